@@ -3,7 +3,7 @@
 #![no_main]
 
 // The module alone, since the rest of the gateway would take minutes to instrument.
-#[path = "../../gateway/src/route.rs"]
+#[path = "../../crates/gateway/src/route.rs"]
 #[allow(dead_code)]
 mod route;
 

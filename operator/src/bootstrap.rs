@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret, Service};
 use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
 use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Client};
-use ptyard_gateway::pki::Authority;
+use ptyard_cluster::pki::Authority;
 use serde_json::json;
 
 use crate::Options;
@@ -86,7 +86,7 @@ pub async fn keep_published(context: &Context) {
     loop {
         let published = publish(context).await;
         if let Err(error) = &published {
-            tracing::warn!(error = ptyard_gateway::explain(error), "cannot publish the certificate authority");
+            tracing::warn!(error = ptyard_cluster::explain(error), "cannot publish the certificate authority");
         }
         tokio::time::sleep(if published.is_ok() { REPUBLISH } else { Duration::from_secs(1) }).await;
     }

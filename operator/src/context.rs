@@ -7,8 +7,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
-use ptyard_gateway::cache::{Cache, Member};
-use ptyard_gateway::sidecars::Sidecars;
+use ptyard_cluster::cache::{Cache, Member};
+use ptyard_cluster::sidecars::Sidecars;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -44,7 +44,7 @@ impl From<kube::Error> for Error {
             kube::Error::Api(status) if matches!(status.code, 400 | 403 | 413 | 422) => {
                 Self::Refused { code: status.code, message: status.message }
             }
-            other => Self::Transient(ptyard_gateway::explain(&other)),
+            other => Self::Transient(ptyard_cluster::explain(&other)),
         }
     }
 }

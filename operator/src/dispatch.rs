@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 use ptyard_api::Workspace;
-use ptyard_gateway::cache::{Family, Head};
+use ptyard_cluster::cache::{Family, Head};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};

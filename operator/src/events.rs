@@ -33,7 +33,7 @@ impl Events {
             while let Some(event) = events.recv().await {
                 let api = Api::<Event>::namespaced(sender.clone(), &event.namespace().unwrap_or_default());
                 if let Err(error) = api.create(&PostParams::default(), &event).await {
-                    tracing::debug!(error = ptyard_gateway::explain(&error), "cannot record an event");
+                    tracing::debug!(error = ptyard_cluster::explain(&error), "cannot record an event");
                 }
             }
         });
@@ -87,7 +87,7 @@ impl Events {
         let latest = events
             .into_iter()
             .filter(|event| event.reason.as_deref() != Some("FailedScheduling"))
-            .max_by_key(ptyard_gateway::cache::version)?;
+            .max_by_key(ptyard_cluster::cache::version)?;
         latest.reason.zip(latest.message)
     }
 }

@@ -32,9 +32,9 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 pub use options::Options;
+use ptyard_cluster::cache::Cache;
+use ptyard_cluster::sidecars::Sidecars;
 use ptyard_gateway::Gateway;
-use ptyard_gateway::cache::Cache;
-use ptyard_gateway::sidecars::Sidecars;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
 use parking_lot::Mutex;
-use ptyard_gateway::quota::Bucket;
-use ptyard_gateway::sidecars::{Address, Sidecars};
-use ptyard_gateway::{describe, pki};
+use ptyard_cluster::rate_limit::Bucket;
+use ptyard_cluster::sidecars::{Address, Sidecars};
+use ptyard_cluster::{describe, pki};
 use ptyard_protocol::agent::AgentState;
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{self, ConversationReport, Order, Report, SetupReport, ShellReport, UsageReport};

@@ -8,7 +8,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use ptyard_api::{AgentSession, Shell, Workspace};
-use ptyard_gateway::cache::{Cache, Member};
+use ptyard_cluster::cache::{Cache, Member};
 
 type Labels<const N: usize> = [(&'static str, String); N];
 

@@ -6,7 +6,7 @@ use kube::Api;
 use kube::api::{Patch, PatchParams};
 use kube::core::{DeserializeGuard, ObjectMeta};
 use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
-use ptyard_gateway::cache::Member;
+use ptyard_cluster::cache::Member;
 use serde_json::json;
 
 use crate::context::{Context, Result};

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-pub use crate::terminal::fuzz::{cleaner, escapes};
 use crate::{Host, agent, shell};
+pub use ptyard_terminal::fuzz::{cleaner, escapes};
 
 const SHELL: &str = "shells/0b0e6f3c-5a0e-4c56-9d0b-1f6f2a8f7c11";
 const CONVERSATION: &str = "conversations/7d3c1a52-88f4-4e0b-a6c9-52e1b07d4f3a";
@@ -32,7 +32,7 @@ pub fn ndjson(data: &[u8]) {
 pub fn state(data: &[u8]) {
     let [choice, content @ ..] = data else { return };
     with_state(async |host| {
-        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/state-v1");
+        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/records/fixtures/state-v1");
         for (index, (folder, name)) in FILES.iter().enumerate() {
             let (from, to) = (fixture.join(folder).join(name), host.paths.state.join(folder).join(name));
             let is_chosen = usize::from(*choice) % FILES.len() == index;

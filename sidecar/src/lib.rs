@@ -27,7 +27,6 @@ mod socket;
 mod store;
 mod sys;
 mod tail;
-mod terminal;
 mod tunnel;
 mod usage;
 

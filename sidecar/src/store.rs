@@ -151,7 +151,7 @@ pub mod tests {
     /// A copy of the state that a release with this format version left on a volume.
     pub fn fixture(version: u32) -> tempfile::TempDir {
         let copy = tempfile::tempdir().unwrap();
-        let source = format!("{}/fixtures/state-v{version}/.", env!("CARGO_MANIFEST_DIR"));
+        let source = format!("{}/../crates/records/fixtures/state-v{version}/.", env!("CARGO_MANIFEST_DIR"));
         assert!(std::process::Command::new("cp").args(["-R", &source]).arg(copy.path()).status().unwrap().success());
         copy
     }

@@ -8,7 +8,7 @@ use kube::core::{DeserializeGuard, ObjectMeta};
 use kube::{Api, ResourceExt};
 use ptyard_api::condition::{self, COMPLETE, Condition, FAILED};
 use ptyard_api::{AgentSession, AgentSessionStatus, Shell, ShellSpec, ShellStatus, WORKSPACE_LABEL, Workspace};
-use ptyard_gateway::cache::{Member, version};
+use ptyard_cluster::cache::{Member, version};
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{Order, SetupPhase};
 use serde::Serialize;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use ptyard_api::{POOL_LABEL, WorkspaceFields, WorkspaceTemplate};
-use ptyard_gateway::cache::{Family, Head};
+use ptyard_cluster::cache::{Family, Head};
 use serde_json::json;
 
 use super::{Actor, Pass};

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 use super::capture::Capture;
 use super::run::Run;
 use crate::shell::{Session, Shell, State, Target, describe};
-use crate::terminal::Ring;
+use ptyard_terminal::Ring;
 
 pub struct Call {
     pub shell: Arc<Shell>,

@@ -6,8 +6,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ptyard_protocol::drive::Answer;
 
-use crate::terminal::text::{Cleaner, REDRAWN_LINES};
-use crate::terminal::{Ring, Terminal};
+use ptyard_terminal::text::{Cleaner, REDRAWN_LINES};
+use ptyard_terminal::{Ring, Terminal};
 
 /// The longest notice between head and tail.
 const NOTICE: usize = 64;

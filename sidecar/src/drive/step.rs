@@ -8,8 +8,8 @@ use regex_lite::{Regex, RegexBuilder};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::call::Call;
-use crate::terminal::Terminal;
-use crate::terminal::text::Cleaner;
+use ptyard_terminal::Terminal;
+use ptyard_terminal::text::Cleaner;
 
 /// The kernel drops the rest of a longer line when a program has no line editor.
 const CANONICAL_LINE: usize = 4095;

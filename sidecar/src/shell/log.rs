@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{Session, Shell, Target, cast};
 use crate::http::{self, Reply, Request, query};
-use crate::terminal::text::{Cleaner, REDRAWN_LINES};
+use ptyard_terminal::text::{Cleaner, REDRAWN_LINES};
 
 const PIECE: u64 = 64 * 1024;
 /// A followed log shows an unfinished line, such as a prompt, once it has stood this long.

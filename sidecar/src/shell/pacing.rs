@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::terminal::Ring;
+use ptyard_terminal::Ring;
 
 /// A viewer that takes at least this many bytes a second earns as much waiting as it needs.
 const HEALTHY_RATE: f64 = 2_000_000.0;
@@ -135,7 +135,7 @@ mod tests {
     use ptyard_protocol::limits;
 
     use super::*;
-    use crate::terminal::Terminal;
+    use ptyard_terminal::Terminal;
 
     const MS: Duration = Duration::from_millis(1);
 

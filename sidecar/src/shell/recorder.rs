@@ -87,7 +87,7 @@ impl Recorder {
         }
         if !gap && end > self.offset {
             let mut bytes = ring.read(self.offset, end.min(self.offset + BATCH));
-            bytes.truncate(bytes.len() - if is_behind { crate::terminal::utf8::unfinished(&bytes) } else { 0 });
+            bytes.truncate(bytes.len() - if is_behind { ptyard_terminal::utf8::unfinished(&bytes) } else { 0 });
             self.offset += bytes.len() as u64;
             events.push(Event::Output(String::from_utf8_lossy(&bytes).into()));
         }

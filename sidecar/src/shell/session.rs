@@ -17,7 +17,7 @@ use super::typists::Typists;
 use crate::Host;
 use crate::drive::Driver;
 use crate::process::{Child, Exit, inspect};
-use crate::terminal::Terminal;
+use ptyard_terminal::Terminal;
 
 /// The most output that is held back while a run is being typed.
 const HELD_ECHO: usize = 16 * 1024;

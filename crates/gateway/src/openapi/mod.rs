@@ -224,7 +224,7 @@ fn every_route_is_described_and_the_copy_in_docs_is_current() {
     for (path, methods) in document["paths"].as_object().unwrap() {
         assert!(methods.as_object().unwrap().values().all(|it| it["summary"].is_string()), "{path} is not described");
     }
-    let (copy, text) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/openapi.json"), format!("{document:#}\n"));
+    let (copy, text) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json"), format!("{document:#}\n"));
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(copy, &text).unwrap();
     }

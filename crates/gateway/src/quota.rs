@@ -2,51 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
+pub use ptyard_cluster::rate_limit::Bucket;
 use ptyard_protocol::ApiError;
 
 /// How many seconds' worth of calls a user may make at once.
 const BURST_SECONDS: f64 = 4.0;
 /// Users without calls are forgotten when there are this many.
 const USERS: usize = 4096;
-
-/// A token bucket.
-pub struct Bucket {
-    rate: f64,
-    capacity: f64,
-    tokens: f64,
-    at: Instant,
-}
-
-impl Bucket {
-    pub fn new(per_second: f64, capacity: f64) -> Self {
-        Self { rate: per_second, capacity, tokens: capacity, at: Instant::now() }
-    }
-
-    fn refill(&mut self, now: Instant) {
-        self.tokens =
-            (self.tokens + now.saturating_duration_since(self.at).as_secs_f64() * self.rate).min(self.capacity);
-        self.at = now;
-    }
-
-    fn try_take(&mut self, now: Instant) -> bool {
-        self.refill(now);
-        let available = self.tokens >= 1.0;
-        self.tokens -= f64::from(u8::from(available));
-        available
-    }
-
-    /// Takes tokens, and waits until any that were lacking have been earned.
-    pub async fn spend(&mut self, tokens: f64) {
-        self.refill(Instant::now());
-        self.tokens -= tokens;
-        if self.tokens < 0.0 {
-            tokio::time::sleep(Duration::from_secs_f64(-self.tokens / self.rate)).await;
-        }
-    }
-}
 
 pub(crate) struct Quota {
     open: usize,
@@ -93,5 +58,5 @@ fn one_users_excess_is_refused_and_does_not_touch_another() {
     assert!(quota.admit("b", now).is_ok());
     drop(held);
     assert_eq!([(); 3].map(|()| quota.admit("a", now).is_ok()), [true, true, false]);
-    assert!(quota.admit("a", now + Duration::from_secs(1)).is_ok());
+    assert!(quota.admit("a", now + std::time::Duration::from_secs(1)).is_ok());
 }

@@ -120,7 +120,7 @@ fn tidy(value: &mut Value) {
 
 #[test]
 fn the_committed_files_are_current() {
-    for folder in FOLDERS.map(|folder| format!("{}/../{folder}", env!("CARGO_MANIFEST_DIR"))) {
+    for folder in FOLDERS.map(|folder| format!("{}/../../{folder}", env!("CARGO_MANIFEST_DIR"))) {
         assert_eq!(std::fs::read_dir(&folder).unwrap().count(), files().len(), "{folder} has other files");
         for (name, text) in files() {
             assert!(

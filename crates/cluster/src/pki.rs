@@ -78,7 +78,7 @@ pub fn time_left(certificate: &CertificateDer<'_>) -> Duration {
 
 /// Checks a certificate as usual, except that it may have expired.
 #[derive(Debug)]
-pub(crate) struct EvenExpired(pub Arc<WebPkiServerVerifier>);
+pub struct EvenExpired(pub Arc<WebPkiServerVerifier>);
 
 impl ServerCertVerifier for EvenExpired {
     fn verify_server_cert(
@@ -115,7 +115,7 @@ impl ServerCertVerifier for EvenExpired {
     }
 }
 
-pub(crate) type Checked = Result<HandshakeSignatureValid, rustls::Error>;
+pub type Checked = Result<HandshakeSignatureValid, rustls::Error>;
 
 impl Authority {
     /// A new authority's certificate and key, as PEM.
@@ -163,18 +163,18 @@ impl Authority {
         self.issue("ptyard sidecar", vec![pod_name(pod_uid)], ExtendedKeyUsagePurpose::ServerAuth)
     }
 
-    pub(crate) fn for_gateway(&self, names: Vec<String>) -> Result<Arc<CertifiedKey>, Error> {
+    pub fn for_gateway(&self, names: Vec<String>) -> Result<Arc<CertifiedKey>, Error> {
         certified(self.issue("ptyard gateway", names, ExtendedKeyUsagePurpose::ServerAuth)?.as_bytes())
     }
 
     /// The one kind of certificate that sidecars accept. It never leaves the operator's memory.
-    pub(crate) fn for_operator(&self) -> Result<Arc<CertifiedKey>, Error> {
+    pub fn for_operator(&self) -> Result<Arc<CertifiedKey>, Error> {
         certified(self.issue("ptyard operator", Vec::new(), ExtendedKeyUsagePurpose::ClientAuth)?.as_bytes())
     }
 }
 
 /// A certificate that is made anew, when it is next wanted, once it has reached an age.
-pub(crate) struct Renewing {
+pub struct Renewing {
     make: Box<dyn Fn() -> Result<Arc<CertifiedKey>, Error> + Send + Sync>,
     age: Duration,
     current: parking_lot::Mutex<(Arc<CertifiedKey>, SystemTime)>,

@@ -7,7 +7,6 @@
 //! The controllers share its [`cache`], its [`pki`] and its way to reach [`sidecars`].
 
 mod access;
-pub mod cache;
 mod call;
 mod console;
 mod discovery;
@@ -18,20 +17,19 @@ mod locate;
 mod memo;
 pub mod metrics;
 mod openapi;
-pub mod pki;
 pub mod quota;
 mod relay;
 mod reply;
 mod route;
 mod server;
 mod serving;
-pub mod sidecars;
 mod ticket;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use ptyard_cluster::{cache, describe, explain, pki, sidecars};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -106,21 +104,5 @@ impl Gateway {
         self.closing.cancel();
         self.tasks.close();
         self.tasks.wait().await;
-    }
-}
-
-/// An error with its causes, on one line.
-pub fn describe(error: &dyn std::error::Error) -> String {
-    std::iter::successors(error.source(), |cause| cause.source()).fold(error.to_string(), |text, cause| {
-        let cause = cause.to_string();
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
-    })
-}
-
-/// What the API server said, without the client library's wrapping.
-pub fn explain(error: &kube::Error) -> String {
-    match error {
-        kube::Error::Api(status) => status.message.clone(),
-        other => describe(other),
     }
 }

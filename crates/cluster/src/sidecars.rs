@@ -20,12 +20,13 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use crate::pki::{self, Authority, EvenExpired, Renewing};
-use crate::reply::Body;
+
+pub type Body = http_body_util::combinators::UnsyncBoxBody<bytes::Bytes, Box<dyn std::error::Error + Send + Sync>>;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const IDLE_PER_POD: usize = 4;
 /// What one connection buffers of a request or a response.
-pub(crate) const BUFFER: usize = 128 * 1024;
+pub const BUFFER: usize = 128 * 1024;
 
 /// Where a pod's sidecar listens, and who must answer there.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,7 +59,7 @@ impl ResolvesClientCert for Renewing {
 }
 
 /// Small writes go at once, and the kernel notices a peer that has vanished within about two minutes.
-pub(crate) fn tune(stream: &TcpStream) {
+pub fn tune(stream: &TcpStream) {
     let _ = stream.set_nodelay(true);
     let keepalive =
         socket2::TcpKeepalive::new().with_time(Duration::from_secs(45)).with_interval(Duration::from_secs(10));
@@ -102,7 +103,7 @@ impl Sidecars {
     }
 
     /// A connection that can take a request now.
-    pub(crate) async fn connection(self: &Arc<Self>, address: &Address) -> io::Result<SendRequest<Body>> {
+    pub async fn connection(self: &Arc<Self>, address: &Address) -> io::Result<SendRequest<Body>> {
         let kept = self
             .idle
             .lock()
@@ -125,7 +126,7 @@ impl Sidecars {
     }
 
     /// Keeps a connection for another call, once its response has been read.
-    pub(crate) fn keep(self: &Arc<Self>, address: &Address, mut sender: SendRequest<Body>) {
+    pub fn keep(self: &Arc<Self>, address: &Address, mut sender: SendRequest<Body>) {
         let (sidecars, uid) = (self.clone(), address.pod_uid.clone());
         tokio::spawn(async move {
             if sender.ready().await.is_ok() {

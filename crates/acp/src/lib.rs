@@ -1,0 +1,1 @@
+//! Conversations with coding agents over the Agent Client Protocol, with no I/O and no clock.

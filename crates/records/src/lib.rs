@@ -1,0 +1,1 @@
+//! The formats that ptyard stores on a workspace's volume.
