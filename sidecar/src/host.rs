@@ -5,28 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use ptyard_protocol::ApiError;
 use ptyard_protocol::link::{self, Settings, SetupReport, UsageReport};
-use ptyard_protocol::{ApiError, layout};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::paths::Paths;
 use crate::process::Reaper;
 use crate::usage::Usage;
-
-pub struct Paths {
-    pub workspace: PathBuf,
-    pub state: PathBuf,
-    pub run: PathBuf,
-    pub tls: PathBuf,
-}
-
-impl Default for Paths {
-    fn default() -> Self {
-        let [workspace, state, run, tls] =
-            [layout::WORKSPACE, layout::STATE, layout::RUN, layout::TLS].map(PathBuf::from);
-        Self { workspace, state, run, tls }
-    }
-}
 
 pub struct Host {
     pub paths: Paths,

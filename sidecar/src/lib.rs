@@ -12,13 +12,18 @@
 //! Everything runs on one thread, except disk I/O that may block.
 
 mod agent;
+mod clock;
+mod crypto;
+mod disk;
 mod drive;
 mod files;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
 mod host;
 mod http;
+mod ids;
 pub mod install;
+mod paths;
 mod process;
 mod server;
 mod setup;
@@ -32,12 +37,15 @@ mod usage;
 
 use std::io;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use host::Host;
-pub use host::Paths;
+pub use paths::Paths;
 pub use setup::answer_git;
 use tokio::signal::unix::{SignalKind, signal};
+
+#[allow(unused_imports, reason = "until every module imports these from where they live")]
+use self::{clock::now_ms, crypto::provider as crypto, disk::blocking, ids::is_uid, ids::new_id};
 
 /// How long processes get to end when the pod stops.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
@@ -76,36 +84,4 @@ pub async fn run(paths: Paths, port: u16) -> io::Result<()> {
         tokio::time::sleep(Duration::from_millis(50))
     );
     Ok(())
-}
-
-fn now_ms() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
-}
-
-#[expect(deprecated, reason = "the other provider would take much of the sidecar's memory budget")]
-fn crypto() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
-fn new_id() -> String {
-    format!("{:016x}", fastrand::u64(..))
-}
-
-/// Whether an object's UID is safe to use as a folder's name.
-fn is_uid(text: &str) -> bool {
-    (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-}
-
-/// Runs disk I/O where it cannot delay a keystroke.
-async fn blocking<T, E>(work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Result<T, E>
-where
-    T: Send + 'static,
-    E: Send + 'static,
-{
-    match tokio::task::spawn_blocking(work).await {
-        Ok(result) => result,
-        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-        // The runtime is shutting down, and drops this task next.
-        Err(_) => std::future::pending().await,
-    }
 }

@@ -1,0 +1,28 @@
+//! The folders that the sidecar works in. A pod always has the default ones; tests give their own.
+
+use std::path::PathBuf;
+
+use ptyard_protocol::layout;
+
+#[derive(Debug, Clone)]
+pub struct Paths {
+    /// The user's files.
+    pub workspace: PathBuf,
+    /// Records, on the volume.
+    pub state: PathBuf,
+    /// Scratch files in memory, which outlast the container but not the pod.
+    pub run: PathBuf,
+    /// The authority's certificate, and the pod's first key and certificate.
+    pub tls: PathBuf,
+}
+
+impl Default for Paths {
+    fn default() -> Self {
+        Self {
+            workspace: layout::WORKSPACE.into(),
+            state: layout::STATE.into(),
+            run: layout::RUN.into(),
+            tls: layout::TLS.into(),
+        }
+    }
+}
