@@ -199,8 +199,11 @@ spec:
                 minimum: 0
                 type: integer
               usage:
-                description: Tokens, summed over the turns for which the agent reported them.
+                description: Tokens and cost, summed over the conversation's model calls.
                 properties:
+                  cost:
+                    description: In US dollars, as a decimal number, where the agent reports a cost.
+                    type: string
                   inputTokens:
                     description: Tokens sent to the model.
                     format: int64
@@ -209,6 +212,9 @@ spec:
                     description: Tokens that the model produced.
                     format: int64
                     type: integer
+                  partial:
+                    description: True if some use is known to be missing, as after a turn that was cut short.
+                    type: boolean
                   totalTokens:
                     description: All tokens, with those that were cached.
                     format: int64

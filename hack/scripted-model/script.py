@@ -6,8 +6,11 @@ The last user message holds one directive per line. They run in order, and other
     edit PATH OLD NEW       call the edit tool
     read PATH               call the read tool
     bash COMMAND...         call the bash tool
+    task AGENT DIRECTIVE... call the task tool, which gives the directive to a subagent
     say TEXT...             answer with TEXT
     recall                  answer with the earlier user messages, joined by " | "
+    system                  answer with the system prompt
+    results                 answer with the results of this turn's tool calls
     stream                  send text slowly until the client goes away
     fail STATUS MESSAGE...  refuse the request with that HTTP status
 
@@ -57,7 +60,10 @@ def reply(messages: list[Message]) -> list[Step]:
     if not prompts:
         return [Say(NO_SCRIPT)]
     *earlier, last = (text_of(messages[index]) for index in prompts)
-    script = [step for line in last.splitlines() if (step := parse(line, earlier))]
+    results = [text_of(message) for message in messages[prompts[-1] :] if message.get("role") == "tool"]
+    system = [text_of(message) for message in messages if message.get("role") == "system"]
+    quotes = {"recall": earlier, "system": system, "results": results}
+    script = [step for line in last.splitlines() if (step := parse(line, quotes))]
     if not script:
         return [Say(NO_SCRIPT)]
     if not isinstance(script[-1], Say):
@@ -68,8 +74,7 @@ def reply(messages: list[Message]) -> list[Step]:
         replies[-1].append(step)
         if isinstance(step, Call):
             replies.append([])
-    results = sum(message.get("role") == "tool" for message in messages[prompts[-1] :])
-    steps = replies[min(results, len(replies) - 1)]
+    steps = replies[min(len(results), len(replies) - 1)]
     return next(([step] for step in steps if isinstance(step, Fail)), steps)
 
 
@@ -80,7 +85,7 @@ def text_of(message: Message) -> str:
     return "\n".join(part["text"] for part in content if part.get("type") == "text")
 
 
-def parse(line: str, earlier: list[str]) -> Step | None:
+def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
     match line.split():
         case ["write", path, *_]:
             return Call("write", {"filePath": resolve(path), "content": after(2, line)})
@@ -92,8 +97,10 @@ def parse(line: str, earlier: list[str]) -> Step | None:
             return Call("bash", {"command": after(1, line), "description": "Run a scripted command"})
         case ["say", _, *_]:
             return Say(after(1, line))
-        case ["recall"]:
-            return Say(" | ".join(earlier))
+        case ["task", agent, _, *_]:
+            return Call("task", {"subagent_type": agent, "prompt": after(2, line), "description": "A scripted task"})
+        case [word] if word in quotes:
+            return Say(" | ".join(quotes[word]))
         case ["stream"]:
             return Stream()
         case ["fail", status, *_] if status.isdecimal() and 400 <= int(status) <= 599:

@@ -37,6 +37,12 @@ class ReplyTest(unittest.TestCase):
         parts: Message = {"role": "user", "content": [{"type": "text", "text": "two"}, {"type": "image_url"}]}
         self.assertEqual(reply([user("one"), parts, user("recall")]), [Say("one | two")])
 
+    def test_the_system_prompt_and_tool_results_can_be_quoted(self) -> None:
+        system: Message = {"role": "system", "content": "rules"}
+        result: Message = {"role": "tool", "content": "found"}
+        self.assertEqual(reply([system, user("system")]), [Say("rules")])
+        self.assertEqual(reply([user("task general read a\nresults"), result]), [Say("found")])
+
     def test_anything_else_says_that_the_model_is_scripted(self) -> None:
         for text in ["", "Fix the failing test", "fail soon", "fail 200 fine", "edit a b"]:
             self.assertEqual(reply([user(text)]), [Say(NO_SCRIPT)], text)

@@ -215,8 +215,10 @@ impl Session {
             )
         });
         if let Some(state) = &state {
+            let at_least = if state.usage.partial { "at least " } else { "" };
+            let cost = state.usage.cost.map(|cost| format!(", ${cost}")).unwrap_or_default();
             text += &format!(
-                "conversation: {:?}, {} turns, {} queued, {} tokens\n",
+                "conversation: {:?}, {} turns, {} queued, {at_least}{} tokens{cost}\n",
                 state.phase, state.turns, state.queued, state.usage.total_tokens
             );
             text.extend(state.last_progress_ms.map(|at| format!("last progress: {} ago\n", ago(at))));

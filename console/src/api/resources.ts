@@ -55,7 +55,7 @@ export type AgentSession = Resource<
   {
     phase: "Pending" | "Idle" | "Working" | "AwaitingPermission" | "Suspended" | "Failed";
     turns: number;
-    usage: { totalTokens: number };
+    usage: { totalTokens: number; partial?: boolean };
     lastProgressAt: string;
     lastStopReason: string;
     pendingPermissions: { id: string; kind: string; since: string }[];

@@ -28,7 +28,7 @@ export function AgentCard(props: { agent: AgentSession; state: AgentState; showN
       <footer class="row hint">
         <span class="grow clip">
           {count(turns, "turn")}
-          {usage?.totalTokens ? ` · ${compact(usage.totalTokens)} tokens` : ""}
+          {usage?.totalTokens ? ` · ${compact(usage.totalTokens)}${usage.partial ? "+" : ""} tokens` : ""}
         </span>
         <Ago time={request?.since ?? lastProgressAt ?? creationTimestamp} />
       </footer>

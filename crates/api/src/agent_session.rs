@@ -53,7 +53,7 @@ pub struct AgentSessionStatus {
     pub acp_session_id: Option<String>,
     /// How many turns have ended.
     pub turns: Option<u32>,
-    /// Tokens, summed over the turns for which the agent reported them.
+    /// Tokens and cost, summed over the conversation's model calls.
     pub usage: Option<TokenUsage>,
     /// When the agent last sent anything.
     pub last_progress_at: Option<Time>,
@@ -71,6 +71,7 @@ pub struct AgentSessionStatus {
     pub conditions: Vec<Condition>,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TokenUsage {
@@ -80,6 +81,10 @@ pub struct TokenUsage {
     pub output_tokens: i64,
     /// All tokens, with those that were cached.
     pub total_tokens: i64,
+    /// In US dollars, as a decimal number, where the agent reports a cost.
+    pub cost: Option<String>,
+    /// True if some use is known to be missing, as after a turn that was cut short.
+    pub partial: Option<bool>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

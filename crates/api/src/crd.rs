@@ -90,6 +90,7 @@ fn file<K: CustomResourceExt>(name_rule: &Value, columns: &[Column<'_>]) -> (Str
         root["properties"]["spec"]["default"] = json!({});
     }
     tidy(&mut crd);
+    crd.sort_all_objects();
     let text = serde_saphyr::to_string(&crd).expect("JSON can be written as YAML");
     (format!("{}.yaml", K::crd_name()), format!("# Generated from the types in api/ by `make crds`.\n{text}"))
 }

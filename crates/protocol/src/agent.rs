@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::cost::Cost;
 use crate::{is_false, limits};
 
 /// Stop reasons that ptyard gives, beside those that an agent answers.
@@ -83,13 +84,20 @@ pub struct Turn {
     pub message: Option<String>,
 }
 
-/// Tokens, summed over the turns for which the agent reported them.
+/// Tokens and cost, summed over a conversation's model calls.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub total_tokens: u64,
+    /// In US dollars, where the agent reports a cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub cost: Option<Cost>,
+    /// Whether some use is known to be missing, as after a turn that was cut short.
+    #[serde(skip_serializing_if = "is_false")]
+    pub partial: bool,
 }
 
 /// A tool call that waits for a decision.

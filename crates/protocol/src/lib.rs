@@ -9,6 +9,7 @@
 
 pub mod agent;
 pub mod attach;
+mod cost;
 pub mod drive;
 pub mod error;
 pub mod files;

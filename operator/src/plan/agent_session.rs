@@ -124,6 +124,8 @@ fn absorb(status: &mut AgentSessionStatus, state: &ConversationState) {
         input_tokens: count(usage.input_tokens),
         output_tokens: count(usage.output_tokens),
         total_tokens: count(usage.total_tokens),
+        cost: usage.cost.map(|cost| cost.to_string()),
+        partial: usage.partial.then_some(true),
     });
     (status.acp_session_id, status.turns) = (state.acp_session_id.clone(), Some(state.turns));
     status.last_progress_at = state.last_progress_ms.map(reported_time).or(status.last_progress_at.take());

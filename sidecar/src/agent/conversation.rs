@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
+use ptyard_acp::usage::CostMeter;
 use ptyard_protocol::agent::{
     ConversationPhase, ConversationState, Event, Permission, Turn, TurnStatus, Usage, stop_reason,
 };
@@ -70,6 +71,7 @@ pub struct State {
     pub running: Option<Running>,
     pub pending: Vec<Pending>,
     pub tool_calls: ToolCalls,
+    pub cost: CostMeter,
     /// The process in which the session is open, and what the agent answered when it opened it.
     pub opened: Option<(Weak<Peer>, Value)>,
     /// A process that never ended this conversation's last turn.
@@ -122,6 +124,7 @@ pub fn text_prompt(text: &str) -> Value {
 impl Conversation {
     pub fn open(host: Arc<Host>, process: Arc<Process>, folder: PathBuf, record: Record) -> Arc<Self> {
         let state = State {
+            cost: CostMeter::resumed(record.usage.cost),
             record,
             history: Writer::new(folder.clone()),
             queue: VecDeque::new(),
@@ -334,6 +337,7 @@ impl Conversation {
         let state = &mut *self.lock();
         state.queue.clear();
         for turn in state.record.turns.clone().iter().filter(|turn| turn.status != TurnStatus::Completed) {
+            state.record.usage.partial |= turn.status == TurnStatus::Running;
             let error = "the workspace's pod or sidecar stopped before the turn ended; the prompt was not sent again";
             self.end(state, &turn.id, Ending::new(stop_reason::LOST, Some(error.into())));
         }

@@ -31,7 +31,7 @@ pub async fn lines(host: Arc<Host>, data: &[u8]) {
     for line in data.split(|byte| *byte == b'\n') {
         match Message::from_line(line) {
             Some(Message::Notification { params, .. }) => conversation.update(params),
-            Some(Message::Request { params, .. }) => conversation.ask(params, Box::new(drop)),
+            Some(Message::Request { params, .. }) => conversation.ask(params, None, Box::new(drop)),
             Some(Message::Response { outcome: Err(error), .. }) => drop(rpc::describe(&error)),
             _ => {}
         }

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use ptyard_acp::profile::opencode::{OwnConfig, is_opencode};
 use ptyard_protocol::limits;
 use ptyard_protocol::link::AgentSettings;
 use serde_json::Value;
@@ -16,9 +17,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio::time::timeout;
 
 use super::conversation::Conversation;
+use super::opencode::Opencode;
 use super::process::Process;
+use super::requests;
 use super::rpc::{self, Message, Outcome};
-use super::{opencode, requests};
 use crate::process::{Child, Tag};
 
 /// What may wait for an agent that is not reading. Beyond it the agent is ended.
@@ -62,6 +64,7 @@ pub struct Peer {
     pub hello: OnceLock<Value>,
     /// How many turns are running.
     pub turns: watch::Sender<usize>,
+    opencode: Opencode,
     room: Arc<Semaphore>,
     death: watch::Sender<Option<Failure>>,
     inner: Mutex<Inner>,
@@ -79,14 +82,13 @@ struct Inner {
 }
 
 impl Peer {
-    pub fn spawn(process: &Arc<Process>, settings: AgentSettings, tag: Tag) -> io::Result<Arc<Self>> {
+    pub fn spawn(process: &Arc<Process>, settings: AgentSettings, own: OwnConfig, tag: Tag) -> io::Result<Arc<Self>> {
         let (program, arguments) = settings.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&process.host.paths.workspace);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let environment = process.host.environment();
-        command.envs(environment.iter().cloned());
-        opencode::prepare(&mut command, &settings, &environment);
+        command.envs(process.host.environment());
+        let opencode = Opencode::prepare(&mut command, &process.host, &settings, own)?;
         let (child, handle) = process.host.reaper.spawn(command, tag, false)?;
         let (Some(stdin), Some(stdout), Some(stderr)) = (handle.stdin, handle.stdout, handle.stderr) else {
             return Err(io::ErrorKind::BrokenPipe.into());
@@ -101,6 +103,7 @@ impl Peer {
             settings,
             hello: OnceLock::new(),
             turns: watch::Sender::new(0),
+            opencode,
             room: Arc::new(Semaphore::new(OUTGOING)),
             death: watch::Sender::new(None),
             inner: Mutex::new(Inner { outgoing: Some(outgoing), ..Inner::default() }),
@@ -228,6 +231,11 @@ impl Peer {
     /// Whether the agent has announced a session capability, such as `resume`.
     pub fn supports(&self, capability: &str) -> bool {
         self.hello.get().is_some_and(|hello| hello["agentCapabilities"]["sessionCapabilities"][capability].is_object())
+    }
+
+    /// Set if the agent has said that it is opencode.
+    pub fn opencode(&self) -> Option<&Opencode> {
+        self.hello.get().is_some_and(is_opencode).then_some(&self.opencode)
     }
 
     pub fn is_alive(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Permission requests: the workspace's policy answers what it can, and the rest wait for the first person who does.
 
+use ptyard_acp::profile::opencode::policy_for_request;
 use ptyard_protocol::agent::{Event, Permission, PermissionOption};
-use ptyard_protocol::link::Policy;
+use ptyard_protocol::link::{AgentSettings, Policy};
 use ptyard_protocol::{ApiError, limits};
 use serde_json::{Value, json};
 
@@ -37,11 +38,12 @@ impl Conversation {
         let options = [("Allow", "allow_once"), ("Reject", "reject_once")]
             .map(|(name, kind)| json!({"optionId": kind, "name": name, "kind": kind}));
         let params = json!({"sessionId": params["sessionId"], "toolCall": call, "options": options});
-        self.ask(params, Box::new(|option| _ = answer.send(option.kind == "allow_once")));
+        self.ask(params, None, Box::new(|option| _ = answer.send(option.kind == "allow_once")));
         answered.await.unwrap_or(false)
     }
 
-    pub fn ask(&self, params: Value, decided: Decided) {
+    /// `opencode` holds the settings that it was started with, if it is opencode that asks.
+    pub fn ask(&self, params: Value, opencode: Option<&AgentSettings>, decided: Decided) {
         let state = &mut *self.lock();
         let tool_call = params["toolCall"].clone();
         let kind = tool_call["kind"].as_str().or_else(|| state.tool_calls.kind(&tool_call["toolCallId"]));
@@ -52,7 +54,11 @@ impl Conversation {
         let permission = Permission { id, kind, since_ms: crate::now_ms(), tool_call, options };
         let recorded = self.log(state, Event::PermissionRequested { permission: permission.clone() }).is_ok();
 
-        let policy = self.host.settings().agent.policy(&permission.kind);
+        let settings = self.host.settings();
+        let policy = match opencode {
+            Some(launched) => policy_for_request(&settings.agent, launched, &permission.kind),
+            None => settings.agent.policy(&permission.kind),
+        };
         // opencode blocks every later request behind one that is left open, so none outlives its turn.
         let wanted = recorded && state.running.as_ref().is_some_and(|running| running.abort.is_none());
         let pending = Pending { permission, params: rpc::with(params, "options", offered), decided };

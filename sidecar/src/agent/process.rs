@@ -1,10 +1,12 @@
 //! The workspace's one agent process: started on first use, started again after it dies, and its log.
 
 use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use ptyard_acp::profile::opencode::{OwnConfig, Verdict};
 use ptyard_protocol::ApiError;
 use ptyard_protocol::agent::{AgentAnswer, AgentPhase, AgentState};
 use ptyard_protocol::link::AgentSettings;
@@ -22,6 +24,8 @@ pub const PROTOCOL_VERSION: u64 = 1;
 pub const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// How much of its stderr goes with the news of its death.
 const STDERR_TAIL: u64 = 4096;
+/// How often opencode is checked for one turn. Conversations in other directories may restart it meanwhile.
+const CHECKS: usize = 4;
 
 pub struct Process {
     pub host: Arc<Host>,
@@ -37,11 +41,13 @@ struct Inner {
     peer: Option<Arc<Peer>>,
     tag: Tag,
     starts: u32,
+    /// What the next start of opencode must allow for.
+    learned: Option<OwnConfig>,
 }
 
 impl Process {
     pub(super) fn new(host: Arc<Host>, files: Arc<Files>) -> Arc<Self> {
-        let inner = Inner { state: AgentState::default(), peer: None, tag: Tag::random(), starts: 0 };
+        let inner = Inner { state: AgentState::default(), peer: None, tag: Tag::random(), starts: 0, learned: None };
         Arc::new(Self {
             host,
             files,
@@ -68,6 +74,28 @@ impl Process {
     pub(super) async fn running(self: &Arc<Self>) -> Result<Arc<Peer>, Failure> {
         let process = self.clone();
         tokio::spawn(async move { process.ensure().await }).await.map_err(|error| error.to_string())?
+    }
+
+    /// The agent, once it is known to follow the workspace's settings in `directory`.
+    pub(super) async fn checked(self: &Arc<Self>, directory: &Path) -> Result<Arc<Peer>, Failure> {
+        for _ in 0..CHECKS {
+            let peer = self.running().await?;
+            let Some(opencode) = peer.opencode() else { return Ok(peer) };
+            let verdict = opencode.check(peer.child.pid, directory).await;
+            if !peer.is_usable() {
+                continue;
+            }
+            match verdict.map_err(|error| format!("cannot check opencode's configuration: {error}"))? {
+                Verdict::Proceed => return Ok(peer),
+                Verdict::Refuse(refusal) => return Err(refusal.to_string().into()),
+                Verdict::Restart(own) => {
+                    let _ = peer.turns.subscribe().wait_for(|turns| *turns == 0).await;
+                    self.inner.lock().learned = Some(own);
+                    peer.dismiss("the agent was restarted to apply the policy to its own rules");
+                }
+            }
+        }
+        Err(String::from("cannot check opencode's configuration: it keeps changing, or opencode keeps ending").into())
     }
 
     /// Returns once no turn runs in a process that was started under other permissions. opencode asks only about what
@@ -114,7 +142,8 @@ impl Process {
             (inner.starts, inner.tag) = (inner.starts + 1, inner.tag.next());
             inner.tag
         };
-        let peer = Peer::spawn(self, settings, tag).map_err(|error| match error.kind() {
+        let own = self.inner.lock().learned.take().unwrap_or_default();
+        let peer = Peer::spawn(self, settings, own, tag).map_err(|error| match error.kind() {
             ErrorKind::NotFound => {
                 "the agent's program (spec.agent.command, by default opencode) was not found in the image".into()
             }

@@ -65,6 +65,7 @@ pub async fn request(process: &Process, peer: &Arc<Peer>, id: Value, method: Str
         }
         ("session/request_permission", Some(conversation)) => conversation.ask(
             params,
+            peer.opencode().map(|_| &peer.settings),
             Box::new(|option| {
                 request.answer(Ok(json!({"outcome": {"outcome": "selected", "optionId": option.option_id}})))
             }),
@@ -79,7 +80,13 @@ pub async fn request(process: &Process, peer: &Arc<Peer>, id: Value, method: Str
 
 pub fn notification(peer: &Peer, method: String, params: Value) {
     match peer.conversation(&params) {
-        Some(conversation) if method == "session/update" => conversation.update(params),
+        Some(conversation) if method == "session/update" => {
+            // opencode's cost is read with its tokens, so that its subagents' is included.
+            if peer.opencode().is_none() {
+                conversation.count_cost(&params["update"]);
+            }
+            conversation.update(params);
+        }
         Some(conversation) => conversation.broadcast(Live::Notification { method, params }),
         None if params.get("sessionId").is_none() && !method.starts_with("$/") => {
             for (_, conversation) in peer.conversations() {

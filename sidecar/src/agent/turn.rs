@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ptyard_protocol::agent::{Event, TurnStatus, stop_reason};
+use ptyard_acp::usage::{self, CostMeter};
+use ptyard_protocol::agent::{Event, TurnStatus, Usage, stop_reason};
 use ptyard_protocol::link::SetupPhase;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
@@ -47,7 +48,8 @@ impl Conversation {
         let prepare = async {
             self.host.until(|| (self.host.setup().phase == SetupPhase::Done).then_some(())).await;
             self.process.outgrown().await;
-            let opened = self.session().await?;
+            let (peer, session_id) = self.session().await?;
+            let before = self.running_total(&peer, &session_id).await;
             {
                 let state = &mut *self.lock();
                 state.record.prompted = true;
@@ -55,11 +57,11 @@ impl Conversation {
             }
             // The turn's id is on the volume before the agent can act, so a retry after a crash sends nothing.
             self.flushed().await.map_err(|error| format!("cannot record the turn on the volume: {error}"))?;
-            Ok::<_, Failure>(opened)
+            Ok::<_, Failure>((peer, session_id, before))
         };
         let must_stop = self.must_stop();
         tokio::pin!(must_stop);
-        let (peer, session_id) = tokio::select! {
+        let (peer, session_id, before) = tokio::select! {
             biased;
             ending = &mut must_stop => return Ok(ending),
             opened = prepare => opened?,
@@ -68,28 +70,43 @@ impl Conversation {
         peer.turns.send_modify(|turns| *turns += 1);
         let response = peer.call("session/prompt", rpc::with(turn.params, "sessionId", session_id.as_str()), |_| {});
         tokio::pin!(response);
+        let mut interrupted = false;
         let answered = tokio::select! {
             response = &mut response => Some(response),
             _ = must_stop => {
+                interrupted = true;
                 peer.send(&rpc::notification("session/cancel", json!({"sessionId": session_id})));
                 self.withdraw_permissions(&mut self.lock());
                 timeout(CANCEL_GRACE, response).await.ok()
             }
         };
+        let after = self.running_total(&peer, &session_id).await;
+        let mut used = match (before, after, &answered) {
+            (Some(before), Some(after), _) => usage::between(before, after),
+            (_, _, Some(Ok(response))) if peer.opencode().is_none() => usage::of_response(response),
+            // opencode's answer counts only the turn's last model call.
+            (_, _, Some(Ok(response))) => Usage { partial: true, ..usage::of_response(response) },
+            _ => usage::UNKNOWN,
+        };
+        // A provider reports usage at the end of its answer, which a cancel cuts off.
+        used.partial |= interrupted;
+        usage::add(&mut self.lock().record.usage, used);
         peer.turns.send_modify(|turns| *turns -= 1);
         let Some(response) = answered.transpose()? else {
             self.replace(&peer).await;
             return Ok(Ending::new(stop_reason::CANCELLED, None));
         };
 
-        let usage = &mut self.lock().record.usage;
-        let used = |name: &str| response["usage"][name].as_u64().unwrap_or(0);
-        usage.input_tokens = usage.input_tokens.saturating_add(used("inputTokens"));
-        usage.output_tokens = usage.output_tokens.saturating_add(used("outputTokens"));
-        usage.total_tokens = usage.total_tokens.saturating_add(used("totalTokens"));
         let reason = response["stopReason"].as_str().filter(|reason| reason.len() <= 64).map(String::from);
         let _ = turn.response.set(response);
         Ok(Ending::new(&reason.ok_or_else(|| String::from("the agent ended the turn without a stop reason"))?, None))
+    }
+
+    /// What opencode has counted for the session so far.
+    async fn running_total(&self, peer: &Peer, session_id: &str) -> Option<Usage> {
+        let working_dir = self.lock().record.working_dir.clone();
+        let directory = self.host.directory(working_dir.as_deref()).ok()?;
+        peer.opencode()?.usage(&directory, session_id).await
     }
 
     /// Returns when the turn is aborted or its time is up. Time spent waiting for a permission does not count.
@@ -150,8 +167,10 @@ impl Conversation {
         if let Some(wedged) = wedged {
             wedged.dead().await;
         }
-        let peer = self.process.running().await?;
-        let (known, prompted, working_dir) = {
+        let working_dir = self.lock().record.working_dir.clone();
+        let directory = self.host.directory(working_dir.as_deref())?;
+        let peer = self.process.checked(&directory).await?;
+        let (known, prompted) = {
             let state = self.lock();
             let known = state.record.acp_session_id.clone();
             if let (Some(id), Some((opened, _))) = (&known, &state.opened)
@@ -159,9 +178,9 @@ impl Conversation {
             {
                 return Ok((peer, id.clone()));
             }
-            (known, state.record.prompted, state.record.working_dir.clone())
+            (known, state.record.prompted)
         };
-        let params = json!({"cwd": self.host.directory(working_dir.as_deref())?, "mcpServers": []});
+        let params = json!({"cwd": directory, "mcpServers": []});
         let loads = peer.hello.get().is_some_and(|hello| hello["agentCapabilities"]["loadSession"] == true);
         let method = if peer.supports("resume") { Some("session/resume") } else { loads.then_some("session/load") };
 
@@ -187,6 +206,7 @@ impl Conversation {
             let _ = self.log(state, Event::Notice { text });
         }
         state.record.prompted = false;
+        state.cost = CostMeter::default();
         self.commit(state);
         Ok((peer, id))
     }

@@ -83,6 +83,16 @@ impl Conversation {
         let _ = self.live.send(Arc::new(live));
     }
 
+    pub fn count_cost(&self, update: &Value) {
+        let state = &mut *self.lock();
+        if !state.replaying
+            && let Some(cost) = state.cost.read(update)
+        {
+            ptyard_acp::usage::add(&mut state.record.usage, cost);
+            self.commit(state);
+        }
+    }
+
     pub fn update(&self, params: Value) {
         let (state, now) = (&mut *self.lock(), crate::now_ms());
         if state.replaying {

@@ -13,6 +13,7 @@ mod limits;
 mod link;
 mod mcp;
 mod opencode;
+mod policy;
 mod ports;
 mod recording;
 mod recovery;

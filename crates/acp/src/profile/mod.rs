@@ -1,0 +1,3 @@
+//! What ptyard knows about particular agents, beyond ACP.
+
+pub mod opencode;

@@ -1,0 +1,130 @@
+//! Which providers opencode may use.
+//!
+//! When the configured model is not available, opencode picks another in silence: first its own hosted one, which
+//! needs no key, and then any provider that has one.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value, json};
+
+/// opencode's own provider.
+const HOSTED: &str = "opencode";
+
+/// The variables from which opencode takes the keys of well-known providers.
+const KEY_VARIABLES: [(&str, &str); 12] = [
+    ("amazon-bedrock", "AWS_BEARER_TOKEN_BEDROCK"),
+    ("anthropic", "ANTHROPIC_API_KEY"),
+    ("azure", "AZURE_API_KEY"),
+    ("deepseek", "DEEPSEEK_API_KEY"),
+    ("github-copilot", "GITHUB_TOKEN"),
+    ("google", "GEMINI_API_KEY"),
+    ("groq", "GROQ_API_KEY"),
+    ("mistral", "MISTRAL_API_KEY"),
+    ("openai", "OPENAI_API_KEY"),
+    ("opencode", HOSTED_KEY),
+    ("openrouter", "OPENROUTER_API_KEY"),
+    ("xai", "XAI_API_KEY"),
+];
+pub const HOSTED_KEY: &str = "OPENCODE_API_KEY";
+
+/// The providers that a running opencode can use: its answer to `GET /config/providers`.
+#[derive(Debug, Default, Deserialize)]
+pub struct Providers {
+    providers: Vec<Provider>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Provider {
+    id: String,
+    models: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ProviderProblem {
+    #[error("no model is configured: set spec.agent.config.model, and put its provider's key in spec.env")]
+    NoModel,
+    #[error("the model {model} has no key: set {} in spec.env", key_variable(provider))]
+    NoKey { model: String, provider: String },
+    #[error(
+        "enabled_providers or disabled_providers rules out the model {model}: allow {provider} there, and set {} in spec.env",
+        key_variable(provider)
+    )]
+    Disabled { model: String, provider: String },
+    #[error("opencode does not know the model {model}; `opencode models` lists those that it does")]
+    UnknownModel { model: String },
+    #[error("opencode would use its own hosted provider, which the configuration does not name")]
+    Hosted,
+}
+
+fn key_variable(provider: &str) -> String {
+    match KEY_VARIABLES.iter().find(|(known, _)| *known == provider) {
+        Some((_, variable)) => variable.to_string(),
+        None => format!("the key of the provider {provider:?}"),
+    }
+}
+
+fn provider_of(model: &Value) -> Option<&str> {
+    model.as_str()?.split('/').next()
+}
+
+fn lists(list: &Value, provider: &str) -> bool {
+    list.as_array().is_some_and(|list| list.iter().any(|entry| entry == provider))
+}
+
+/// The provider's entry that leaves it without models. Unlike `disabled_providers`, it replaces no list of the user's.
+fn without_models() -> Value {
+    json!({"whitelist": []})
+}
+
+/// Takes opencode's own provider away.
+pub fn remove_hosted(config: &mut Map<String, Value>) {
+    if let Value::Object(providers) = config.entry("provider").or_insert_with(|| json!({})) {
+        providers.insert(HOSTED.into(), without_models());
+    }
+}
+
+/// Whether a configuration asks for opencode's own provider.
+pub fn names_hosted(config: &Value) -> bool {
+    let mut models = vec![&config["model"], &config["small_model"]];
+    for section in ["agent", "mode", "command"] {
+        let entries = config[section].as_object().into_iter().flat_map(Map::values);
+        models.extend(entries.map(|entry| &entry["model"]));
+    }
+    let is_configured = config["provider"].get(HOSTED).is_some_and(|entry| *entry != without_models());
+
+    is_configured
+        || lists(&config["enabled_providers"], HOSTED)
+        || models.into_iter().any(|model| provider_of(model) == Some(HOSTED))
+}
+
+impl Providers {
+    fn get(&self, id: &str) -> Option<&Provider> {
+        self.providers.iter().find(|provider| provider.id == id)
+    }
+
+    /// Fails unless a prompt would go where the user chose. `config` is the effective configuration.
+    pub(super) fn check(&self, config: &Value, hosted_is_chosen: bool) -> Result<(), ProviderProblem> {
+        if !hosted_is_chosen && self.get(HOSTED).is_some() {
+            return Err(ProviderProblem::Hosted);
+        }
+        let Some(model) = config["model"].as_str().filter(|model| !model.is_empty()) else {
+            // Every provider that is left was configured or has a key.
+            return if self.providers.is_empty() { Err(ProviderProblem::NoModel) } else { Ok(()) };
+        };
+        let Some((provider, name)) = model.split_once('/') else {
+            return Err(ProviderProblem::UnknownModel { model: model.into() });
+        };
+
+        let is_left_out = config["enabled_providers"].is_array() && !lists(&config["enabled_providers"], provider);
+        if is_left_out || lists(&config["disabled_providers"], provider) {
+            return Err(ProviderProblem::Disabled { model: model.into(), provider: provider.into() });
+        }
+        match self.get(provider) {
+            None => Err(ProviderProblem::NoKey { model: model.into(), provider: provider.into() }),
+            Some(provider) if provider.models.contains_key(name) => Ok(()),
+            Some(_) => Err(ProviderProblem::UnknownModel { model: model.into() }),
+        }
+    }
+}
