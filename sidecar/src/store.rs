@@ -1,179 +1,225 @@
-//! Versioned JSON files on the volume, replaced atomically and written off the terminal's thread.
+//! Loads the volume's records at boot, and writes them behind the terminal's back, so that no caller waits for the disk.
+//!
+//! The formats are in `ptyard_records`. Each Shell and each conversation has one [`Saved`], the only writer of its file.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+pub use ptyard_records::atomic::replace;
+use ptyard_records::{Document, layout};
 use tokio::sync::watch;
 
-/// The version of every format on the volume. `docs/storage.md` describes them.
-pub const VERSION: u32 = 1;
+use crate::disk::blocking;
+
 /// How long a failed write, as on a full volume, waits for its next try.
 const RETRY: Duration = Duration::from_secs(5);
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    value: T,
+/// An object's record, as it was found on the volume.
+pub struct Stored<T> {
+    pub uid: String,
+    pub folder: PathBuf,
+    pub record: T,
 }
 
-/// The first line of a file of JSON lines.
-pub fn header() -> String {
-    format!("{{\"version\":{VERSION}}}\n")
-}
-
-/// Fails unless this JSON object has a version that this release can read.
-pub fn check_version(json: &[u8]) -> io::Result<()> {
-    #[derive(Deserialize)]
-    struct Anything {}
-    match serde_json::from_slice::<Versioned<Anything>>(json)?.version {
-        VERSION => Ok(()),
-        other => Err(io::Error::other(format!("it has format version {other}, and this release reads {VERSION}"))),
+/// Loads the record in every folder of `parent`. One that cannot be read is reported and left as it is.
+pub fn load_all<T: Document>(parent: &Path) -> Vec<Stored<T>> {
+    let mut all = Vec::new();
+    for uid in layout::uids(parent) {
+        let folder = parent.join(&uid);
+        match T::load(&folder) {
+            Ok(record) => all.push(Stored { uid, folder, record }),
+            Err(error) => eprintln!("cannot read {}: {error}", T::path(&folder).display()),
+        }
     }
+    all
 }
 
-pub fn load<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
-    let bytes = fs::read(path)?;
-    check_version(&bytes)?;
-    Ok(serde_json::from_slice::<Versioned<T>>(&bytes)?.value)
+/// A record's file, which follows the latest value that it was given. At most one value waits to be written.
+pub struct Saved<T> {
+    requests: watch::Sender<Request>,
+    attempts: watch::Receiver<Attempt>,
+    record: PhantomData<fn(&T)>,
 }
 
-pub fn save(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    replace(path, &serde_json::to_vec(&Versioned { version: VERSION, value })?)
-}
-
-/// Loads `<id>/<name>` for every folder of `parent`. One that cannot be read is reported and left as it is.
-pub fn load_all<T: DeserializeOwned>(parent: &Path, name: &str) -> Vec<(String, T)> {
-    let folders = fs::read_dir(parent).into_iter().flatten().flatten();
-    let load = |folder: fs::DirEntry| {
-        let path = folder.path().join(name);
-        let value = load(&path).inspect_err(|error| eprintln!("cannot read {}: {error}", path.display())).ok()?;
-        Some((folder.file_name().into_string().ok()?, value))
-    };
-    folders.filter_map(load).collect()
-}
-
-/// A reader sees the old content or the new, also after a power cut.
-pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
-    let draft = path.with_extension("new");
-    let mut file = File::create(&draft)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    fs::rename(&draft, path)?;
-    File::open(folder)?.sync_all()
+/// What the file should become.
+#[derive(Clone, Default)]
+struct Request {
+    /// Counts from 1.
+    number: u64,
+    change: Change,
 }
 
 #[derive(Clone, Default)]
-struct Wanted {
+enum Change {
+    #[default]
+    Nothing,
+    Write(Vec<u8>),
+    RemoveFolder,
+}
+
+/// The latest request that was tried.
+#[derive(Default)]
+struct Attempt {
     number: u64,
-    /// Nothing: remove the file's whole folder.
-    bytes: Option<Vec<u8>>,
+    error: Option<String>,
 }
 
-/// A file that follows the latest value it was given.
-pub struct Saved {
-    wanted: watch::Sender<Wanted>,
-    /// The latest write that was tried, and why it failed.
-    tried: watch::Receiver<(u64, Option<String>)>,
-}
-
-impl Saved {
-    pub fn new(path: PathBuf) -> Self {
-        let (wanted, latest) = watch::channel(Wanted::default());
-        let (report, tried) = watch::channel((0, None));
-        tokio::spawn(write_changes(path, latest, report));
-        Self { wanted, tried }
+impl<T: Document> Saved<T> {
+    /// Touches nothing in `folder` until it is given a value.
+    pub fn new(folder: PathBuf) -> Self {
+        let requests = watch::Sender::default();
+        let (report, attempts) = watch::channel(Attempt::default());
+        tokio::spawn(write_behind(T::path(&folder), requests.subscribe(), report));
+        Self { requests, attempts, record: PhantomData }
     }
 
-    pub fn save(&self, value: &impl Serialize) {
-        if let Ok(bytes) = serde_json::to_vec(&Versioned { version: VERSION, value }) {
-            self.want(Some(bytes));
+    pub fn save(&self, record: &T) {
+        match record.encode() {
+            Ok(bytes) => self.request(Change::Write(bytes)),
+            Err(error) => eprintln!("cannot encode {}: {error}", T::FILE_NAME),
         }
     }
 
-    /// Removes the file with its folder, for good.
+    /// Removes the file with its folder, for good: later values are ignored.
     pub fn remove(&self) {
-        self.want(None);
+        self.request(Change::RemoveFolder);
     }
 
-    fn want(&self, bytes: Option<Vec<u8>>) {
-        self.wanted.send_modify(|wanted| {
-            if wanted.number == 0 || wanted.bytes.is_some() {
-                *wanted = Wanted { number: wanted.number + 1, bytes };
+    fn request(&self, change: Change) {
+        self.requests.send_modify(|request| {
+            if !matches!(request.change, Change::RemoveFolder) {
+                *request = Request { number: request.number + 1, change };
             }
         });
     }
 
     /// Waits until the latest value is on disk, or has failed to get there.
     pub async fn flushed(&self) -> io::Result<()> {
-        let number = self.wanted.borrow().number;
-        let mut tried = self.tried.clone();
-        let tried = tried.wait_for(|(tried, _)| *tried >= number).await.map_err(io::Error::other)?;
-        tried.1.clone().map_or(Ok(()), |error| Err(io::Error::other(error)))
+        let latest = self.requests.borrow().number;
+        let mut attempts = self.attempts.clone();
+        let attempt = attempts.wait_for(|attempt| attempt.number >= latest).await.map_err(io::Error::other)?;
+
+        match &attempt.error {
+            Some(error) => Err(io::Error::other(error.clone())),
+            None => Ok(()),
+        }
     }
 }
 
-async fn write_changes(
-    path: PathBuf,
-    mut latest: watch::Receiver<Wanted>,
-    report: watch::Sender<(u64, Option<String>)>,
-) {
-    let mut failing = false;
+/// Carries out the latest request, and tries again while it fails, until the [`Saved`] is dropped.
+async fn write_behind(file: PathBuf, mut requests: watch::Receiver<Request>, report: watch::Sender<Attempt>) {
+    let mut is_failing = false;
     loop {
         tokio::select! {
-            changed = latest.changed() => if changed.is_err() { return },
-            () = tokio::time::sleep(RETRY), if failing => {}
+            changed = requests.changed() => if changed.is_err() { return },
+            () = tokio::time::sleep(RETRY), if is_failing => {}
         }
-        let (Wanted { number, bytes }, target) = (latest.borrow_and_update().clone(), path.clone());
-        let result = crate::blocking(move || match bytes {
-            Some(bytes) => replace(&target, &bytes),
-            None => target.parent().filter(|folder| folder.exists()).map_or(Ok(()), fs::remove_dir_all),
-        });
-        let error = result.await.err().map(|error| error.to_string());
-        if let (Some(error), false) = (&error, failing) {
-            eprintln!("cannot write {}: {error}", path.display());
+
+        let Request { number, change } = requests.borrow_and_update().clone();
+        let target = file.clone();
+        let result = blocking(move || change.apply(&target)).await;
+
+        if let Err(error) = &result
+            && !is_failing
+        {
+            eprintln!("cannot write {}: {error}", file.display());
         }
-        failing = error.is_some();
-        report.send_replace((number, error));
+        is_failing = result.is_err();
+        report.send_replace(Attempt { number, error: result.err().map(|error| error.to_string()) });
+    }
+}
+
+impl Change {
+    fn apply(self, file: &Path) -> io::Result<()> {
+        match self {
+            Self::Nothing => Ok(()),
+            Self::Write(bytes) => replace(file, &bytes),
+            Self::RemoveFolder => match file.parent() {
+                Some(folder) if folder.exists() => fs::remove_dir_all(folder),
+                _ => Ok(()),
+            },
+        }
     }
 }
 
 #[cfg(test)]
 pub mod tests {
+    use ptyard_records::ShellRecord;
+
     use super::*;
 
     /// A copy of the state that a release with this format version left on a volume.
     pub fn fixture(version: u32) -> tempfile::TempDir {
         let copy = tempfile::tempdir().unwrap();
-        let source = format!("{}/../crates/records/fixtures/state-v{version}/.", env!("CARGO_MANIFEST_DIR"));
-        assert!(std::process::Command::new("cp").args(["-R", &source]).arg(copy.path()).status().unwrap().success());
+        let source = format!("{}/../crates/records/fixtures/state-v{version}", env!("CARGO_MANIFEST_DIR"));
+        copy_tree(Path::new(&source), copy.path());
         copy
+    }
+
+    /// Not `cp`, whose exit another test's reaper could take.
+    fn copy_tree(from: &Path, to: &Path) {
+        fs::create_dir_all(to).unwrap();
+        for entry in fs::read_dir(from).unwrap() {
+            let entry = entry.unwrap();
+            let target = to.join(entry.file_name());
+            if entry.path().is_dir() {
+                copy_tree(&entry.path(), &target);
+            } else {
+                fs::copy(entry.path(), target).unwrap();
+            }
+        }
+    }
+
+    fn named(name: impl ToString) -> ShellRecord {
+        ShellRecord { name: name.to_string(), ..ShellRecord::default() }
     }
 
     #[tokio::test]
     async fn the_last_value_wins_and_removal_is_final() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("a/record.json");
-        let saved = Saved::new(path.clone());
-        (1..=50).for_each(|n| saved.save(&serde_json::json!({"n": n})));
+        let state = tempfile::tempdir().unwrap();
+        let folder = state.path().join("a");
+        let saved = Saved::new(folder.clone());
+
+        for number in 1..=50 {
+            saved.save(&named(number));
+        }
         saved.flushed().await.unwrap();
-        assert_eq!(fs::read_to_string(&path).unwrap(), r#"{"version":1,"n":50}"#);
+        assert_eq!(fs::read(ShellRecord::path(&folder)).unwrap(), named(50).encode().unwrap());
 
         saved.remove();
-        saved.save(&serde_json::json!({"n": 51}));
+        saved.save(&named(51));
         saved.flushed().await.unwrap();
-        assert!(!folder.path().join("a").exists());
+        assert!(!folder.exists());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_failed_write_is_reported_and_tried_again() {
+        let state = tempfile::tempdir().unwrap();
+        let folder = state.path().join("a");
+        fs::write(&folder, "a file where the folder should be").unwrap();
+        let saved = Saved::new(folder.clone());
+
+        saved.save(&named("demo"));
+        assert!(saved.flushed().await.is_err());
+
+        fs::remove_file(&folder).unwrap();
+        saved.attempts.clone().wait_for(|attempt| attempt.error.is_none()).await.unwrap();
+        assert_eq!(ShellRecord::load(&folder).unwrap(), named("demo"));
     }
 
     #[test]
-    fn a_newer_format_is_refused_by_name() {
-        let error = check_version(br#"{"version":2,"other":true}"#).unwrap_err();
-        assert!(error.to_string().contains("format version 2"), "{error}");
+    fn a_record_that_cannot_be_read_is_skipped_and_left_as_it_is() {
+        let parent = tempfile::tempdir().unwrap();
+        named("demo").save(&parent.path().join("known")).unwrap();
+        let newer = ShellRecord::path(&parent.path().join("newer"));
+        replace(&newer, br#"{"version":2}"#).unwrap();
+
+        let loaded = load_all::<ShellRecord>(parent.path());
+
+        assert_eq!(loaded.iter().map(|stored| stored.uid.as_str()).collect::<Vec<_>>(), ["known"]);
+        assert_eq!(fs::read(newer).unwrap(), br#"{"version":2}"#);
     }
 }

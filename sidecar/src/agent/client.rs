@@ -237,7 +237,8 @@ impl Client {
         let name = params["sessionId"].as_str().filter(|_| method != "session/new").map_or(agents_id, String::from);
         let mut reader = self.conversation.reader(0);
         if method != "session/load" {
-            reader.after = self.conversation.lock().history.last();
+            let last = self.conversation.lock().history.last();
+            reader = self.conversation.reader(last);
             while !reader.read(limits::HISTORY_PAGE).await.map_err(|_| Gone)?.is_empty() {}
         }
         self.joined = Some((name.clone(), reader));
@@ -330,7 +331,7 @@ impl Client {
         self.replay().await?;
         let Some((_, reader)) = &self.joined else { return Ok(()) };
         match message {
-            Live::Snapshot { after, .. } if reader.after > *after => Ok(()),
+            Live::Snapshot { after, .. } if reader.after() > *after => Ok(()),
             Live::Snapshot { params, .. } => {
                 self.send(&rpc::notification("session/update", self.named(params.clone()))).await
             }

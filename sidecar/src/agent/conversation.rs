@@ -6,12 +6,10 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 use ptyard_acp::usage::CostMeter;
-use ptyard_protocol::agent::{
-    ConversationPhase, ConversationState, Event, Permission, Turn, TurnStatus, Usage, stop_reason,
-};
+use ptyard_protocol::agent::{ConversationPhase, ConversationState, Event, Permission, Turn, TurnStatus, stop_reason};
 use ptyard_protocol::link::{ConversationReport, FirstPrompt};
 use ptyard_protocol::{ApiError, limits};
-use serde::{Deserialize, Serialize};
+pub use ptyard_records::ConversationRecord as Record;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, watch};
 
@@ -23,38 +21,16 @@ use super::updates::{Live, ToolCalls};
 use crate::Host;
 use crate::store::Saved;
 
-pub const RECORD_FILE: &str = "conversation.json";
 /// Messages that a slow client may miss without harm, because history has all that matters.
 const LIVE_QUEUE: usize = 32;
 /// How much of an error is kept.
 const ERROR_BYTES: usize = 2048;
 
-/// What the volume keeps beside the history.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Record {
-    pub name: String,
-    pub workspace_uid: String,
-    pub working_dir: Option<String>,
-    pub acp_session_id: Option<String>,
-    /// Whether that session has been sent a prompt, and so holds something that could be lost.
-    pub prompted: bool,
-    pub ended_turns: u32,
-    pub usage: Usage,
-    pub last_progress_ms: Option<i64>,
-    pub last_stop_reason: Option<String>,
-    pub last_error: Option<String>,
-    /// The turn of `spec.prompt`, which is remembered for good.
-    pub first_turn: Option<Turn>,
-    /// The latest turns, oldest first.
-    pub turns: VecDeque<Turn>,
-}
-
 pub struct Conversation {
     pub host: Arc<Host>,
     pub process: Arc<Process>,
     folder: PathBuf,
-    saved: Saved,
+    saved: Saved<Record>,
     /// Held while the agent opens the session.
     pub opening: tokio::sync::Mutex<()>,
     pub live: broadcast::Sender<Arc<Live>>,
@@ -142,7 +118,7 @@ impl Conversation {
         let conversation = Arc::new(Self {
             host,
             process,
-            saved: Saved::new(folder.join(RECORD_FILE)),
+            saved: Saved::new(folder.clone()),
             folder,
             opening: tokio::sync::Mutex::new(()),
             live: broadcast::Sender::new(LIVE_QUEUE),

@@ -33,7 +33,7 @@ use ptyard_protocol::link::{ConversationReport, Converse};
 
 use crate::files::Files;
 use crate::{Host, store};
-use conversation::{Conversation, RECORD_FILE, Record};
+use conversation::{Conversation, Record};
 use process::Process;
 
 pub struct Bridge {
@@ -45,9 +45,10 @@ pub struct Bridge {
 
 impl Bridge {
     pub fn open(host: Arc<Host>, files: Arc<Files>) -> Self {
-        let (folder, process) = (host.paths.state.join("conversations"), Process::new(host.clone(), files));
+        let (folder, process) =
+            (ptyard_records::layout::conversations(&host.paths.state), Process::new(host.clone(), files));
         let bridge = Self { host, folder, process, conversations: Mutex::default() };
-        for (uid, record) in store::load_all(&bridge.folder, RECORD_FILE) {
+        for store::Stored { uid, record, .. } in store::load_all(&bridge.folder) {
             bridge.add(uid, record);
         }
         bridge

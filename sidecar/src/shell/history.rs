@@ -7,19 +7,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{self, Restart, SessionPhase, ShellReport, Start};
-use serde::{Deserialize, Serialize};
+use ptyard_records::{Ledger, ShellRecord as Record, layout};
 use tokio::time::{sleep, timeout};
 
-pub use super::ledger::Entry as RunRecord;
-use super::ledger::Ledger;
 use super::{Session, launch, recorder};
 use crate::process::Tag;
 use crate::store::Saved;
 use crate::{Host, now_ms};
 
-pub(super) const RECORD_FILE: &str = "shell.json";
-const LEDGER_FILE: &str = "runs.ndjson";
-const CASTS_FOLDER: &str = "casts";
 /// How long a call waits for a recording to catch up.
 const RECORDER_WAIT: Duration = Duration::from_secs(5);
 /// How soon after input or output the directory and the foreground are looked at.
@@ -28,20 +23,6 @@ const LOOK_AFTER: Duration = Duration::from_millis(200);
 const LOOK_WHILE_BUSY: Duration = Duration::from_secs(2);
 /// How long a call waits for the session that the restart policy promises.
 const RESTART_WAIT: Duration = Duration::from_secs(10);
-
-/// What the volume keeps of a Shell. It holds no command, output or environment.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(super) struct Record {
-    pub name: String,
-    pub session: link::Session,
-    /// Newest first.
-    pub previous: Vec<link::Session>,
-    /// Whether calls should wait for another session when this one has ended.
-    pub restart: Restart,
-    /// The session that a program last drove, until that program has been told of its end.
-    pub driven: Option<String>,
-}
 
 /// A session with its output, or only the record of one.
 pub enum Target {
@@ -52,7 +33,7 @@ pub enum Target {
 pub struct Shell {
     uid: String,
     host: Arc<Host>,
-    saved: Saved,
+    saved: Saved<Record>,
     pub(super) casts: PathBuf,
     pub ledger: Mutex<Ledger>,
     inner: Mutex<Inner>,
@@ -71,15 +52,15 @@ struct Inner {
 
 impl Shell {
     pub(super) fn open(host: Arc<Host>, folder: &Path, uid: String, mut record: Record) -> Arc<Self> {
-        let saved = Saved::new(folder.join(RECORD_FILE));
+        let saved = Saved::new(folder.into());
         if record.session.phase == SessionPhase::Running {
             record.session.phase = SessionPhase::Lost;
             saved.save(&record);
         }
         let inner =
             Inner { record, live: Vec::new(), recordings: Vec::new(), tag: Tag::random(), busy: false, clients: 0 };
-        let ledger = Mutex::new(Ledger::open(folder.join(LEDGER_FILE)));
-        Arc::new(Self { uid, host, saved, casts: folder.join(CASTS_FOLDER), ledger, inner: Mutex::new(inner) })
+        let ledger = Mutex::new(Ledger::open(layout::runs(folder)));
+        Arc::new(Self { uid, host, saved, casts: layout::casts(folder), ledger, inner: Mutex::new(inner) })
     }
 
     pub fn host(&self) -> &Arc<Host> {

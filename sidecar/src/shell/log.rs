@@ -6,9 +6,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use ptyard_protocol::attach::{CAST_TYPE, CastQuery, LogQuery, Screen};
 use ptyard_protocol::{ApiError, header};
+use ptyard_records::cast;
 use tokio::time::timeout;
 
-use super::{Session, Shell, Target, cast};
+use super::{Session, Shell, Target};
 use crate::http::{self, Reply, Request, query};
 use ptyard_terminal::text::{Cleaner, REDRAWN_LINES};
 
@@ -74,7 +75,9 @@ pub async fn cast(shell: &Shell, request: Request) -> Reply {
         ApiError::not_found(format!("session {id} has no recording; spec.record applies from a Shell's next session"))
     })?;
     let pieces = futures::stream::try_unfold(reader, |mut reader| {
-        crate::blocking(move || reader.read().map(|piece| (!piece.is_empty()).then(|| (piece.into(), reader))))
+        crate::blocking(move || {
+            reader.read().map(|piece| (!piece.is_empty()).then(|| (piece.into(), reader))).map_err(std::io::Error::from)
+        })
     });
     http::with_headers(http::response(CAST_TYPE, http::stream(pieces)), [(header::SESSION, id)])
 }

@@ -6,11 +6,9 @@
 //! ```
 
 pub mod attach;
-pub mod cast;
 pub mod foreground;
 mod history;
 mod launch;
-mod ledger;
 pub mod log;
 mod pacing;
 mod pty;
@@ -20,6 +18,7 @@ mod registry;
 mod session;
 mod typists;
 
-pub use history::{RunRecord, Shell, Target, describe};
+pub use history::{Shell, Target, describe};
+pub use ptyard_records::RunRecord;
 pub use registry::Shells;
 pub use session::{Session, State};

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{ShellReport, Start};
+use ptyard_records::{ShellRecord as Record, layout};
 
-use super::history::{RECORD_FILE, Record};
 use super::{Session, Shell};
 use crate::{Host, store};
 
@@ -21,10 +21,10 @@ pub struct Shells {
 impl Shells {
     /// Reads the volume's records. Whatever they show as running went with an earlier boot.
     pub fn open(host: Arc<Host>) -> Self {
-        let folder = host.paths.state.join("shells");
+        let folder = layout::shells(&host.paths.state);
         let open =
-            |(uid, record): (String, Record)| (uid.clone(), Shell::open(host.clone(), &folder.join(&uid), uid, record));
-        let all = Mutex::new(store::load_all(&folder, RECORD_FILE).into_iter().map(open).collect());
+            |store::Stored { uid, folder, record }| (uid.clone(), Shell::open(host.clone(), &folder, uid, record));
+        let all = Mutex::new(store::load_all(&folder).into_iter().map(open).collect());
         Self { host, folder, all }
     }
 

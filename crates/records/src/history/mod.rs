@@ -1,0 +1,12 @@
+//! A conversation's append-only log: JSON lines in segment files, each named after its first `seq`.
+//!
+//! None of it stays in memory. One [`Writer`] appends, and any number of [`Reader`]s follow it through the files. A
+//! line counts only once its newline is there, so a crash costs at most the entry that was being written.
+
+mod reader;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use reader::Reader;
+pub use writer::Writer;

@@ -1,0 +1,85 @@
+//! Where each file is, below the volume's `state` folder. No other module spells a file's name.
+//!
+//! ```text
+//! state/
+//!   setup.json
+//!   shells/{Shell's UID}/
+//!     shell.json
+//!     runs.ndjson
+//!     casts/{session}.{segment}.cast
+//!   conversations/{AgentSession's UID}/
+//!     conversation.json
+//!     history-000000000001.ndjson
+//! ```
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub(crate) const SETUP_FILE: &str = "setup.json";
+pub(crate) const SHELL_FILE: &str = "shell.json";
+pub(crate) const CONVERSATION_FILE: &str = "conversation.json";
+
+/// The folder that holds a folder for each Shell.
+pub fn shells(state: &Path) -> PathBuf {
+    state.join("shells")
+}
+
+/// The folder that holds a folder for each conversation.
+pub fn conversations(state: &Path) -> PathBuf {
+    state.join("conversations")
+}
+
+/// The file of a Shell's [`Ledger`](crate::Ledger).
+pub fn runs(shell: &Path) -> PathBuf {
+    shell.join("runs.ndjson")
+}
+
+/// The folder of a Shell's recordings.
+pub fn casts(shell: &Path) -> PathBuf {
+    shell.join("casts")
+}
+
+/// The UIDs that have a folder in [`shells`] or in [`conversations`], in order.
+pub fn uids(parent: &Path) -> Vec<String> {
+    let mut uids: Vec<String> = names(parent).collect();
+    uids.sort_unstable();
+    uids
+}
+
+pub(crate) fn cast_segment(casts: &Path, session_id: &str, number: u64) -> PathBuf {
+    casts.join(format!("{session_id}.{number}.cast"))
+}
+
+/// The files of a session's recording, oldest first.
+pub(crate) fn cast_segments(casts: &Path, session_id: &str) -> Vec<PathBuf> {
+    let prefix = format!("{session_id}.");
+    let numbers = numbers_between(casts, &prefix, ".cast");
+    numbers.into_iter().map(|number| cast_segment(casts, session_id, number)).collect()
+}
+
+pub(crate) fn history_segment(conversation: &Path, first_seq: u64) -> PathBuf {
+    conversation.join(format!("history-{first_seq:012}.ndjson"))
+}
+
+/// The first `seq` of each segment of a history, in order.
+pub(crate) fn history_segments(conversation: &Path) -> Vec<u64> {
+    numbers_between(conversation, "history-", ".ndjson")
+}
+
+/// The numbers of the files that are named `{prefix}{number}{suffix}`, in order.
+fn numbers_between(folder: &Path, prefix: &str, suffix: &str) -> Vec<u64> {
+    let number = |name: String| name.strip_prefix(prefix)?.strip_suffix(suffix)?.parse().ok();
+
+    let mut numbers: Vec<u64> = names(folder).filter_map(number).collect();
+    numbers.sort_unstable();
+    numbers
+}
+
+fn names(folder: &Path) -> impl Iterator<Item = String> {
+    entries(folder).filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+/// What a folder holds. Folders are made at their first write, so one that cannot be listed counts as empty.
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().filter_map(Result::ok)
+}

@@ -1,0 +1,50 @@
+//! `setup.json`: what has been done to prepare the volume.
+
+use serde::{Deserialize, Serialize};
+
+use crate::document::Document;
+use crate::layout;
+
+/// How many scripts are remembered as done.
+const SCRIPTS: usize = 32;
+
+/// What has succeeded on this volume. It holds digests and paths, never a script or a URL.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SetupRecord {
+    /// The paths that sources were cloned to.
+    pub cloned: Vec<String>,
+    /// The digests of the latest scripts that succeeded, oldest first.
+    pub scripts: Vec<String>,
+    /// While the volume waits in a warm pool and holds nobody's work: the digest of its sources.
+    pub pooled: Option<String>,
+}
+
+impl SetupRecord {
+    /// Notes that a script has succeeded. At the limit, the oldest is forgotten.
+    pub fn add_script(&mut self, digest: String) {
+        self.scripts.push(digest);
+        let excess = self.scripts.len().saturating_sub(SCRIPTS);
+        self.scripts.drain(..excess);
+    }
+}
+
+impl Document for SetupRecord {
+    const FILE_NAME: &'static str = layout::SETUP_FILE;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_script_is_forgotten_at_the_limit() {
+        let mut record = SetupRecord::default();
+        for number in 0..=SCRIPTS {
+            record.add_script(number.to_string());
+        }
+
+        let expected: Vec<String> = (1..=SCRIPTS).map(|number| number.to_string()).collect();
+        assert_eq!(record.scripts, expected);
+    }
+}
