@@ -1,46 +1,64 @@
 //! Combining marks for an emulator that has one character per cell.
 //!
-//! A character with its marks is stored as one unassigned code point of the same width, and spelled out again on the way out.
+//! A character with its marks is stored as one unassigned code point of the same width, its stand-in, and spelled out
+//! again on the way out.
 
+use avt::Cell;
 use unicode_width::UnicodeWidthChar;
 
-/// Plane 16's private use area is one cell wide, and the unassigned end of plane 3 is two.
-const NARROW: u32 = 0x10_e000;
-const WIDE: u32 = 0x3_e000;
-/// Beyond these, marks are left out of snapshots.
-const CLUSTERS: usize = 4096;
-const CLUSTER_BYTES: usize = 32;
+/// The first stand-ins. Plane 16's private use area is one cell wide, and the unassigned end of plane 3 is two.
+const FIRST_NARROW: u32 = 0x10_e000;
+const FIRST_WIDE: u32 = 0x3_e000;
+/// Beyond these limits, marks are left out of snapshots.
+const MAX_CLUSTERS: usize = 4096;
+const MAX_CLUSTER_BYTES: usize = 32;
 
-#[derive(Default)]
-pub struct Clusters(Vec<Box<str>>);
-
+/// Whether a character joins the one before it, and takes no cell of its own.
 pub fn is_mark(ch: char) -> bool {
     ch >= '\u{300}' && ch.width() == Some(0)
 }
 
+/// The text that each stand-in stands for.
+#[derive(Default)]
+pub struct Clusters(Vec<Box<str>>);
+
 impl Clusters {
-    /// The stand-in for what a cell holds with `mark` added.
-    pub fn join(&mut self, cell: char, wide: bool, mark: char) -> Option<char> {
+    /// The stand-in for what a cell holds with `mark` added. Nothing beyond the limits.
+    pub fn join(&mut self, cell: &Cell, mark: char) -> Option<char> {
         let mut cluster = String::new();
-        self.spell(cell, &mut cluster);
+        self.spell(cell.char(), &mut cluster);
         cluster.push(mark);
-        let index = match self.0.iter().position(|known| **known == *cluster) {
-            Some(index) => index,
-            None if self.0.len() < CLUSTERS && cluster.len() <= CLUSTER_BYTES => {
-                self.0.push(cluster.into());
-                self.0.len() - 1
-            }
-            None => return None,
-        };
-        char::from_u32(if wide { WIDE } else { NARROW } + index as u32)
+
+        let first = if cell.width() == 2 { FIRST_WIDE } else { FIRST_NARROW };
+        let index = self.intern(cluster)?;
+        char::from_u32(first + index as u32)
     }
 
-    /// Appends the text that a cell stands for.
-    pub fn spell(&self, cell: char, out: &mut String) {
-        let index = [NARROW, WIDE].iter().find_map(|base| u32::from(cell).checked_sub(*base));
-        match index.and_then(|index| self.0.get(index as usize)) {
+    /// Appends the text that a cell's character stands for.
+    pub fn spell(&self, ch: char, out: &mut String) {
+        match self.cluster(ch) {
             Some(cluster) => out.push_str(cluster),
-            None => out.push(cell),
+            None => out.push(ch),
         }
+    }
+
+    fn cluster(&self, ch: char) -> Option<&str> {
+        let index = match u32::from(ch) {
+            code @ FIRST_NARROW.. => code - FIRST_NARROW,
+            code @ FIRST_WIDE.. => code - FIRST_WIDE,
+            _ => return None,
+        };
+        self.0.get(index as usize).map(Box::as_ref)
+    }
+
+    fn intern(&mut self, cluster: String) -> Option<usize> {
+        if let Some(index) = self.0.iter().position(|known| **known == *cluster) {
+            return Some(index);
+        }
+        if self.0.len() >= MAX_CLUSTERS || cluster.len() > MAX_CLUSTER_BYTES {
+            return None;
+        }
+        self.0.push(cluster.into());
+        Some(self.0.len() - 1)
     }
 }

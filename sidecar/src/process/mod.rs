@@ -1,12 +1,21 @@
-//! Starting, watching and ending processes.
+//! Starting, watching and ending processes, for shells, the agent and the setup alike.
 //!
 //! ```text
-//! spawn (own session, tag) ─▶ reaper (the one waitpid) ─▶ Exit        tree: every process that carries a tag
+//! Reaper::spawn (own session, Tag) ─▶ Child ─┬─▶ Exit, from the reaper's waitpid
+//!                                            └─▶ Tree: every process that carries the Tag, found through inspect
 //! ```
+//!
+//! Nothing but the [`Reaper`] may wait for a process, or it would take an exit that a [`Child`] is waiting for.
 
+mod child;
+mod exit;
 pub mod inspect;
 mod reaper;
+mod tag;
 mod tree;
 
-pub use reaper::{Child, Exit, Reaper};
-pub use tree::{Tag, Tree};
+pub use child::Child;
+pub use exit::Exit;
+pub use reaper::Reaper;
+pub use tag::Tag;
+pub use tree::DEFAULT_GRACE;

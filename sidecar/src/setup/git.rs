@@ -2,6 +2,7 @@
 //!
 //! The clone is made in a staging folder. Once whole, that is renamed, and its entries move into place with `.git` last.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::path::Path;
@@ -9,94 +10,151 @@ use std::process::Command;
 
 use ptyard_protocol::link::Source;
 
-use super::Setup;
-use crate::blocking;
+use super::credentials::CredentialsError;
+use super::runner::{RunError, Runner};
+use crate::disk::blocking;
 
+/// Within the source's directory: a clone that may be partial.
+const STAGING: &str = ".ptyard-cloning";
+/// Within the source's directory: a whole clone, or what is left of one that is being moved into place.
+const WHOLE: &str = ".ptyard-cloned";
 /// A transfer below a kilobyte a second for this many seconds has stalled.
 const STALLED_SECONDS: &str = "60";
 
-pub async fn clone(setup: &Setup, source: &Source, config: Option<&Path>) -> Result<(), String> {
-    let target = setup.host.paths.workspace.join(&source.path);
-    let (staging, whole) = (target.join(".ptyard-cloning"), target.join(".ptyard-cloned"));
+#[derive(Debug, thiserror::Error)]
+pub enum CloneError {
+    #[error(transparent)]
+    Credentials(#[from] CredentialsError),
+    #[error("cannot make the directory: {0}")]
+    Directory(#[source] io::Error),
+    #[error(transparent)]
+    Git(#[from] RunError),
+    #[error("the repository has no branch, tag or commit {reference:?}")]
+    UnknownReference { reference: String, source: RunError },
+    #[error("{name:?} is there already, and the clone would replace it; move it away")]
+    Taken { name: OsString },
+    #[error(transparent)]
+    Move(#[from] io::Error),
+}
+
+/// Clones into the source's path within `workspace`. `config` is git configuration that the repository keeps including.
+pub async fn clone(
+    runner: &Runner,
+    workspace: &Path,
+    source: &Source,
+    config: Option<&Path>,
+) -> Result<(), CloneError> {
+    let target = workspace.join(&source.path);
+    let staging = target.join(STAGING);
+    let whole = target.join(WHOLE);
+
     if !whole.exists() {
         if target.join(".git").exists() {
-            setup.note("a repository is there already, and is left as it is");
+            runner.note("a repository is there already, and is left as it is");
             return Ok(());
         }
+
         let leftover = staging.clone();
         let _ = blocking(move || fs::remove_dir_all(leftover)).await;
-        fs::create_dir_all(&target).map_err(|error| format!("cannot make the directory: {error}"))?;
-        fetch(setup, source, config, &staging).await?;
-        fs::rename(&staging, &whole).map_err(|error| error.to_string())?;
+        fs::create_dir_all(&target).map_err(CloneError::Directory)?;
+
+        runner.run(clone_command(source, config, &staging)).await?;
+        if let Some(reference) = &source.reference {
+            check_out(runner, &staging, reference).await?;
+        }
+        fs::rename(&staging, &whole)?;
     }
-    blocking(move || move_in(&whole, &target)).await.map_err(|error| error.to_string())
+    blocking(move || move_in(&whole, &target)).await
 }
 
-async fn fetch(setup: &Setup, source: &Source, config: Option<&Path>, folder: &Path) -> Result<(), String> {
-    let git = || {
-        let mut git = Command::new("git");
-        git.env("GIT_TERMINAL_PROMPT", "0")
-            .env("GIT_HTTP_LOW_SPEED_LIMIT", "1000")
-            .env("GIT_HTTP_LOW_SPEED_TIME", STALLED_SECONDS);
-        git
-    };
-    let mut clone = git();
-    let include = config.map(|config| format!("include.path={}", config.display()));
-    clone.args(include.iter().flat_map(|include| ["-c", include])).arg("clone");
-    clone.args(include.iter().flat_map(|include| ["--config", include]));
-    clone.args(source.reference.as_ref().map(|_| "--no-checkout")).arg("--").arg(&source.url).arg(folder);
-    setup.run(clone).await?;
+fn git() -> Command {
+    let mut command = Command::new("git");
+    command
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env("GIT_HTTP_LOW_SPEED_LIMIT", "1000")
+        .env("GIT_HTTP_LOW_SPEED_TIME", STALLED_SECONDS);
+    command
+}
 
-    let Some(reference) = &source.reference else { return Ok(()) };
-    let within = |arguments: &[&str]| {
+fn clone_command(source: &Source, config: Option<&Path>, folder: &Path) -> Command {
+    let mut command = git();
+    if let Some(config) = config {
+        // Once for this command, and once to be kept in the new repository.
+        let include = format!("include.path={}", config.display());
+        command.args(["-c", &include, "clone", "--config", &include]);
+    } else {
+        command.arg("clone");
+    }
+    if source.reference.is_some() {
+        command.arg("--no-checkout");
+    }
+    command.arg("--").arg(&source.url).arg(folder);
+    command
+}
+
+async fn check_out(runner: &Runner, repository: &Path, reference: &str) -> Result<(), CloneError> {
+    let run = |arguments: &[&str]| {
         let mut command = git();
-        command.current_dir(folder).args(["-c", "advice.detachedHead=false"]).args(arguments);
-        setup.run(command)
+        command.current_dir(repository).args(["-c", "advice.detachedHead=false"]).args(arguments);
+        runner.run(command)
     };
+
     // A branch gets a local branch that tracks it, so that `git push` needs no arguments.
-    if within(&["checkout", "--quiet", reference, "--"]).await.is_err() {
-        // No branch or tag leads to it, as with a pull request's commits.
-        within(&["fetch", "origin", reference])
-            .await
-            .map_err(|_| format!("the repository has no branch, tag or commit {reference:?}"))?;
-        within(&["checkout", "--quiet", "FETCH_HEAD", "--"]).await?;
+    if run(&["checkout", "--quiet", reference, "--"]).await.is_ok() {
+        return Ok(());
     }
-    Ok(())
+
+    // No branch or tag leads to it, as with a pull request's commits.
+    if let Err(source) = run(&["fetch", "origin", reference]).await {
+        return Err(CloneError::UnknownReference { reference: reference.into(), source });
+    }
+    Ok(run(&["checkout", "--quiet", "FETCH_HEAD", "--"]).await?)
 }
 
-fn move_in(whole: &Path, target: &Path) -> io::Result<()> {
-    let mut names = fs::read_dir(whole)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
-    if let Some(taken) = names.iter().find(|name| target.join(name).symlink_metadata().is_ok()) {
-        return Err(io::Error::other(format!(
-            "{taken:?} is there already, and the clone would replace it; move it away"
-        )));
+/// Moves everything in `whole` to `target`, or nothing if any name is taken there.
+fn move_in(whole: &Path, target: &Path) -> Result<(), CloneError> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(whole)? {
+        let name = entry?.file_name();
+        if target.join(&name).symlink_metadata().is_ok() {
+            return Err(CloneError::Taken { name });
+        }
+        names.push(name);
     }
+
+    // `.git` goes last: once it is there, the directory counts as a repository.
     names.sort_by_key(|name| name == ".git");
-    names.iter().try_for_each(|name| fs::rename(whole.join(name), target.join(name)))?;
-    fs::remove_dir(whole)
+    for name in &names {
+        fs::rename(whole.join(name), target.join(name))?;
+    }
+    Ok(fs::remove_dir(whole)?)
 }
 
-/// Moves all that a directory holds into a folder within it. What cannot be moved makes the next clone fail by name.
-pub fn set_aside(folder: &Path, name: &str) {
-    let _ = fs::create_dir(folder.join(name));
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.file_name() != name) {
-        let _ = fs::rename(entry.path(), folder.join(name).join(entry.file_name()));
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-#[test]
-fn a_clone_moves_in_beside_other_files_and_never_over_them() {
-    let target = tempfile::tempdir().unwrap();
-    let (target, whole) = (target.path(), &target.path().join(".ptyard-cloned"));
-    fs::create_dir_all(whole.join(".git")).unwrap();
-    for (path, text) in [(whole.join("a"), "cloned"), (target.join("a"), "mine"), (target.join("b"), "mine")] {
-        fs::write(path, text).unwrap();
-    }
-    assert!(move_in(whole, target).unwrap_err().to_string().contains("\"a\" is there already"));
-    assert!(fs::read_to_string(target.join("a")).unwrap() == "mine" && !target.join(".git").exists());
+    #[test]
+    fn a_clone_moves_in_beside_other_files_and_never_over_them() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path();
+        let whole = target.join(WHOLE);
+        let read = |name| fs::read_to_string(target.join(name)).unwrap();
+        fs::create_dir_all(whole.join(".git")).unwrap();
+        fs::write(whole.join("a"), "cloned").unwrap();
+        fs::write(target.join("a"), "mine").unwrap();
+        fs::write(target.join("b"), "mine").unwrap();
 
-    fs::remove_file(target.join("a")).unwrap();
-    move_in(whole, target).unwrap();
-    assert_eq!(["a", "b"].map(|name| fs::read_to_string(target.join(name)).unwrap()), ["cloned", "mine"]);
-    assert!(target.join(".git").is_dir() && !whole.exists());
+        let refusal = move_in(&whole, target).unwrap_err();
+        assert!(refusal.to_string().contains("\"a\" is there already"));
+        assert_eq!(read("a"), "mine");
+        assert!(!target.join(".git").exists());
+
+        fs::remove_file(target.join("a")).unwrap();
+        move_in(&whole, target).unwrap();
+        assert_eq!(read("a"), "cloned");
+        assert_eq!(read("b"), "mine");
+        assert!(target.join(".git").is_dir());
+        assert!(!whole.exists());
+    }
 }

@@ -1,0 +1,26 @@
+//! Why a setup failed. These texts reach the Workspace's conditions, so each includes its cause.
+
+use ptyard_protocol::link::Failure;
+
+use super::git::CloneError;
+use super::runner::RunError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("cannot use the record of the setup on the volume: {0}")]
+    Record(#[from] ptyard_records::Error),
+    #[error("sources[{index}]: {source}")]
+    Clone { index: usize, source: CloneError },
+    #[error("the setup script failed: {0}")]
+    Script(#[source] RunError),
+}
+
+impl From<SetupError> for Failure {
+    fn from(error: SetupError) -> Self {
+        let reason = match error {
+            SetupError::Clone { .. } => "CloneFailed",
+            SetupError::Record(_) | SetupError::Script(_) => "SetupFailed",
+        };
+        Self { reason: reason.into(), message: error.to_string() }
+    }
+}
