@@ -9,7 +9,7 @@
 //! | `conversation.json` | [`ConversationRecord`] |
 //! | `history-{seq}.ndjson` | [`history`] |
 //!
-//! [`layout`] says where each file is, and `docs/storage.md` describes them for users.
+//! [`layout`] says where each file is, and `docs/reference/storage.md` describes them for users.
 //!
 //! Every call blocks, and none reads a clock: the caller chooses the thread and passes the time. A workspace's own
 //! programs can write to the volume, so no content may make a reader panic.
