@@ -1,3 +1,5 @@
+//! The AgentSession resource.
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;

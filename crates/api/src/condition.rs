@@ -2,6 +2,8 @@
 
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
+use crate::reason::Reason;
+
 /// As the spec asks. So sleeping, suspended, stopped and exited with 0 are ready.
 pub const READY: &str = "Ready";
 /// On its way to being ready.
@@ -21,6 +23,11 @@ pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition
 
 pub fn is_true(conditions: &[Condition], kind: &str) -> bool {
     find(conditions, kind).is_some_and(|condition| condition.status == "True")
+}
+
+/// Why `Ready` is as it is. Nothing until the operator has seen the object.
+pub fn reason(conditions: &[Condition]) -> Option<Reason> {
+    find(conditions, READY).map(|ready| Reason::from(ready.reason.as_str()))
 }
 
 /// What `Ready` says, for an error message or a progress line.

@@ -3,84 +3,115 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
+use crate::agent_session::AgentSession;
 use crate::schema::DNS_LABEL;
-use crate::{AgentSession, Shell, Workspace, WorkspaceTemplate};
+use crate::shell::Shell;
+use crate::template::WorkspaceTemplate;
+use crate::workspace::Workspace;
 
 /// Where the files go, relative to the repository.
 pub const FOLDERS: [&str; 2] = ["crds", "charts/ptyard/files/crds"];
 
-const READY: &str = ".status.conditions[?(@.type==\"Ready\")]";
+/// A column of `kubectl get`.
+struct Column {
+    name: &'static str,
+    kind: &'static str,
+    path: &'static str,
+    /// Only `-o wide` shows it.
+    wide: bool,
+}
 
-/// A column's name, type and path, and whether only `-o wide` shows it.
-type Column<'a> = (&'a str, &'a str, &'a str, bool);
+impl Column {
+    const fn new(name: &'static str, kind: &'static str, path: &'static str) -> Self {
+        Self { name, kind, path, wide: false }
+    }
+
+    const fn wide(self) -> Self {
+        Self { wide: true, ..self }
+    }
+
+    fn definition(&self) -> Value {
+        let mut definition = json!({"name": self.name, "type": self.kind, "jsonPath": self.path});
+        if self.wide {
+            definition["priority"] = json!(1);
+        }
+        definition
+    }
+}
+
+const WORKSPACE: Column = Column::new("Workspace", "string", ".spec.workspace");
+const PHASE: Column = Column::new("Phase", "string", ".status.phase");
+const READY: Column = Column::new("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#);
+const REASON: Column = Column::new("Reason", "string", r#".status.conditions[?(@.type=="Ready")].reason"#);
+const AGE: Column = Column::new("Age", "date", ".metadata.creationTimestamp");
+
+const WORKSPACE_COLUMNS: &[Column] = &[
+    PHASE,
+    READY,
+    REASON,
+    Column::new("Shells", "integer", ".status.shells"),
+    Column::new("Agent", "string", ".status.agent.phase"),
+    Column::new("Template", "string", ".spec.template").wide(),
+    Column::new("Pod", "string", ".status.pod").wide(),
+    Column::new("Claim", "string", ".status.volumeClaim").wide(),
+    Column::new("Last used", "date", ".status.lastUsedAt").wide(),
+    AGE,
+];
+
+const SHELL_COLUMNS: &[Column] = &[
+    WORKSPACE,
+    PHASE,
+    Column::new("Exit", "integer", ".status.exitCode"),
+    Column::new("Restarts", "integer", ".status.restarts"),
+    Column::new("Busy", "boolean", ".status.busy"),
+    Column::new("Clients", "integer", ".status.clients"),
+    Column::new("Signal", "string", ".status.signal").wide(),
+    Column::new("Directory", "string", ".status.cwd").wide(),
+    Column::new("Session", "string", ".status.sessionId").wide(),
+    AGE,
+];
+
+const AGENT_SESSION_COLUMNS: &[Column] = &[
+    WORKSPACE,
+    PHASE,
+    Column::new("Turns", "integer", ".status.turns"),
+    Column::new("Last stop", "string", ".status.lastStopReason"),
+    Column::new("Tokens", "integer", ".status.usage.totalTokens"),
+    Column::new("Progress", "date", ".status.lastProgressAt"),
+    AGE,
+];
+
+const TEMPLATE_COLUMNS: &[Column] = &[
+    READY,
+    REASON,
+    Column::new("Warm", "integer", ".spec.warm"),
+    Column::new("Claimable", "integer", ".status.ready"),
+    AGE,
+];
 
 /// Each file's name and text.
 pub fn files() -> Vec<(String, String)> {
-    let label = json!({
+    let dns_label = json!({
         "rule": format!("size(self.metadata.name) <= 63 && self.metadata.name.matches('{DNS_LABEL}')"),
         "message": "the name must be a DNS label: at most 63 lower-case letters, digits and '-', with no dots",
     });
-    let dotted = json!({
+    let prefixed_by_workspace = json!({
         "rule": "!self.metadata.name.contains('.') || self.metadata.name.startsWith(self.spec.workspace + '.')",
         "message": "a name with a dot must start with its workspace's name and the dot",
     });
-    let (ready, reason) = (format!("{READY}.status"), format!("{READY}.reason"));
-    let (ready, reason) = (("Ready", "string", ready.as_str(), false), ("Reason", "string", reason.as_str(), false));
-    let (workspace, phase) =
-        (("Workspace", "string", ".spec.workspace", false), ("Phase", "string", ".status.phase", false));
 
-    let workspaces = [
-        phase,
-        ready,
-        reason,
-        ("Shells", "integer", ".status.shells", false),
-        ("Agent", "string", ".status.agent.phase", false),
-        ("Template", "string", ".spec.template", true),
-        ("Pod", "string", ".status.pod", true),
-        ("Claim", "string", ".status.volumeClaim", true),
-        ("Last used", "date", ".status.lastUsedAt", true),
-    ];
-    let shells = [
-        workspace,
-        phase,
-        ("Exit", "integer", ".status.exitCode", false),
-        ("Restarts", "integer", ".status.restarts", false),
-        ("Busy", "boolean", ".status.busy", false),
-        ("Clients", "integer", ".status.clients", false),
-        ("Signal", "string", ".status.signal", true),
-        ("Directory", "string", ".status.cwd", true),
-        ("Session", "string", ".status.sessionId", true),
-    ];
-    let sessions = [
-        workspace,
-        phase,
-        ("Turns", "integer", ".status.turns", false),
-        ("Last stop", "string", ".status.lastStopReason", false),
-        ("Tokens", "integer", ".status.usage.totalTokens", false),
-        ("Progress", "date", ".status.lastProgressAt", false),
-    ];
-    let templates =
-        [ready, reason, ("Warm", "integer", ".spec.warm", false), ("Claimable", "integer", ".status.ready", false)];
     vec![
-        file::<Workspace>(&label, &workspaces),
-        file::<Shell>(&dotted, &shells),
-        file::<AgentSession>(&dotted, &sessions),
-        file::<WorkspaceTemplate>(&label, &templates),
+        file::<Workspace>(&dns_label, WORKSPACE_COLUMNS),
+        file::<Shell>(&prefixed_by_workspace, SHELL_COLUMNS),
+        file::<AgentSession>(&prefixed_by_workspace, AGENT_SESSION_COLUMNS),
+        file::<WorkspaceTemplate>(&dns_label, TEMPLATE_COLUMNS),
     ]
 }
 
-fn file<K: CustomResourceExt>(name_rule: &Value, columns: &[Column<'_>]) -> (String, String) {
+fn file<K: CustomResourceExt>(name_rule: &Value, columns: &[Column]) -> (String, String) {
     let mut crd = json!(K::crd());
     let version = &mut crd["spec"]["versions"][0];
-    let columns = columns.iter().chain(&[("Age", "date", ".metadata.creationTimestamp", false)]);
-    let column = |(name, kind, path, wide): &Column<'_>| {
-        let mut column = json!({"name": name, "type": kind, "jsonPath": path});
-        if *wide {
-            column["priority"] = json!(1);
-        }
-        column
-    };
-    version["additionalPrinterColumns"] = columns.map(column).collect();
+    version["additionalPrinterColumns"] = columns.iter().map(Column::definition).collect();
 
     let root = &mut version["schema"]["openAPIV3Schema"];
     root["x-kubernetes-validations"] = json!([name_rule]);
@@ -89,45 +120,68 @@ fn file<K: CustomResourceExt>(name_rule: &Value, columns: &[Column<'_>]) -> (Str
     if root["properties"]["spec"].get("required").is_none() {
         root["properties"]["spec"]["default"] = json!({});
     }
+
     tidy(&mut crd);
+    // Otherwise the order would depend on whether another crate in the build turns on serde_json's `preserve_order`.
     crd.sort_all_objects();
-    let text = serde_saphyr::to_string(&crd).expect("JSON can be written as YAML");
-    (format!("{}.yaml", K::crd_name()), format!("# Generated from the types in api/ by `make crds`.\n{text}"))
+
+    let yaml = serde_saphyr::to_string(&crd).expect("JSON can be written as YAML");
+    let name = format!("{}.yaml", K::crd_name());
+    (name, format!("# Generated from the types in crates/api/ by `make crds`.\n{yaml}"))
 }
 
-/// Drops what the API server would drop, which GitOps tools would report as drift for ever, and formats that it warns about.
+/// Drops what the API server would drop, which GitOps tools would report as drift for ever, and formats that it warns
+/// about.
 fn tidy(value: &mut Value) {
     match value {
         Value::Object(fields) => {
-            fields.retain(|key, value| match (key.as_str(), &*value) {
-                ("format", Value::String(format)) => !format.starts_with("uint"),
-                ("nullable", Value::Bool(_)) | (_, Value::Null) => false,
-                (_, Value::Array(items)) => !items.is_empty(),
-                _ => true,
-            });
-            fields.values_mut().for_each(tidy);
+            fields.retain(|key, value| is_kept(key, value));
+            for value in fields.values_mut() {
+                tidy(value);
+            }
         }
         Value::Array(items) => {
             items.retain(|item| !item.is_null());
-            items.iter_mut().for_each(tidy);
+            for item in items {
+                tidy(item);
+            }
         }
         Value::Number(number) => {
-            *value =
-                number.as_f64().filter(|float| float.fract() == 0.0).map_or(value.clone(), |whole| json!(whole as i64))
+            if let Some(float) = number.as_f64()
+                && float.fract() == 0.0
+            {
+                *value = json!(float as i64);
+            }
         }
         _ => {}
     }
 }
 
-#[test]
-fn the_committed_files_are_current() {
-    for folder in FOLDERS.map(|folder| format!("{}/../../{folder}", env!("CARGO_MANIFEST_DIR"))) {
-        assert_eq!(std::fs::read_dir(&folder).unwrap().count(), files().len(), "{folder} has other files");
-        for (name, text) in files() {
-            assert!(
-                std::fs::read_to_string(format!("{folder}/{name}")).unwrap() == text,
-                "{folder}/{name} is stale: run `make crds`"
-            );
+fn is_kept(key: &str, value: &Value) -> bool {
+    match (key, value) {
+        ("format", Value::String(format)) => !format.starts_with("uint"),
+        ("nullable", Value::Bool(_)) | (_, Value::Null) => false,
+        (_, Value::Array(items)) => !items.is_empty(),
+        _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_committed_files_are_current() {
+        for folder in FOLDERS {
+            let folder = format!("{}/../../{folder}", env!("CARGO_MANIFEST_DIR"));
+            assert_eq!(fs::read_dir(&folder).unwrap().count(), files().len(), "{folder} has other files");
+
+            for (name, text) in files() {
+                let committed = fs::read_to_string(format!("{folder}/{name}")).unwrap();
+                assert!(committed == text, "{folder}/{name} is stale: run `make crds`");
+            }
         }
     }
 }

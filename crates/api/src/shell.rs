@@ -1,3 +1,5 @@
+//! The Shell resource.
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -53,8 +55,13 @@ pub struct ShellSpec {
 }
 
 impl ShellSpec {
+    /// The policy that applies, given or by default.
     pub fn restart_policy(&self) -> RestartPolicy {
-        self.restart_policy.unwrap_or(if self.command.is_some() { RestartPolicy::Never } else { RestartPolicy::Always })
+        match self.restart_policy {
+            Some(policy) => policy,
+            None if self.command.is_some() => RestartPolicy::Never,
+            None => RestartPolicy::Always,
+        }
     }
 }
 

@@ -1,10 +1,12 @@
+//! The WorkspaceTemplate resource.
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::WorkspaceFields;
 use crate::condition::Condition;
+use crate::workspace::WorkspaceFields;
 
 /// Defaults, and a pool. Editing them restarts nobody's work.
 #[skip_serializing_none]

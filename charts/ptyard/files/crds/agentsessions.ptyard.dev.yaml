@@ -1,4 +1,4 @@
-# Generated from the types in api/ by `make crds`.
+# Generated from the types in crates/api/ by `make crds`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -6,9 +6,14 @@ use std::{fs, io};
 use ptyard_api::crd;
 
 fn main() -> io::Result<()> {
-    for folder in crd::FOLDERS.map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder)) {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+
+    for folder in crd::FOLDERS {
+        let folder = repository.join(folder);
         fs::create_dir_all(&folder)?;
-        crd::files().iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+        for (name, text) in crd::files() {
+            fs::write(folder.join(name), text)?;
+        }
     }
     Ok(())
 }

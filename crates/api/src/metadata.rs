@@ -1,0 +1,21 @@
+//! The labels and annotations that are part of the API.
+
+use kube::{Resource, ResourceExt};
+
+/// On pods, claims, Shells and AgentSessions: the Workspace's name. It is empty on a warm pool's.
+pub const WORKSPACE_LABEL: &str = "ptyard.dev/workspace";
+/// On a warm pod and its claim: the template's name.
+pub const POOL_LABEL: &str = "ptyard.dev/pool";
+/// A new value restarts a Workspace, a Shell or an AgentSession's prompt.
+pub const RESTARTED_AT: &str = "ptyard.dev/restartedAt";
+/// A new value wakes a sleeping Workspace.
+pub const WAKE_AT: &str = "ptyard.dev/wakeAt";
+
+pub fn annotation<'a>(object: &'a impl Resource, key: &str) -> Option<&'a str> {
+    object.annotations().get(key).map(String::as_str)
+}
+
+/// Whether an annotation asks for something that status has not echoed. Removing it asks for nothing.
+pub fn is_requested(object: &impl Resource, key: &str, echoed: &Option<String>) -> bool {
+    annotation(object, key).is_some_and(|value| Some(value) != echoed.as_deref())
+}
