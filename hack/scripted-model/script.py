@@ -98,7 +98,8 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
         case ["say", _, *_]:
             return Say(after(1, line))
         case ["task", agent, _, *_]:
-            return Call("task", {"subagent_type": agent, "prompt": after(2, line), "description": "A scripted task"})
+            arguments = {"subagent_type": agent, "prompt": after(2, line), "description": "A scripted task"}
+            return Call("task", arguments)
         case [word] if word in quotes:
             return Say(" | ".join(quotes[word]))
         case ["stream"]:
