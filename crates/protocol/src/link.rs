@@ -49,6 +49,20 @@ pub enum Order {
     Unknown,
 }
 
+impl Order {
+    /// The UID of the Shell or AgentSession that the order is about. An order for the whole workspace has none.
+    pub fn uid(&self) -> Option<&str> {
+        match self {
+            Self::Start(Start { uid, .. })
+            | Self::Stop { uid, .. }
+            | Self::Remember(ShellReport { uid, .. })
+            | Self::Forget { uid }
+            | Self::Converse(Converse { uid, .. }) => Some(uid),
+            Self::Configure(_) | Self::Sleep { .. } | Self::Renew { .. } | Self::Unknown => None,
+        }
+    }
+}
+
 /// The parts of a Workspace that a running sidecar can apply.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -1,0 +1,14 @@
+//! Headers that the session API adds to HTTP's own.
+
+/// Gateway to sidecar: who is calling, percent-encoded. It is for the record and grants nothing.
+pub const USER: &str = "x-ptyard-user";
+/// On a log: the session that printed it.
+pub const SESSION: &str = "x-ptyard-session";
+/// On a log: the offset of the first byte that it covers.
+pub const START: &str = "x-ptyard-start";
+/// On a log: the offset to ask for next.
+pub const OFFSET: &str = "x-ptyard-offset";
+/// On a file: its permission bits, in octal.
+pub const MODE: &str = "x-ptyard-mode";
+/// On an ACP upgrade: this connection's id.
+pub const ACP_CONNECTION: &str = "acp-connection-id";

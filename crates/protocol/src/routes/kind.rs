@@ -1,0 +1,31 @@
+//! The kinds of object that have session routes.
+
+use serde::{Deserialize, Serialize};
+
+/// The kind of object that a route belongs to. Tickets hold its serialized form.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    Workspace,
+    Shell,
+    AgentSession,
+}
+
+impl Kind {
+    /// The kind as Kubernetes spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Workspace => "Workspace",
+            Self::Shell => "Shell",
+            Self::AgentSession => "AgentSession",
+        }
+    }
+
+    /// The resource's name in paths and RBAC rules.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Workspace => "workspaces",
+            Self::Shell => "shells",
+            Self::AgentSession => "agentsessions",
+        }
+    }
+}

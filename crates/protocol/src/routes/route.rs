@@ -1,0 +1,112 @@
+//! One row of the route table, and what follows from it.
+
+use http::Method;
+
+use super::kind::Kind;
+use super::operation::Operation;
+use super::rights::{Subresource, Verb};
+
+/// What the paths of a sidecar's session routes start with.
+pub(super) const SIDECAR_PREFIX: &str = "/v1";
+
+/// A session route. After the object's name, its path is `{subresource}/{action}/{argument}`.
+#[derive(Debug)]
+pub struct Route {
+    pub operation: Operation,
+    pub kind: Kind,
+    pub subresource: Subresource,
+    /// The fixed segments after the subresource. It may be empty.
+    pub action: &'static str,
+    pub argument: Option<Argument>,
+    pub methods: &'static [Method],
+    pub style: Style,
+    pub activity: Activity,
+}
+
+/// The part at the end of a path that the caller chooses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Argument {
+    /// One segment: a TCP port.
+    Port,
+    /// Any number of segments, or none: a path relative to `/workspace`.
+    FilePath,
+}
+
+/// How a call is carried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// A request with a small JSON body or none, and one answer.
+    Json,
+    /// A WebSocket.
+    Socket,
+    /// A body of any size.
+    File,
+    /// The gateway answers with a ticket, and no sidecar sees the call.
+    Ticket,
+}
+
+/// What a call means for a workspace that sleeps when it is idle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    /// It only looks. It wakes nothing and is not use.
+    Looks,
+    /// It wakes the workspace, but staying connected is not use. A stream counts by what passes through it.
+    Waits,
+    /// It wakes the workspace. The sidecar must admit it, and stays awake until it has answered.
+    Works,
+}
+
+impl Route {
+    /// Whether a call wakes a workspace that is asleep.
+    pub fn wakes_workspace(&self) -> bool {
+        self.activity != Activity::Looks
+    }
+
+    /// Whether the sidecar admits a call as new work, and counts it as use until it has answered.
+    pub fn holds_workspace_awake(&self) -> bool {
+        self.activity == Activity::Works
+    }
+
+    /// The verbs that a caller needs on the subresource, all of them.
+    pub fn verbs(&self, method: &Method) -> Vec<Verb> {
+        let verb = match *method {
+            Method::POST => Verb::Create,
+            Method::PUT => Verb::Update,
+            Method::DELETE => Verb::Delete,
+            _ => Verb::Get,
+        };
+
+        if verb == Verb::Create || self.subresource == Subresource::Log {
+            vec![verb]
+        } else {
+            // An upgrade is a GET, and a role that may `get` everything must not be able to type, or to read files.
+            vec![verb, Verb::Create]
+        }
+    }
+
+    /// The path's segments after the object's name, up to the argument.
+    pub fn fixed_segments(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let action = self.action.split('/').filter(|segment| !segment.is_empty());
+        std::iter::once(self.subresource.as_str()).chain(action)
+    }
+
+    /// Those segments as one path, such as `exec/run` or `proxy/files`.
+    pub fn fixed_path(&self) -> String {
+        self.fixed_segments().collect::<Vec<_>>().join("/")
+    }
+
+    /// The paths at which a sidecar serves the route, in axum's syntax, with the parameters `uid`, `port` and `path`.
+    /// A ticket route has none. The file route has two, because a wildcard does not match the root directory.
+    pub fn sidecar_patterns(&self) -> Vec<String> {
+        if self.style == Style::Ticket {
+            return Vec::new();
+        }
+
+        let fixed = format!("{SIDECAR_PREFIX}/{}/{{uid}}/{}", self.kind.plural(), self.fixed_path());
+        match self.argument {
+            None => vec![fixed],
+            Some(Argument::Port) => vec![format!("{fixed}/{{port}}")],
+            Some(Argument::FilePath) => vec![format!("{fixed}/{{*path}}"), fixed],
+        }
+    }
+}
