@@ -1,20 +1,27 @@
-//! The project's only `unsafe` code: what a child does between fork and exec, and handing a descriptor to the reactor.
+//! The project's only `unsafe` code: what a child does between fork and exec, borrowing the descriptor of a
+//! `portable-pty` master, and handing descriptors to the reactor.
+//!
+//! The reaper starts every child with [`spawn`]. That must stay true, or [`without_forks`] protects nothing.
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Child, Command};
 
+use parking_lot::Mutex;
+use portable_pty::MasterPty;
 use rustix::process::{self, Resource, Rlimit};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use crate::process::Tag;
+/// Held during each fork. It is global because all threads of a process share their descriptors.
+static FORK: Mutex<()> = Mutex::new(());
 
-/// Makes the child lead a session of its own and carry `tag`. With `terminal`, its stdin becomes its controlling terminal.
-pub fn isolate(command: &mut Command, tag: Tag, terminal: bool) {
-    let limit = Rlimit { current: Some(tag.value()), ..process::getrlimit(Resource::Locks) };
+/// Starts a child that leads a session of its own and carries `tag` as its limit on file locks. With `terminal`, its
+/// stdin becomes its controlling terminal.
+pub fn spawn(command: &mut Command, tag: u64, terminal: bool) -> io::Result<Child> {
+    let limit = Rlimit { current: Some(tag), ..process::getrlimit(Resource::Locks) };
     let prepare = move || {
         process::setsid()?;
         if terminal {
@@ -27,10 +34,58 @@ pub fn isolate(command: &mut Command, tag: Tag, terminal: bool) {
     // SAFETY: the closure makes three plain system calls. It allocates nothing and takes no lock,
     // so it is safe in the child of a process with threads.
     unsafe { command.pre_exec(prepare) };
+
+    let _forking = FORK.lock();
+    command.spawn()
+}
+
+/// Runs `open` while no child can be started. It is for code that opens a descriptor and marks it close-on-exec in two
+/// steps, since a child forked between them would keep the descriptor for life.
+pub fn without_forks<T>(open: impl FnOnce() -> T) -> T {
+    let _no_fork = FORK.lock();
+    open()
 }
 
 /// Registers a non-blocking descriptor for readiness events.
 pub fn watch(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
     // SAFETY: the descriptor must stay open and unchanged while it is registered, and the result owns it.
     Ok(unsafe { AsyncFd::register_with_interest(fd, interest) }?)
+}
+
+/// A `portable-pty` master that can be used as a descriptor. The library offers only the number, or a duplicate behind
+/// a blocking reader.
+pub struct PtyMaster {
+    owner: Box<dyn MasterPty + Send>,
+    fd: RawFd,
+}
+
+impl PtyMaster {
+    pub fn new(owner: Box<dyn MasterPty + Send>) -> io::Result<Self> {
+        let fd = owner.as_raw_fd().ok_or(io::ErrorKind::Unsupported)?;
+        Ok(Self { owner, fd })
+    }
+
+    pub fn portable(&self) -> &dyn MasterPty {
+        &*self.owner
+    }
+
+    /// Registers it for readiness events in both directions. It must be non-blocking.
+    pub fn watch(self) -> io::Result<AsyncFd<Self>> {
+        // SAFETY: the descriptor must stay open and unchanged while it is registered. `owner` closes it only when it is
+        // dropped, and the result owns that.
+        Ok(unsafe { AsyncFd::register_with_interest(self, Interest::READABLE | Interest::WRITABLE) }?)
+    }
+}
+
+impl AsRawFd for PtyMaster {
+    fn as_raw_fd(&self) -> RawFd {
+        self.fd
+    }
+}
+
+impl AsFd for PtyMaster {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        // SAFETY: `owner` keeps the descriptor open until it is dropped, which the borrow of `self` rules out.
+        unsafe { BorrowedFd::borrow_raw(self.fd) }
+    }
 }

@@ -1,11 +1,12 @@
 //! Collects a stretch of output of any length in bounded memory: its head and its tail, as text and as raw bytes.
+//!
+//! Runs and calls feed a capture from the ring as output comes. Whatever it leaves out, it counts and says so.
 
 use std::collections::VecDeque;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ptyard_protocol::drive::Answer;
-
 use ptyard_terminal::text::{Cleaner, REDRAWN_LINES};
 use ptyard_terminal::{Ring, Terminal};
 
@@ -14,9 +15,18 @@ const NOTICE: usize = 64;
 /// A cut moves by up to this many bytes to fall between lines.
 const LINE_SEARCH: usize = 200;
 
+/// How a call wants its output.
+#[derive(Clone, Copy)]
+pub struct Format {
+    /// The most bytes of output.
+    pub limit: usize,
+    /// Whether the terminal's own bytes go with the text.
+    pub raw: bool,
+}
+
 pub struct Capture {
     /// How far into the ring it has read.
-    pub offset: u64,
+    offset: u64,
     cleaner: Cleaner,
     text: Clip,
     raw: Clip,
@@ -30,24 +40,29 @@ impl Capture {
         Self { offset: from, cleaner, text: Clip::new(limit), raw: Clip::new(limit), missed: 0 }
     }
 
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     pub fn limit(&self) -> usize {
         self.text.limit
     }
 
-    /// About how much memory it holds.
-    pub fn weight(&self) -> usize {
-        [&self.text, &self.raw].iter().map(|clip| clip.head.len() + clip.tail.len()).sum::<usize>() / 3
+    /// About how much output it keeps. It holds each byte three times: as text, raw, and half of each as a tail.
+    pub fn kept_bytes(&self) -> usize {
+        (self.text.len() + self.raw.len()) / 3
     }
 
     pub fn read(&mut self, ring: &Ring, to: u64) {
         let missed = ring.start().min(to).saturating_sub(self.offset);
+        self.missed += missed;
+
         let mut settled = if missed > 0 { notice(missed) } else { String::new() };
         for bytes in ring.slices(self.offset, to) {
             self.raw.push(bytes);
             self.cleaner.feed(bytes, &mut settled);
         }
         self.text.push(settled.as_bytes());
-        self.missed += missed;
         self.offset = self.offset.max(to);
     }
 
@@ -56,30 +71,40 @@ impl Capture {
         self.cleaner.drop_last(lines);
     }
 
-    /// Fills in an answer's output, in at most `limit` bytes.
-    pub fn render(&self, limit: usize, raw: bool, answer: &mut Answer) {
-        let limit = limit.min(self.limit());
+    /// An answer that holds only the output, and the offset after it.
+    pub fn render(&self, format: Format) -> Answer {
+        let limit = format.limit.min(self.limit());
+        let mut answer = Answer { offset: self.offset, omitted_bytes: self.missed, ..Answer::default() };
+
         let mut text = self.text.clone();
         text.push(self.cleaner.open().as_bytes());
-        // A limit too small for the notice is kept by the output alone.
-        let (head, tail) = text.ends(limit, if limit >= 4 * NOTICE { NOTICE } else { 0 });
-        let omitted = if tail.is_empty() && head.len() as u64 == text.total {
-            answer.output = String::from_utf8_lossy(&head).into();
-            0
+        if let Some(whole) = text.whole(limit) {
+            answer.output = String::from_utf8_lossy(whole).into();
         } else {
-            let (head, tail) = (whole_head(&head), whole_tail(&tail));
+            // A limit too small for the notice is kept by the output alone.
+            let room = if limit >= 4 * NOTICE { limit - NOTICE } else { limit };
+            let ends = text.ends(room);
+            let head = tidy_head(ends.head);
+            let tail = tidy_tail(&ends.tail);
+
             let omitted = text.total - (head.len() + tail.len()) as u64;
             let line_end = if head.is_empty() || head.ends_with('\n') { "" } else { "\n" };
             answer.output = format!("{head}{line_end}{}{tail}", notice(omitted));
-            omitted
-        };
-        answer.omitted_bytes = omitted + self.missed;
-        answer.truncated = answer.omitted_bytes > 0;
-        if raw {
-            let (head, tail) = self.raw.ends(limit, 0);
-            answer.truncated |= self.raw.total > limit as u64;
-            answer.output_base64 = Some(BASE64_STANDARD.encode([head, tail].concat()));
+            answer.omitted_bytes += omitted;
         }
+        answer.truncated = answer.omitted_bytes > 0;
+
+        if format.raw {
+            let encoded = if let Some(whole) = self.raw.whole(limit) {
+                BASE64_STANDARD.encode(whole)
+            } else {
+                answer.truncated = true;
+                let ends = self.raw.ends(limit);
+                BASE64_STANDARD.encode([ends.head, &ends.tail].concat())
+            };
+            answer.output_base64 = Some(encoded);
+        }
+        answer
     }
 }
 
@@ -87,14 +112,22 @@ fn notice(omitted: u64) -> String {
     format!("[ptyard: {omitted} bytes omitted]\n")
 }
 
-fn whole_head(bytes: &[u8]) -> &str {
+/// Ends a head at a whole character, and at a line end if one is near.
+fn tidy_head(bytes: &[u8]) -> &str {
     let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    text.rfind('\n').filter(|end| text.len() - end <= LINE_SEARCH).map_or(text, |end| &text[..=end])
+    match text.rfind('\n') {
+        Some(line_end) if text.len() - line_end <= LINE_SEARCH => &text[..=line_end],
+        _ => text,
+    }
 }
 
-fn whole_tail(bytes: &[u8]) -> &str {
+/// Begins a tail at a whole character, and at a new line if one is near.
+fn tidy_tail(bytes: &[u8]) -> &str {
     let text = bytes.utf8_chunks().last().map_or("", |chunk| chunk.valid());
-    text.find('\n').filter(|end| *end < LINE_SEARCH && end + 1 < text.len()).map_or(text, |end| &text[end + 1..])
+    match text.find('\n') {
+        Some(line_end) if line_end < LINE_SEARCH && line_end + 1 < text.len() => &text[line_end + 1..],
+        _ => text,
+    }
 }
 
 /// The first `limit` bytes of a stream, and the last half as many.
@@ -106,27 +139,42 @@ struct Clip {
     total: u64,
 }
 
+struct Ends<'a> {
+    head: &'a [u8],
+    tail: Vec<u8>,
+}
+
 impl Clip {
     fn new(limit: usize) -> Self {
         Self { limit, head: Vec::new(), tail: VecDeque::new(), total: 0 }
     }
 
-    fn push(&mut self, bytes: &[u8]) {
-        self.head.extend_from_slice(&bytes[..bytes.len().min(self.limit - self.head.len())]);
-        let kept = self.limit.div_ceil(2);
-        let last = &bytes[bytes.len().saturating_sub(kept)..];
-        self.tail.drain(..(self.tail.len() + last.len()).saturating_sub(kept));
-        self.tail.extend(last);
-        self.total += bytes.len() as u64;
+    fn len(&self) -> usize {
+        self.head.len() + self.tail.len()
     }
 
-    /// Everything and nothing if it fits in `limit`; else a head and a tail that leave `reserved` bytes free.
-    fn ends(&self, limit: usize, reserved: usize) -> (Vec<u8>, Vec<u8>) {
-        if self.total <= limit as u64 {
-            return (self.head.clone(), Vec::new());
-        }
-        let room = limit - reserved;
-        (self.head[..room / 2].to_vec(), self.tail.range(self.tail.len() - room.div_ceil(2)..).copied().collect())
+    fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
+
+        let head_room = self.limit - self.head.len();
+        self.head.extend_from_slice(&bytes[..bytes.len().min(head_room)]);
+
+        let tail_limit = self.limit.div_ceil(2);
+        let last = &bytes[bytes.len().saturating_sub(tail_limit)..];
+        let excess = (self.tail.len() + last.len()).saturating_sub(tail_limit);
+        self.tail.drain(..excess);
+        self.tail.extend(last);
+    }
+
+    /// The whole stream, if it fits in `limit`, which is at most the clip's own.
+    fn whole(&self, limit: usize) -> Option<&[u8]> {
+        (self.total <= limit as u64).then_some(&self.head)
+    }
+
+    /// A head and a tail of `room` bytes together, from a stream that is longer than that.
+    fn ends(&self, room: usize) -> Ends<'_> {
+        let tail_start = self.tail.len() - room.div_ceil(2);
+        Ends { head: &self.head[..room / 2], tail: self.tail.range(tail_start..).copied().collect() }
     }
 }
 
@@ -137,49 +185,55 @@ mod tests {
 
     use super::*;
 
-    fn answer(printed: &str, limit: usize, follow: bool) -> Answer {
+    /// The answer of a capture that reads the output as it comes.
+    fn followed(printed: &str, limit: usize) -> Answer {
         let mut terminal = Terminal::new(Size::default());
         let mut capture = Capture::new(&terminal, 0, limit);
         for piece in printed.as_bytes().chunks(1001) {
             terminal.print(piece, &mut Vec::new());
-            if follow {
-                capture.read(terminal.ring(), terminal.ring().end());
-            }
+            capture.read(terminal.ring(), terminal.ring().end());
         }
-        capture.read(terminal.ring(), terminal.ring().end());
-        let mut answer = Answer::default();
-        capture.render(limit, true, &mut answer);
-        answer
+        capture.render(Format { limit, raw: true })
     }
 
     #[test]
     fn output_that_fits_is_whole() {
-        let answer = answer("a\r\nb", 4, true);
-        assert_eq!((answer.output.as_str(), answer.truncated), ("a\nb", false));
+        let answer = followed("a\r\nb", 4);
+        assert_eq!(answer.output, "a\nb");
+        assert!(!answer.truncated);
         assert_eq!(answer.output_base64.as_deref(), Some("YQ0KYg=="));
     }
 
     #[test]
     fn longer_output_keeps_whole_lines_of_head_and_tail_and_counts_the_rest() {
         let lines: String = (1..=5000).map(|n| format!("{n}\n")).collect();
-        let answer = answer(&lines.replace('\n', "\r\n"), 1000, true);
+        let answer = followed(&lines.replace('\n', "\r\n"), 1000);
+        assert!(answer.truncated);
+        assert!(answer.output.len() <= 1000);
+
         let (head, tail) = answer.output.split_once(&notice(answer.omitted_bytes)).unwrap();
-        assert!(answer.truncated && answer.output.len() <= 1000 && head.len() > 400 && tail.len() > 400);
-        assert!(lines.starts_with(head) && lines.ends_with(&format!("\n{tail}")));
+        assert!(head.len() > 400 && lines.starts_with(head));
+        assert!(tail.len() > 400 && lines.ends_with(&format!("\n{tail}")));
         assert_eq!(head.len() + tail.len() + answer.omitted_bytes as usize, lines.len());
     }
 
     #[test]
     fn no_cut_splits_a_character() {
         for limit in (1..12).chain(300..304) {
-            assert!(!answer(&"世".repeat(500), limit, true).output.contains('\u{fffd}'), "at {limit}");
+            assert!(!followed(&"世".repeat(500), limit).output.contains('\u{fffd}'), "at {limit}");
         }
     }
 
     #[test]
     fn what_left_the_ring_is_reported() {
-        let answer = answer(&"x".repeat(limits::RING + 7), limits::OUTPUT, false);
+        let mut terminal = Terminal::new(Size::default());
+        let mut capture = Capture::new(&terminal, 0, limits::OUTPUT);
+        terminal.print(&vec![b'x'; limits::RING + 7], &mut Vec::new());
+        capture.read(terminal.ring(), terminal.ring().end());
+
+        let answer = capture.render(Format { limit: limits::OUTPUT, raw: true });
         assert!(answer.output.starts_with("[ptyard: 7 bytes omitted]\nxxx"));
-        assert_eq!((answer.truncated, answer.omitted_bytes), (true, 7));
+        assert!(answer.truncated);
+        assert_eq!(answer.omitted_bytes, 7);
     }
 }

@@ -1,26 +1,28 @@
 //! Driving a shell one call at a time, in the same terminal that people watch.
 //!
 //! ```text
-//! verbs ─▶ call (which session, what to answer) ─▶ capture (head and tail of the text)
-//!   └────▶ run ─▶ execute (prompt, type, follow) ─▶ script (what the shell sources)
+//! routes ─▶ verbs ─┬─ Call         which session a call reaches, and what it answers
+//!                  ├─ exchange     type, then wait for quiet or for a match
+//!                  ├─ interrupt    signal the foreground job until it gives way
+//!                  └─ Execution    one run: wait for the prompt, type a Script's line, follow it to the end
 //! ```
+//!
+//! What outlasts a call is in the session's `Driver` and its `Run`s. Each keeps its state behind a private lock, and
+//! calls neither a session nor a shell. The server calls [`routes`].
 
 mod call;
-mod cancel;
 mod capture;
-mod execute;
+mod driver;
+mod errors;
+mod exchange;
+mod execution;
+mod interrupt;
+mod matcher;
+mod pause;
 mod prompt;
+pub mod routes;
 mod run;
 mod script;
-mod step;
 mod verbs;
 
-use std::time::Duration;
-
-pub use call::check_offset;
-pub use run::Driver;
 pub use script::clear_scripts;
-pub use verbs::serve;
-
-/// How long processes get between SIGTERM and SIGKILL.
-pub const DEFAULT_GRACE: Duration = Duration::from_secs(2);

@@ -1,4 +1,6 @@
-//! The verbs of `shells/{name}/exec`.
+//! What each verb of `shells/{name}/exec` does, from its request to its answer.
+//!
+//! Each checks its own fields before it reaches a session, so a bad request has no effect.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,167 +9,208 @@ use ptyard_protocol::attach::Size;
 use ptyard_protocol::drive::{self, Answer, OnTimeout, Options, Outcome};
 use ptyard_protocol::link::SetupPhase;
 use ptyard_protocol::{ApiError, limits};
-use tokio::time::timeout;
+use ptyard_records::RunRecord;
+use tokio::time::{sleep, timeout};
 
-use super::call::{self, Aim, Call, Reached};
-use super::execute::{self, Execution};
-use super::prompt::Pause;
+use super::call::{Call, Intent, Reached};
+use super::driver::Submitted;
+use super::exchange::{Until, exchange};
+use super::execution::{Execution, INTERRUPTED};
+use super::interrupt::{interrupt_run, interrupt_typed_command};
+use super::matcher;
+use super::pause::Pause;
+use super::prompt::SETTLE;
 use super::run::Run;
-use super::step::{self, Until};
-use super::{DEFAULT_GRACE, cancel};
-use crate::http::{self, Reply, Request, body};
-use crate::shell::foreground::Foreground;
-use crate::shell::{Shell, Target};
+use crate::host::Host;
+use crate::http;
+use crate::ids::new_id;
+use crate::process::DEFAULT_GRACE;
+use crate::shell::{self, Foreground, Session, Shell, Target};
 
-type Answered = Result<Answer, ApiError>;
+// The defaults of the requests' fields.
+const RUN_TIMEOUT: Duration = Duration::from_secs(120);
+const SEND_WAIT: Duration = Duration::from_millis(250);
+const STEP_QUIET: Duration = Duration::from_millis(500);
+const STEP_TIMEOUT: Duration = Duration::from_secs(30);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(3600);
 
-pub async fn serve(shell: Arc<Shell>, verb: &str, request: Request) -> Reply {
-    http::json(&match verb {
-        "run" => run(shell, body(request).await?).await,
-        "send" => send(shell, body(request).await?).await,
-        "step" => step(shell, body(request).await?).await,
-        "wait" => wait(shell, body(request).await?).await,
-        "cancel" => cancel(shell, body(request).await?).await,
-        "stop" => stop(shell, body(request).await?).await,
-        "resize" => resize(shell, body(request).await?).await,
-        _ => Err(ApiError::not_found(format!("this workspace's sidecar has no verb {verb:?}"))),
-    }?)
-}
-
-fn millis(name: &str, given: Option<u64>, default: u64) -> Result<Duration, ApiError> {
-    http::duration(name, given, Duration::from_millis(default), limits::TIMEOUT)
-}
-
-/// The call, or an early return with the answer that there is no process to reach.
-macro_rules! reach {
-    ($shell:expr, $options:expr, $aim:expr) => {
-        match call::reach($shell, $options, $aim).await? {
-            Reached::Session(call) => call,
-            Reached::Nothing(answer) => return Ok(answer),
-        }
-    };
-}
-
-async fn run(shell: Arc<Shell>, request: drive::Run) -> Answered {
-    let patience = millis("timeoutMs", request.timeout_ms, 120_000)?;
+pub async fn run(shell: Arc<Shell>, request: drive::Run) -> Result<Answer, ApiError> {
+    let patience = http::duration("timeoutMs", request.timeout_ms, RUN_TIMEOUT, limits::TIMEOUT)?;
     http::check_id(request.id.as_deref())?;
-    if request.command.len() > limits::COMMAND {
+    check_command(&request.command)?;
+
+    match find_earlier_run(&shell, request.id.as_deref(), &request.options) {
+        Some(EarlierRun::Kept { call, run }) => return call.answer_run(&run, 0, SETTLE).await,
+        Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record)),
+        None => {}
+    }
+    wait_for_setup(shell.host()).await?;
+    let call = match Call::reach(shell, &request.options, Intent::Begin).await? {
+        Reached::Session(call) => call,
+        Reached::Record(answer) => return Ok(answer),
+    };
+
+    let run = submit(&call, request.id, request.command)?;
+    // A task of its own, so that the interrupt comes even if the caller has gone.
+    let on_timeout = request.on_timeout.unwrap_or_default();
+    let _ = tokio::spawn(time_run(call.session.clone(), run.clone(), patience, on_timeout)).await;
+
+    let answer = call.answer_run(&run, call.offset.unwrap_or(0), Duration::ZERO).await?;
+    Ok(Answer { earlier_output: run.earlier_output(), lost: call.lost, ..answer })
+}
+
+fn check_command(command: &str) -> Result<(), ApiError> {
+    if command.len() > limits::COMMAND {
         return Err(ApiError::too_large(format!("the command is longer than {} bytes", limits::COMMAND)));
     }
-    if request.command.contains('\0') {
+    if command.contains('\0') {
         return Err(ApiError::bad_request("the command contains a NUL byte, which no shell accepts"));
     }
-    if let Some(answer) = earlier_session(&shell, request.id.as_deref(), &request.options, true).await {
-        return answer;
-    }
-    let host = shell.host();
-    timeout(limits::STARTUP_WAIT, host.until(|| (host.setup().phase != SetupPhase::Running).then_some(())))
+    Ok(())
+}
+
+async fn wait_for_setup(host: &Host) -> Result<(), ApiError> {
+    let done = host.until(|| (host.setup().phase != SetupPhase::Running).then_some(()));
+    timeout(limits::STARTUP_WAIT, done)
         .await
-        .map_err(|_| ApiError::unavailable("the workspace's sources and setup are not done yet; nothing was run"))?;
-    let call = reach!(shell, request.options, Aim::Fresh);
-    let session = &call.session;
-
-    let (run, is_new) = {
-        let driver = &mut session.lock().driver;
-        match (request.id.as_deref().and_then(|id| driver.find(id)), driver.active()) {
-            (Some(first), _) => (first, false),
-            (None, Some(other)) => return Err(execute::busy(&format!("run {:?}", other.id))),
-            (None, None) => {
-                let run = Run::new(request.id.clone().unwrap_or_else(crate::new_id));
-                driver.add(run.clone());
-                (run, true)
-            }
-        }
-    };
-    if is_new {
-        let (shell, session, durable) = (call.shell.clone(), session.clone(), request.id.is_some());
-        let execution =
-            Execution { shell, session, run: run.clone(), command: request.command, limit: call.limit, durable };
-        tokio::spawn(execution.carry_out());
-    }
-
-    let (waited, watched) = (session.clone(), run.clone());
-    let deadline = async move {
-        // However short the timeout, a busy shell refuses the run before it is said to be running.
-        let begun =
-            waited.until(|_| Some(watched.lock()).filter(|it| it.span.is_some() || it.result.is_some()).map(drop));
-        let over = waited.until(|_| watched.lock().result.is_some().then_some(()));
-        let (_, over) = tokio::join!(timeout(2 * execute::SETTLE, begun), timeout(patience, over));
-        if over.is_err() && request.on_timeout == Some(OnTimeout::Interrupt) && watched.lock().result.is_none() {
-            cancel::interrupt(&waited, Some(watched), Outcome::TimedOut).await;
-        }
-    };
-    // A task of its own, so that the interrupt comes even if the caller has gone.
-    let _ = tokio::spawn(deadline).await;
-    let answer = call.answer_run(&run, call.options.offset.unwrap_or(0), Duration::ZERO).await?;
-    Ok(Answer { earlier_output: run.lock().earlier_output.clone(), lost: call.lost, ..answer })
+        .map_err(|_| ApiError::unavailable("the workspace's sources and setup are not done yet; nothing was run"))
 }
 
-/// The result of a run that another session took: a repeated id must not run in this one.
-async fn earlier_session(shell: &Arc<Shell>, id: Option<&str>, options: &Options, whole: bool) -> Option<Answered> {
-    let entry = shell.ledger.lock().get(id?).cloned()?;
-    if let Some(Target::Live(session)) = shell.find(&entry.session_id) {
-        let (run, ended) = {
-            let state = session.lock();
-            (state.driver.find(&entry.id), state.end.is_some())
+/// Starts a run, or joins the one that has this id.
+fn submit(call: &Call, id: Option<String>, command: String) -> Result<Arc<Run>, ApiError> {
+    let durable = id.is_some();
+    match call.driver.run_submitted(id.unwrap_or_else(new_id))? {
+        Submitted::Joined(run) => Ok(run),
+        Submitted::New(run) => {
+            let execution = Execution {
+                shell: call.shell.clone(),
+                session: call.session.clone(),
+                driver: call.driver.clone(),
+                run: run.clone(),
+                command,
+                limit: call.format.limit,
+                durable,
+            };
+            execution.spawn();
+            Ok(run)
+        }
+    }
+}
+
+/// Returns when the run is over or its time is up, and interrupts it then if asked to.
+async fn time_run(session: Arc<Session>, run: Arc<Run>, patience: Duration, on_timeout: OnTimeout) {
+    // However short the timeout, a busy shell refuses the run before it is said to be running.
+    let accepted = timeout(2 * SETTLE, run.until(|run| run.has_begun() || run.is_over()));
+    let over = timeout(patience, run.until(Run::is_over));
+    let _ = tokio::join!(accepted, over);
+
+    if on_timeout == OnTimeout::Interrupt && !run.is_over() {
+        interrupt_run(session, run, Outcome::TimedOut).await;
+    }
+}
+
+/// A run that is not, or no longer, in a running session. Its id must not run again.
+enum EarlierRun {
+    /// Its session has ended, and still has its output.
+    Kept { call: Call, run: Arc<Run> },
+    /// Only its result is left.
+    Recorded(RunRecord),
+}
+
+fn find_earlier_run(shell: &Arc<Shell>, id: Option<&str>, options: &Options) -> Option<EarlierRun> {
+    let record = shell.find_run(id?)?;
+    let Some(Target::Live(session)) = shell.find(&record.session_id) else {
+        return Some(EarlierRun::Recorded(record));
+    };
+
+    let call = Call::new(shell.clone(), session, options);
+    match call.driver.find_run(&record.id) {
+        Some(run) if call.session.read(|view| view.has_ended()) => Some(EarlierRun::Kept { call, run }),
+        Some(_) => None,
+        None => Some(EarlierRun::Recorded(record)),
+    }
+}
+
+fn answer_from_ledger(shell: &Shell, record: RunRecord) -> Answer {
+    Answer {
+        status: record.status,
+        exit_code: record.exit_code,
+        id: Some(record.id),
+        cwd: shell.record_of(&record.session_id).and_then(|past| past.cwd),
+        session_id: record.session_id,
+        truncated: true,
+        ..Answer::default()
+    }
+}
+
+pub async fn send(shell: Arc<Shell>, request: drive::Send) -> Result<Answer, ApiError> {
+    let patience = http::duration("waitMs", request.wait_ms, SEND_WAIT, limits::TIMEOUT)?;
+
+    match Call::reach(shell, &request.options, Intent::Continue).await? {
+        Reached::Session(call) => exchange(&call, Some(&request.text), Until::Nothing, patience).await,
+        Reached::Record(answer) => Ok(answer),
+    }
+}
+
+pub async fn step(shell: Arc<Shell>, request: drive::Step) -> Result<Answer, ApiError> {
+    let quiet = http::duration("quietMs", request.quiet_ms, STEP_QUIET, limits::TIMEOUT)?;
+    let patience = http::duration("timeoutMs", request.timeout_ms, STEP_TIMEOUT, limits::TIMEOUT)?;
+    let until = match &request.until {
+        Some(pattern) => Until::Match(matcher::compile(pattern)?),
+        None => Until::Quiet(quiet),
+    };
+    let line = request.text.map(|text| text + "\r");
+
+    match Call::reach(shell, &request.options, Intent::Continue).await? {
+        Reached::Session(call) => exchange(&call, line.as_deref(), until, patience).await,
+        Reached::Record(answer) => Ok(answer),
+    }
+}
+
+pub async fn wait(shell: Arc<Shell>, request: drive::Wait) -> Result<Answer, ApiError> {
+    let patience = http::duration("timeoutMs", request.timeout_ms, WAIT_TIMEOUT, limits::TIMEOUT)?;
+
+    match find_earlier_run(&shell, request.id.as_deref(), &request.options) {
+        Some(EarlierRun::Kept { call, run }) => return call.answer_run(&run, call.resume_offset(&run), SETTLE).await,
+        Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record)),
+        None => {}
+    }
+    let call = match Call::reach(shell, &request.options, Intent::Continue).await? {
+        Reached::Session(call) => call,
+        Reached::Record(answer) => return Ok(answer),
+    };
+
+    match run_to_wait_for(&call, request.id.as_deref())? {
+        Some(run) => call.answer_run(&run, call.resume_offset(&run), patience).await,
+        None => Ok(wait_for_process(&call, patience).await),
+    }
+}
+
+fn run_to_wait_for(call: &Call, id: Option<&str>) -> Result<Option<Arc<Run>>, ApiError> {
+    if let Some(id) = id {
+        return match call.driver.find_run(id) {
+            Some(run) => Ok(Some(run)),
+            None => Err(ApiError::not_found(format!("this session has no run {id:?}"))),
         };
-        if let Some(run) = run {
-            let call = Some(Call::new(shell.clone(), session, options.clone())).filter(|_| ended)?;
-            let from = if whole { 0 } else { call.resume(&run) };
-            return Some(call.answer_run(&run, from, execute::SETTLE).await);
-        }
     }
-    let cwd = shell.record(Some(&entry.session_id)).and_then(|past| past.cwd);
-    let (status, exit_code, id, session_id) = (entry.status, entry.exit_code, Some(entry.id), entry.session_id);
-    Some(Ok(Answer { status, exit_code, id, session_id, cwd, truncated: true, ..Answer::default() }))
+
+    // A finished run's result is repeated, unless there is something newer to wait for.
+    let session = &call.session;
+    let is_idle = session.interactive && !session.is_busy() && !session.read(|view| view.has_ended());
+    Ok(if is_idle { call.driver.latest_run() } else { call.driver.active_run() })
 }
 
-async fn send(shell: Arc<Shell>, request: drive::Send) -> Answered {
-    let patience = millis("waitMs", request.wait_ms, 250)?;
-    let call = reach!(shell, request.options, Aim::Same);
-    step::exchange(&call, Some(&request.text), Until::Nothing, patience).await
-}
+/// Waits for the session's own process or, in an interactive shell, for a command that was typed.
+async fn wait_for_process(call: &Call, patience: Duration) -> Answer {
+    let session = &call.session;
+    let from = call.offset.or(call.driver.exit_reported_from()).unwrap_or(call.driver.cursor());
+    let mut capture = call.capture_from(from);
 
-async fn step(shell: Arc<Shell>, request: drive::Step) -> Answered {
-    let (quiet, patience) =
-        (millis("quietMs", request.quiet_ms, 500)?, millis("timeoutMs", request.timeout_ms, 30_000)?);
-    let until = request.until.as_deref().map(step::pattern).transpose()?.map_or(Until::Quiet(quiet), Until::Match);
-    let call = reach!(shell, request.options, Aim::Same);
-    step::exchange(&call, request.text.map(|text| text + "\r").as_deref(), until, patience).await
-}
-
-async fn wait(shell: Arc<Shell>, request: drive::Wait) -> Answered {
-    let patience = millis("timeoutMs", request.timeout_ms, 3_600_000)?;
-    if let Some(answer) = earlier_session(&shell, request.id.as_deref(), &request.options, false).await {
-        return answer;
-    }
-    let call = reach!(shell, request.options, Aim::Same);
-    let (session, busy) = (&call.session, call.session.is_busy());
-    let run = {
-        let state = session.lock();
-        let repeatable = session.interactive && !busy && state.end.is_none();
-        match &request.id {
-            Some(id) => Some(
-                state.driver.find(id).ok_or_else(|| ApiError::not_found(format!("this session has no run {id:?}")))?,
-            ),
-            None => state.driver.active().or_else(|| state.driver.latest().filter(|_| repeatable)),
-        }
-    };
-    if let Some(run) = run {
-        return call.answer_run(&run, call.resume(&run), patience).await;
-    }
-
-    let mut capture = call.capture();
-    if let Some(from) = session.lock().driver.exit_told_from.filter(|_| call.options.offset.is_none()) {
-        capture.offset = from;
-    }
-    let from = capture.offset;
-    let exit = session.until(|state| {
-        capture.read(state.terminal.ring(), state.terminal.ring().whole_end());
-        state.end.as_ref().map(drop)
+    let exited = session.until(|view| {
+        capture.read(view.ring(), view.ring().whole_end());
+        view.has_ended().then_some(())
     });
-    // In an interactive shell, what there is to wait for is a command that was typed.
-    let prompt = async {
+    let idle = async {
         let mut pause = Pause::new(session);
         while session.is_busy() || !session.child.is_running() {
             pause.wait().await;
@@ -175,53 +218,68 @@ async fn wait(shell: Arc<Shell>, request: drive::Wait) -> Answered {
     };
     let status = tokio::select! {
         biased;
-        () = exit => {
-            session.lock().driver.exit_told_from.get_or_insert(from);
+        () = exited => {
+            call.driver.exit_reported(from);
             Outcome::Exited
         }
-        () = prompt, if session.interactive => Outcome::Quiet,
-        () = tokio::time::sleep(patience) => Outcome::Running,
+        () = idle, if session.interactive => Outcome::Quiet,
+        () = sleep(patience) => Outcome::Running,
     };
-    Ok(call.answer(capture, status))
+    call.answer(capture, status)
 }
 
-async fn cancel(shell: Arc<Shell>, request: drive::Cancel) -> Answered {
-    let call = reach!(shell, request.options, Aim::Same);
-    let (session, run) = (&call.session, call.session.lock().driver.active());
-    if let Some(run) = run {
-        cancel::interrupt(session, Some(run.clone()), Outcome::Cancelled).await;
-        return call.answer_run(&run, call.resume(&run), Duration::ZERO).await;
+pub async fn cancel(shell: Arc<Shell>, request: drive::Cancel) -> Result<Answer, ApiError> {
+    let call = match Call::reach(shell, &request.options, Intent::Continue).await? {
+        Reached::Session(call) => call,
+        Reached::Record(answer) => return Ok(answer),
+    };
+    let session = &call.session;
+
+    if let Some(run) = call.driver.active_run() {
+        interrupt_run(session.clone(), run.clone(), Outcome::Cancelled).await;
+        return call.answer_run(&run, call.resume_offset(&run), Duration::ZERO).await;
     }
+
     let answer = match session.foreground() {
         None | Some(Foreground::Prompt(_)) => return Ok(call.answer(call.capture(), Outcome::Quiet)),
         // The session's own program, such as a REPL. Insisting would end it, which is what `stop` is for.
         Some(Foreground::Program) => {
             session.discard_input();
             session.interrupt();
-            step::exchange(&call, None, Until::Quiet(Duration::from_millis(500)), DEFAULT_GRACE).await?
+            exchange(&call, None, Until::Quiet(STEP_QUIET), DEFAULT_GRACE).await?
         }
-        Some(_) => {
-            let freed = cancel::interrupt(session, None, Outcome::Cancelled).await;
-            call.answer(call.capture(), if freed { Outcome::Quiet } else { Outcome::Running })
+        Some(Foreground::Reading(_) | Foreground::Shell | Foreground::Job(_)) => {
+            let is_free = interrupt_typed_command(session.clone()).await;
+            call.answer(call.capture(), if is_free { Outcome::Quiet } else { Outcome::Running })
         }
     };
     Ok(match answer.status {
-        Outcome::Quiet => Answer { status: Outcome::Cancelled, exit_code: Some(130), ..answer },
+        Outcome::Quiet => Answer { status: Outcome::Cancelled, exit_code: Some(INTERRUPTED), ..answer },
         Outcome::TimedOut => Answer { status: Outcome::Running, ..answer },
         _ => answer,
     })
 }
 
-async fn stop(shell: Arc<Shell>, request: drive::Stop) -> Answered {
+pub async fn stop(shell: Arc<Shell>, request: drive::Stop) -> Result<Answer, ApiError> {
     let grace = http::duration("graceMs", request.grace_ms, DEFAULT_GRACE, limits::GRACE)?;
-    let call = reach!(shell, request.options, Aim::Current);
-    call.session.stop(grace).await?;
-    Ok(call.answer(call.capture(), Outcome::Exited))
+
+    match Call::reach(shell, &request.options, Intent::Control).await? {
+        Reached::Session(call) => {
+            shell::stop(&call.session, grace).await?;
+            Ok(call.answer(call.capture(), Outcome::Exited))
+        }
+        Reached::Record(answer) => Ok(answer),
+    }
 }
 
-async fn resize(shell: Arc<Shell>, request: drive::Resize) -> Answered {
+pub async fn resize(shell: Arc<Shell>, request: drive::Resize) -> Result<Answer, ApiError> {
     let size = Size { cols: request.cols, rows: request.rows }.checked()?;
-    let call = reach!(shell, request.options, Aim::Current);
-    call.session.resize(size);
-    step::exchange(&call, None, Until::Nothing, Duration::ZERO).await
+
+    match Call::reach(shell, &request.options, Intent::Control).await? {
+        Reached::Session(call) => {
+            call.session.resize(size);
+            exchange(&call, None, Until::Nothing, Duration::ZERO).await
+        }
+        Reached::Record(answer) => Ok(answer),
+    }
 }

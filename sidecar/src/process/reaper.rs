@@ -50,11 +50,9 @@ impl Reaper {
 
     /// Starts a process in a session of its own. The standard library's handle is only good for its pipes.
     pub fn spawn(&self, mut command: Command, tag: Tag, terminal: bool) -> io::Result<(Child, std::process::Child)> {
-        crate::sys::isolate(&mut command, tag, terminal);
-
         // Held across the spawn, so that an exit cannot be reaped before anyone waits for it.
         let mut children = self.children.lock();
-        let handle = command.spawn()?;
+        let handle = crate::sys::spawn(&mut command, tag.value(), terminal)?;
         let pid = Pid::from_child(&handle);
         let (sender, exit) = watch::channel(None);
         children.insert(pid, sender);

@@ -13,7 +13,6 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use super::tls::Identity;
 use crate::Sidecar;
 use crate::http::{Reply, Request};
-use crate::shell::Session;
 use crate::socket::{self, Socket, json};
 
 const CAPABILITIES: [&str; 8] = ["shells", "drive", "files", "agent", "setup", "sleep", "ports", "record"];
@@ -88,10 +87,8 @@ fn obey(sidecar: &Arc<Sidecar>, identity: &Identity, order: Order) {
             sidecar.host.configure(settings);
         }
         Order::Sleep { question, idle_ms } => {
-            let working = |session: &Arc<Session>| {
-                if session.interactive { session.is_busy() } else { session.child.is_running() }
-            };
-            let working = sidecar.setup.is_working() || sidecar.shells.sessions().iter().any(working);
+            let working =
+                sidecar.setup.is_working() || sidecar.shells.sessions().iter().any(|session| session.is_working());
             sidecar.host.ask_to_sleep(question, Duration::from_millis(idle_ms), working);
         }
         Order::Start(start) => sidecar.shells.start(&start),

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::{link, tls};
 use crate::http::{self, Reply, Request};
-use crate::shell::{attach, log};
+use crate::shell;
 use crate::{Sidecar, agent, drive, files};
 
 /// How long a call waits for the order that introduces its object, which travels on another connection.
@@ -39,12 +39,21 @@ pub async fn route(sidecar: Arc<Sidecar>, identity: Arc<tls::Identity>, request:
         "shells" => {
             let shell = known(&sidecar, "shell", || sidecar.shells.get(uid)).await?;
             match (method.as_str(), rest) {
-                ("GET", ["attach"]) => attach::serve(&shell, request, true).await,
-                ("GET", ["log", "watch"]) => attach::serve(&shell, request, false).await,
-                ("GET", ["log"]) => log::output(&shell, &request),
-                ("GET", ["log", "screen"]) => log::screen(&shell, &request),
-                ("GET", ["log", "cast"]) => log::cast(&shell, request).await,
-                ("POST", ["exec", verb]) => drive::serve(shell, verb, request).await,
+                ("GET", ["attach"]) => shell::routes::attach(shell, request).await,
+                ("GET", ["log", "watch"]) => shell::routes::watch(shell, request).await,
+                ("GET", ["log"]) => shell::routes::log(shell, request).await,
+                ("GET", ["log", "screen"]) => shell::routes::screen(shell, request).await,
+                ("GET", ["log", "cast"]) => shell::routes::cast(shell, request).await,
+                ("POST", ["exec", "run"]) => drive::routes::run(shell, request).await,
+                ("POST", ["exec", "send"]) => drive::routes::send(shell, request).await,
+                ("POST", ["exec", "step"]) => drive::routes::step(shell, request).await,
+                ("POST", ["exec", "wait"]) => drive::routes::wait(shell, request).await,
+                ("POST", ["exec", "cancel"]) => drive::routes::cancel(shell, request).await,
+                ("POST", ["exec", "stop"]) => drive::routes::stop(shell, request).await,
+                ("POST", ["exec", "resize"]) => drive::routes::resize(shell, request).await,
+                ("POST", ["exec", verb]) => {
+                    Err(ApiError::not_found(format!("this workspace's sidecar has no verb {verb:?}")))
+                }
                 _ => Err(unknown()),
             }
         }

@@ -1,286 +1,234 @@
-//! One Shell through its sessions: which is current, what became of the earlier ones, and the record of both.
+//! What has become of a Shell's sessions: the record that the volume keeps, and what the operator is told.
+//!
+//! `Shell` owns this, and saves and reports whatever an event changes. There is no I/O here, and time is an argument.
+//! A session's end is written once, and one that nobody saw exit is `Lost` and has no exit code.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
-
-use parking_lot::Mutex;
 use ptyard_protocol::limits;
-use ptyard_protocol::link::{self, Restart, SessionPhase, ShellReport, Start};
-use ptyard_records::{Ledger, ShellRecord as Record, layout};
-use tokio::time::{sleep, timeout};
+use ptyard_protocol::link::{self, Restart, SessionPhase, ShellReport};
+use ptyard_records::ShellRecord;
 
-use super::{Session, launch, recorder};
-use crate::process::Tag;
-use crate::store::Saved;
-use crate::{Host, now_ms};
+use super::end::End;
 
-/// How long a call waits for a recording to catch up.
-const RECORDER_WAIT: Duration = Duration::from_secs(5);
-/// How soon after input or output the directory and the foreground are looked at.
-const LOOK_AFTER: Duration = Duration::from_millis(200);
-/// How often they are looked at while a silent job runs in an interactive shell.
-const LOOK_WHILE_BUSY: Duration = Duration::from_secs(2);
-/// How long a call waits for the session that the restart policy promises.
-const RESTART_WAIT: Duration = Duration::from_secs(10);
-
-/// A session with its output, or only the record of one.
-pub enum Target {
-    Live(Arc<Session>),
-    Past(link::Session),
-}
-
-pub struct Shell {
-    uid: String,
-    host: Arc<Host>,
-    saved: Saved<Record>,
-    pub(super) casts: PathBuf,
-    pub ledger: Mutex<Ledger>,
-    inner: Mutex<Inner>,
-}
-
-struct Inner {
-    record: Record,
-    /// The latest two sessions of this boot, newest first.
-    live: Vec<Arc<Session>>,
-    /// Of those that are recorded.
-    recordings: Vec<(String, recorder::Progress)>,
-    tag: Tag,
+#[derive(Debug, Clone, PartialEq)]
+pub struct History {
+    record: ShellRecord,
+    /// Of the current session, as is `clients`. Neither is saved.
     busy: bool,
     clients: u32,
 }
 
-impl Shell {
-    pub(super) fn open(host: Arc<Host>, folder: &Path, uid: String, mut record: Record) -> Arc<Self> {
-        let saved = Saved::new(folder.into());
-        if record.session.phase == SessionPhase::Running {
-            record.session.phase = SessionPhase::Lost;
-            saved.save(&record);
+/// What a session was doing when it was looked at.
+#[derive(Debug, Clone, Default)]
+pub struct Observation {
+    pub cwd: Option<String>,
+    pub busy: bool,
+    pub clients: u32,
+    pub end: Option<End>,
+    /// Whether it was asked to end.
+    pub stopped: bool,
+}
+
+impl History {
+    pub fn new(record: ShellRecord) -> Self {
+        Self { record, busy: false, clients: 0 }
+    }
+
+    pub fn record(&self) -> &ShellRecord {
+        &self.record
+    }
+
+    pub fn report(&self, uid: &str) -> ShellReport {
+        ShellReport {
+            uid: uid.into(),
+            name: self.record.name.clone(),
+            session: self.record.session.clone(),
+            busy: self.busy,
+            clients: self.clients,
         }
-        let inner =
-            Inner { record, live: Vec::new(), recordings: Vec::new(), tag: Tag::random(), busy: false, clients: 0 };
-        let ledger = Mutex::new(Ledger::open(layout::runs(folder)));
-        Arc::new(Self { uid, host, saved, casts: layout::casts(folder), ledger, inner: Mutex::new(inner) })
     }
 
-    pub fn host(&self) -> &Arc<Host> {
-        &self.host
+    pub fn find(&self, session_id: &str) -> Option<&link::Session> {
+        let mut sessions = std::iter::once(&self.record.session).chain(&self.record.previous);
+        sessions.find(|session| session.session_id == session_id)
     }
 
-    pub(super) fn report(&self) -> ShellReport {
-        let Inner { record, busy, clients, .. } = &*self.inner.lock();
-        let (uid, name, session) = (self.uid.clone(), record.name.clone(), record.session.clone());
-        ShellReport { uid, name, session, busy: *busy, clients: *clients }
+    /// Whether the current session has ended, and the operator is going to start another.
+    pub fn awaits_restart(&self) -> bool {
+        let session = &self.record.session;
+        let has_ended = matches!(session.phase, SessionPhase::Exited | SessionPhase::Lost);
+        has_ended && self.record.restart.applies(session.exit_code)
     }
 
-    /// Applies a change, and saves and reports it if it is one.
-    fn update(&self, change: impl FnOnce(&mut Inner)) {
-        let mut inner = self.inner.lock();
-        let (record, shown) = (inner.record.clone(), (inner.busy, inner.clients));
-        change(&mut inner);
-        if inner.record != record {
-            self.saved.save(&inner.record);
-        }
-        if inner.record != record || (inner.busy, inner.clients) != shown {
-            self.host.announce();
+    /// Whether this observation counts as use of the workspace. Idleness counts from the end of a job.
+    pub fn shows_use(&self, session_id: &str, observation: &Observation) -> bool {
+        self.is_current(session_id) && (self.busy || observation.busy || observation.end.is_some())
+    }
+
+    /// A session that the volume shows as running went with the earlier boot.
+    pub fn sidecar_restarted(&mut self) {
+        if self.record.session.phase == SessionPhase::Running {
+            self.record.session.phase = SessionPhase::Lost;
         }
     }
 
     /// Makes `session` the current one.
-    pub(super) fn succeed(&self, name: &str, session: link::Session) {
-        self.update(|inner| {
-            let record = &mut inner.record;
-            let last = std::mem::replace(&mut record.session, session);
-            if !last.session_id.is_empty() {
-                record.previous.insert(0, last);
-                record.previous.truncate(limits::PREVIOUS_SESSIONS);
-            }
-            (record.name, inner.busy, inner.clients) = (name.into(), false, 0);
-        });
+    pub fn session_added(&mut self, name: &str, session: link::Session) {
+        let replaced = std::mem::replace(&mut self.record.session, session);
+        if !replaced.session_id.is_empty() {
+            self.record.previous.insert(0, replaced);
+            self.record.previous.truncate(limits::PREVIOUS_SESSIONS);
+        }
+        self.record.name = name.into();
+        self.busy = false;
+        self.clients = 0;
     }
 
-    pub(super) fn start(self: &Arc<Self>, start: &Start) {
-        if self.latest().is_some_and(|session| session.child.is_running()) {
-            self.stop();
+    /// The session may have been replaced by now, and still be ending.
+    pub fn session_observed(&mut self, session_id: &str, observation: Observation, now_ms: i64) {
+        if self.is_current(session_id) {
+            let is_running = observation.end.is_none();
+            self.busy = is_running && observation.busy;
+            self.clients = if is_running { observation.clients } else { 0 };
         }
-        let tag = {
-            let mut inner = self.inner.lock();
-            (inner.tag, inner.record.restart) = (inner.tag.next(), start.restart);
-            inner.tag
-        };
-        let record = link::Session { session_id: start.session_id.clone(), started_ms: now_ms(), ..Default::default() };
-        let record = match launch::launch(&self.host, start, tag) {
-            Ok((child, pty)) => {
-                let pid = Some(child.pid.as_raw_nonzero().get());
-                let (id, size) = (start.session_id.clone(), start.size.clamped());
-                let session = Session::start(self.host.clone(), id, child, pty, size, start.command.is_empty());
-                let live = &mut self.inner.lock().live;
-                live.insert(0, session.clone());
-                live.truncate(2);
-                tokio::spawn(self.clone().follow(session));
-                let cwd = self.host.directory(start.working_dir.as_deref()).ok().map(|cwd| cwd.display().to_string());
-                link::Session { phase: SessionPhase::Running, pid, cwd, ..record }
-            }
-            Err(failure) => link::Session {
-                phase: SessionPhase::Failed,
-                finished_ms: Some(now_ms()),
-                failure: Some(failure),
-                ..record
-            },
-        };
-        self.succeed(&start.name, record);
-        if let Some(session) = self.latest().filter(|session| start.record && session.id == start.session_id) {
-            let inner = &mut *self.inner.lock();
-            let earlier = inner.record.previous.iter().map(|past| past.session_id.clone()).collect();
-            inner.recordings.insert(0, (session.id.clone(), recorder::start(session, self.casts.clone(), earlier)));
-            inner.recordings.truncate(2);
+
+        let mut sessions = std::iter::once(&mut self.record.session).chain(&mut self.record.previous);
+        let Some(session) = sessions.find(|session| session.session_id == session_id) else { return };
+        if observation.cwd.is_some() {
+            session.cwd = observation.cwd;
+        }
+        if let Some(end) = observation.end
+            && session.phase == SessionPhase::Running
+        {
+            session.phase = if end.exit.is_some() { SessionPhase::Exited } else { SessionPhase::Lost };
+            session.finished_ms = Some(now_ms);
+            session.stopped = observation.stopped;
+            session.exit_code = end.exit_code();
+            session.signal = end.signal();
         }
     }
 
-    /// Returns once a session's recording holds its output up to `offset`, or is complete, or does not exist.
-    pub(super) async fn recorded(&self, session_id: &str, offset: u64) {
-        let found = self.inner.lock().recordings.iter().find(|(id, _)| id == session_id).cloned();
-        if let Some((_, mut progress)) = found {
-            let _ = timeout(RECORDER_WAIT, progress.wait_for(|written| *written >= Some(offset))).await;
-        }
+    pub fn restart_policy_changed(&mut self, restart: Restart) {
+        self.record.restart = restart;
     }
 
-    /// Keeps the record in step with a session. It wakes only after something has happened there.
-    async fn follow(self: Arc<Self>, session: Arc<Session>) {
-        let look = async {
-            loop {
-                sleep(LOOK_AFTER).await;
-                if self.observe(&session) && session.interactive {
-                    let _ = timeout(LOOK_WHILE_BUSY, session.stirred.notified()).await;
-                } else {
-                    session.stirred.notified().await;
-                }
-            }
-        };
-        tokio::select! {
-            () = look => {}
-            _ = session.child.exited() => {}
-            () = self.host.stopping() => return,
-        }
-        session.ended().await;
-        self.observe(&session);
+    pub fn driven_session_changed(&mut self, session_id: Option<&str>) {
+        self.record.driven = session_id.map(String::from);
     }
 
-    /// Records what a session is doing now, and says whether it is busy.
-    fn observe(&self, session: &Session) -> bool {
-        let (cwd, busy) = (session.cwd(), session.is_busy());
-        let (end, stopped, clients) = {
-            let state = session.lock();
-            (state.end.clone(), state.stopped, state.viewers.len() as u32)
-        };
-        self.update(|inner| {
-            if inner.record.session.session_id == session.id {
-                // Idleness counts from the end of a job.
-                if inner.busy || busy || end.is_some() {
-                    self.host.touch();
-                }
-                (inner.busy, inner.clients) = if end.is_some() { (false, 0) } else { (busy, clients) };
-            }
-            let mut records = std::iter::once(&mut inner.record.session).chain(&mut inner.record.previous);
-            let Some(record) = records.find(|record| record.session_id == session.id) else { return };
-            record.cwd = cwd.or(record.cwd.take());
-            if let Some(end) = end.filter(|_| record.phase == SessionPhase::Running) {
-                record.phase = if end.exit.is_some() { SessionPhase::Exited } else { SessionPhase::Lost };
-                (record.finished_ms, record.stopped) = (Some(now_ms()), stopped);
-                (record.exit_code, record.signal) =
-                    end.exit.map_or((None, None), |exit| (Some(exit.code), exit.signal));
-            }
-        });
-        busy
-    }
-
-    /// The latest session that this boot started.
-    pub(super) fn latest(&self) -> Option<Arc<Session>> {
-        self.inner.lock().live.first().cloned()
-    }
-
-    /// The record of a session, by default the current one.
-    pub fn record(&self, id: Option<&str>) -> Option<link::Session> {
-        let record = &self.inner.lock().record;
-        std::iter::once(&record.session)
-            .chain(&record.previous)
-            .find(|past| id.is_none_or(|id| past.session_id == id))
-            .cloned()
-    }
-
-    pub fn find(&self, id: &str) -> Option<Target> {
-        let live = self.inner.lock().live.iter().find(|session| session.id == id).cloned();
-        live.map(Target::Live).or_else(|| self.record(Some(id)).map(Target::Past))
-    }
-
-    pub fn current(&self) -> Target {
-        let record = self.record(None).unwrap_or_default();
-        self.find(&record.session_id).unwrap_or(Target::Past(record))
-    }
-
-    /// The current session or, if that has ended and is about to be replaced, the next.
-    pub async fn upcoming(&self) -> Target {
-        let settled = self.host.until(|| {
-            self.latest().filter(|session| session.lock().end.is_some()).inspect(|ended| _ = self.observe(ended));
-            let Record { session, restart, .. } = &self.inner.lock().record;
-            (matches!(session.phase, SessionPhase::Running | SessionPhase::Failed)
-                || !restart.applies(session.exit_code))
-            .then_some(())
-        });
-        let _ = timeout(RESTART_WAIT, settled).await;
-        self.current()
-    }
-
-    /// The session that a program last drove and has not seen end.
-    pub fn driven(&self) -> Option<String> {
-        self.inner.lock().record.driven.clone()
-    }
-
-    pub fn set_driven(&self, id: Option<&str>) {
-        if self.driven().as_deref() != id {
-            self.update(|inner| inner.record.driven = id.map(String::from));
-        }
-    }
-
-    /// Ends the process tree because the Shell's spec says so. No call waits for a next session after this.
-    pub(super) fn stop(&self) -> tokio::task::JoinHandle<()> {
-        self.update(|inner| inner.record.restart = Restart::Never);
-        let session = self.latest();
-        tokio::spawn(async move {
-            if let Some(session) = session
-                && let Err(error) = session.stop(crate::drive::DEFAULT_GRACE).await
-            {
-                eprintln!("cannot stop session {}: {error}", session.id);
-            }
-        })
-    }
-
-    pub(super) async fn erase(&self) {
-        if let Some(session) = self.latest() {
-            self.recorded(&session.id, u64::MAX).await;
-        }
-        self.saved.remove();
-    }
-
-    /// Marks a running session as lost, because the sidecar is going away.
-    pub(super) async fn abandon(&self) {
-        if let Some(session) = self.latest() {
-            session.cwd();
-            session.finish(session.child.exit());
-            self.observe(&session);
-        }
-        let _ = self.saved.flushed().await;
+    fn is_current(&self, session_id: &str) -> bool {
+        self.record.session.session_id == session_id
     }
 }
 
 /// What became of a session, as a sentence.
 pub fn describe(session: &link::Session) -> String {
-    let fate = match (session.phase, session.exit_code, &session.failure) {
-        (_, _, Some(failure)) => format!("could not start: {}", failure.message),
-        (_, Some(code), _) => format!("exited with code {code}"),
-        (SessionPhase::Running, ..) => "is running".into(),
-        _ => "was lost with its pod or sidecar".into(),
+    let fate = if let Some(failure) = &session.failure {
+        format!("could not start: {}", failure.message)
+    } else if let Some(code) = session.exit_code {
+        format!("exited with code {code}")
+    } else if session.phase == SessionPhase::Running {
+        "is running".into()
+    } else {
+        "was lost with its pod or sidecar".into()
     };
-    let place = session.cwd.as_ref().map(|cwd| format!(" (last directory: {cwd})")).unwrap_or_default();
-    format!("session {} {fate}{place}", session.session_id)
+
+    match &session.cwd {
+        Some(cwd) => format!("session {} {fate} (last directory: {cwd})", session.session_id),
+        None => format!("session {} {fate}", session.session_id),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::process::Exit;
+
+    fn running(session_id: &str) -> link::Session {
+        link::Session { session_id: session_id.into(), phase: SessionPhase::Running, ..link::Session::default() }
+    }
+
+    fn history_of(session_id: &str) -> History {
+        let mut history = History::new(ShellRecord::default());
+        history.session_added("demo", running(session_id));
+        history
+    }
+
+    fn ended(code: Option<i32>) -> Observation {
+        let exit = code.map(|code| Exit { code, signal: None });
+        Observation { end: Some(End { exit, at: Instant::now() }), ..Observation::default() }
+    }
+
+    fn busy() -> Observation {
+        Observation { busy: true, clients: 2, cwd: Some("/app".into()), ..Observation::default() }
+    }
+
+    #[test]
+    fn an_end_is_written_once_and_keeps_the_last_directory() {
+        let mut history = history_of("a");
+        history.session_observed("a", busy(), 1);
+        history.session_observed("a", Observation { clients: 2, ..ended(Some(3)) }, 2);
+        history.session_observed("a", ended(None), 3);
+
+        let report = history.report("uid");
+        assert_eq!(describe(&report.session), "session a exited with code 3 (last directory: /app)");
+        assert_eq!(report.session.phase, SessionPhase::Exited);
+        assert_eq!(report.session.finished_ms, Some(2));
+        assert!(!report.busy);
+        assert_eq!(report.clients, 0);
+    }
+
+    #[test]
+    fn the_end_of_a_replaced_session_leaves_the_current_one_alone() {
+        let mut history = history_of("a");
+        history.session_added("demo", running("b"));
+        history.session_observed("b", busy(), 1);
+        let before = history.report("uid");
+
+        assert!(!history.shows_use("a", &ended(Some(0))));
+        history.session_observed("a", ended(Some(0)), 2);
+        assert_eq!(history.report("uid"), before);
+        assert_eq!(history.find("a").unwrap().exit_code, Some(0));
+    }
+
+    #[test]
+    fn calls_wait_only_for_a_restart_that_will_come() {
+        for (restart, observation, expected) in [
+            (Restart::Always, busy(), false),
+            (Restart::Always, ended(Some(0)), true),
+            (Restart::OnFailure, ended(Some(0)), false),
+            (Restart::OnFailure, ended(Some(1)), true),
+            (Restart::OnFailure, ended(None), true),
+            (Restart::Never, ended(None), false),
+        ] {
+            let mut history = history_of("a");
+            history.restart_policy_changed(restart);
+            history.session_observed("a", observation.clone(), 1);
+            assert_eq!(history.awaits_restart(), expected, "for {restart:?} after {observation:?}");
+        }
+    }
+
+    #[test]
+    fn the_first_look_after_a_job_still_counts_as_use() {
+        let mut history = history_of("a");
+        let idle = Observation::default();
+        assert!(!history.shows_use("a", &idle));
+
+        history.session_observed("a", busy(), 1);
+        assert!(history.shows_use("a", &idle));
+
+        history.session_observed("a", idle.clone(), 2);
+        assert!(!history.shows_use("a", &idle));
+    }
+
+    #[test]
+    fn the_oldest_sessions_are_forgotten() {
+        let mut history = history_of("0");
+        for number in 1..=limits::PREVIOUS_SESSIONS + 1 {
+            history.session_added("demo", running(&number.to_string()));
+        }
+        assert!(history.find("0").is_none());
+        assert!(history.find("1").is_some());
+    }
 }

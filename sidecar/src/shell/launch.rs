@@ -1,77 +1,178 @@
 //! From a start order to a process on a new PTY, or to the reason why there is none.
+//!
+//! `Shell::start` calls this. The reaper does the spawn, so it sets the tag and sees the exit.
 
-use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ptyard_protocol::attach::Size;
 use ptyard_protocol::link::{Failure, Start};
 use rustix::fs::Access;
 
 use super::pty::Pty;
-use crate::Host;
+use crate::host::Host;
 use crate::process::{Child, Tag};
 
+/// For variables that neither the order, the workspace nor the container sets.
 const DEFAULTS: [(&str, &str); 3] = [
     ("TERM", "xterm-256color"),
     ("LANG", "C.UTF-8"),
     ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
 ];
 
-/// Failures reach the Shell's status, which must not quote the command.
-fn failure(reason: &str, message: impl Into<String>) -> Failure {
-    Failure { reason: reason.into(), message: message.into() }
+pub struct Launched {
+    pub child: Child,
+    pub pty: Pty,
+    pub size: Size,
+    pub directory: PathBuf,
+    /// Whether the order had no command, so that the process is a shell of our choice.
+    pub interactive: bool,
 }
 
-pub fn launch(host: &Host, start: &Start, tag: Tag) -> Result<(Child, Pty), Failure> {
-    let env = [host.environment(), start.env.clone()].concat();
-    let variable = |name: &str| {
-        let own = env.iter().rfind(|(key, _)| key == name).map(|(_, value)| OsString::from(value));
-        let default = || DEFAULTS.iter().find(|(key, _)| *key == name).map(|(_, value)| value.into());
-        own.or_else(|| std::env::var_os(name)).or_else(default).unwrap_or_default()
-    };
-    let directory = host.directory(start.working_dir.as_deref()).map_err(|message| failure("NoWorkingDir", message))?;
-
-    let mut command = match start.command.split_first() {
-        Some((program, arguments)) => {
-            let mut command = Command::new(program);
-            command.args(arguments);
-            command
-        }
-        None => {
-            let candidates = [variable("SHELL"), "bash".into(), "sh".into(), "/bin/sh".into()];
-            let shell =
-                candidates.iter().find_map(|name| find(Path::new(name), &variable("PATH"))).ok_or_else(|| {
-                    failure(
-                        "NoShell",
-                        "the image has no shell: $SHELL, bash and sh were not found; set spec.command or add one",
-                    )
-                })?;
-            let mut command = Command::new(&shell);
-            command.env("SHELL", shell);
-            command
-        }
-    };
-    command.envs(env.iter().filter(|(key, _)| key != "SHELL" || !start.command.is_empty()).cloned());
-    command.envs(DEFAULTS.map(|(key, _)| (key, variable(key))));
-    command.env("PTYARD_SHELL", &start.name).env("PTYARD_SESSION_ID", &start.session_id);
-    command.env("PWD", &directory).current_dir(&directory);
-
-    let no_terminal = |error| failure("NoTerminal", format!("cannot open a pseudo-terminal: {error}"));
-    let pty = Pty::open(start.size.clamped()).map_err(no_terminal)?;
-    let slave = || pty.slave().map_err(no_terminal);
-    command.stdin(slave()?).stdout(slave()?).stderr(slave()?);
-    let (child, _) = host.reaper.spawn(command, tag, true).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => {
-            failure("CommandNotFound", "the program that spec.command names was not found in the image")
-        }
-        _ => failure("StartFailed", format!("cannot start the program: {error}")),
-    })?;
-    Ok((child, pty))
+/// These reach the Shell's status, so they must not quote the command.
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error("{0}")]
+    NoWorkingDir(String),
+    #[error("the image has no shell: $SHELL, bash and sh were not found; set spec.command or add one")]
+    NoShell,
+    #[error("cannot open a pseudo-terminal: {0}")]
+    NoTerminal(#[source] io::Error),
+    #[error("the program that spec.command names was not found in the image")]
+    CommandNotFound,
+    #[error("cannot start the program: {0}")]
+    StartFailed(#[source] io::Error),
 }
 
-fn find(name: &Path, path: &OsString) -> Option<PathBuf> {
+impl From<LaunchError> for Failure {
+    fn from(error: LaunchError) -> Self {
+        let reason = match error {
+            LaunchError::NoWorkingDir(_) => "NoWorkingDir",
+            LaunchError::NoShell => "NoShell",
+            LaunchError::NoTerminal(_) => "NoTerminal",
+            LaunchError::CommandNotFound => "CommandNotFound",
+            LaunchError::StartFailed(_) => "StartFailed",
+        };
+        Self { reason: reason.into(), message: error.to_string() }
+    }
+}
+
+pub fn launch(host: &Host, start: &Start, tag: Tag) -> Result<Launched, LaunchError> {
+    let directory = host.directory(start.working_dir.as_deref()).map_err(LaunchError::NoWorkingDir)?;
+    let environment = Environment([host.environment(), start.env.clone()].concat());
+    let mut command = command(start, &environment, &directory)?;
+
+    let size = start.size.clamped();
+    let pty = open_terminal(&mut command, size).map_err(LaunchError::NoTerminal)?;
+
+    match host.reaper.spawn(command, tag, true) {
+        Ok((child, _)) => Ok(Launched { child, pty, size, directory, interactive: start.command.is_empty() }),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(LaunchError::CommandNotFound),
+        Err(error) => Err(LaunchError::StartFailed(error)),
+    }
+}
+
+fn command(start: &Start, environment: &Environment, directory: &Path) -> Result<Command, LaunchError> {
+    let program = match start.command.first() {
+        Some(program) => PathBuf::from(program),
+        None => find_shell(environment).ok_or(LaunchError::NoShell)?,
+    };
+    let mut command = Command::new(&program);
+    command.args(start.command.iter().skip(1));
+
+    command.envs(environment.0.iter().cloned());
+    if start.command.is_empty() {
+        command.env("SHELL", program);
+    }
+    for (name, _) in DEFAULTS {
+        command.env(name, environment.get(name));
+    }
+    command.env("PTYARD_SHELL", &start.name);
+    command.env("PTYARD_SESSION_ID", &start.session_id);
+
+    command.env("PWD", directory);
+    command.current_dir(directory);
+    Ok(command)
+}
+
+fn open_terminal(command: &mut Command, size: Size) -> io::Result<Pty> {
+    let pty = Pty::open(size)?;
+    command.stdin(pty.slave()?).stdout(pty.slave()?).stderr(pty.slave()?);
+    Ok(pty)
+}
+
+fn find_shell(environment: &Environment) -> Option<PathBuf> {
+    let search_path = environment.get("PATH");
+    let candidates = [environment.get("SHELL"), "bash".into(), "sh".into(), "/bin/sh".into()];
+    candidates.iter().find_map(|name| find_program(name, &search_path))
+}
+
+fn find_program(name: &OsStr, search_path: &OsStr) -> Option<PathBuf> {
     // Joining an absolute name gives that name.
-    let mut candidates = std::env::split_paths(path).chain(["/".into()]).map(|folder| folder.join(name));
-    candidates.find(|file| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok())
+    let folders = std::env::split_paths(search_path).chain([PathBuf::from("/")]);
+    let mut files = folders.map(|folder| folder.join(name));
+    files.find(|file| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok())
+}
+
+/// The variables to set on top of the container's. A later one replaces an earlier one.
+struct Environment(Vec<(String, String)>);
+
+impl Environment {
+    /// The value that the process would see. It is empty if there is none.
+    fn get(&self, name: &str) -> OsString {
+        if let Some((_, value)) = self.0.iter().rfind(|(key, _)| key == name) {
+            return value.into();
+        }
+        if let Some(value) = std::env::var_os(name) {
+            return value;
+        }
+        DEFAULTS.iter().find(|(key, _)| *key == name).map(|(_, value)| value.into()).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn variables(start: &Start, pairs: &[(&str, &str)]) -> Vec<String> {
+        let pairs = pairs.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+        let command = command(start, &Environment(pairs.collect()), Path::new("/workspace")).unwrap();
+        command.get_envs().map(|(name, value)| format!("{}={}", name.display(), value.unwrap().display())).collect()
+    }
+
+    #[test]
+    fn the_latest_value_wins_except_over_the_sessions_own() {
+        let start = Start { name: "demo".into(), command: vec!["true".into()], ..Start::default() };
+        let set = variables(&start, &[("TERM", "a"), ("TERM", "b"), ("PTYARD_SHELL", "other"), ("SHELL", "/none")]);
+
+        for expected in ["TERM=b", "PTYARD_SHELL=demo", "SHELL=/none", "PWD=/workspace"] {
+            assert!(set.contains(&expected.into()), "{expected} is not in {set:?}");
+        }
+    }
+
+    #[test]
+    fn an_interactive_shell_is_named_in_shell() {
+        let set = variables(&Start::default(), &[("SHELL", "/none"), ("PATH", "/none")]);
+        assert!(set.contains(&"SHELL=/bin/sh".into()), "{set:?}");
+    }
+
+    #[tokio::test]
+    async fn a_missing_directory_or_program_fails_by_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let host = Host::for_tests(folder.path());
+        let existing = folder.path().display().to_string();
+
+        for (program, directory, reason) in [
+            ("true", format!("{existing}/missing"), "NoWorkingDir"),
+            ("no-such-program", existing.clone(), "CommandNotFound"),
+            ("/dev/null", existing.clone(), "StartFailed"),
+        ] {
+            let start = Start { command: vec![program.into()], working_dir: Some(directory), ..Start::default() };
+            let failure = Failure::from(launch(&host, &start, Tag::random()).err().unwrap());
+            assert_eq!(failure.reason, reason);
+            assert!(!failure.message.contains(program), "{}", failure.message);
+        }
+    }
 }

@@ -1,11 +1,13 @@
 //! Flow control between a fast program and viewers of any speed. Time is an argument, never read here.
+//!
+//! Each `Viewer` has a [`Pace`], which says how long the program waits for it, and a [`Window`], which says how much
+//! it may be sent.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use ptyard_terminal::Ring;
+use tokio::time::Instant;
 
 /// A viewer that takes at least this many bytes a second earns as much waiting as it needs.
 const HEALTHY_RATE: f64 = 2_000_000.0;
@@ -18,7 +20,7 @@ const HEADROOM: u64 = 256 * 1024;
 
 /// How far one viewer has come, and how long the PTY may still wait for it.
 pub struct Pace {
-    pub offset: u64,
+    offset: u64,
     credit: Duration,
     probation_until: Option<Instant>,
 }
@@ -28,10 +30,15 @@ impl Pace {
         Self { offset, credit: PATIENCE, probation_until: None }
     }
 
+    /// The next byte that the viewer needs.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     /// How long to wait, if the ring is about to forget bytes that this viewer needs.
     pub fn patience(&self, ring: &Ring) -> Option<Duration> {
         let at_risk = ring.holds(self.offset) && ring.end() - self.offset + HEADROOM > ring.capacity() as u64;
-        Some(self.credit).filter(|credit| at_risk && !credit.is_zero())
+        (at_risk && !self.credit.is_zero()).then_some(self.credit)
     }
 
     pub fn waited(&mut self, ring: &Ring, time: Duration) {
@@ -43,7 +50,8 @@ impl Pace {
     pub fn sent(&mut self, bytes: usize, now: Instant) {
         self.offset += bytes as u64;
         if self.probation_until.is_none_or(|until| now >= until) {
-            self.credit = (self.credit + Duration::from_secs_f64(bytes as f64 / HEALTHY_RATE)).min(PATIENCE);
+            let earned = Duration::from_secs_f64(bytes as f64 / HEALTHY_RATE);
+            self.credit = (self.credit + earned).min(PATIENCE);
         }
     }
 
@@ -59,6 +67,8 @@ const LARGEST_WINDOW: u64 = 1024 * 1024;
 const QUEUE_DELAY: Duration = Duration::from_millis(250);
 /// A client that has answered no ping by now never will, and is left to TCP.
 const FIRST_PONG: Duration = Duration::from_secs(2);
+/// Further pings still acknowledge output, but are not timed.
+const TIMED_PINGS: usize = 64;
 
 /// Bounds the output that is on its way to one viewer.
 ///
@@ -68,28 +78,41 @@ pub struct Window {
     size: u64,
     sent: u64,
     acknowledged: u64,
-    /// Unanswered pings: how much had been sent at each, and when.
-    pings: VecDeque<(u64, Instant)>,
-    pinged: u64,
-    fastest: Option<Duration>,
+    unanswered: VecDeque<Ping>,
+    sent_at_last_ping: u64,
+    /// `None` until the first pong.
+    fastest_round_trip: Option<Duration>,
     opened: Instant,
+}
+
+struct Ping {
+    /// How much had been sent before it.
+    sent: u64,
+    at: Instant,
 }
 
 impl Window {
     pub fn new(now: Instant) -> Self {
-        let size = 2 * SMALLEST_WINDOW;
-        Self { size, sent: 0, acknowledged: 0, pings: VecDeque::new(), pinged: 0, fastest: None, opened: now }
+        Self {
+            size: 2 * SMALLEST_WINDOW,
+            sent: 0,
+            acknowledged: 0,
+            unanswered: VecDeque::new(),
+            sent_at_last_ping: 0,
+            fastest_round_trip: None,
+            opened: now,
+        }
     }
 
-    /// Until when the window is shut for want of a first pong, if it is.
-    pub fn undecided_until(&self) -> Option<Instant> {
-        self.fastest.is_none().then_some(self.opened + FIRST_PONG)
+    /// When the window stops limiting a client that has not answered yet. `None` once it has.
+    pub fn first_pong_deadline(&self) -> Option<Instant> {
+        self.fastest_round_trip.is_none().then_some(self.opened + FIRST_PONG)
     }
 
     /// How many more bytes may go now.
     pub fn room(&self, now: Instant) -> u64 {
-        match self.undecided_until() {
-            Some(until) if now >= until => LARGEST_WINDOW,
+        match self.first_pong_deadline() {
+            Some(deadline) if now >= deadline => LARGEST_WINDOW,
             _ => self.size.saturating_sub(self.sent - self.acknowledged),
         }
     }
@@ -102,29 +125,37 @@ impl Window {
     /// Counts bytes, and says whether a ping should follow them.
     pub fn sent(&mut self, bytes: usize) -> bool {
         self.sent += bytes as u64;
-        self.sent - self.pinged >= self.size / 4
+        self.sent - self.sent_at_last_ping >= self.size / 4
     }
 
     /// The payload of a ping that goes now.
     pub fn ping(&mut self, now: Instant) -> [u8; 8] {
-        if self.pings.len() < 64 {
-            self.pings.push_back((self.sent, now));
+        if self.unanswered.len() < TIMED_PINGS {
+            self.unanswered.push_back(Ping { sent: self.sent, at: now });
         }
-        self.pinged = self.sent;
+        self.sent_at_last_ping = self.sent;
         self.sent.to_be_bytes()
     }
 
+    /// Ignores a payload that no ping of ours can have had.
     pub fn pong(&mut self, payload: &[u8], now: Instant) {
-        let Some(mark) = payload.try_into().ok().map(u64::from_be_bytes).filter(|mark| *mark <= self.sent) else {
+        let Ok(payload) = payload.try_into() else { return };
+        let received = u64::from_be_bytes(payload);
+        if received > self.sent {
             return;
-        };
-        let newly = mark.saturating_sub(self.acknowledged);
-        self.acknowledged += newly;
-        let answered = self.pings.iter().take_while(|(sent, _)| *sent <= mark).count();
-        let Some((_, at)) = self.pings.drain(..answered).next_back() else { return };
-        let trip = now - at;
-        let fastest = *self.fastest.insert(self.fastest.map_or(trip, |fastest| fastest.min(trip)));
-        let size = if trip > fastest + QUEUE_DELAY { self.size * 3 / 4 } else { self.size + newly };
+        }
+
+        let newly_acknowledged = received.saturating_sub(self.acknowledged);
+        self.acknowledged += newly_acknowledged;
+
+        // A client may answer only the latest of several pings.
+        let answered = self.unanswered.iter().take_while(|ping| ping.sent <= received).count();
+        let Some(latest) = self.unanswered.drain(..answered).next_back() else { return };
+        let round_trip = now - latest.at;
+        let fastest = self.fastest_round_trip.unwrap_or(round_trip).min(round_trip);
+        self.fastest_round_trip = Some(fastest);
+
+        let size = if round_trip > fastest + QUEUE_DELAY { self.size * 3 / 4 } else { self.size + newly_acknowledged };
         self.size = size.clamp(SMALLEST_WINDOW, LARGEST_WINDOW);
     }
 }
@@ -133,9 +164,9 @@ impl Window {
 mod tests {
     use ptyard_protocol::attach::Size;
     use ptyard_protocol::limits;
+    use ptyard_terminal::Terminal;
 
     use super::*;
-    use ptyard_terminal::Terminal;
 
     const MS: Duration = Duration::from_millis(1);
 
@@ -143,16 +174,19 @@ mod tests {
     fn the_pty_waits_for_a_fast_viewer_and_gives_up_on_a_stalled_one() {
         let mut terminal = Terminal::new(Size::default());
         terminal.print(&vec![b'x'; limits::RING - 1000], &mut Vec::new());
-        let (ring, now) = (terminal.ring(), Instant::now());
+        let ring = terminal.ring();
+        let now = Instant::now();
         assert_eq!(Pace::new(ring.end() - 1000).patience(ring), None);
 
-        let (mut fast, mut stalled) = (Pace::new(0), Pace::new(0));
+        let mut fast = Pace::new(0);
+        let mut stalled = Pace::new(0);
         for _ in 0..3 {
             fast.waited(ring, 10 * MS);
             fast.sent(40_000, now);
             stalled.waited(ring, 400 * MS);
         }
-        assert_eq!((fast.patience(ring), stalled.patience(ring)), (Some(PATIENCE), None));
+        assert_eq!(fast.patience(ring), Some(PATIENCE));
+        assert_eq!(stalled.patience(ring), None);
 
         stalled.skipped(0, now);
         stalled.sent(40_000, now + PROBATION / 2);
@@ -165,10 +199,13 @@ mod tests {
         let mut window = Window::new(now);
         let first = window.ping(now);
         window.pong(&first, now + MS);
+
+        // For each frame on its way, the ping that follows it, if one does.
         let mut in_flight = VecDeque::new();
         for _ in 0..2000 {
             while window.room(now) > 0 {
-                in_flight.push_back(window.sent(8192).then(|| window.ping(now)));
+                let ping = if window.sent(8192) { Some(window.ping(now)) } else { None };
+                in_flight.push_back(ping);
             }
             now += Duration::from_secs_f64(8192.0 / rate);
             if let Some(Some(payload)) = in_flight.pop_front() {
@@ -182,5 +219,16 @@ mod tests {
     fn the_window_fits_the_viewers_speed() {
         assert_eq!(settled_window(100e3), SMALLEST_WINDOW);
         assert_eq!(settled_window(50e6), LARGEST_WINDOW);
+    }
+
+    #[test]
+    fn a_made_up_pong_opens_no_room() {
+        let now = Instant::now();
+        let mut window = Window::new(now);
+        window.sent(2 * SMALLEST_WINDOW as usize);
+
+        window.pong(b"hello", now);
+        window.pong(&u64::MAX.to_be_bytes(), now);
+        assert_eq!(window.room(now), 0);
     }
 }

@@ -1,36 +1,51 @@
-//! A pseudo-terminal, driven without blocking.
+//! A pseudo-terminal that is read and written without blocking. It holds two descriptors, and needs no thread.
+//!
+//! `portable-pty` opens and sizes it. We leave the rest of that library alone:
+//! - its reader and writer are made for blocking, and dropping the writer types an end of file;
+//! - its spawn cannot set our tag, and starts in the home directory when the one asked for is missing.
 
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
+use std::task::{Context, Poll};
 
+use portable_pty::{PtySize, PtySystem, unix::UnixPtySystem};
 use ptyard_protocol::attach::Size;
 use rustix::fs::{Mode, OFlags};
 use rustix::process::Pid;
-use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{self, InputModes, LocalModes, OptionalActions, QueueSelector, Winsize};
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use rustix::termios::{self, Action, InputModes, LocalModes, OptionalActions, QueueSelector};
+use tokio::io::unix::{AsyncFd, AsyncFdReadyGuard};
+
+use crate::sys::{self, PtyMaster};
 
 pub struct Pty {
-    pub master: AsyncFd<OwnedFd>,
+    master: AsyncFd<PtyMaster>,
     /// Held open so that the master never reports an end of output. A session ends when its process does.
     slave: OwnedFd,
 }
 
+/// Readiness in one direction. It lasts until it is cleared.
+pub type Readiness<'a> = AsyncFdReadyGuard<'a, PtyMaster>;
+
 impl Pty {
     pub fn open(size: Size) -> io::Result<Self> {
-        let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
-        pty::unlockpt(&master)?;
-        let name = pty::ptsname(&master, Vec::new())?;
+        // The library marks both ends close-on-exec only after it has opened them. Its error keeps the cause as debug
+        // text alone, so the cause is taken from errno.
+        let open = || UnixPtySystem::default().openpty(pty_size(size)).map_err(|_| io::Error::last_os_error());
+        let pair = sys::without_forks(open)?;
+        let master = PtyMaster::new(pair.master)?;
+
+        // The library's slave does not give up its descriptor, so ours takes its place.
+        let name = rustix::pty::ptsname(&master, Vec::new())?;
         let slave = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
+        drop(pair.slave);
+
         // Without this, Backspace erases one byte of a character in programs that have no line editor.
         let mut settings = termios::tcgetattr(&slave)?;
         settings.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
+
         rustix::io::ioctl_fionbio(&master, true)?;
-        let pty = Self { master: crate::sys::watch(master, Interest::READABLE | Interest::WRITABLE)?, slave };
-        pty.resize(size);
-        Ok(pty)
+        Ok(Self { master: master.watch()?, slave })
     }
 
     /// A descriptor for a child's stdin, stdout or stderr.
@@ -38,22 +53,26 @@ impl Pty {
         self.slave.try_clone()
     }
 
+    pub fn poll_readable(&self, context: &mut Context<'_>) -> Poll<Readiness<'_>> {
+        pending_on_error(self.master.poll_read_ready(context))
+    }
+
+    pub fn poll_writable(&self, context: &mut Context<'_>) -> Poll<Readiness<'_>> {
+        pending_on_error(self.master.poll_write_ready(context))
+    }
+
+    /// Reads what the program has printed, whether or not the reactor has heard of it yet.
     pub fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
         Ok(rustix::io::read(&self.master, buffer)?)
     }
 
-    pub fn write(&self, bytes: &[u8]) -> io::Result<usize> {
-        Ok(rustix::io::write(&self.master, bytes)?)
-    }
-
     pub fn resize(&self, size: Size) {
-        let size = Winsize { ws_col: size.cols, ws_row: size.rows, ws_xpixel: 0, ws_ypixel: 0 };
-        let _ = termios::tcsetwinsize(&self.master, size);
+        let _ = self.master.get_ref().portable().resize(pty_size(size));
     }
 
     /// The process group that Ctrl-C would reach.
-    pub fn foreground(&self) -> Option<Pid> {
-        termios::tcgetpgrp(&self.master).ok()
+    pub fn foreground_group(&self) -> Option<Pid> {
+        self.master.get_ref().portable().process_group_leader().and_then(Pid::from_raw)
     }
 
     /// Whether the kernel, and no line editor, collects input into lines.
@@ -65,7 +84,76 @@ impl Pty {
     pub fn discard_input(&self) {
         let _ = termios::tcflush(&self.slave, QueueSelector::IFlush);
         // Linux resumes only what was stopped the same way, and stopping takes over a Ctrl-S.
-        let _ = termios::tcflow(&self.slave, termios::Action::OOff);
-        let _ = termios::tcflow(&self.slave, termios::Action::OOn);
+        let _ = termios::tcflow(&self.slave, Action::OOff);
+        let _ = termios::tcflow(&self.slave, Action::OOn);
+    }
+}
+
+/// Writing is typing. It fails with `WouldBlock` when the kernel's queue is full.
+impl Write for &Pty {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(rustix::io::write(&self.master, bytes)?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn pty_size(size: Size) -> PtySize {
+    PtySize { cols: size.cols, rows: size.rows, pixel_width: 0, pixel_height: 0 }
+}
+
+/// Polling fails only when the runtime is shutting down, and then the task is dropped next.
+fn pending_on_error<T>(poll: Poll<io::Result<T>>) -> Poll<T> {
+    match poll {
+        Poll::Ready(Ok(ready)) => Poll::Ready(ready),
+        Poll::Ready(Err(_)) | Poll::Pending => Poll::Pending,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::io::FdFlags;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_program_sees_the_size() {
+        let pty = Pty::open(Size { cols: 100, rows: 30 }).unwrap();
+        let seen = || {
+            let size = termios::tcgetwinsize(&pty.slave).unwrap();
+            Size { cols: size.ws_col, rows: size.ws_row }
+        };
+        assert_eq!(seen(), Size { cols: 100, rows: 30 });
+
+        pty.resize(Size { cols: 7, rows: 3 });
+        assert_eq!(seen(), Size { cols: 7, rows: 3 });
+    }
+
+    #[tokio::test]
+    async fn backspace_erases_a_whole_character() {
+        let pty = Pty::open(Size::default()).unwrap();
+        (&pty).write_all("a世\x7f\r".as_bytes()).unwrap();
+
+        let mut line = [0; 16];
+        let length = rustix::io::read(&pty.slave, &mut line).unwrap();
+        assert_eq!(&line[..length], b"a\n");
+    }
+
+    #[tokio::test]
+    async fn reading_neither_blocks_nor_ends_when_the_program_closes_its_side() {
+        let pty = Pty::open(Size::default()).unwrap();
+        drop(pty.slave().unwrap());
+
+        assert_eq!(pty.read(&mut [0; 16]).unwrap_err().kind(), io::ErrorKind::WouldBlock);
+    }
+
+    #[tokio::test]
+    async fn children_inherit_neither_end() {
+        let pty = Pty::open(Size::default()).unwrap();
+
+        assert_eq!(rustix::io::fcntl_getfd(&pty.master).unwrap(), FdFlags::CLOEXEC);
+        assert_eq!(rustix::io::fcntl_getfd(&pty.slave).unwrap(), FdFlags::CLOEXEC);
     }
 }

@@ -1,81 +1,50 @@
-//! Moves bytes between a PTY and its session. Reading and writing never wait for each other.
+//! The one task of a session that waits on its PTY. It takes output, writes queued input, and ends the session when
+//! the process has exited. Reading and writing never wait for each other.
 
+use std::future::{pending, poll_fn};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::unix::AsyncFdReadyGuard;
 use tokio::time::{Instant, sleep};
 
-use super::Session;
-use super::pty::Pty;
+use super::session::Session;
+use super::tty::READ_SIZE;
 
 /// How much one session reads before others get their turn.
 const BATCH: usize = 32 * 1024;
-/// The kernel hands over at most this much per read.
-const READ: usize = 4096;
 
-type Ready<'a> = AsyncFdReadyGuard<'a, std::os::fd::OwnedFd>;
+pub async fn run(session: Arc<Session>) {
+    let mut exited = pin!(session.child.exited());
+    let mut exit = None;
 
-pub async fn pump(session: Arc<Session>, pty: Arc<Pty>) {
-    let exit = async {
-        let exit = session.child.exited().await;
-        let _ = session.stops.subscribe().wait_for(|stops| *stops == 0).await;
-        exit
-    };
-    tokio::pin!(exit);
-    loop {
-        let (patience, has_input) = {
-            let state = session.lock();
-            if state.end.is_some() {
-                return;
-            }
-            let patience = state.viewers.values().filter_map(|pace| pace.patience(state.terminal.ring())).max();
-            (patience, !state.input.is_empty())
-        };
-        let held_since = patience.map(|_| Instant::now());
+    while let Some(work) = session.pump_work() {
+        if exit.is_some() && !work.is_stopping {
+            return session.finish(exit);
+        }
+
+        let held_since = work.hold_back.map(|_| Instant::now());
         tokio::select! {
-            Ok(ready) = pty.master.readable(), if patience.is_none() => {
-                if read(&session, &pty, ready) >= READ {
+            count = poll_fn(|context| session.poll_output(context, BATCH)), if work.hold_back.is_none() => {
+                if count >= READ_SIZE {
                     tokio::task::yield_now().await;
                 }
             }
-            Ok(ready) = pty.master.writable(), if has_input => write(&session, &pty, ready),
-            () = async { sleep(patience.unwrap_or(Duration::ZERO)).await }, if patience.is_some() => {}
-            () = session.nudge.notified() => {}
-            exit = &mut exit => return session.finish(Some(exit)),
+            () = poll_fn(|context| session.poll_input(context)), if work.has_input => {}
+            () = elapsed(work.hold_back) => {}
+            () = session.pump_work_changed() => {}
+            status = &mut exited, if exit.is_none() => exit = Some(status),
         }
         if let Some(since) = held_since {
-            let state = &mut *session.lock();
-            state.viewers.values_mut().for_each(|pace| pace.waited(state.terminal.ring(), since.elapsed()));
+            session.output_held_back(since.elapsed());
         }
     }
 }
 
-fn read(session: &Session, pty: &Pty, mut ready: Ready<'_>) -> usize {
-    let (mut buffer, mut total) = ([0; READ], 0);
-    let state = &mut *session.lock();
-    while total < BATCH {
-        let Ok(count @ 1..) = pty.read(&mut buffer) else {
-            ready.clear_ready();
-            break;
-        };
-        session.print(state, &buffer[..count]);
-        total += count;
+/// Never returns if there is no time to wait for.
+async fn elapsed(time: Option<Duration>) {
+    match time {
+        Some(time) => sleep(time).await,
+        None => pending().await,
     }
-    if total > 0 {
-        session.announce();
-    }
-    total
-}
-
-fn write(session: &Session, pty: &Pty, mut ready: Ready<'_>) {
-    let mut state = session.lock();
-    match pty.write(state.input.as_slices().0) {
-        Ok(count) => drop(state.input.drain(..count)),
-        Err(_) => return ready.clear_ready(),
-    }
-    if state.input.is_empty() {
-        state.input.shrink_to_fit();
-    }
-    session.announce();
 }

@@ -10,11 +10,12 @@ use std::time::Duration;
 
 use ptyard_protocol::attach::Size;
 use ptyard_records::cast::{self, Event, Opening, SEGMENT_BYTES, Writer};
-use ptyard_terminal::{Ring, Terminal, utf8};
+use ptyard_terminal::{Ring, utf8};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::session::Session;
+use super::view::View;
 use crate::clock::now_ms;
 use crate::disk::blocking;
 
@@ -32,7 +33,7 @@ pub type Progress = watch::Receiver<Option<u64>>;
 /// Records a session until it ends. `earlier` are the Shell's other sessions, newest first.
 pub fn start(session: Arc<Session>, folder: PathBuf, earlier: Vec<String>) -> Progress {
     let (report, progress) = watch::channel(None);
-    let size = session.lock().terminal.size();
+    let size = session.read(|view| view.size());
 
     tokio::spawn(async move {
         let mut writer = Writer::new(folder.clone(), session.id.clone(), now_ms());
@@ -84,9 +85,9 @@ async fn record(session: &Session, mut cursor: Cursor, mut writer: Writer, repor
 /// Waits for something to write. Nothing once the session has ended and all of it is written.
 async fn next_batch(session: &Session, cursor: &mut Cursor, segment_length: Option<u64>) -> Option<Batch> {
     session
-        .until(|state| match cursor.advance(&mut state.terminal, segment_length) {
+        .until(|view| match cursor.advance(view, segment_length) {
             Some(batch) => Some(Some(batch)),
-            None if state.end.is_some() => Some(None),
+            None if view.has_ended() => Some(None),
             None => None,
         })
         .await
@@ -124,9 +125,9 @@ struct Cursor {
 
 impl Cursor {
     /// What to write next, if there is anything. `segment_length` is that of the open segment, if one has begun.
-    fn advance(&mut self, terminal: &mut Terminal, segment_length: Option<u64>) -> Option<Batch> {
-        let size = terminal.size();
-        let backlog = terminal.ring().whole_end().saturating_sub(self.offset);
+    fn advance(&mut self, view: &mut View<'_>, segment_length: Option<u64>) -> Option<Batch> {
+        let size = view.size();
+        let backlog = view.ring().whole_end().saturating_sub(self.offset);
         if backlog == 0 && size == self.size && !self.last_write_failed {
             return None;
         }
@@ -134,7 +135,7 @@ impl Cursor {
         let length = segment_length.unwrap_or(0);
         let is_behind = backlog > EVENT_BYTES;
         let is_out_of_slack = is_behind && length >= SEGMENT_BYTES + SLACK_BYTES;
-        let has_gap = self.last_write_failed || !terminal.ring().holds(self.offset) || is_out_of_slack;
+        let has_gap = self.last_write_failed || !view.ring().holds(self.offset) || is_out_of_slack;
 
         let mut batch = Batch::default();
         if has_gap {
@@ -145,15 +146,15 @@ impl Cursor {
             self.size = size;
         }
         if !has_gap && backlog > 0 {
-            batch.events.push(Event::Output(self.read(terminal.ring(), backlog)));
+            batch.events.push(Event::Output(self.read(view.ring(), backlog)));
         }
 
         // A redraw shows the ring's end, so a full segment stays open until the recording has reached that.
         let reaches_end = has_gap || !is_behind;
         if segment_length.is_none() || (length >= SEGMENT_BYTES && reaches_end) {
-            batch.opening = Some(Opening { size, redraw: Some(self.redraw(terminal)), seamless: !has_gap });
+            batch.opening = Some(Opening { size, redraw: Some(self.redraw(view)), seamless: !has_gap });
         } else if has_gap {
-            batch.events.push(Event::Output(self.redraw(terminal)));
+            batch.events.push(Event::Output(self.redraw(view)));
         }
         Some(batch)
     }
@@ -169,8 +170,8 @@ impl Cursor {
     }
 
     /// Takes the screen as it is now, in place of any output that has not been read.
-    fn redraw(&mut self, terminal: &mut Terminal) -> String {
-        let snapshot = terminal.snapshot();
+    fn redraw(&mut self, view: &mut View<'_>) -> String {
+        let snapshot = view.snapshot();
         self.offset = self.offset.max(snapshot.offset);
         snapshot.data
     }
@@ -179,6 +180,8 @@ impl Cursor {
 #[cfg(test)]
 mod tests {
     use ptyard_protocol::limits;
+    use ptyard_terminal::Terminal;
+    use tokio::time::Instant;
 
     use super::*;
 
@@ -193,6 +196,10 @@ mod tests {
         let mut terminal = Terminal::new(SIZE);
         terminal.print(output.as_ref(), &mut Vec::new());
         terminal
+    }
+
+    fn view(terminal: &mut Terminal) -> View<'_> {
+        View::new(terminal, Instant::now(), None)
     }
 
     fn only(events: impl Into<Vec<Event>>) -> Option<Batch> {
@@ -210,10 +217,10 @@ mod tests {
         let wider = Size { cols: 100, ..SIZE };
         terminal.resize(wider);
 
-        let batch = cursor.advance(&mut terminal, EMPTY_SEGMENT);
+        let batch = cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT);
 
         assert_eq!(batch, only([Event::Resize(wider), Event::Output("hello".into())]));
-        assert_eq!(cursor.advance(&mut terminal, EMPTY_SEGMENT), None);
+        assert_eq!(cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT), None);
     }
 
     #[test]
@@ -223,9 +230,9 @@ mod tests {
         terminal.print(&"界".as_bytes()[..1], &mut Vec::new());
         let mut cursor = cursor();
 
-        assert_eq!(cursor.advance(&mut terminal, EMPTY_SEGMENT), only([Event::Output(filler)]));
-        assert_eq!(cursor.advance(&mut terminal, EMPTY_SEGMENT), only([Event::Output("世".into())]));
-        assert_eq!(cursor.advance(&mut terminal, EMPTY_SEGMENT), None);
+        assert_eq!(cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT), only([Event::Output(filler)]));
+        assert_eq!(cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT), only([Event::Output("世".into())]));
+        assert_eq!(cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT), None);
     }
 
     #[test]
@@ -233,8 +240,8 @@ mod tests {
         let mut terminal = printed("y\r\n".repeat(limits::RING / 2));
         let mut cursor = cursor();
 
-        assert_eq!(cursor.advance(&mut terminal, EMPTY_SEGMENT), gap(&mut terminal));
-        assert_eq!(cursor.advance(&mut terminal, EMPTY_SEGMENT), None);
+        assert_eq!(cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT), gap(&mut terminal));
+        assert_eq!(cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT), None);
     }
 
     #[test]
@@ -242,7 +249,7 @@ mod tests {
         let mut terminal = printed("lost");
         let mut cursor = Cursor { offset: 4, last_write_failed: true, ..cursor() };
 
-        assert_eq!(cursor.advance(&mut terminal, EMPTY_SEGMENT), gap(&mut terminal));
+        assert_eq!(cursor.advance(&mut view(&mut terminal), EMPTY_SEGMENT), gap(&mut terminal));
     }
 
     #[test]
@@ -250,8 +257,8 @@ mod tests {
         let mut terminal = printed("y\r\n".repeat(EVENT_BYTES as usize / 2));
         let mut cursor = cursor();
 
-        let behind = cursor.advance(&mut terminal, Some(SEGMENT_BYTES)).unwrap();
-        let caught_up = cursor.advance(&mut terminal, Some(SEGMENT_BYTES)).unwrap();
+        let behind = cursor.advance(&mut view(&mut terminal), Some(SEGMENT_BYTES)).unwrap();
+        let caught_up = cursor.advance(&mut view(&mut terminal), Some(SEGMENT_BYTES)).unwrap();
 
         assert_eq!(behind.opening, None);
         assert_eq!(
@@ -264,7 +271,7 @@ mod tests {
     fn a_segment_that_is_out_of_slack_is_closed_with_a_gap() {
         let mut terminal = printed("y\r\n".repeat(EVENT_BYTES as usize / 2));
 
-        let batch = cursor().advance(&mut terminal, Some(SEGMENT_BYTES + SLACK_BYTES)).unwrap();
+        let batch = cursor().advance(&mut view(&mut terminal), Some(SEGMENT_BYTES + SLACK_BYTES)).unwrap();
 
         assert_eq!(batch.events, [Event::Marker(GAP_MARKER), Event::Resize(SIZE)]);
         assert_eq!(

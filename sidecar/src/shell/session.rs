@@ -1,275 +1,453 @@
-//! One process on one PTY: its output, its input queue, its viewers and its end.
+//! One process on one PTY: its input, its output, its viewers and its end.
+//!
+//! All state is behind one private lock, which is never held across an `await`. Each event is a method that changes
+//! the state and wakes whoever it concerns: the readers, the pump, or both. The pump, connections, the Shell and runs
+//! call those methods, and look at the output through [`Session::read`].
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use ptyard_protocol::attach::Size;
-use ptyard_protocol::{ApiError, limits};
 use rustix::process::{self, Signal};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
+use tokio_tungstenite::tungstenite::Message;
 
-use super::pacing::Pace;
-use super::pty::Pty;
-use super::typists::Typists;
-use crate::Host;
-use crate::drive::Driver;
+use super::end::End;
+use super::foreground::{self, Foreground};
+use super::history::Observation;
+use super::launch::Launched;
+use super::output::Substitution;
+use super::tty::Tty;
+use super::view::View;
+use super::viewer::{Next, ViewerEvent};
+use super::viewers::{Admission, JoinRequest, Joined, ViewerId, Viewers};
+use crate::host::{self, Host};
 use crate::process::{Child, Exit, inspect};
-use ptyard_terminal::Terminal;
-
-/// The most output that is held back while a run is being typed.
-const HELD_ECHO: usize = 16 * 1024;
-/// More than a PTY can buffer. A drain stops here, since a background job can print for ever.
-const DRAIN: usize = 128 * 1024;
 
 pub struct Session {
-    host: Arc<Host>,
     pub id: String,
     pub child: Child,
     /// Whether the Shell has no command of its own.
     pub interactive: bool,
-    /// The program that it started as.
-    pub(super) program: Option<String>,
     pub started: Instant,
+    /// The program that it started as.
+    program: Option<String>,
+    host: Arc<Host>,
     state: Mutex<State>,
-    /// Fires on output, on a resize, on room for input and at the end.
+    /// Wakes readers: on output, on a resize, on room for input and at the end.
     changed: watch::Sender<()>,
-    /// Tells the pump that input is queued or that a viewer has moved on.
-    pub(super) nudge: Notify,
-    /// Tells whoever reports on this session to look again soon.
-    pub(super) stirred: Notify,
-    /// How many stops are at work. The end is announced after them.
-    pub(super) stops: watch::Sender<usize>,
+    /// Wakes the pump when its [`PumpWork`] has changed.
+    pump: Notify,
 }
 
-pub struct State {
-    pub terminal: Terminal,
-    /// Closed at the end, so that what a session leaves behind cannot write to it.
-    pub(super) pty: Option<Arc<Pty>>,
-    pub(super) input: VecDeque<u8>,
-    pub(super) viewers: BTreeMap<u64, Pace>,
-    pub(super) typists: Typists,
-    /// Set while a run is being typed: output collects here, and other input waits.
-    pub held: Option<Vec<u8>>,
-    pub end: Option<End>,
-    pub stopped: bool,
-    pub cwd: Option<String>,
-    pub last_output: Instant,
-    /// When a person or a `send` last typed, if they have since the last run began.
-    pub typed: Option<Instant>,
-    pub driver: Driver,
+struct State {
+    tty: Tty,
+    viewers: Viewers,
+    end: Option<End>,
+    /// Whether the process was asked to end.
+    stopped: bool,
+    /// The end waits for these, so that nobody hears of it while the process's children live on.
+    stops_in_progress: usize,
+    run_in_progress: bool,
+    /// Whether the shell is taken to have no line editor, so that reading a line is its prompt.
+    plain_prompt: bool,
+    last_cwd: Option<String>,
+    /// Whether anything has happened since [`Session::activity`] last returned.
+    active: bool,
+    extensions: http::Extensions,
 }
 
-#[derive(Debug, Clone)]
-pub struct End {
-    /// Nothing where the sidecar itself is going away.
-    pub exit: Option<Exit>,
-    pub at: Instant,
+/// What the pump should wait for next.
+pub struct PumpWork {
+    /// How long to leave output unread, because a viewer would otherwise miss some.
+    pub hold_back: Option<Duration>,
+    pub has_input: bool,
+    pub is_stopping: bool,
 }
 
+/// Starting, reading and waiting.
 impl Session {
-    pub(super) fn start(
-        host: Arc<Host>,
-        id: String,
-        child: Child,
-        pty: Pty,
-        size: Size,
-        interactive: bool,
-    ) -> Arc<Self> {
-        let (pty, now) = (Arc::new(pty), Instant::now());
+    /// Nothing is read from the PTY until the caller starts the pump.
+    pub(super) fn new(host: Arc<Host>, id: String, launched: Launched) -> Self {
+        let Launched { child, pty, size, interactive, .. } = launched;
         let state = State {
-            terminal: Terminal::new(size),
-            pty: Some(pty.clone()),
-            input: VecDeque::new(),
-            viewers: BTreeMap::new(),
-            typists: Typists::default(),
-            held: None,
+            tty: Tty::new(pty, size),
+            viewers: Viewers::default(),
             end: None,
             stopped: false,
-            cwd: inspect::cwd(child.pid),
-            last_output: now,
-            typed: None,
-            driver: Driver::default(),
+            stops_in_progress: 0,
+            run_in_progress: false,
+            plain_prompt: false,
+            last_cwd: inspect::cwd(child.pid),
+            active: false,
+            extensions: http::Extensions::new(),
         };
-        let session = Arc::new(Self {
-            host,
+        Self {
             id,
             program: inspect::program(child.pid),
             child,
             interactive,
-            started: now,
+            started: Instant::now(),
+            host,
             state: Mutex::new(state),
             changed: watch::Sender::new(()),
-            nudge: Notify::new(),
-            stirred: Notify::new(),
-            stops: watch::Sender::new(0),
-        });
-        tokio::spawn(super::pump::pump(session.clone(), pty));
-        session
+            pump: Notify::new(),
+        }
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
+    /// Lends `reader` the output as it is now. The session stands still meanwhile, so `reader` must not call it.
+    pub fn read<T>(&self, reader: impl FnOnce(&mut View<'_>) -> T) -> T {
+        let state = &mut *self.state.lock();
+        reader(&mut state.tty.output.view(state.end.as_ref()))
+    }
+
+    /// Reads now and after each change, until `check` finds something.
+    pub async fn until<T>(&self, mut check: impl FnMut(&mut View<'_>) -> Option<T>) -> T {
+        host::until(self.subscribe(), || self.read(&mut check)).await
     }
 
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
 
-    pub fn announce(&self) {
-        self.changed.send_replace(());
-        self.stirred.notify_one();
-    }
-
-    /// Waits until `check` finds something.
-    pub async fn until<T>(&self, mut check: impl FnMut(&mut State) -> Option<T>) -> T {
-        crate::host::until(self.subscribe(), || check(&mut self.lock())).await
-    }
-
     pub async fn ended(&self) -> End {
-        self.until(|state| state.end.clone()).await
+        self.until(|view| view.end().cloned()).await
     }
 
-    /// Types for a person or a program, once there is room in the queue and no run is being typed.
-    /// `admit` has the last word, in the same step as the write.
-    pub async fn type_in(&self, bytes: &[u8], mut admit: impl FnMut(&mut State) -> bool) {
-        if self.host.admit().is_err() {
-            return;
-        }
-        self.until(|state| {
-            let room = state.input.is_empty() || state.input.len() + bytes.len() <= limits::INPUT_QUEUE;
-            (state.end.is_some() || (room && !state.driver.is_typing())).then(|| {
-                if admit(state) {
-                    state.typed = Some(Instant::now());
-                    self.write(state, bytes);
-                }
-            })
-        })
-        .await;
-        self.stirred.notify_one();
+    /// Returns once there has been input, output or any other event since it last returned.
+    pub(super) async fn activity(&self) {
+        host::until(self.subscribe(), || std::mem::take(&mut self.state.lock().active).then_some(())).await;
     }
 
-    /// Writes what the PTY takes now, and queues the rest for the pump.
-    pub fn write(&self, state: &mut State, bytes: &[u8]) {
-        let Some(pty) = &state.pty else { return };
-        let written = if state.input.is_empty() { pty.write(bytes).unwrap_or(0) } else { 0 };
-        if written < bytes.len() {
-            state.input.extend(&bytes[written..]);
-            self.nudge.notify_one();
+    /// A value that another module keeps for as long as this session lasts, made on first use.
+    pub fn extension<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.state.lock().extensions.get_or_insert_default::<Arc<T>>().clone()
+    }
+
+    fn wake_readers(&self, state: &mut State) {
+        state.active = true;
+        self.changed.send_replace(());
+    }
+
+    /// For events that only [`activity`](Self::activity) cares about. A burst of keystrokes wakes readers once.
+    fn note_activity(&self, state: &mut State) {
+        if !state.active {
+            self.wake_readers(state);
         }
     }
 
-    /// Takes output from the PTY, and answers the queries in it.
-    pub fn print(&self, state: &mut State, bytes: &[u8]) {
-        state.last_output = Instant::now();
-        if let Some(held) = &mut state.held {
-            held.extend_from_slice(bytes);
-            if held.len() > HELD_ECHO {
-                let held = state.held.take().unwrap_or_default();
-                self.print(state, &held);
-            }
-            return;
+    fn wake_pump_for_input(&self, state: &State) {
+        if state.tty.input.has_queued() {
+            self.pump.notify_one();
         }
-        let mut replies = Vec::new();
-        state.terminal.print(bytes, &mut replies);
-        // A program that asks without ever reading gets no more answers than fit.
-        if !replies.is_empty() && state.input.len() < limits::INPUT_QUEUE {
-            self.write(state, &replies);
+    }
+}
+
+/// Input, and control of the terminal.
+impl Session {
+    /// Types for a call, once there is room in the queue and no run is being typed.
+    pub async fn type_in(&self, bytes: &[u8]) {
+        if self.host.admit().is_ok() {
+            host::until(self.subscribe(), || self.try_to_type(None, bytes)).await;
         }
     }
 
-    /// Takes everything that has been written to the terminal so far.
-    pub fn drain(&self, state: &mut State) {
-        let Some(pty) = state.pty.clone() else { return };
-        let (mut buffer, mut total) = ([0; 4096], 0);
-        while total < DRAIN
-            && let Ok(count @ 1..) = pty.read(&mut buffer)
-        {
-            self.print(state, &buffer[..count]);
-            total += count;
-        }
-        if total > 0 {
-            self.announce();
+    /// Like [`type_in`](Self::type_in), and counts the bytes for a viewer that may resume.
+    pub(super) async fn viewer_typed(&self, viewer: ViewerId, bytes: &[u8]) {
+        if self.host.admit().is_ok() {
+            host::until(self.subscribe(), || self.try_to_type(Some(viewer), bytes)).await;
         }
     }
 
-    pub fn is_canonical(&self) -> bool {
-        self.lock().pty.as_ref().is_some_and(|pty| pty.is_canonical())
+    /// `None` if the bytes must wait. Counting and writing are one step, so a viewer that resumes types nothing twice.
+    fn try_to_type(&self, viewer: Option<ViewerId>, bytes: &[u8]) -> Option<()> {
+        let state = &mut *self.state.lock();
+        if state.end.is_none() && !state.tty.input.has_room_for(bytes.len()) {
+            return None;
+        }
+
+        let now = Instant::now();
+        let admission = match viewer {
+            Some(viewer) => state.viewers.count_input(viewer, bytes.len(), now),
+            None => Admission::Accepted,
+        };
+        if admission != Admission::Replaced {
+            self.write(state, bytes);
+            state.tty.input.note_typing(now);
+            self.note_activity(state);
+        }
+        if admission == Admission::AcknowledgementDue {
+            self.wake_readers(state);
+        }
+        Some(())
+    }
+
+    fn write(&self, state: &mut State, bytes: &[u8]) {
+        state.tty.write(bytes);
+        self.wake_pump_for_input(state);
     }
 
     /// Drops typed text that no program has read yet, as Ctrl-C would.
     pub fn discard_input(&self) {
-        let mut state = self.lock();
-        state.input = VecDeque::new();
-        state.pty.iter().for_each(|pty| pty.discard_input());
-        self.announce();
+        let state = &mut *self.state.lock();
+        state.tty.discard_input();
+        self.wake_readers(state);
     }
 
     pub fn resize(&self, size: Size) {
-        let state = &mut *self.lock();
-        if let Some(pty) = &state.pty
-            && state.terminal.size() != size
-        {
-            state.terminal.resize(size);
-            pty.resize(size);
-            self.announce();
+        let state = &mut *self.state.lock();
+        if state.tty.resize(size) {
+            self.wake_readers(state);
         }
+    }
+
+    /// Interrupts the session's own process. At a prompt it types Ctrl-C, since busybox's line editor leaves the
+    /// terminal raw after a signal.
+    pub fn interrupt(&self) {
+        if let Some(Foreground::Prompt(_)) = self.foreground() {
+            self.write(&mut self.state.lock(), b"\x03");
+        } else {
+            let _ = process::kill_process_group(self.child.pid, Signal::INT);
+        }
+    }
+}
+
+/// What the pump does.
+impl Session {
+    /// `None` once the session has ended.
+    pub(super) fn pump_work(&self) -> Option<PumpWork> {
+        let state = self.state.lock();
+        if state.end.is_some() {
+            return None;
+        }
+        Some(PumpWork {
+            hold_back: state.viewers.patience(state.tty.output.ring()),
+            has_input: state.tty.input.has_queued(),
+            is_stopping: state.stops_in_progress > 0,
+        })
+    }
+
+    pub(super) async fn pump_work_changed(&self) {
+        self.pump.notified().await;
+    }
+
+    pub(super) fn poll_output(&self, context: &mut Context<'_>, limit: usize) -> Poll<usize> {
+        let state = &mut *self.state.lock();
+        let count = ready!(state.tty.poll_read(context, limit));
+        if count > 0 {
+            self.wake_readers(state);
+        }
+        Poll::Ready(count)
+    }
+
+    pub(super) fn poll_input(&self, context: &mut Context<'_>) -> Poll<()> {
+        let state = &mut *self.state.lock();
+        if ready!(state.tty.poll_write(context)) {
+            self.wake_readers(state);
+        }
+        Poll::Ready(())
+    }
+
+    pub(super) fn output_held_back(&self, time: Duration) {
+        let state = &mut *self.state.lock();
+        state.viewers.waited(state.tty.output.ring(), time);
+    }
+}
+
+/// Viewers.
+impl Session {
+    pub(super) fn viewer_count(&self) -> usize {
+        self.state.lock().viewers.count()
+    }
+
+    pub(super) fn viewer_joined(&self, request: &JoinRequest<'_>) -> Joined {
+        let state = &mut *self.state.lock();
+        self.note_activity(state);
+        state.viewers.join(&self.id, request, &mut state.tty.output.view(state.end.as_ref()), Instant::now())
+    }
+
+    pub(super) fn viewer_event(&self, id: ViewerId, event: ViewerEvent<'_>) {
+        if let Some(viewer) = self.state.lock().viewers.get(id) {
+            viewer.handle(event, Instant::now());
+        }
+    }
+
+    pub(super) fn ping_for_viewer(&self, id: ViewerId) -> Option<Message> {
+        Some(self.state.lock().viewers.get(id)?.ping(Instant::now()))
+    }
+
+    /// The viewer counts as having been sent the result.
+    pub(super) fn next_for_viewer(&self, id: ViewerId) -> Next {
+        let state = &mut *self.state.lock();
+        let Some(viewer) = state.viewers.get(id) else { return Next::Wait { until: None } };
+
+        let held_back_output = viewer.patience(state.tty.output.ring()).is_some();
+        let next = viewer.next(&mut state.tty.output.view(state.end.as_ref()), Instant::now());
+        if held_back_output && matches!(next, Next::Send { .. }) {
+            self.pump.notify_one();
+        }
+        next
+    }
+
+    pub(super) fn viewer_left(&self, id: ViewerId) {
+        let state = &mut *self.state.lock();
+        state.viewers.leave(id);
+        self.pump.notify_one();
+        self.note_activity(state);
+    }
+}
+
+/// Runs: commands that the sidecar types for a caller.
+impl Session {
+    /// The session is busy until [`run_ended`](Self::run_ended).
+    pub fn run_accepted(&self) {
+        self.state.lock().run_in_progress = true;
+    }
+
+    pub fn run_ended(&self) {
+        let state = &mut *self.state.lock();
+        state.run_in_progress = false;
+        self.wake_readers(state);
+    }
+
+    /// When a person or a call last typed, if one has since the input was last reserved.
+    pub fn last_typed(&self) -> Option<Instant> {
+        self.state.lock().tty.input.last_typed()
+    }
+
+    /// Makes all other input wait. Returns whether there has been any since the last reservation.
+    pub fn reserve_input(&self) -> bool {
+        self.state.lock().tty.input.reserve()
+    }
+
+    /// Types on reserved input, and holds back the echo.
+    pub fn type_hidden(&self, bytes: &[u8]) {
+        let state = &mut *self.state.lock();
+        self.drain_pty(state);
+        state.tty.output.hold();
+        self.write(state, bytes);
+    }
+
+    /// Lets the held echo through, and lets others type again.
+    pub fn release_input(&self, substitution: Option<Substitution<'_>>) {
+        let state = &mut *self.state.lock();
+        self.drain_pty(state);
+        state.tty.input.release();
+        state.tty.release_echo(substitution);
+        self.wake_pump_for_input(state);
+        self.wake_readers(state);
+    }
+
+    /// Takes everything that has been written to the terminal so far.
+    pub fn drain(&self) {
+        self.drain_pty(&mut self.state.lock());
+    }
+
+    /// Drains, and stops waiting for the rest of an escape sequence that the command left unfinished.
+    pub fn command_ended(&self) {
+        let state = &mut *self.state.lock();
+        self.drain_pty(state);
+        state.tty.output.flush();
+    }
+
+    /// From now on, reading a line counts as being at the prompt.
+    pub fn plain_prompt_assumed(&self) {
+        self.state.lock().plain_prompt = true;
+    }
+
+    pub fn plain_prompt_disproved(&self) {
+        self.state.lock().plain_prompt = false;
+    }
+
+    fn drain_pty(&self, state: &mut State) {
+        if state.tty.drain() > 0 {
+            self.wake_pump_for_input(state);
+            self.wake_readers(state);
+        }
+    }
+}
+
+/// What the process is doing, and its end.
+impl Session {
+    /// `None` once the process has ended.
+    pub fn foreground(&self) -> Option<Foreground> {
+        let state = self.state.lock();
+        if !self.child.is_running() {
+            return None;
+        }
+        foreground::detect(self.child.pid, state.tty.pty()?, state.plain_prompt)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let Some(foreground) = self.foreground() else { return false };
+        if self.state.lock().run_in_progress {
+            return true;
+        }
+        match foreground {
+            Foreground::Prompt(_) => false,
+            // A shell that we do not know, such as fish, is busy only while a job has the terminal.
+            Foreground::Program => !self.interactive || inspect::program(self.child.pid) != self.program,
+            Foreground::Reading(_) | Foreground::Shell | Foreground::Job(_) => true,
+        }
+    }
+
+    /// Whether it should keep the workspace awake.
+    pub fn is_working(&self) -> bool {
+        if self.interactive { self.is_busy() } else { self.child.is_running() }
+    }
+
+    pub fn is_canonical(&self) -> bool {
+        self.state.lock().tty.pty().is_some_and(|pty| pty.is_canonical())
     }
 
     /// The process's directory now, or the last one seen.
     pub fn cwd(&self) -> Option<String> {
-        let mut state = self.lock();
-        if let Some(cwd) = self.child.is_running().then(|| inspect::cwd(self.child.pid)).flatten() {
-            state.cwd = Some(cwd);
+        let mut state = self.state.lock();
+        if self.child.is_running()
+            && let Some(cwd) = inspect::cwd(self.child.pid)
+        {
+            state.last_cwd = Some(cwd);
         }
-        state.cwd.clone()
+        state.last_cwd.clone()
     }
 
-    /// Ends the whole process tree, and goes on doing so if the caller gives up.
-    pub async fn stop(self: &Arc<Self>, grace: Duration) -> Result<(), ApiError> {
-        self.cwd();
-        let tree = self.child.tree();
-        if self.child.is_running() {
-            self.lock().stopped = true;
-            // An interactive shell ignores SIGTERM, and saves its history on a hang-up.
-            if self.interactive && !grace.is_zero() {
-                let _ = process::kill_process(self.child.pid, Signal::HUP);
-            }
-        }
-        self.stops.send_modify(|stops| *stops += 1);
-        let session = self.clone();
-        let survivors = tokio::spawn(async move {
-            let survivors = tree.end(grace).await;
-            session.stops.send_modify(|stops| *stops -= 1);
-            survivors
-        });
-        match survivors.await {
-            Ok(0) => {
-                self.ended().await;
-                Ok(())
-            }
-            Ok(count) => {
-                Err(ApiError::internal(format!("{count} processes did not end on SIGKILL; restart the workspace")))
-            }
-            Err(error) => Err(ApiError::internal(error.to_string())),
-        }
+    /// Whether it has ended without having been asked to.
+    pub fn ended_by_itself(&self) -> bool {
+        let state = self.state.lock();
+        state.end.is_some() && !state.stopped
     }
 
-    /// Records the end, once, after the last output.
+    pub(super) fn observe(&self) -> Observation {
+        let cwd = self.cwd();
+        let busy = self.is_busy();
+        let state = self.state.lock();
+        Observation { cwd, busy, clients: state.viewers.count() as u32, end: state.end.clone(), stopped: state.stopped }
+    }
+
+    pub(super) fn stop_began(&self) {
+        let mut state = self.state.lock();
+        state.stopped |= self.child.is_running();
+        state.stops_in_progress += 1;
+    }
+
+    pub(super) fn stop_finished(&self) {
+        self.state.lock().stops_in_progress -= 1;
+        self.pump.notify_one();
+    }
+
+    /// Records the end, once, after the last output. Without an exit, the session is lost.
     pub(super) fn finish(&self, exit: Option<Exit>) {
-        let state = &mut *self.lock();
-        if state.end.is_none() {
-            if let Some(held) = state.held.take() {
-                self.print(state, &held);
-            }
-            self.drain(state);
-            state.terminal.flush();
-            (state.pty, state.input) = (None, VecDeque::new());
-            state.end = Some(End { exit, at: Instant::now() });
-            self.nudge.notify_one();
-            self.announce();
+        let state = &mut *self.state.lock();
+        if state.end.is_some() {
+            return;
         }
+
+        state.tty.close();
+        state.end = Some(End { exit, at: Instant::now() });
+        self.pump.notify_one();
+        self.wake_readers(state);
     }
 }

@@ -8,12 +8,22 @@ use ptyard_protocol::limits;
 const REMEMBERED: usize = 8 * limits::CLIENTS;
 /// Where the count starts for a client that may have been forgotten. It is beyond anything that one has sent, so the
 /// client resends nothing.
-const DOUBTFUL: u64 = 1 << 48;
+const UNKNOWN_COUNT: u64 = 1 << 48;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ConnectionId(u64);
+
+#[derive(Clone, Copy)]
+pub struct Connected {
+    pub id: ConnectionId,
+    /// How many of the client's bytes have been taken so far.
+    pub taken: u64,
+}
 
 struct Typist {
     name: String,
     /// Its latest connection, while that is open.
-    connection: Option<u64>,
+    connection: Option<ConnectionId>,
     taken: u64,
 }
 
@@ -22,60 +32,83 @@ pub struct Typists {
     /// The least recently connected comes first.
     known: VecDeque<Typist>,
     connections: u64,
+    /// Whether any client that had typed has been forgotten.
     has_forgotten: bool,
 }
 
 impl Typists {
-    /// Returns the new connection's number and the count so far. What an earlier connection still delivers is void.
-    pub fn connect(&mut self, name: &str, resumes: bool) -> (u64, u64) {
-        let earlier = self.remove(|typist| typist.name == name);
-        let taken = earlier.map_or(if resumes && self.has_forgotten { DOUBTFUL } else { 0 }, |typist| typist.taken);
-        if self.known.len() >= REMEMBERED {
-            self.has_forgotten |= self.remove(|typist| typist.connection.is_none()).is_some_and(|it| it.taken > 0);
+    /// From now on, input from the client's earlier connection is void.
+    pub fn connect(&mut self, name: &str, resumes: bool) -> Connected {
+        let taken = match self.remove_first(|typist| typist.name == name) {
+            Some(earlier) => earlier.taken,
+            None if resumes && self.has_forgotten => UNKNOWN_COUNT,
+            None => 0,
+        };
+
+        if self.known.len() >= REMEMBERED
+            && let Some(forgotten) = self.remove_first(|typist| typist.connection.is_none())
+        {
+            self.has_forgotten |= forgotten.taken > 0;
         }
+
         self.connections += 1;
-        self.known.push_back(Typist { name: name.into(), connection: Some(self.connections), taken });
-        (self.connections, taken)
-    }
-
-    fn remove(&mut self, is_it: impl Fn(&Typist) -> bool) -> Option<Typist> {
-        self.known.remove(self.known.iter().position(is_it)?)
-    }
-
-    fn on(&mut self, connection: u64) -> Option<&mut Typist> {
-        self.known.iter_mut().rfind(|typist| typist.connection == Some(connection))
+        let id = ConnectionId(self.connections);
+        self.known.push_back(Typist { name: name.into(), connection: Some(id), taken });
+        Connected { id, taken }
     }
 
     /// Counts input and returns the total, unless a later connection has replaced this one.
-    pub fn take(&mut self, connection: u64, bytes: usize) -> Option<u64> {
-        let typist = self.on(connection)?;
-        typist.taken += bytes as u64;
+    pub fn take(&mut self, connection: ConnectionId, length: usize) -> Option<u64> {
+        let typist = self.find(connection)?;
+        typist.taken += length as u64;
         Some(typist.taken)
     }
 
-    pub fn disconnect(&mut self, connection: u64) {
-        self.on(connection).into_iter().for_each(|typist| typist.connection = None);
+    pub fn disconnect(&mut self, connection: ConnectionId) {
+        if let Some(typist) = self.find(connection) {
+            typist.connection = None;
+        }
+    }
+
+    fn find(&mut self, connection: ConnectionId) -> Option<&mut Typist> {
+        self.known.iter_mut().rfind(|typist| typist.connection == Some(connection))
+    }
+
+    fn remove_first(&mut self, matches: impl Fn(&Typist) -> bool) -> Option<Typist> {
+        let index = self.known.iter().position(matches)?;
+        self.known.remove(index)
     }
 }
 
-#[test]
-fn late_input_from_a_replaced_connection_is_not_typed_twice() {
-    let mut typists = Typists::default();
-    let (first, _) = typists.connect("a", false);
-    assert_eq!(typists.take(first, 5), Some(5));
-    let (second, taken) = typists.connect("a", true);
-    assert_eq!((taken, typists.take(first, 3), typists.take(second, 3)), (5, None, Some(8)));
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-#[test]
-fn a_crowd_silences_nobody_and_makes_nobody_type_twice() {
-    let mut typists = Typists::default();
-    let (staying, _) = typists.connect("staying", false);
-    for name in 0..10 * REMEMBERED {
-        let (connection, taken) = typists.connect(&name.to_string(), false);
-        assert_eq!((taken, typists.take(connection, 1)), (0, Some(1)));
-        typists.disconnect(connection);
+    #[test]
+    fn late_input_from_a_replaced_connection_is_not_typed_twice() {
+        let mut typists = Typists::default();
+        let first = typists.connect("a", false);
+        assert_eq!(typists.take(first.id, 5), Some(5));
+
+        let second = typists.connect("a", true);
+        assert_eq!(second.taken, 5);
+        assert_eq!(typists.take(first.id, 3), None);
+        assert_eq!(typists.take(second.id, 3), Some(8));
     }
-    assert_eq!((typists.known.len(), typists.take(staying, 1)), (REMEMBERED, Some(1)));
-    assert_eq!(typists.connect("0", true).1, DOUBTFUL);
+
+    #[test]
+    fn a_crowd_silences_nobody_and_makes_nobody_type_twice() {
+        let mut typists = Typists::default();
+        let staying = typists.connect("staying", false);
+        for name in 0..10 * REMEMBERED {
+            let passing = typists.connect(&name.to_string(), false);
+            assert_eq!(passing.taken, 0);
+            assert_eq!(typists.take(passing.id, 1), Some(1));
+            typists.disconnect(passing.id);
+        }
+
+        assert_eq!(typists.known.len(), REMEMBERED);
+        assert_eq!(typists.take(staying.id, 1), Some(1));
+        assert_eq!(typists.connect("0", true).taken, UNKNOWN_COUNT);
+    }
 }

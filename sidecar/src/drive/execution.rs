@@ -1,0 +1,320 @@
+//! The life of one run: wait for the prompt, type one line, follow the command to its end.
+//!
+//! It is a task of its own, so a caller that goes away changes nothing. An id that the caller chose is on the volume
+//! before the command starts, and whatever happens, the run ends with a result and other input is let in again.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ptyard_protocol::ApiError;
+use ptyard_protocol::drive::Outcome;
+use ptyard_records::RunRecord;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::call::outcome_of;
+use super::driver::{Driver, Interval};
+use super::errors;
+use super::pause::Pause;
+use super::prompt::{self, PromptWatch, STARTUP};
+use super::run::{Finished, Run};
+use super::script::{Checkpoint, Script};
+use crate::shell::{Dialect, End, Foreground, Session, Shell, Substitution};
+
+/// How long the echo of a typed line is held back, and so how long other input waits.
+const ECHO_WAIT: Duration = Duration::from_millis(300);
+/// How long a typed line may go unheeded before it is typed again, and how often it is typed.
+const RETYPE_AFTER: Duration = Duration::from_secs(2);
+const ATTEMPTS: usize = 3;
+/// How long a shell gets to draw its next prompt.
+const PROMPT_WAIT: Duration = Duration::from_secs(2);
+/// The least time between two looks for an abandoned command, however fast output comes.
+const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+/// How much of a command viewers are shown.
+const SHOWN_COMMAND: usize = 2048;
+/// Ctrl-E and Ctrl-U, which clear a line that an interrupt did not.
+const CLEAR_LINE: &str = "\x05\x15";
+/// The exit code of a command that was interrupted.
+pub const INTERRUPTED: i32 = 130;
+
+pub struct Execution {
+    pub shell: Arc<Shell>,
+    pub session: Arc<Session>,
+    pub driver: Arc<Driver>,
+    pub run: Arc<Run>,
+    pub command: String,
+    /// How much of the output the run keeps.
+    pub limit: usize,
+    /// Whether the caller chose the id, so that it must outlast a crash.
+    pub durable: bool,
+}
+
+/// The two lines that may be typed for a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Line {
+    Start,
+    /// Only where the shell abandoned the wrapper.
+    Finish,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CommandEnd {
+    /// The shell reached the wrapper's final checkpoint.
+    Returned,
+    /// The shell went back to its prompt without doing so.
+    Abandoned,
+}
+
+impl Execution {
+    pub fn spawn(self) {
+        self.session.run_accepted();
+        tokio::spawn(self.execute());
+    }
+
+    async fn execute(self) {
+        let result = tokio::select! {
+            biased;
+            end = self.session.ended() => self.cut_short(&end),
+            exit_code = self.run_command() => exit_code.map(|code| self.completed(code)),
+        };
+        let result = result.map(|finished| Finished { cwd: self.session.cwd(), ..finished });
+        self.session.release_input(None);
+
+        match &result {
+            Ok(finished) if self.run.has_begun() => {
+                // If this fails, the record still says that it was begun, which is what keeps it from running twice.
+                let _ = self.record(finished.status, finished.exit_code);
+            }
+            _ => self.driver.run_withdrawn(&self.run),
+        }
+        self.run.finished(result);
+        self.session.run_ended();
+    }
+
+    fn completed(&self, exit_code: Option<i32>) -> Finished {
+        match self.run.interruption() {
+            Some(status) => Finished::now(status, Some(INTERRUPTED)),
+            None => Finished::now(Outcome::Completed, exit_code),
+        }
+    }
+
+    /// The result where the session ended first.
+    fn cut_short(&self, end: &End) -> Result<Finished, ApiError> {
+        // The session's exit code must not pass for that of a command which never ran.
+        if !self.run.has_begun() {
+            return Err(errors::ended(&self.session.id));
+        }
+        self.collect_output();
+        Ok(Finished { signal: end.signal(), ..Finished::now(outcome_of(end), end.exit_code()) })
+    }
+
+    /// Returns the command's exit code.
+    async fn run_command(&self) -> Result<Option<i32>, ApiError> {
+        let Some(dialect) = self.wait_for_prompt().await? else { return Ok(None) };
+        let script = Script::write(self.shell.host(), dialect, &self.command)
+            .map_err(|error| ApiError::internal(format!("cannot write the command to a file: {error}")))?;
+        self.note_earlier_output();
+        self.type_line(&script, Line::Start).await?;
+
+        // The shell now waits at the first checkpoint, and has not read the command yet.
+        script.disarm();
+        let recorded = self.record(Outcome::Lost, None);
+        if recorded.is_err() || self.run.interruption().is_some() {
+            script.withdraw();
+        }
+        self.session.read(|view| self.run.began(view.terminal(), self.limit));
+        let _begin_gate = script.begin.release();
+
+        let end = self.follow(&script).await;
+        if end == CommandEnd::Abandoned {
+            self.run.abandoned();
+            self.type_line(&script, Line::Finish).await?;
+        }
+        let exit_code = script.exit_code();
+        self.driver.final_checkpoint_released(script.end.release());
+        if end == CommandEnd::Abandoned {
+            self.measure_prompt().await;
+        }
+
+        recorded?;
+        Ok(exit_code)
+    }
+
+    /// Waits until the shell can take a command. `None` if the run was cancelled first.
+    async fn wait_for_prompt(&self) -> Result<Option<Dialect>, ApiError> {
+        let began = Instant::now();
+        let mut watch = PromptWatch::default();
+        let mut pause = Pause::new(&self.session);
+
+        while self.run.interruption().is_none() {
+            let since_typed = self.session.last_typed().map(|at| at.elapsed());
+            if let Some(foreground) = watch.foreground(&self.session)
+                && let Some(dialect) = prompt::readiness(foreground, began.elapsed(), since_typed)?
+            {
+                return Ok(Some(dialect));
+            }
+            pause.wait().await;
+        }
+        Ok(None)
+    }
+
+    fn note_earlier_output(&self) {
+        let interval = if self.session.last_typed().is_some() { Interval::TypedIn } else { Interval::Untouched };
+        let text = self.session.read(|view| self.driver.prompt_reached(view.terminal(), interval));
+        self.run.earlier_output_found(text);
+    }
+
+    /// Types a line until the shell reaches its checkpoint. Viewers see the command, or nothing, in its place.
+    async fn type_line(&self, script: &Script, line: Line) -> Result<(), ApiError> {
+        let session = &self.session;
+        let (typed, checkpoint) = match line {
+            Line::Start => (script.start_line(), &script.begin),
+            Line::Finish => (script.finish_line(), &script.end),
+        };
+        let shown = if line == Line::Start { for_viewers(&self.command) } else { String::new() };
+
+        for attempt in 0..ATTEMPTS {
+            let is_retry = attempt > 0;
+            let others_typed = session.reserve_input();
+            let may_hold_text = others_typed || is_retry;
+            // A failed command's status must reach the finish line, and an interrupt would replace it.
+            if may_hold_text && line == Line::Start {
+                self.discard_half_typed_line().await;
+            }
+            // A line that was swallowed, or a line editor, shows that reading lines is not this shell's prompt.
+            if is_retry || !session.is_canonical() {
+                session.plain_prompt_disproved();
+            }
+
+            // The space keeps the line out of the shell's history.
+            let clear = if may_hold_text { CLEAR_LINE } else { "" };
+            session.type_hidden(format!("{clear} {typed}\n").as_bytes());
+            let reached_at_once = timeout(ECHO_WAIT, checkpoint.reached()).await.is_ok();
+            session.release_input(Some(Substitution { typed: &typed, shown: &shown }));
+
+            if reached_at_once || self.is_reached_late(checkpoint, line).await? {
+                session.drain();
+                return Ok(());
+            }
+        }
+        Err(ApiError::new(409, "Unresponsive", "the shell does not act on what is typed at its prompt; reset it"))
+    }
+
+    /// Waits while a busy shell has the line in its queue. One that reads and does not act has swallowed it.
+    async fn is_reached_late(&self, checkpoint: &Checkpoint, line: Line) -> Result<bool, ApiError> {
+        while timeout(RETYPE_AFTER, checkpoint.reached()).await.is_err() {
+            if matches!(self.session.foreground(), Some(Foreground::Prompt(_) | Foreground::Reading(_))) {
+                return Ok(false);
+            }
+            if line == Line::Start && self.run.created.elapsed() > 2 * STARTUP {
+                return Err(errors::busy("something that does not read its input"));
+            }
+        }
+        Ok(true)
+    }
+
+    /// Makes the shell drop what a person has half typed, even over several lines, as Ctrl-C does.
+    async fn discard_half_typed_line(&self) {
+        let session = &self.session;
+        session.discard_input();
+        let before = session.read(|view| view.ring().end());
+        session.interrupt();
+
+        let reaction = session.until(|view| (view.ring().end() > before).then_some(()));
+        let _ = timeout(ECHO_WAIT, reaction).await;
+        let _ = timeout(PROMPT_WAIT, self.back_at_prompt()).await;
+    }
+
+    async fn back_at_prompt(&self) {
+        let mut pause = Pause::new(&self.session);
+        while !matches!(self.session.foreground(), Some(Foreground::Prompt(_))) {
+            pause.wait().await;
+        }
+    }
+
+    /// Collects output until the command is over.
+    async fn follow(&self, script: &Script) -> CommandEnd {
+        let end = tokio::select! {
+            biased;
+            () = script.end.reached() => CommandEnd::Returned,
+            () = self.wrapper_abandoned(script) => CommandEnd::Abandoned,
+            never = self.keep_collecting() => match never {},
+        };
+        self.session.command_ended();
+        self.collect_output();
+        end
+    }
+
+    async fn keep_collecting(&self) -> Infallible {
+        let collect = self.session.until(|view| {
+            self.run.output_arrived(view.ring());
+            None
+        });
+        collect.await
+    }
+
+    fn collect_output(&self) {
+        self.session.read(|view| self.run.output_arrived(view.ring()));
+    }
+
+    /// Returns once the shell is at its prompt, and no longer inside the command.
+    async fn wrapper_abandoned(&self, script: &Script) {
+        let session = &self.session;
+        let mut pause = Pause::new(session);
+        let mut watch = PromptWatch::default();
+        loop {
+            sleep(LOOK_INTERVAL).await;
+            let has_job = matches!(session.foreground(), Some(Foreground::Job(_)));
+            let in_command = has_job || script.is_running_in(session.child.pid);
+            if !in_command && matches!(watch.foreground(session), Some(Foreground::Prompt(_))) {
+                return;
+            }
+            pause.wait().await;
+        }
+    }
+
+    /// An abandoned run's output ends in a prompt. The next prompt shows how many lines that has.
+    async fn measure_prompt(&self) {
+        let from = self.session.read(|view| view.ring().end());
+        let _ = timeout(PROMPT_WAIT, self.back_at_prompt()).await;
+        self.session.drain();
+
+        let prompt = self.session.read(|view| view.ring().read(from, u64::MAX));
+        self.run.prompt_measured(memchr::memchr_iter(b'\n', &prompt).count());
+    }
+
+    fn record(&self, status: Outcome, exit_code: Option<i32>) -> Result<(), ApiError> {
+        if !self.durable {
+            return Ok(());
+        }
+        let record = RunRecord { id: self.run.id.clone(), session_id: self.session.id.clone(), status, exit_code };
+        self.shell.record_run(record).map_err(|error| {
+            let message = format!(
+                "cannot record the run's id on the volume, so it was not run ({error}); \
+                 a run without an id needs no record"
+            );
+            ApiError::new(507, "InsufficientStorage", message)
+        })
+    }
+}
+
+/// A command as viewers see it: text that cannot act on their terminals.
+fn for_viewers(command: &str) -> String {
+    let text = command.trim_end();
+    let cut = text.floor_char_boundary(SHOWN_COMMAND);
+    let ending = if cut < text.len() { " …" } else { " " };
+
+    let visible = text[..cut].replace(|ch: char| ch.is_control() && ch != '\n' && ch != '\t', "\u{fffd}");
+    visible.replace('\n', "\r\n") + ending
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn viewers_see_a_harmless_and_bounded_command() {
+        assert_eq!(for_viewers("a\x1b[2J\tb\nc\n"), "a\u{fffd}[2J\tb\r\nc ");
+        assert_eq!(for_viewers(&"世".repeat(1000)), "世".repeat(SHOWN_COMMAND / 3) + " …");
+    }
+}

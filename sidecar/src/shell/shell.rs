@@ -1,0 +1,331 @@
+//! One Shell through its sessions: it starts and stops them, watches them, and keeps their record on the volume.
+//!
+//! `Shells` passes it the operator's orders, and routes ask it for a session. Its state is behind one private lock,
+//! which is released before any session is called. Every change to the history goes through [`Shell::update`], so
+//! none goes unsaved or unreported.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use ptyard_protocol::link::{self, Restart, SessionPhase, ShellReport, Start};
+use ptyard_records::{Ledger, RunRecord, ShellRecord, layout};
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+
+use super::history::History;
+use super::launch::{Launched, launch};
+use super::session::Session;
+use super::stop::stop;
+use super::{pump, recorder};
+use crate::clock::now_ms;
+use crate::host::Host;
+use crate::process::{DEFAULT_GRACE, Tag};
+use crate::store::Saved;
+
+/// How many sessions keep their output.
+const LIVE_SESSIONS: usize = 2;
+/// How long a call waits for a recording to catch up.
+const RECORDER_WAIT: Duration = Duration::from_secs(5);
+/// How soon after input or output the directory and the foreground are looked at.
+const OBSERVE_AFTER: Duration = Duration::from_millis(200);
+/// How often they are looked at while a silent job runs in an interactive shell.
+const OBSERVE_WHILE_BUSY: Duration = Duration::from_secs(2);
+/// How long a call waits for the session that the restart policy promises.
+const RESTART_WAIT: Duration = Duration::from_secs(10);
+
+pub struct Shell {
+    uid: String,
+    host: Arc<Host>,
+    saved: Saved<ShellRecord>,
+    casts_folder: PathBuf,
+    state: Mutex<State>,
+}
+
+struct State {
+    history: History,
+    ledger: Ledger,
+    /// The latest sessions of this boot, newest first.
+    live: VecDeque<LiveSession>,
+    /// The tag of the latest session's processes.
+    tag: Tag,
+}
+
+struct LiveSession {
+    session: Arc<Session>,
+    recording: Option<recorder::Progress>,
+}
+
+/// A session with its output, or only the record of one.
+pub enum Target {
+    Live(Arc<Session>),
+    Past(link::Session),
+}
+
+/// Finding sessions.
+impl Shell {
+    pub fn host(&self) -> &Arc<Host> {
+        &self.host
+    }
+
+    pub(super) fn report(&self) -> ShellReport {
+        self.state.lock().history.report(&self.uid)
+    }
+
+    pub fn current_record(&self) -> link::Session {
+        self.state.lock().history.record().session.clone()
+    }
+
+    pub fn record_of(&self, session_id: &str) -> Option<link::Session> {
+        self.state.lock().history.find(session_id).cloned()
+    }
+
+    /// The latest session that this boot started.
+    pub(super) fn latest(&self) -> Option<Arc<Session>> {
+        self.state.lock().live.front().map(|live| live.session.clone())
+    }
+
+    pub fn find(&self, session_id: &str) -> Option<Target> {
+        let state = self.state.lock();
+        match state.find_live(session_id) {
+            Some(live) => Some(Target::Live(live.session.clone())),
+            None => state.history.find(session_id).cloned().map(Target::Past),
+        }
+    }
+
+    pub fn current(&self) -> Target {
+        let record = self.current_record();
+        self.find(&record.session_id).unwrap_or(Target::Past(record))
+    }
+
+    /// The current session or, if that has ended and is about to be replaced, the next.
+    pub async fn upcoming(&self) -> Target {
+        let settled = self.host.until(|| {
+            // The history may not have heard of the end yet.
+            if let Some(session) = self.latest()
+                && session.read(|view| view.has_ended())
+            {
+                self.observe(&session);
+            }
+            (!self.state.lock().history.awaits_restart()).then_some(())
+        });
+        let _ = timeout(RESTART_WAIT, settled).await;
+        self.current()
+    }
+
+    pub(super) fn casts_folder(&self) -> &Path {
+        &self.casts_folder
+    }
+
+    /// Returns once a session's recording holds its output up to `offset`, or is complete, or does not exist.
+    pub(super) async fn recorded(&self, session_id: &str, offset: u64) {
+        let recording = self.state.lock().find_live(session_id).and_then(|live| live.recording.clone());
+        if let Some(mut progress) = recording {
+            let _ = timeout(RECORDER_WAIT, progress.wait_for(|written| *written >= Some(offset))).await;
+        }
+    }
+}
+
+/// What is kept for programs that drive the shell.
+impl Shell {
+    /// The session that a program last drove and has not seen end.
+    pub fn driven(&self) -> Option<String> {
+        self.state.lock().history.record().driven.clone()
+    }
+
+    pub fn session_driven(&self, session_id: &str) {
+        if self.driven().as_deref() != Some(session_id) {
+            self.update(|history| history.driven_session_changed(Some(session_id)));
+        }
+    }
+
+    /// The program has been told that its session has ended.
+    pub fn end_reported(&self) {
+        self.update(|history| history.driven_session_changed(None));
+    }
+
+    pub fn find_run(&self, id: &str) -> Option<RunRecord> {
+        self.state.lock().ledger.get(id).cloned()
+    }
+
+    pub fn record_run(&self, run: RunRecord) -> Result<(), ptyard_records::Error> {
+        self.state.lock().ledger.record(run)
+    }
+}
+
+/// The life of its sessions.
+impl Shell {
+    pub(super) fn open(host: Arc<Host>, folder: &Path, uid: String, record: ShellRecord) -> Arc<Self> {
+        let state = State {
+            history: History::new(record),
+            ledger: Ledger::open(layout::runs(folder)),
+            live: VecDeque::with_capacity(LIVE_SESSIONS),
+            tag: Tag::random(),
+        };
+        let shell = Self {
+            uid,
+            host,
+            saved: Saved::new(folder.into()),
+            casts_folder: layout::casts(folder),
+            state: Mutex::new(state),
+        };
+        shell.update(History::sidecar_restarted);
+        Arc::new(shell)
+    }
+
+    /// Starts a session, and ends the one before it if that still runs.
+    pub(super) fn start(self: &Arc<Self>, start: &Start) {
+        if self.latest().is_some_and(|session| session.child.is_running()) {
+            self.stop();
+        }
+
+        let mut record = link::Session { session_id: start.session_id.clone(), ..link::Session::default() };
+        record.started_ms = now_ms();
+        let launched = match launch(&self.host, start, self.next_tag()) {
+            Ok(launched) => {
+                record.phase = SessionPhase::Running;
+                record.pid = Some(launched.child.pid.as_raw_nonzero().get());
+                record.cwd = Some(launched.directory.display().to_string());
+                Some(launched)
+            }
+            Err(error) => {
+                record.phase = SessionPhase::Failed;
+                record.finished_ms = Some(now_ms());
+                record.failure = Some(error.into());
+                None
+            }
+        };
+
+        self.update(|history| {
+            history.restart_policy_changed(start.restart);
+            history.session_added(&start.name, record);
+        });
+        if let Some(launched) = launched {
+            self.adopt(launched, start);
+        }
+    }
+
+    fn next_tag(&self) -> Tag {
+        let mut state = self.state.lock();
+        state.tag = state.tag.next();
+        state.tag
+    }
+
+    /// Makes a session of a new process, and starts its tasks.
+    fn adopt(self: &Arc<Self>, launched: Launched, start: &Start) {
+        let session = Arc::new(Session::new(self.host.clone(), start.session_id.clone(), launched));
+        tokio::spawn(pump::run(session.clone()));
+        tokio::spawn(self.clone().monitor(session.clone()));
+
+        let mut recording = None;
+        if start.record {
+            recording = Some(recorder::start(session.clone(), self.casts_folder.clone(), self.earlier_session_ids()));
+        }
+
+        let mut state = self.state.lock();
+        state.live.truncate(LIVE_SESSIONS - 1);
+        state.live.push_front(LiveSession { session, recording });
+    }
+
+    fn earlier_session_ids(&self) -> Vec<String> {
+        self.state.lock().history.record().previous.iter().map(|session| session.session_id.clone()).collect()
+    }
+
+    /// Takes the operator's word for a session that ended under an earlier boot.
+    pub(super) fn remember(&self, report: ShellReport) {
+        if self.latest().is_none() {
+            self.update(|history| history.session_added(&report.name, report.session));
+        }
+    }
+
+    /// Ends the process tree because the Shell's spec says so. No call waits for a next session after this.
+    pub(super) fn stop(&self) -> JoinHandle<()> {
+        self.update(|history| history.restart_policy_changed(Restart::Never));
+        let session = self.latest();
+        tokio::spawn(async move {
+            if let Some(session) = session
+                && let Err(error) = stop(&session, DEFAULT_GRACE).await
+            {
+                eprintln!("cannot stop session {}: {error}", session.id);
+            }
+        })
+    }
+
+    /// Removes its folder from the volume, once the recorder has stopped writing there.
+    pub(super) async fn erase(&self) {
+        if let Some(session) = self.latest() {
+            self.recorded(&session.id, u64::MAX).await;
+        }
+        self.saved.remove();
+    }
+
+    /// Marks a running session as lost, because the sidecar is going away.
+    pub(super) async fn abandon(&self) {
+        if let Some(session) = self.latest() {
+            // Closing the terminal hangs up on the process, so this is the last chance to see its directory.
+            session.cwd();
+            session.finish(session.child.exit());
+            self.observe(&session);
+        }
+        let _ = self.saved.flushed().await;
+    }
+
+    /// Keeps the history in step with a session, to its end.
+    async fn monitor(self: Arc<Self>, session: Arc<Session>) {
+        tokio::select! {
+            () = self.observe_after_activity(&session) => {}
+            _ = session.child.exited() => {}
+            () = self.host.stopping() => return,
+        }
+        session.ended().await;
+        self.observe(&session);
+    }
+
+    /// Never returns. An idle session costs it no wake-ups.
+    async fn observe_after_activity(&self, session: &Session) {
+        loop {
+            sleep(OBSERVE_AFTER).await;
+            let busy = self.observe(session);
+            if busy && session.interactive {
+                let _ = timeout(OBSERVE_WHILE_BUSY, session.activity()).await;
+            } else {
+                session.activity().await;
+            }
+        }
+    }
+
+    /// Records what a session is doing now, and returns whether it is busy.
+    fn observe(&self, session: &Session) -> bool {
+        let observation = session.observe();
+        let busy = observation.busy;
+
+        let shows_use = self.state.lock().history.shows_use(&session.id, &observation);
+        if shows_use {
+            self.host.touch();
+        }
+        self.update(|history| history.session_observed(&session.id, observation, now_ms()));
+        busy
+    }
+
+    /// Applies an event to the history, and saves and reports whatever that changes.
+    fn update(&self, event: impl FnOnce(&mut History)) {
+        let history = &mut self.state.lock().history;
+        let before = history.clone();
+        event(history);
+
+        if history.record() != before.record() {
+            self.saved.save(history.record());
+        }
+        if *history != before {
+            self.host.announce();
+        }
+    }
+}
+
+impl State {
+    fn find_live(&self, session_id: &str) -> Option<&LiveSession> {
+        self.live.iter().find(|live| live.session.id == session_id)
+    }
+}
