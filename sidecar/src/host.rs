@@ -1,4 +1,8 @@
-//! What every part of the sidecar shares: paths, the boot id, the reaper, and the workspace's settings and use.
+//! What every part of the sidecar shares: its folders, boot id and reaper, the workspace's settings, how far the setup
+//! has come, and when the workspace was last used.
+//!
+//! Shells, the agent, the setup and the routes all call it, and it calls none of them. No method runs a caller's code
+//! while it holds its one lock, so any method may be called under any other lock.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,31 +14,37 @@ use ptyard_protocol::link::{self, Settings, SetupReport, UsageReport};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::ids::new_id;
 use crate::paths::Paths;
 use crate::process::Reaper;
-use crate::usage::Usage;
+use crate::usage::{Activity, Usage};
 
 pub struct Host {
     pub paths: Paths,
+    /// New each time the sidecar starts.
     pub boot_id: String,
     pub reaper: Reaper,
-    settings: Mutex<Option<Arc<Settings>>>,
-    setup: Mutex<SetupReport>,
-    usage: Mutex<Usage>,
+    state: Mutex<State>,
     /// Fires when anything that the operator is told about has changed.
     changed: watch::Sender<()>,
     stopping: CancellationToken,
 }
 
+struct State {
+    /// Absent until the operator has sent some in this boot.
+    settings: Option<Arc<Settings>>,
+    setup: SetupReport,
+    usage: Usage,
+}
+
 impl Host {
     pub fn new(paths: Paths, reaper: Reaper) -> Arc<Self> {
+        let state = State { settings: None, setup: SetupReport::default(), usage: Usage::new() };
         Arc::new(Self {
             paths,
-            boot_id: crate::new_id(),
+            boot_id: new_id(),
             reaper,
-            settings: Mutex::new(None),
-            setup: Mutex::default(),
-            usage: Mutex::new(Usage::new()),
+            state: Mutex::new(state),
             changed: watch::Sender::new(()),
             stopping: CancellationToken::new(),
         })
@@ -46,6 +56,7 @@ impl Host {
         Self::new(Paths { state: state.into(), ..Paths::default() }, Reaper::default())
     }
 
+    /// Tells the link, and all who wait in [`Self::until`], that something has changed.
     pub fn announce(&self) {
         self.changed.send_replace(());
     }
@@ -54,7 +65,7 @@ impl Host {
         self.changed.subscribe()
     }
 
-    /// Waits until `check` finds something.
+    /// Waits until `check` finds something. It looks again after each announcement.
     pub async fn until<T>(&self, check: impl FnMut() -> Option<T>) -> T {
         until(self.subscribe(), check).await
     }
@@ -64,92 +75,103 @@ impl Host {
         if self.settings().workspace_uid != settings.workspace_uid {
             self.touch();
         }
-        *self.settings.lock() = Some(Arc::new(settings));
+
+        self.state.lock().settings = Some(Arc::new(settings));
         self.announce();
     }
 
+    /// Whether this boot has a workspace's settings. A warm pool's do not count: nothing may run with those.
     pub fn is_configured(&self) -> bool {
-        self.settings.lock().is_some()
+        self.state.lock().settings.as_ref().is_some_and(|settings| !settings.provision.pool)
     }
 
     pub fn settings(&self) -> Arc<Settings> {
-        self.settings.lock().clone().unwrap_or_default()
+        self.state.lock().settings.clone().unwrap_or_default()
     }
 
     /// What every process gets on top of the container's environment.
     pub fn environment(&self) -> Vec<(String, String)> {
         let settings = self.settings();
-        settings.env.iter().cloned().chain([("PTYARD_WORKSPACE".into(), settings.workspace.clone())]).collect()
-    }
-
-    pub fn setup(&self) -> SetupReport {
-        self.setup.lock().clone()
-    }
-
-    pub fn report_setup(&self, report: SetupReport) {
-        *self.setup.lock() = report;
-        self.announce();
-    }
-
-    pub fn usage(&self) -> UsageReport {
-        self.usage.lock().report.clone()
-    }
-
-    /// Notes that the workspace is in use.
-    pub fn touch(&self) {
-        if self.usage.lock().touch() {
-            self.announce();
-        }
-    }
-
-    /// Counts as use until it is dropped.
-    pub fn hold(self: &Arc<Self>) -> Hold {
-        self.usage.lock().holds += 1;
-        Hold(self.clone())
-    }
-
-    /// Lets new work in, unless the workspace has agreed to sleep.
-    pub fn admit(&self) -> Result<(), ApiError> {
-        if self.is_asleep() {
-            return Err(ApiError::new(503, link::ASLEEP, "the workspace's pod is stopping; try again"));
-        }
-        self.touch();
-        Ok(())
-    }
-
-    pub fn is_asleep(&self) -> bool {
-        self.usage.lock().report.asleep || self.stopping.is_cancelled()
-    }
-
-    pub fn ask_to_sleep(&self, question: u64, idle: Duration, working: bool) {
-        self.usage.lock().ask(question, idle, working);
-        self.announce();
+        let mut environment = settings.env.clone();
+        environment.push(("PTYARD_WORKSPACE".into(), settings.workspace.clone()));
+        environment
     }
 
     /// A `workingDir`, or why it cannot be used.
     pub fn directory(&self, relative: Option<&str>) -> Result<PathBuf, String> {
-        let directory: PathBuf = self.paths.workspace.join(relative.unwrap_or_default()).components().collect();
-        if directory.is_dir() {
-            Ok(directory)
-        } else {
-            Err(format!("the directory {} does not exist", directory.display()))
+        let joined = self.paths.workspace.join(relative.unwrap_or_default());
+        let directory: PathBuf = joined.components().collect();
+        if !directory.is_dir() {
+            return Err(format!("the directory {} does not exist", directory.display()));
+        }
+        Ok(directory)
+    }
+
+    pub fn setup(&self) -> SetupReport {
+        self.state.lock().setup.clone()
+    }
+
+    pub fn report_setup(&self, report: SetupReport) {
+        self.state.lock().setup = report;
+        self.announce();
+    }
+
+    pub fn usage(&self) -> UsageReport {
+        self.state.lock().usage.report().clone()
+    }
+
+    /// Notes that the workspace is in use.
+    pub fn touch(&self) {
+        let report_changed = self.state.lock().usage.touch();
+        if report_changed {
+            self.announce();
         }
     }
 
+    /// Keeps the workspace awake until the result is dropped.
+    pub fn hold(self: &Arc<Self>) -> Hold {
+        self.state.lock().usage.hold();
+        Hold(self.clone())
+    }
+
+    /// Lets new work in, and counts it as use, unless the workspace has agreed to sleep.
+    pub fn admit(&self) -> Result<(), ApiError> {
+        if self.is_asleep() {
+            return Err(ApiError::new(503, link::ASLEEP, "the workspace's pod is stopping; try again"));
+        }
+
+        self.touch();
+        Ok(())
+    }
+
+    /// Whether the sidecar has agreed to sleep or is stopping. Neither is ever taken back.
+    pub fn is_asleep(&self) -> bool {
+        self.state.lock().usage.report().asleep || self.stopping.is_cancelled()
+    }
+
+    /// Answers, in the usage report, the operator's question whether the workspace has been unused for `idle`.
+    pub fn ask_to_sleep(&self, question: u64, idle: Duration, activity: Activity) {
+        self.state.lock().usage.ask_to_sleep(question, idle, activity);
+        self.announce();
+    }
+
+    /// Begins the shutdown: no work is admitted from now on.
     pub fn stop(&self) {
         self.stopping.cancel();
     }
 
+    /// Returns once the shutdown has begun.
     pub async fn stopping(&self) {
         self.stopping.cancelled().await;
     }
 }
 
+/// Work in progress that keeps the workspace awake. Idleness counts from when it is dropped.
 pub struct Hold(Arc<Host>);
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.0.usage.lock().holds -= 1;
+        self.0.state.lock().usage.release();
         self.0.touch();
     }
 }

@@ -1,21 +1,25 @@
-//! Requests and responses as the routes see them.
+//! Reading requests and making responses, for the routes of every part of the sidecar.
+//!
+//! The types are axum's. Its extractors are not used for bodies and queries, because every refusal must be an
+//! [`ApiError`] with the released wording.
 
 use std::io;
 use std::time::Duration;
 
+pub use axum::body::Body;
+pub use axum::extract::Request;
+pub use axum::response::Response;
 use bytes::Bytes;
-use futures::{Stream, TryStreamExt};
+use futures::Stream;
+use http::StatusCode;
 use http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use percent_encoding::percent_decode_str;
 use ptyard_protocol::{ApiError, header, limits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub type Body = UnsyncBoxBody<Bytes, io::Error>;
-pub type Request = http::Request<Incoming>;
-pub type Response = http::Response<Body>;
+/// What a route answers. The router turns an error into a Kubernetes `Status`.
 pub type Reply = Result<Response, ApiError>;
 
 pub const JSON: &str = "application/json";
@@ -25,13 +29,16 @@ pub const EVENTS: &str = "text/event-stream";
 
 /// How long the rest of a refused body is read and thrown away.
 const LINGER: Duration = Duration::from_secs(5);
+/// Some Windows tools put this before the JSON that they send.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn full(bytes: impl Into<Bytes>) -> Body {
-    Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
+    Body::from(bytes.into())
 }
 
+/// A body that is sent as it is made. An error breaks the connection, so that the client cannot take it for whole.
 pub fn stream(pieces: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Body {
-    StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync()
+    Body::from_stream(pieces)
 }
 
 pub fn response(content_type: &'static str, body: Body) -> Response {
@@ -45,21 +52,20 @@ pub fn json(value: &impl Serialize) -> Reply {
     Ok(response(JSON, full(body)))
 }
 
-pub fn with_status(mut response: Response, code: u16) -> Response {
-    *response.status_mut() = code.try_into().unwrap_or(http::StatusCode::INTERNAL_SERVER_ERROR);
+pub fn failure(error: &ApiError) -> Response {
+    let mut response = response(JSON, full(error.to_status()));
+    *response.status_mut() = StatusCode::from_u16(error.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     response
 }
 
 pub fn with_headers(mut response: Response, headers: impl IntoIterator<Item = (&'static str, String)>) -> Reply {
     for (name, value) in headers {
-        let value = value.try_into().map_err(|_| ApiError::internal(format!("the {name} header would be invalid")))?;
+        let Ok(value) = HeaderValue::try_from(value) else {
+            return Err(ApiError::internal(format!("the {name} header would be invalid")));
+        };
         response.headers_mut().insert(HeaderName::from_static(name), value);
     }
     Ok(response)
-}
-
-pub fn failure(error: &ApiError) -> Response {
-    with_status(response(JSON, full(error.to_status())), error.code)
 }
 
 pub fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
@@ -68,7 +74,8 @@ pub fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
 
 /// Who the gateway says is calling.
 pub fn user(request: &Request) -> String {
-    percent_encoding::percent_decode_str(header(request, header::USER).unwrap_or("unknown")).decode_utf8_lossy().into()
+    let encoded = header(request, header::USER).unwrap_or("unknown");
+    percent_decode_str(encoded).decode_utf8_lossy().into()
 }
 
 pub fn query<T: DeserializeOwned>(request: &Request) -> Result<T, ApiError> {
@@ -76,28 +83,35 @@ pub fn query<T: DeserializeOwned>(request: &Request) -> Result<T, ApiError> {
     serde_urlencoded::from_str(query).map_err(|error| ApiError::bad_request(format!("the query is invalid: {error}")))
 }
 
-/// Reads on for a while. Closing a socket with unread data resets it, and the gateway would see that in place of an error.
-pub fn discard(mut body: Incoming) {
-    tokio::spawn(tokio::time::timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
-}
-
 /// The JSON body. An empty one counts as `{}`.
 pub async fn body<T: DeserializeOwned>(request: Request) -> Result<T, ApiError> {
-    let mut body = request.into_body();
-    let bytes = Limited::new(&mut body, limits::JSON_BODY).collect().await.map_err(|error| {
-        discard(body);
-        if error.is::<LengthLimitError>() {
-            return ApiError::too_large(format!("the request body is larger than {} bytes", limits::JSON_BODY));
-        }
-        ApiError::bad_request(format!("cannot read the request body: {error}"))
-    })?;
-    let bytes = bytes.to_bytes();
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    serde_json::from_slice(if json.is_empty() { b"{}" } else { json })
-        .map_err(|error| ApiError::bad_request(format!("the request body is invalid: {error}")))
+    let bytes = read_limited(request.into_body()).await?;
+    let json = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+    let json = if json.is_empty() { b"{}" } else { json };
+    serde_json::from_slice(json).map_err(|error| ApiError::bad_request(format!("the request body is invalid: {error}")))
 }
 
-/// A field given in milliseconds.
+async fn read_limited(mut body: Body) -> Result<Bytes, ApiError> {
+    let error = match Limited::new(&mut body, limits::JSON_BODY).collect().await {
+        Ok(collected) => return Ok(collected.to_bytes()),
+        Err(error) => error,
+    };
+
+    discard(body);
+    if error.is::<LengthLimitError>() {
+        return Err(ApiError::too_large(format!("the request body is larger than {} bytes", limits::JSON_BODY)));
+    }
+    Err(ApiError::bad_request(format!("cannot read the request body: {error}")))
+}
+
+/// Reads on for a while. Closing a socket with unread data resets it, and the gateway would see that in place of the
+/// error that it was sent.
+pub fn discard(mut body: Body) {
+    let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
+    tokio::spawn(tokio::time::timeout(LINGER, drain));
+}
+
+/// A request's field that is given in milliseconds.
 pub fn duration(name: &str, given: Option<u64>, default: Duration, limit: Duration) -> Result<Duration, ApiError> {
     let duration = given.map_or(default, Duration::from_millis);
     if duration > limit {
@@ -106,12 +120,11 @@ pub fn duration(name: &str, given: Option<u64>, default: Duration, limit: Durati
     Ok(duration)
 }
 
-/// The `id` of a run or a prompt.
+/// Checks the `id` of a run or a prompt.
 pub fn check_id(id: Option<&str>) -> Result<(), ApiError> {
-    match id {
-        Some(id) if id.is_empty() || id.len() > limits::ID || id.contains(char::is_control) => {
-            Err(ApiError::bad_request(format!("id must be 1 to {} bytes, with no control characters", limits::ID)))
-        }
-        _ => Ok(()),
+    let Some(id) = id else { return Ok(()) };
+    if id.is_empty() || id.len() > limits::ID || id.contains(char::is_control) {
+        return Err(ApiError::bad_request(format!("id must be 1 to {} bytes, with no control characters", limits::ID)));
     }
+    Ok(())
 }

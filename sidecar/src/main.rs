@@ -1,31 +1,62 @@
+//! The `ptyard-sidecar` program. The operator runs it in workspace pods, and git runs it as a credential helper.
+
 use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::process::ExitCode;
 
 use ptyard_protocol::layout;
-use ptyard_sidecar::{Paths, install};
+use ptyard_sidecar::{Paths, Reaper, install};
+use tokio::net::TcpListener;
+use tokio::runtime;
+use tokio::signal::unix::{SignalKind, signal};
 
 const USAGE: &str = "usage: ptyard-sidecar install | accounts | serve (the operator runs these in workspace pods)";
 /// Threads for disk I/O. They start on demand and end when idle.
 const DISK_THREADS: usize = 8;
 
-fn serve() -> io::Result<()> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(DISK_THREADS).build()?;
-    let result = runtime.block_on(ptyard_sidecar::run(Paths::default(), layout::PORT));
-    runtime.shutdown_background();
-    result
-}
-
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+
+    let result = match arguments[..] {
         ["install"] => install::install(),
         ["accounts"] => install::accounts(),
         ["serve"] => serve(),
         ["credential", folder, action] => ptyard_sidecar::answer_git(folder.as_ref(), action),
         _ => Err(io::Error::other(USAGE)),
     };
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    eprintln!("ptyard-sidecar: {error}");
-    ExitCode::FAILURE
+
+    if let Err(error) = result {
+        eprintln!("ptyard-sidecar: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn serve() -> io::Result<()> {
+    let runtime = runtime::Builder::new_current_thread().enable_all().max_blocking_threads(DISK_THREADS).build()?;
+    let result = runtime.block_on(serve_until_terminated());
+
+    // A disk thread that is stuck on a volume must not keep the pod from stopping.
+    runtime.shutdown_background();
+    result
+}
+
+async fn serve_until_terminated() -> io::Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let terminated = async move {
+        terminate.recv().await;
+    };
+
+    let reaper = Reaper::start()?;
+    let listener = listen().await?;
+    ptyard_sidecar::run(Paths::default(), reaper, listener, terminated).await
+}
+
+/// Listens on both families, or on IPv4 alone where the kernel has no IPv6.
+async fn listen() -> io::Result<TcpListener> {
+    match TcpListener::bind((Ipv6Addr::UNSPECIFIED, layout::PORT)).await {
+        Ok(listener) => Ok(listener),
+        Err(_) => TcpListener::bind((Ipv4Addr::UNSPECIFIED, layout::PORT)).await,
+    }
 }

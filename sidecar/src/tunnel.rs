@@ -1,10 +1,14 @@
-//! TCP connections to the pod's loopback, each carried by one WebSocket.
+//! TCP connections to the pod's loopback, each carried by one WebSocket. The route `proxy/ports/{port}` opens them.
+//!
+//! The two directions end apart, as in TCP. A connection that broke is never passed on as one that ended in order, to
+//! either side.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt, StreamExt};
 use ptyard_protocol::attach::SUBPROTOCOL;
@@ -14,10 +18,10 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::sync::{Semaphore, watch};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::Host;
+use crate::host::Host;
 use crate::http::{Reply, Request};
 use crate::socket::{self, Socket};
 
@@ -35,19 +39,24 @@ impl Tunnels {
 
     /// Connects before the upgrade, so that a closed port is an ordinary error.
     pub async fn open(&self, port: &str, request: Request) -> Reply {
-        let port = port.parse().map_err(|_| ApiError::bad_request(format!("{port:?} is not a port")))?;
+        let Ok(port) = port.parse() else {
+            return Err(ApiError::bad_request(format!("{port:?} is not a port")));
+        };
         if port == layout::PORT {
             return Err(ApiError::forbidden(format!("port {port} is the sidecar's own")));
         }
-        let slot = self.slots.clone().try_acquire_owned().map_err(|_| {
-            ApiError::too_many(format!("this workspace has {} tunnels open, which is the limit", limits::TUNNELS))
-        })?;
+        let Ok(slot) = self.slots.clone().try_acquire_owned() else {
+            let message = format!("this workspace has {} tunnels open, which is the limit", limits::TUNNELS);
+            return Err(ApiError::too_many(message));
+        };
+
         let stream = connect(port).await.map_err(|error| {
             ApiError::new(409, "PortClosed", format!("nothing answers on port {port} in the workspace: {error}"))
         })?;
+
         let host = self.host.clone();
         socket::accept(request, Some(SUBPROTOCOL), limits::TUNNEL_MESSAGE, async move |socket| {
-            carry(&host, socket, stream).await;
+            relay(&host, socket, stream).await;
             drop(slot);
         })
     }
@@ -55,16 +64,19 @@ impl Tunnels {
 
 /// A server that binds `localhost` may have taken either family.
 async fn connect(port: u16) -> io::Result<TcpStream> {
-    let dial = async |address: SocketAddr| timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await?;
     let stream = match dial((Ipv4Addr::LOCALHOST, port).into()).await {
         Ok(stream) => stream,
-        Err(error) => dial((Ipv6Addr::LOCALHOST, port).into()).await.map_err(|_| error)?,
+        Err(first_error) => dial((Ipv6Addr::LOCALHOST, port).into()).await.map_err(|_| first_error)?,
     };
     stream.set_nodelay(true)?;
     Ok(stream)
 }
 
-/// The client's direction.
+async fn dial(address: SocketAddr) -> io::Result<TcpStream> {
+    timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await?
+}
+
+/// The state of the direction from the client to the server.
 #[derive(Clone, Copy, PartialEq)]
 enum Upload {
     Open,
@@ -75,82 +87,129 @@ enum Upload {
     Reset,
 }
 
-async fn carry(host: &Host, socket: Socket, mut stream: TcpStream) {
-    let ((mut sink, mut frames), (report, upload)) = (socket.split(), watch::channel(Upload::Open));
+async fn relay(host: &Host, socket: Socket, mut stream: TcpStream) {
+    let (mut sink, mut frames) = socket.split();
     let (reader, writer) = stream.split();
-    let last = tokio::select! {
-        last = receive(host, &mut frames, writer, report) => Err(last),
-        sent = transmit(host, &mut sink, reader, upload) => sent.map_err(|error| socket::closing(RESET, &error.to_string())),
+    let upload_state = watch::Sender::new(Upload::Open);
+
+    let outcome = tokio::select! {
+        close = upload(host, &mut frames, writer, &upload_state) => Err(close),
+        result = download(host, &mut sink, reader, upload_state.subscribe()) => {
+            result.map_err(|error| socket::closing(RESET, &error.to_string()))
+        }
     };
-    if last.is_err() {
-        // The server must not take a broken upload for a whole one.
-        let _ = rustix::net::sockopt::set_socket_linger(&stream, Some(Duration::ZERO));
-    }
+    let close = match outcome {
+        Ok(()) => socket::closing(FINISHED, "finished"),
+        Err(close) => {
+            // Closing with no linger resets the connection. The server must not take a broken upload for a whole one.
+            let _ = rustix::net::sockopt::set_socket_linger(&stream, Some(Duration::ZERO));
+            close
+        }
+    };
     drop(stream);
+
     // A slow client may have megabytes to read before this, so it is the one to hang up.
-    if sink.send(last.err().unwrap_or_else(|| socket::closing(FINISHED, "finished"))).await.is_ok() {
+    if sink.send(close).await.is_ok() {
         while let Some(Ok(_)) = frames.next().await {}
     }
 }
 
-/// Returns, with a close frame, only when the client has gone or broken the protocol.
-async fn receive(
+/// Passes the client's bytes to the server. Returns, with a close frame, only when the client has gone or broken the
+/// protocol.
+async fn upload(
     host: &Host,
     frames: &mut SplitStream<Socket>,
     mut writer: WriteHalf<'_>,
-    upload: watch::Sender<Upload>,
+    state: &watch::Sender<Upload>,
 ) -> Message {
     loop {
-        let is_open = *upload.borrow() == Upload::Open;
-        match frames.next().await {
-            Some(Ok(Message::Binary(bytes))) if is_open => {
-                host.touch();
-                if let Err(error) = writer.write_all(&bytes).await {
-                    let is_reset = error.kind() == io::ErrorKind::ConnectionReset;
-                    upload.send_replace(if is_reset { Upload::Reset } else { Upload::Refused });
-                }
-            }
-            Some(Ok(Message::Text(text))) if is_open && TunnelFrame::is_eof(&text) => {
-                let _ = writer.shutdown().await;
-                upload.send_replace(Upload::Ended);
-            }
-            Some(Ok(_)) => {}
+        let frame = match frames.next().await {
+            Some(Ok(frame)) => frame,
             Some(Err(error)) => return socket::refusal(&error).unwrap_or_else(|| socket::closing(RESET, "bad frame")),
             None => return socket::closing(RESET, "closed"),
+        };
+        if *state.borrow() != Upload::Open {
+            continue;
+        }
+
+        match frame {
+            Message::Binary(bytes) => {
+                host.touch();
+                if let Err(error) = writer.write_all(&bytes).await {
+                    let was_reset = error.kind() == ErrorKind::ConnectionReset;
+                    state.send_replace(if was_reset { Upload::Reset } else { Upload::Refused });
+                }
+            }
+            Message::Text(text) if TunnelFrame::is_eof(&text) => {
+                let _ = writer.shutdown().await;
+                state.send_replace(Upload::Ended);
+            }
+            _ => {}
         }
     }
 }
 
-/// Returns once both directions have ended.
-async fn transmit(
+/// Passes the server's bytes to the client. Returns once both directions have ended.
+async fn download(
     host: &Host,
     sink: &mut SplitSink<Socket, Message>,
     reader: ReadHalf<'_>,
-    mut upload: watch::Receiver<Upload>,
+    mut upload_state: watch::Receiver<Upload>,
 ) -> io::Result<()> {
-    let (mut buffer, mut is_open) = (Vec::new(), true);
     loop {
-        // Most connections are idle, so there is a buffer only while there is something to read.
-        let message = tokio::select! {
-            ready = reader.readable(), if is_open => {
-                ready?;
-                buffer.reserve(PIECE);
-                match reader.try_read_buf(&mut buffer) {
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                        buffer = Vec::new();
-                        continue;
-                    }
-                    Ok(0) if *upload.borrow() == Upload::Reset => return Err(io::ErrorKind::ConnectionReset.into()),
-                    read => is_open = read? > 0,
-                }
-                host.touch();
-                if is_open { Message::binary(std::mem::take(&mut buffer)) } else { socket::json(&TunnelFrame::Eof) }
-            }
-            ended = async { upload.wait_for(|upload| *upload != Upload::Open).await.map(|upload| *upload) }, if !is_open => {
-                return if matches!(ended, Ok(Upload::Ended)) { Ok(()) } else { Err(io::ErrorKind::BrokenPipe.into()) };
-            }
-            () = tokio::time::sleep(limits::PING_INTERVAL) => Message::Ping(Default::default()),
-        };
-        sink.send(message).await.map_err(|_| io::ErrorKind::ConnectionAborted)?;
+        let piece = while_pinging(sink, read_piece(&reader)).await?;
+        if piece.is_empty() {
+            break;
+        }
+        host.touch();
+        send(sink, Message::binary(piece)).await?;
     }
+
+    if *upload_state.borrow() == Upload::Reset {
+        return Err(ErrorKind::ConnectionReset.into());
+    }
+    host.touch();
+    send(sink, socket::json(&TunnelFrame::Eof)).await?;
+
+    while_pinging(sink, upload_ended(&mut upload_state)).await
+}
+
+/// The server's next bytes, or none at their end.
+async fn read_piece(reader: &ReadHalf<'_>) -> io::Result<Vec<u8>> {
+    loop {
+        reader.readable().await?;
+
+        // Most connections are idle, so there is a buffer only while there is something to read.
+        let mut piece = Vec::with_capacity(PIECE);
+        match reader.try_read_buf(&mut piece) {
+            Ok(_) => return Ok(piece),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+async fn upload_ended(state: &mut watch::Receiver<Upload>) -> io::Result<()> {
+    match state.wait_for(|upload| *upload != Upload::Open).await.as_deref() {
+        Ok(Upload::Ended) => Ok(()),
+        _ => Err(ErrorKind::BrokenPipe.into()),
+    }
+}
+
+/// Waits for `event`, and pings the client meanwhile so that no proxy takes the tunnel for abandoned.
+async fn while_pinging<T>(
+    sink: &mut SplitSink<Socket, Message>,
+    event: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    tokio::pin!(event);
+    loop {
+        tokio::select! {
+            result = &mut event => return result,
+            () = sleep(limits::PING_INTERVAL) => send(sink, Message::Ping(Bytes::new())).await?,
+        }
+    }
+}
+
+async fn send(sink: &mut SplitSink<Socket, Message>, message: Message) -> io::Result<()> {
+    sink.send(message).await.map_err(|_| ErrorKind::ConnectionAborted.into())
 }

@@ -9,10 +9,10 @@ use super::Bridge;
 use super::conversation::Conversation;
 use super::rpc::{self, Message};
 use crate::Host;
-use crate::files::Files;
+use crate::files::Root;
 
 fn open(host: &Arc<Host>) -> Bridge {
-    Bridge::open(host.clone(), Arc::new(Files::open(&host.paths.state).expect("the folder exists")))
+    Bridge::open(host.clone(), Arc::new(Root::open(&host.paths.state).expect("the folder exists")))
 }
 
 /// The `seq` of every entry that a reader gets.

@@ -31,9 +31,10 @@ use parking_lot::Mutex;
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{ConversationReport, Converse};
 
-use crate::files::Files;
+use crate::files::Root;
 use crate::{Host, store};
-use conversation::{Conversation, Record};
+pub use conversation::Conversation;
+use conversation::Record;
 use process::Process;
 
 pub struct Bridge {
@@ -44,7 +45,7 @@ pub struct Bridge {
 }
 
 impl Bridge {
-    pub fn open(host: Arc<Host>, files: Arc<Files>) -> Self {
+    pub fn open(host: Arc<Host>, files: Arc<Root>) -> Self {
         let (folder, process) =
             (ptyard_records::layout::conversations(&host.paths.state), Process::new(host.clone(), files));
         let bridge = Self { host, folder, process, conversations: Mutex::default() };
@@ -111,7 +112,7 @@ mod tests {
     #[tokio::test]
     async fn a_version_1_conversation_opens_whole_and_its_running_turn_is_lost() {
         let state = store::tests::fixture(1);
-        let bridge = Bridge::open(Host::for_tests(state.path()), Arc::new(Files::open(state.path()).unwrap()));
+        let bridge = Bridge::open(Host::for_tests(state.path()), Arc::new(Root::open(state.path()).unwrap()));
         let [report] = &bridge.reports()[..] else { panic!("the fixture has one conversation") };
         assert_eq!((report.state.turns, report.state.usage.total_tokens), (2, 110));
         assert_eq!(report.state.last_stop_reason.as_deref(), Some("lost"));

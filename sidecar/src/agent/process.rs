@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::peer::{Failure, Peer};
 use crate::Host;
-use crate::files::Files;
+use crate::files::Root;
 use crate::process::{Exit, Tag};
 use crate::tail::Tail;
 
@@ -29,7 +29,7 @@ const CHECKS: usize = 4;
 
 pub struct Process {
     pub host: Arc<Host>,
-    pub files: Arc<Files>,
+    pub files: Arc<Root>,
     pub log: Tail,
     /// Held while the process is started, so that there is only ever one.
     starting: tokio::sync::Mutex<()>,
@@ -46,7 +46,7 @@ struct Inner {
 }
 
 impl Process {
-    pub(super) fn new(host: Arc<Host>, files: Arc<Files>) -> Arc<Self> {
+    pub(super) fn new(host: Arc<Host>, files: Arc<Root>) -> Arc<Self> {
         let inner = Inner { state: AgentState::default(), peer: None, tag: Tag::random(), starts: 0, learned: None };
         Arc::new(Self {
             host,

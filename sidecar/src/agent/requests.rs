@@ -1,6 +1,5 @@
 //! What the agent sends of its own accord: updates, permission requests and file access.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use ptyard_protocol::agent::stop_reason;
@@ -12,7 +11,7 @@ use super::peer::Peer;
 use super::process::Process;
 use super::rpc::{self, Outcome};
 use super::updates::Live;
-use crate::files::{Draft, Expect, Files};
+use crate::files::{self, Root};
 
 /// Leaves room for JSON's escapes within one message.
 const READ_LIMIT: usize = limits::ACP_MESSAGE / 2;
@@ -122,20 +121,14 @@ fn text<'a>(params: &'a Value, name: &str) -> Result<&'a str, ApiError> {
     params[name].as_str().ok_or_else(|| ApiError::bad_request(format!("{name} must be a string")))
 }
 
-fn read(files: &Files, params: &Value) -> Result<Value, ApiError> {
-    let path = files.resolve(text(params, "path")?, true)?;
-    let mut content = String::new();
-    path.about(files.read(&path)?.0.take(READ_LIMIT as u64 + 1).read_to_string(&mut content))?;
-    if content.len() > READ_LIMIT {
-        return Err(ApiError::too_large(format!("the file is longer than {READ_LIMIT} bytes")));
-    }
+fn read(files: &Root, params: &Value) -> Result<Value, ApiError> {
+    let content = files.read_text(text(params, "path")?, READ_LIMIT)?;
     let count = |name: &str, default| params[name].as_u64().map_or(default, |count| count as usize);
     let lines = content.split_inclusive('\n').skip(count("line", 1).saturating_sub(1)).take(count("limit", usize::MAX));
     Ok(json!({"content": lines.collect::<String>()}))
 }
 
-fn write(files: Arc<Files>, params: &Value) -> Result<Value, ApiError> {
-    let (path, content) = (files.resolve(text(params, "path")?, true)?, text(params, "content")?);
-    Draft::begin(files, path, Expect::default(), None)?.write(content.as_bytes())?.commit()?;
+fn write(files: Arc<Root>, params: &Value) -> Result<Value, ApiError> {
+    files::write_file(files, text(params, "path")?, text(params, "content")?.as_bytes())?;
     Ok(json!({}))
 }

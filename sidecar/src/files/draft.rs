@@ -1,80 +1,78 @@
 //! An atomic write: a reader sees the old file or the whole new one, and a write that breaks off leaves nothing.
+//!
+//! Everything here blocks, so call it through [`crate::disk::blocking`].
 
 use std::io::Write;
 use std::sync::Arc;
 
-use cap_std::fs::{File, Metadata, MetadataExt, OpenOptions, Permissions, PermissionsExt};
+use cap_std::fs::{File, MetadataExt, Permissions, PermissionsExt};
 use ptyard_protocol::ApiError;
 use ptyard_protocol::files::Entry;
 
-use super::{Files, Inside, etag};
+use super::metadata::PERMISSION_BITS;
+use super::preconditions::Preconditions;
+use super::resolved_path::{LastLink, ResolvedPath};
+use super::root::Root;
+use crate::ids::new_id;
 
-/// The `If-Match` and `If-None-Match` of a request.
-#[derive(Clone, Default)]
-pub struct Expect {
-    pub matches: Option<String>,
-    pub differs: Option<String>,
+/// Writes a whole file, and makes its missing directories.
+pub fn write_file(root: Arc<Root>, path: &str, bytes: &[u8]) -> Result<(), ApiError> {
+    let mut draft = Draft::begin(root, path, Preconditions::default(), None)?;
+    draft.write(bytes)?;
+    draft.commit()?;
+    Ok(())
 }
 
-impl Expect {
-    pub fn check(&self, path: &Inside, current: Option<&Metadata>) -> Result<(), ApiError> {
-        let current = current.map(etag);
-        let lists = |tags: &String| {
-            current.as_ref().is_some_and(|etag| tags.split(',').any(|tag| ["*", etag].contains(&tag.trim())))
-        };
-        let problem = match (&self.matches, &self.differs) {
-            (Some(_), _) if current.is_none() => "does not exist",
-            (Some(tags), _) if !lists(tags) => "has changed since it was read",
-            (_, Some(tags)) if lists(tags) => "already exists",
-            _ => return Ok(()),
-        };
-        Err(ApiError::new(412, "PreconditionFailed", format!("{:?} {problem}", path.path())))
-    }
-}
-
+/// A temporary file beside the target. It is removed when this is dropped, unless it has taken the target's place.
 pub struct Draft {
-    files: Arc<Files>,
-    target: Inside,
-    expect: Expect,
-    path: Inside,
+    root: Arc<Root>,
+    target: ResolvedPath,
+    preconditions: Preconditions,
+    temporary: ResolvedPath,
     file: File,
 }
 
 impl Draft {
     /// Makes missing directories. Without a `mode`, a file that is replaced passes on its own.
-    pub fn begin(files: Arc<Files>, target: Inside, expect: Expect, mode: Option<u32>) -> Result<Self, ApiError> {
-        let current = files.root.metadata(target.path()).ok();
+    pub fn begin(
+        root: Arc<Root>,
+        path: &str,
+        preconditions: Preconditions,
+        mode: Option<u32>,
+    ) -> Result<Self, ApiError> {
+        let target = root.resolve(path, LastLink::Follow)?;
+        let current = root.metadata(&target);
         if current.as_ref().is_some_and(|current| !current.is_file()) {
-            return Err(ApiError::conflict(format!("{:?} is not a regular file", target.path())));
+            return Err(ApiError::conflict(format!("{target} is not a regular file")));
         }
-        expect.check(&target, current.as_ref())?;
-        files.mkdir(&target.parent(), None)?;
-        let path = Inside(target.0.with_file_name(format!(".ptyard-{}.part", crate::new_id())));
-        let file = target.about(files.root.open_with(path.path(), OpenOptions::new().write(true).create_new(true)))?;
-        let draft = Self { files, target, expect, path, file };
-        if let Some(mode) = mode.or(current.map(|current| current.mode() & 0o777)) {
-            draft.target.about(draft.file.set_permissions(Permissions::from_mode(mode)))?;
+        // The commit checks again. This spares the client an upload that cannot succeed.
+        preconditions.check(&target, current.as_ref())?;
+
+        let folder = target.parent();
+        root.mkdir(&folder, None)?;
+        let temporary = folder.child(format!(".ptyard-{}.part", new_id()));
+        let file = root.create_file(&temporary).map_err(|error| target.error(error))?;
+        let draft = Self { root, target, preconditions, temporary, file };
+
+        let inherited_mode = current.map(|current| current.mode() & PERMISSION_BITS);
+        if let Some(mode) = mode.or(inherited_mode) {
+            draft.file.set_permissions(Permissions::from_mode(mode)).map_err(|error| draft.target.error(error))?;
         }
         Ok(draft)
     }
 
-    pub fn write(mut self, bytes: &[u8]) -> Result<Self, ApiError> {
-        self.target.about(self.file.write_all(bytes))?;
-        Ok(self)
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), ApiError> {
+        self.file.write_all(bytes).map_err(|error| self.target.error(error))
     }
 
     pub fn commit(self) -> Result<Entry, ApiError> {
-        let Self { files, target, .. } = &self;
-        target.about(self.file.sync_all())?;
-        let _changing = files.changing.lock();
-        self.expect.check(target, files.root.metadata(target.path()).ok().as_ref())?;
-        target.about(files.root.rename(self.path.path(), &files.root, target.path()))?;
-        files.stat(target)
+        self.file.sync_all().map_err(|error| self.target.error(error))?;
+        self.root.replace(&self.target, &self.temporary, &self.preconditions)
     }
 }
 
 impl Drop for Draft {
     fn drop(&mut self) {
-        let _ = self.files.root.remove_file(self.path.path());
+        let _ = self.root.remove_file(&self.temporary);
     }
 }

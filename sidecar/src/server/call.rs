@@ -1,0 +1,136 @@
+//! One session call: admitting it, finding its object, and handing it to the part of the sidecar that serves it.
+//!
+//! The gateway has authorized it already. Objects go by UID, so a call never reaches a namesake. No call is served
+//! before the sidecar has its workspace's settings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use ptyard_protocol::ApiError;
+use ptyard_protocol::routes::{Operation, Route};
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use crate::agent::Conversation;
+use crate::http::{self, Body, Reply, Request};
+use crate::shell::{self, Shell};
+use crate::sidecar::Sidecar;
+use crate::{agent, drive, files};
+
+/// How long a call waits for the order that introduces its object, which travels on another connection.
+const ORDER_WAIT: Duration = Duration::from_secs(20);
+
+/// The variable parts of a route's path, percent-decoded. Those that the route lacks are empty.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct PathParameters {
+    uid: String,
+    port: String,
+    path: String,
+}
+
+pub struct Call<'a> {
+    sidecar: &'a Sidecar,
+    parameters: PathParameters,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(sidecar: &'a Sidecar, parameters: PathParameters) -> Self {
+        Self { sidecar, parameters }
+    }
+
+    pub async fn serve(&self, route: &Route, request: Request) -> Reply {
+        let host = &self.sidecar.host;
+        let _hold = if route.holds_workspace_awake() {
+            host.admit()?;
+            Some(host.hold())
+        } else {
+            None
+        };
+
+        match route.operation {
+            Operation::ShellAttach => shell::routes::attach(self.shell().await?, request).await,
+            Operation::ShellWatch => shell::routes::watch(self.shell().await?, request).await,
+            Operation::ShellLog => shell::routes::log(self.shell().await?, request).await,
+            Operation::ShellScreen => shell::routes::screen(self.shell().await?, request).await,
+            Operation::ShellCast => shell::routes::cast(self.shell().await?, request).await,
+
+            Operation::ShellRun => drive::routes::run(self.shell().await?, request).await,
+            Operation::ShellSend => drive::routes::send(self.shell().await?, request).await,
+            Operation::ShellStep => drive::routes::step(self.shell().await?, request).await,
+            Operation::ShellWait => drive::routes::wait(self.shell().await?, request).await,
+            Operation::ShellCancel => drive::routes::cancel(self.shell().await?, request).await,
+            Operation::ShellStop => drive::routes::stop(self.shell().await?, request).await,
+            Operation::ShellResize => drive::routes::resize(self.shell().await?, request).await,
+
+            Operation::ConversationAttach
+            | Operation::ConversationHistory
+            | Operation::ConversationStatus
+            | Operation::ConversationPrompt
+            | Operation::ConversationWait
+            | Operation::ConversationCancel
+            | Operation::ConversationPermission => {
+                let segments: Vec<_> = route.fixed_segments().collect();
+                let reply = agent::routes::conversation(self.conversation().await?, &segments, request).await;
+                reply.ok_or_else(unknown_route)?
+            }
+
+            Operation::AgentStart | Operation::AgentStop | Operation::AgentRestart | Operation::AgentLog => {
+                let segments: Vec<_> = route.fixed_segments().collect();
+                let reply = agent::routes::process(&self.workspace().await?.agent, &segments, request).await;
+                reply.ok_or_else(unknown_route)?
+            }
+
+            Operation::SetupLog => self.setup_log().await,
+            Operation::Port => self.workspace().await?.tunnels.open(&self.parameters.port, request).await,
+            Operation::Files => self.files(request).await,
+
+            // The gateway answers these, and the router has no path for them.
+            Operation::ShellAttachTicket
+            | Operation::ShellLogTicket
+            | Operation::ConversationAttachTicket
+            | Operation::ConversationLogTicket => Err(unknown_route()),
+        }
+    }
+
+    async fn setup_log(&self) -> Reply {
+        let log = self.workspace().await?.setup.log.since(0);
+        Ok(http::response(http::TEXT, http::full(log)))
+    }
+
+    async fn files(&self, request: Request) -> Reply {
+        let root = self.workspace().await?.files.clone();
+        let response = files::routes::serve(root, self.parameters.path.clone(), request).await?;
+
+        // A download outlasts the call's hold, so each piece of it counts as use.
+        let host = self.sidecar.host.clone();
+        Ok(response.map(|body| Body::new(body.inspect_frame(move |_| host.touch()))))
+    }
+
+    async fn shell(&self) -> Result<Arc<Shell>, ApiError> {
+        self.wait_for("shell", || self.sidecar.shells.get(&self.parameters.uid)).await
+    }
+
+    async fn conversation(&self) -> Result<Arc<Conversation>, ApiError> {
+        self.wait_for("agent session", || self.sidecar.agent.conversation(&self.parameters.uid)).await
+    }
+
+    /// The sidecar, once it belongs to the workspace that the call names.
+    async fn workspace(&self) -> Result<&Sidecar, ApiError> {
+        let is_named = || self.sidecar.host.settings().workspace_uid == self.parameters.uid;
+        self.wait_for("workspace", || is_named().then_some(self.sidecar)).await
+    }
+
+    async fn wait_for<T>(&self, kind: &str, find: impl Fn() -> Option<T>) -> Result<T, ApiError> {
+        let host = &self.sidecar.host;
+        let found = host.until(|| if host.is_configured() { find() } else { None });
+        timeout(ORDER_WAIT, found)
+            .await
+            .map_err(|_| ApiError::unavailable(format!("the operator has not told the pod about this {kind} yet")))
+    }
+}
+
+pub fn unknown_route() -> ApiError {
+    ApiError::not_found("this workspace's sidecar is older than this route; restart the workspace to update it")
+}

@@ -1,0 +1,100 @@
+//! Serves the operator's links, and carries out their orders.
+//!
+//! Several links can be open at once, as after a change of leader. All get reports, but only the newest is obeyed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{SinkExt, StreamExt};
+use parking_lot::Mutex;
+use ptyard_protocol::limits;
+use ptyard_protocol::link::Order;
+use tokio::time::timeout;
+use tokio_tungstenite::tungstenite::{Error, Message};
+
+use super::fence::Fence;
+use super::reporter::Reporter;
+use crate::http::{Reply, Request};
+use crate::server::identity::Identity;
+use crate::sidecar::Sidecar;
+use crate::socket::{self, Socket};
+
+pub struct Links {
+    sidecar: Arc<Sidecar>,
+    identity: Arc<Identity>,
+    fence: Mutex<Fence>,
+}
+
+impl Links {
+    pub fn new(sidecar: Arc<Sidecar>, identity: Arc<Identity>) -> Self {
+        Self { sidecar, identity, fence: Mutex::default() }
+    }
+
+    pub fn accept(self: Arc<Self>, request: Request) -> Reply {
+        socket::accept(request, None, limits::ORDER, async move |socket| {
+            // A link that breaks is the operator's to open again.
+            let _ = self.serve(socket).await;
+        })
+    }
+
+    /// Returning hangs up. If anyone is still at the other end, they dial again and order what they want by then.
+    async fn serve(&self, mut socket: Socket) -> Result<(), Error> {
+        let host = &self.sidecar.host;
+        let link = self.fence.lock().open_link();
+
+        let mut changed = host.subscribe();
+        let mut reporter = Reporter::default();
+        socket.send(socket::json(&reporter.hello(&self.sidecar))).await?;
+
+        loop {
+            tokio::select! {
+                message = timeout(limits::PING_TIMEOUT, socket.next()) => {
+                    // The operator pings, so silence means that it has gone.
+                    let Ok(Some(message)) = message else { return Ok(()) };
+                    let Message::Text(text) = message? else { continue };
+                    if !self.fence.lock().is_newest(link) {
+                        return Ok(());
+                    }
+                    match serde_json::from_str(&text) {
+                        Ok(order) => self.carry_out(order),
+                        Err(error) => eprintln!("cannot read an order: {error}"),
+                    }
+                }
+                _ = changed.changed() => {
+                    for report in reporter.changes(&self.sidecar) {
+                        socket.feed(socket::json(&report)).await?;
+                    }
+                    socket.flush().await?;
+                }
+            }
+        }
+    }
+
+    /// Whatever takes time goes on in a task, so that one slow stop delays no other order.
+    fn carry_out(&self, order: Order) {
+        let sidecar = &self.sidecar;
+        if sidecar.host.is_asleep() || !self.fence.lock().admits(&order) {
+            return;
+        }
+
+        match order {
+            Order::Configure(settings) => sidecar.configure(settings),
+            Order::Start(start) => sidecar.shells.start(&start),
+            Order::Stop { uid, session_id } => sidecar.shells.stop(&uid, &session_id),
+            Order::Remember(report) => sidecar.shells.remember(report),
+            Order::Converse(converse) => sidecar.agent.converse(converse),
+            Order::Sleep { question, idle_ms } => sidecar.ask_to_sleep(question, Duration::from_millis(idle_ms)),
+            Order::Forget { uid } => {
+                self.fence.lock().forget(&uid);
+                let sidecar = sidecar.clone();
+                tokio::spawn(async move { sidecar.forget(&uid).await });
+            }
+            Order::Renew { identity } => {
+                if let Err(error) = self.identity.renew(&identity) {
+                    eprintln!("cannot renew the certificate: {error}");
+                }
+            }
+            Order::Unknown => {}
+        }
+    }
+}

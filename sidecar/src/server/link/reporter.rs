@@ -1,0 +1,83 @@
+//! What one link tells the operator: the sidecar's whole state first, and after that only what has changed.
+
+use std::collections::BTreeMap;
+
+use ptyard_protocol::link::{Hello, Report};
+
+use crate::sidecar::Sidecar;
+
+const CAPABILITIES: [&str; 8] = ["shells", "drive", "files", "agent", "setup", "sleep", "ports", "record"];
+
+/// What a report is about. A later report on a subject replaces the earlier one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    Agent,
+    Setup,
+    Usage,
+    /// A Shell or an AgentSession, by its UID.
+    Object(String),
+}
+
+#[derive(Default)]
+pub struct Reporter {
+    sent: BTreeMap<Subject, Report>,
+}
+
+impl Reporter {
+    /// The first report on a link.
+    pub fn hello(&mut self, sidecar: &Sidecar) -> Report {
+        let state = whole_state(sidecar);
+        self.sent = by_subject(state.clone());
+        Report::Hello(state)
+    }
+
+    /// The reports that bring the operator up to date. Objects that have gone come first.
+    pub fn changes(&mut self, sidecar: &Sidecar) -> Vec<Report> {
+        let current = by_subject(whole_state(sidecar));
+
+        let mut changes = Vec::new();
+        for subject in self.sent.keys() {
+            if let Subject::Object(uid) = subject
+                && !current.contains_key(subject)
+            {
+                changes.push(Report::Gone { uid: uid.clone() });
+            }
+        }
+        for (subject, report) in &current {
+            if self.sent.get(subject) != Some(report) {
+                changes.push(report.clone());
+            }
+        }
+
+        self.sent = current;
+        changes
+    }
+}
+
+fn whole_state(sidecar: &Sidecar) -> Hello {
+    Hello {
+        version: env!("CARGO_PKG_VERSION").into(),
+        capabilities: CAPABILITIES.map(String::from).into(),
+        boot_id: sidecar.host.boot_id.clone(),
+        shells: sidecar.shells.reports(),
+        conversations: sidecar.agent.reports(),
+        agent: sidecar.agent.process.state(),
+        setup: sidecar.host.setup(),
+        usage: sidecar.host.usage(),
+        configured: sidecar.host.is_configured(),
+    }
+}
+
+fn by_subject(state: Hello) -> BTreeMap<Subject, Report> {
+    let mut reports = BTreeMap::new();
+    reports.insert(Subject::Agent, Report::Agent(state.agent));
+    reports.insert(Subject::Setup, Report::Setup(state.setup));
+    reports.insert(Subject::Usage, Report::Usage(state.usage));
+    for shell in state.shells {
+        reports.insert(Subject::Object(shell.uid.clone()), Report::Shell(shell));
+    }
+    for conversation in state.conversations {
+        reports.insert(Subject::Object(conversation.uid.clone()), Report::Conversation(conversation));
+    }
+    reports
+}
