@@ -19,7 +19,7 @@ pub const ASLEEP: &str = "Asleep";
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Order {
-    /// Precedes every other order on a connection.
+    /// Precedes every other order on a connection. A sidecar holds any that come earlier, but for `Renew`.
     Configure(Settings),
     Start(Start),
     /// Ends a shell's process tree if this is its session.
@@ -79,7 +79,8 @@ pub struct Settings {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Provision {
-    /// Changes with the Workspace's own sources and setup, and not with its template's.
+    /// Changes with the Workspace's own sources and setup, and not with its template's. It is empty in the stand-in
+    /// settings of a workspace whose template is missing, which a sidecar takes only if it had no others.
     pub revision: String,
     pub sources: Vec<Source>,
     pub sources_digest: String,
@@ -210,7 +211,8 @@ pub struct Hello {
     pub agent: AgentState,
     pub setup: SetupReport,
     pub usage: UsageReport,
-    /// Whether this boot has been given settings.
+    /// Whether the sidecar can do without settings on this connection. The first release's say so once their boot
+    /// has been given any. Later ones never do.
     pub configured: bool,
 }
 

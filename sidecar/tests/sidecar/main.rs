@@ -10,6 +10,7 @@ mod files;
 mod link;
 mod ports;
 mod routes;
+mod settings;
 mod shells;
 mod sleep;
 mod support;

@@ -33,6 +33,8 @@ impl Link {
             tokio_tungstenite::client_async(format!("wss://sidecar{}", link::PATH), stream).await.unwrap();
         let mut socket: Box<dyn Socket> = Box::new(socket);
         let Some(Report::Hello(hello)) = report(&mut socket).await else { panic!("no hello") };
+        // The sidecar holds a link's orders until it has brought settings. These stand-in ones change nothing.
+        socket.send(Message::text(json!(Order::Configure(link::Settings::default())).to_string())).await.unwrap();
         Self { socket, hello }
     }
 

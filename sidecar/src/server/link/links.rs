@@ -14,6 +14,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::fence::Fence;
 use super::reporter::Reporter;
+use super::settings_gate::{EarlierSettings, SettingsGate, TooManyOrders};
 use crate::http::{Reply, Request};
 use crate::server::identity::Identity;
 use crate::sidecar::Sidecar;
@@ -41,6 +42,8 @@ impl Links {
     async fn serve(&self, mut socket: Socket) -> Result<(), Error> {
         let host = &self.sidecar.host;
         let link = self.fence.lock().open_link();
+        let earlier = if host.is_configured() { EarlierSettings::Workspace } else { EarlierSettings::NoneOrPool };
+        let mut gate = SettingsGate::new(earlier);
 
         let mut changed = host.subscribe();
         let mut reporter = Reporter::default();
@@ -55,9 +58,9 @@ impl Links {
                     if !self.fence.lock().is_newest(link) {
                         return Ok(());
                     }
-                    match serde_json::from_str(&text) {
-                        Ok(order) => self.carry_out(order),
-                        Err(error) => eprintln!("cannot read an order: {error}"),
+                    if let Err(error) = self.receive(&mut gate, &text) {
+                        eprintln!("closing the link: {error}");
+                        return Ok(());
                     }
                 }
                 _ = changed.changed() => {
@@ -68,6 +71,21 @@ impl Links {
                 }
             }
         }
+    }
+
+    fn receive(&self, gate: &mut SettingsGate, text: &str) -> Result<(), TooManyOrders> {
+        let order = match serde_json::from_str(text) {
+            Ok(order) => order,
+            Err(error) => {
+                eprintln!("cannot read an order: {error}");
+                return Ok(());
+            }
+        };
+
+        for order in gate.receive(order, text.len())? {
+            self.carry_out(order);
+        }
+        Ok(())
     }
 
     /// Whatever takes time goes on in a task, so that one slow stop delays no other order.
