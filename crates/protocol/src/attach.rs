@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ApiError, is_false, limits};
+use crate::error::ApiError;
+use crate::limits;
+use crate::skip::is_false;
 
 /// The WebSocket subprotocol.
 pub const SUBPROTOCOL: &str = "v1.ptyard.dev";
@@ -51,10 +53,10 @@ impl Size {
         if self == self.clamped() {
             return Ok(self);
         }
+
+        let Self { cols, rows } = self;
         Err(ApiError::bad_request(format!(
-            "a terminal cannot be {}x{}: cols must be 1 to {} and rows 1 to {}",
-            self.cols,
-            self.rows,
+            "a terminal cannot be {cols}x{rows}: cols must be 1 to {} and rows 1 to {}",
             limits::COLS,
             limits::ROWS
         )))
@@ -194,6 +196,7 @@ mod tests {
     #[test]
     fn unknown_frames_and_fields_are_ignored() {
         assert_eq!(serde_json::from_str::<ServerFrame>(r#"{"type":"new","a":1}"#).unwrap(), ServerFrame::Unknown);
+
         let resize = serde_json::from_str::<ClientFrame>(r#"{"type":"resize","cols":1,"rows":2,"dpi":3}"#).unwrap();
         assert_eq!(resize, ClientFrame::Resize { cols: 1, rows: 2 });
     }

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{is_false, limits};
+use crate::limits;
+use crate::skip::is_false;
 
 /// What every verb takes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,7 @@
 //! Errors as Kubernetes `Status` objects, so that kubectl and every client library show them.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// A refused or failed call.
@@ -15,6 +17,7 @@ pub struct ApiError {
     pub message: String,
 }
 
+/// One constructor for each common pair of a status and a reason.
 macro_rules! constructors {
     ($($name:ident: $code:literal $reason:literal,)*) => {$(
         #[doc = concat!($code, ", `", $reason, "`.")]
@@ -42,18 +45,29 @@ impl ApiError {
         unavailable: 503 "ServiceUnavailable",
     }
 
+    /// Whether the fault is the server's, and may pass, rather than the caller's.
+    pub fn is_server_error(&self) -> bool {
+        self.code >= 500
+    }
+
     /// The response body.
     pub fn to_status(&self) -> String {
-        serde_json::json!({
-            "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
-            "code": self.code, "reason": self.reason, "message": self.message,
-        })
-        .to_string()
+        // In order of key, so that the bytes do not depend on which features of serde_json a build has.
+        let status = serde_json::json!({
+            "apiVersion": "v1",
+            "code": self.code,
+            "kind": "Status",
+            "message": self.message,
+            "metadata": {},
+            "reason": self.reason,
+            "status": "Failure",
+        });
+        status.to_string()
     }
 }
 
-impl std::fmt::Display for ApiError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for ApiError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }

@@ -1,16 +1,20 @@
-//! Wire types and limits. No I/O and no Kubernetes.
+//! Wire types, limits and the route table. No I/O and no Kubernetes, since the sidecar links it.
 //!
-//! ```text
-//! client ──[attach, drive, files, tunnel, agent]──▶ gateway ──▶ sidecar ◀──[link]── controllers
-//! ```
+//! | Module | Holds |
+//! | --- | --- |
+//! | [`routes`] | The one table of session routes |
+//! | [`attach`], [`drive`], [`files`], [`tunnel`], [`agent`] | What clients and sidecars exchange through the gateway |
+//! | [`error`], [`header`] | The errors and headers of those calls |
+//! | [`link`] | What the controllers and sidecars exchange |
+//! | [`layout`], [`limits`] | Paths and numbers that more than one program must know |
 //!
-//! Sidecars outlive operator upgrades and clients outlive both, so these types only ever gain
-//! fields, each with a default, and readers ignore what they do not know.
+//! Sidecars outlive operator upgrades and clients outlive both, so these types only ever gain fields, each with a
+//! default, and readers ignore what they do not know. The comments on types that derive `JsonSchema` are published in
+//! `docs/openapi.json`.
 
 pub mod agent;
 mod api_group;
 pub mod attach;
-mod cost;
 pub mod drive;
 pub mod error;
 pub mod files;
@@ -19,11 +23,8 @@ pub mod layout;
 pub mod limits;
 pub mod link;
 pub mod routes;
+mod skip;
 pub mod tunnel;
 
 pub use api_group::{CONSOLE_ROUTE, GROUP, PREFIX, VERSION};
 pub use error::ApiError;
-
-fn is_false(value: &bool) -> bool {
-    !value
-}

@@ -1,4 +1,4 @@
-//! The limits that more than one part must know. `docs/limits.md` lists these and the parts' own.
+//! The limits that more than one part must know. `docs/reference/limits.md` lists these and the parts' own.
 
 use std::time::Duration;
 

@@ -45,10 +45,15 @@ impl<'de> Deserialize<'de> for Cost {
     }
 }
 
-#[test]
-fn a_cost_is_written_as_a_plain_decimal_and_read_back() {
-    for (micros, json) in [(1, r#""0.000001""#), (1350, r#""0.00135""#), (10_000_000, r#""10""#)] {
-        assert_eq!(serde_json::to_string(&Cost(micros)).unwrap(), json);
-        assert_eq!(serde_json::from_str::<Cost>(json).unwrap(), Cost(micros));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cost_is_written_as_a_plain_decimal_and_read_back() {
+        for (micros, json) in [(1, r#""0.000001""#), (1350, r#""0.00135""#), (10_000_000, r#""10""#)] {
+            assert_eq!(serde_json::to_string(&Cost(micros)).unwrap(), json);
+            assert_eq!(serde_json::from_str::<Cost>(json).unwrap(), Cost(micros));
+        }
     }
 }

@@ -1,0 +1,15 @@
+//! Conversations with a coding agent: calls, live state and history.
+
+mod conversation;
+mod cost;
+mod history;
+mod permission;
+mod process;
+mod turn;
+
+pub use conversation::{ConversationPhase, ConversationState, Usage};
+pub use cost::Cost;
+pub use history::{Entry, Event, HistoryPage, HistoryQuery};
+pub use permission::{Decision, Permission, PermissionOption};
+pub use process::{AgentAnswer, AgentPhase, AgentState, StartAgent};
+pub use turn::{CancelTurn, Prompt, Turn, TurnStatus, WaitTurn, stop_reason};

@@ -1,0 +1,67 @@
+//! The parts of a Workspace's spec that reach its sidecar over the link, and so need no new pod.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The parts of a Workspace that a running sidecar can apply.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Settings {
+    pub workspace: String,
+    pub workspace_uid: String,
+    pub agent: AgentSettings,
+    /// The Workspace's own variables, for a warm pod that started without them.
+    pub env: Vec<(String, String)>,
+    pub provision: Provision,
+}
+
+/// What to put on the volume.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Provision {
+    /// Changes with the Workspace's own sources and setup, and not with its template's. It is empty in the stand-in
+    /// settings of a workspace whose template is missing, which a sidecar takes only if it had no others.
+    pub revision: String,
+    pub sources: Vec<Source>,
+    pub sources_digest: String,
+    pub script: Option<String>,
+    pub script_digest: String,
+    /// Whether the pod waits in a warm pool.
+    pub pool: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Source {
+    pub url: String,
+    pub reference: Option<String>,
+    pub path: String,
+    pub secret: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct AgentSettings {
+    pub command: Vec<String>,
+    pub config: serde_json::Map<String, serde_json::Value>,
+    /// Whether opencode may read a repository's own configuration.
+    pub project_config: bool,
+    /// By ACP tool kind, with the key `default` for the rest.
+    pub permissions: BTreeMap<String, Policy>,
+    pub turn_timeout_ms: u64,
+}
+
+impl AgentSettings {
+    pub fn policy(&self, kind: &str) -> Policy {
+        self.permissions.get(kind).or(self.permissions.get("default")).copied().unwrap_or(Policy::Ask)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Policy {
+    Allow,
+    Deny,
+    #[serde(other)]
+    Ask,
+}
