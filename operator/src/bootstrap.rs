@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret, Service};
 use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
 use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Client};
-use ptyard_cluster::pki::Authority;
+use ptyard_cluster::pki::{Authority, AuthorityPem};
 use serde_json::json;
 
 use crate::Options;
@@ -35,7 +35,7 @@ fn named() -> ObjectMeta {
 pub async fn authority(client: &Client, options: &Options) -> anyhow::Result<Authority> {
     let secrets = Api::<Secret>::namespaced(client.clone(), &options.namespace);
     if secrets.get_opt(AUTHORITY).await.context("cannot read the certificate authority")?.is_none() {
-        let (certificate, key) = Authority::generate()?;
+        let AuthorityPem { certificate, key } = Authority::generate()?;
         let data =
             [("tls.crt", certificate), ("tls.key", key)].map(|(name, pem)| (name.into(), ByteString(pem.into())));
         let secret = Secret {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
 use parking_lot::Mutex;
-use ptyard_cluster::rate_limit::Bucket;
+use ptyard_cluster::rate_limit::RateLimit;
 use ptyard_cluster::sidecars::{Address, Sidecars};
 use ptyard_cluster::{describe, pki};
 use ptyard_protocol::agent::AgentState;
@@ -27,8 +27,8 @@ const ORDERS: usize = 2048;
 /// Shells and conversations that one sidecar may report, each. Retained volumes can hold earlier conversations.
 const OBJECTS: usize = 2048;
 /// A report costs one token, and one more for each 4 KiB.
-const REPORTS_PER_SECOND: f64 = 200.0;
-const REPORT_BURST: f64 = 2000.0;
+const REPORTS_PER_SECOND: u32 = 200;
+const REPORT_BURST: u32 = 2000;
 const PING: Duration = Duration::from_secs(10);
 /// A link that is silent for this long, pings and all, is broken.
 const SILENCE: Duration = Duration::from_secs(25);
@@ -116,7 +116,7 @@ fn subject(order: &Order) -> &str {
 }
 
 async fn maintain(sidecars: Arc<Sidecars>, address: Address, shared: Arc<Mutex<Shared>>, wake: Arc<Notify>) {
-    let (mut pause, mut budget) = (REDIAL.start, Bucket::new(REPORTS_PER_SECOND, REPORT_BURST));
+    let (mut pause, mut budget) = (REDIAL.start, RateLimit::new(REPORTS_PER_SECOND, REPORT_BURST));
     loop {
         let began = Instant::now();
         let Err(cause) = converse(&sidecars, &address, &shared, &wake, &mut budget).await;
@@ -142,7 +142,7 @@ async fn converse(
     address: &Address,
     shared: &Mutex<Shared>,
     wake: &Notify,
-    budget: &mut Bucket,
+    budget: &mut RateLimit,
 ) -> Result<std::convert::Infallible, Cause> {
     let (stream, authority) = (sidecars.dial_link(address).await?, sidecars.authority());
     let left = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).map(pki::time_left).unwrap_or_default();
@@ -161,7 +161,7 @@ async fn converse(
         let outgoing = tokio::select! {
             message = socket.next() => {
                 let message = message.ok_or("the sidecar closed the link")??;
-                budget.spend(1.0 + (message.len() / 4096) as f64).await;
+                budget.spend(1 + (message.len() / 4096) as u32).await;
                 heard = Instant::now();
                 if let Message::Text(text) = message {
                     shared.lock().take(serde_json::from_str(&text).map_err(|_| "the sidecar sent an invalid report")?, &mut sender)?;

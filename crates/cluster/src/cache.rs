@@ -1,217 +1,69 @@
-//! Every replica's view of the cluster, kept by watches and indexed by the workspace or template that an object belongs to.
+//! Every replica's view of the cluster, kept by watches and indexed by the workspace or template that an object
+//! belongs to.
+//!
+//! The controllers reconcile the [`Family`]s that have changed, and the gateway finds a call's pod here. The view can
+//! lag behind the API server, so an object that is missing from it may exist.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fmt::Debug;
+mod family;
+mod member;
+mod store;
+
+use std::collections::HashSet;
 use std::sync::Arc;
 
+pub use family::{Family, Head};
 use futures::StreamExt;
-use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::core::DeserializeGuard;
 use kube::core::error_boundary::InvalidObject;
+use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
-use kube::runtime::{WatchStreamExt, watcher as watch_objects};
 use kube::{Api, Client, Resource, ResourceExt};
-use parking_lot::Mutex;
-use ptyard_api::{AgentSession, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace, WorkspaceTemplate};
-use serde::de::DeserializeOwned;
+pub use member::Member;
+use member::Stores;
+use parking_lot::{Mutex, MutexGuard};
+use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
+pub use store::version;
+use store::{Entry, Key, Scope, Store};
 use tokio::sync::{oneshot, watch};
 
-/// Objects that are reconciled together.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Family {
-    pub namespace: String,
-    pub head: Head,
-}
+use crate::errors::describe;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Head {
-    Workspace(String),
-    Template(String),
-    /// The namespace's objects that cannot be decoded, and so cannot say where they belong.
-    Undecodable,
-}
-
-pub trait Member:
-    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
-{
-    /// Set for kinds of which only ptyard's own are watched.
-    const LABEL: Option<&'static str> = None;
-
-    fn head(&self) -> Head {
-        let label = |key| self.labels().get(key).cloned();
-        label(POOL_LABEL).map_or_else(|| Head::Workspace(label(WORKSPACE_LABEL).unwrap_or_default()), Head::Template)
-    }
-
-    fn store(cache: &Cache) -> &Store<Self>;
-}
-
-macro_rules! members {
-    ($($kind:ty: $field:ident { $($rest:item)* })*) => {$(
-        impl Member for $kind {
-            fn store(cache: &Cache) -> &Store<Self> {
-                &cache.$field
-            }
-            $($rest)*
-        }
-    )*};
-}
-
-members! {
-    Workspace: workspaces { fn head(&self) -> Head { Head::Workspace(self.name_any()) } }
-    WorkspaceTemplate: templates { fn head(&self) -> Head { Head::Template(self.name_any()) } }
-    Shell: shells { fn head(&self) -> Head { Head::Workspace(self.spec.workspace.clone()) } }
-    AgentSession: agent_sessions { fn head(&self) -> Head { Head::Workspace(self.spec.workspace.clone()) } }
-    Pod: pods { const LABEL: Option<&'static str> = Some(WORKSPACE_LABEL); }
-    PersistentVolumeClaim: claims { const LABEL: Option<&'static str> = Some(WORKSPACE_LABEL); }
-}
-
+/// The default is empty and watches nothing. Tests fill it with [`Cache::learn`].
 #[derive(Default)]
 pub struct Cache {
-    workspaces: Store<Workspace>,
-    templates: Store<WorkspaceTemplate>,
-    shells: Store<Shell>,
-    agent_sessions: Store<AgentSession>,
-    pods: Store<Pod>,
-    claims: Store<PersistentVolumeClaim>,
+    stores: Stores,
     /// The watched namespaces; none means all.
     namespaces: Vec<String>,
     changed: watch::Sender<()>,
-    /// Families that changed since the controllers last looked. Nothing on a replica that is not leading.
+    /// Families that changed since the controllers last looked. `None` on a replica that is not leading.
     touched: Mutex<Option<HashSet<Family>>>,
-}
-
-/// A namespace and a name.
-type Name = (String, String);
-
-pub struct Store<K>(Mutex<Objects<K>>);
-
-struct Objects<K> {
-    all: BTreeMap<Name, Result<Arc<K>, Box<InvalidObject>>>,
-    members: BTreeMap<Family, BTreeSet<String>>,
-    /// The highest resource version that each watch has delivered.
-    seen: HashMap<Option<String>, u64>,
-}
-
-impl<K> Default for Store<K> {
-    fn default() -> Self {
-        Self(Mutex::new(Objects { all: BTreeMap::new(), members: BTreeMap::new(), seen: HashMap::new() }))
-    }
-}
-
-fn name_of(object: &impl Resource) -> Name {
-    (object.namespace().unwrap_or_default(), object.name_any())
-}
-
-/// Resource versions of one kind are increasing numbers.
-pub fn version(object: &impl Resource) -> u64 {
-    object.meta().resource_version.as_deref().and_then(|version| version.parse().ok()).unwrap_or(0)
 }
 
 impl Cache {
     /// Starts the watches, and returns once each has listed everything.
     pub async fn start(client: &Client, namespaces: Vec<String>) -> Arc<Self> {
-        let cache = Arc::new(Self { namespaces, ..Self::default() });
-        let scopes =
-            if cache.namespaces.is_empty() { vec![None] } else { cache.namespaces.iter().cloned().map(Some).collect() };
-        let listed = scopes.iter().flat_map(|scope| {
-            [
-                cache.follow::<Workspace>(client, scope),
-                cache.follow::<WorkspaceTemplate>(client, scope),
-                cache.follow::<Shell>(client, scope),
-                cache.follow::<AgentSession>(client, scope),
-                cache.follow::<Pod>(client, scope),
-                cache.follow::<PersistentVolumeClaim>(client, scope),
-            ]
-        });
-        futures::future::join_all(listed).await;
-        cache
-    }
-
-    fn follow<K: Member>(self: &Arc<Self>, client: &Client, scope: &Option<String>) -> oneshot::Receiver<()> {
-        let api: Api<DeserializeGuard<K>> =
-            scope.as_ref().map_or_else(|| Api::all(client.clone()), |it| Api::namespaced(client.clone(), it));
-        let config = watcher::Config { label_selector: K::LABEL.map(String::from), ..watcher::Config::default() };
-        let (cache, scope, (listed, done)) = (self.clone(), scope.clone(), oneshot::channel());
-        tokio::spawn(async move {
-            let (mut events, mut listed, mut listing) =
-                (watch_objects(api, config).default_backoff().boxed(), Some(listed), Vec::new());
-            while let Some(event) = events.next().await {
-                match event {
-                    Ok(Event::Apply(object)) => cache.observe(&scope, object, true),
-                    Ok(Event::Delete(object)) => cache.observe(&scope, object, false),
-                    Ok(Event::Init) => listing.clear(),
-                    Ok(Event::InitApply(object)) => listing.push(object),
-                    Ok(Event::InitDone) => {
-                        cache.relisted(&scope, std::mem::take(&mut listing));
-                        listed.take().map(|listed| listed.send(()));
-                    }
-                    Err(error) => {
-                        tracing::warn!(kind = %K::kind(&()), error = crate::describe(&error), "a watch failed")
-                    }
-                }
-            }
-        });
-        done
-    }
-
-    fn relisted<K: Member>(&self, scope: &Option<String>, listing: Vec<DeserializeGuard<K>>) {
-        let present: HashSet<Name> = listing.iter().map(name_of).collect();
-        {
-            let objects = &mut *K::store(self).0.lock();
-            let gone = objects
-                .all
-                .keys()
-                .filter(|name| scope.as_ref().is_none_or(|it| *it == name.0) && !present.contains(*name));
-            gone.cloned().collect::<Vec<_>>().into_iter().for_each(|name| self.put(objects, name, None));
-        }
-        listing.into_iter().for_each(|object| self.observe(scope, object, true));
-    }
-
-    fn observe<K: Member>(&self, scope: &Option<String>, mut object: DeserializeGuard<K>, exists: bool) {
-        let (objects, name, number) = (&mut *K::store(self).0.lock(), name_of(&object), version(&object));
-        let seen = objects.seen.entry(scope.clone()).or_default();
-        *seen = number.max(*seen);
-        // The answer to a delete can have the very version of the deletion.
-        let ahead =
-            matches!(objects.all.get(&name), Some(Ok(known)) if version(&**known) >= number + u64::from(!exists));
-        if !ahead {
-            object.meta_mut().managed_fields = None;
-            self.put(objects, name, exists.then(|| object.0.map(Arc::new).map_err(Box::new)));
-        }
-    }
-
-    /// Takes an object that the API server has just returned, ahead of its watch event.
-    pub fn learn<K: Member>(&self, mut object: K) -> Arc<K> {
-        object.meta_mut().managed_fields = None;
-        let (objects, name, number) = (&mut *K::store(self).0.lock(), name_of(&object), version(&object));
-        let (object, scope) = (Arc::new(object), Some(name.0.clone()).filter(|_| !self.namespaces.is_empty()));
-        // Once the watch has passed this version, it may also have delivered the object's deletion.
-        let is_news = objects.seen.get(&scope).is_none_or(|seen| *seen < number);
-        let watched = K::LABEL.is_none_or(|label| object.labels().contains_key(label));
-        if is_news && watched && !matches!(objects.all.get(&name), Some(Ok(known)) if version(&**known) >= number) {
-            self.put(objects, name, Some(Ok(object.clone())));
-        }
-        object
-    }
-
-    fn put<K: Member>(&self, objects: &mut Objects<K>, name: Name, entry: Option<Result<Arc<K>, Box<InvalidObject>>>) {
-        let family = |entry: &Result<Arc<K>, Box<InvalidObject>>| Family {
-            namespace: name.0.clone(),
-            head: entry.as_ref().map_or(Head::Undecodable, |object| object.head()),
+        let scopes = if namespaces.is_empty() {
+            vec![Scope::Cluster]
+        } else {
+            namespaces.iter().cloned().map(Scope::Namespace).collect()
         };
-        let (old, new) = (objects.all.remove(&name).as_ref().map(family), entry.as_ref().map(family));
-        if let Some(old) = &old
-            && objects.members.get_mut(old).is_some_and(|names| names.remove(&name.1) && names.is_empty())
-        {
-            objects.members.remove(old);
+        let cache = Arc::new(Self { namespaces, ..Self::default() });
+
+        let mut first_listings = Vec::new();
+        for scope in &scopes {
+            first_listings.extend([
+                cache.spawn_watch::<Workspace>(client, scope),
+                cache.spawn_watch::<WorkspaceTemplate>(client, scope),
+                cache.spawn_watch::<Shell>(client, scope),
+                cache.spawn_watch::<AgentSession>(client, scope),
+                cache.spawn_watch::<Pod>(client, scope),
+                cache.spawn_watch::<PersistentVolumeClaim>(client, scope),
+            ]);
         }
-        if let Some((family, entry)) = new.clone().zip(entry) {
-            objects.members.entry(family).or_default().insert(name.1.clone());
-            objects.all.insert(name, entry);
-        }
-        self.touched.lock().iter_mut().for_each(|touched| touched.extend(old.iter().chain(&new).cloned()));
-        self.changed.send_replace(());
+        futures::future::join_all(first_listings).await;
+
+        cache
     }
 
     pub fn watches(&self, namespace: &str) -> bool {
@@ -219,30 +71,43 @@ impl Cache {
     }
 
     pub fn get<K: Member>(&self, namespace: &str, name: &str) -> Option<Arc<K>> {
-        K::store(self).0.lock().all.get(&(namespace.into(), name.into()))?.as_ref().ok().cloned()
+        self.store().get(&Key::new(namespace, name))
     }
 
+    /// A family's objects of one kind, in order of name.
     pub fn members<K: Member>(&self, family: &Family) -> Vec<Arc<K>> {
-        let objects = K::store(self).0.lock();
-        let entry = |name: &String| objects.all.get(&(family.namespace.clone(), name.clone()))?.as_ref().ok().cloned();
-        objects.members.get(family).into_iter().flatten().filter_map(entry).collect()
+        self.store().members(family)
     }
 
     pub fn all<K: Member>(&self) -> Vec<Arc<K>> {
-        K::store(self).0.lock().all.values().flatten().cloned().collect()
+        self.store().all()
     }
 
+    /// The objects that the other methods leave out, because they cannot be decoded.
     pub fn undecodable<K: Member>(&self, namespace: &str) -> Vec<InvalidObject> {
-        let objects = K::store(self).0.lock();
-        let entry =
-            |name: &String| objects.all.get(&(namespace.into(), name.clone()))?.as_ref().err().map(|it| (**it).clone());
-        objects
-            .members
-            .get(&Family { namespace: namespace.into(), head: Head::Undecodable })
-            .into_iter()
-            .flatten()
-            .filter_map(entry)
-            .collect()
+        self.store::<K>().undecodable(namespace)
+    }
+
+    /// Takes an object that the API server has just returned, ahead of its watch event.
+    pub fn learn<K: Member>(&self, mut object: K) -> Arc<K> {
+        object.meta_mut().managed_fields = None;
+        let object = Arc::new(object);
+
+        // No watch would ever update or remove an object without the label.
+        if K::LABEL.is_some_and(|label| !object.labels().contains_key(label)) {
+            return object;
+        }
+
+        let scope = if self.namespaces.is_empty() {
+            Scope::Cluster
+        } else {
+            Scope::Namespace(object.namespace().unwrap_or_default())
+        };
+        let entry = Entry::Decoded { object: object.clone(), head: object.head() };
+        let touched = self.store().answered(&scope, Key::of(&*object), version(&*object), entry);
+        self.announce(touched);
+
+        object
     }
 
     /// Fires on any change.
@@ -252,65 +117,161 @@ impl Cache {
 
     /// The families that changed since the last call. The first call gives them all.
     pub fn take_touched(&self) -> HashSet<Family> {
-        fn families<K>(store: &Store<K>) -> Vec<Family> {
-            store.0.lock().members.keys().cloned().collect()
-        }
         let touched = self.touched.lock().replace(HashSet::new());
-        touched.unwrap_or_else(|| {
-            let own = [
-                families(&self.workspaces),
-                families(&self.templates),
-                families(&self.shells),
-                families(&self.agent_sessions),
-            ];
-            own.into_iter().flatten().collect()
-        })
+        touched.unwrap_or_else(|| self.stores.families())
     }
 
-    /// Stops noting changes, until [`Self::take_touched`] is called again.
+    /// Stops noting which families change, until [`Self::take_touched`] is called again.
     pub fn stop_noting(&self) {
         *self.touched.lock() = None;
+    }
+
+    fn store<K: Member>(&self) -> MutexGuard<'_, Store<K>> {
+        K::store(&self.stores).lock()
+    }
+
+    fn announce(&self, families: Vec<Family>) {
+        if families.is_empty() {
+            return;
+        }
+
+        if let Some(touched) = self.touched.lock().as_mut() {
+            touched.extend(families);
+        }
+        self.changed.send_replace(());
+    }
+
+    /// The receiver fires once the watch has listed everything.
+    fn spawn_watch<K: Member>(self: &Arc<Self>, client: &Client, scope: &Scope) -> oneshot::Receiver<()> {
+        let api = match scope {
+            Scope::Cluster => Api::all(client.clone()),
+            Scope::Namespace(namespace) => Api::namespaced(client.clone(), namespace),
+        };
+
+        let (sender, receiver) = oneshot::channel();
+        tokio::spawn(self.clone().watch::<K>(api, scope.clone(), sender));
+        receiver
+    }
+
+    async fn watch<K: Member>(
+        self: Arc<Self>,
+        api: Api<DeserializeGuard<K>>,
+        scope: Scope,
+        listed: oneshot::Sender<()>,
+    ) {
+        let config = watcher::Config { label_selector: K::LABEL.map(String::from), ..watcher::Config::default() };
+        let mut events = watcher::watcher(api, config).default_backoff().boxed();
+        let mut listed = Some(listed);
+        let mut listing = Vec::new();
+
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Apply(object)) => self.applied(&scope, object),
+                Ok(Event::Delete(object)) => self.deleted(&scope, &object),
+                Ok(Event::Init) => listing.clear(),
+                Ok(Event::InitApply(object)) => listing.push(object),
+                Ok(Event::InitDone) => {
+                    self.relisted(&scope, std::mem::take(&mut listing));
+                    if let Some(listed) = listed.take() {
+                        let _ = listed.send(());
+                    }
+                }
+                Err(error) => tracing::warn!(kind = %K::kind(&()), error = describe(&error), "a watch failed"),
+            }
+        }
+    }
+
+    fn applied<K: Member>(&self, scope: &Scope, mut object: DeserializeGuard<K>) {
+        object.meta_mut().managed_fields = None;
+        let key = Key::of(&object);
+        let version = version(&object);
+        let entry = match object.0 {
+            Ok(object) => Entry::Decoded { head: object.head(), object: Arc::new(object) },
+            Err(invalid) => Entry::Undecodable(Box::new(invalid)),
+        };
+
+        let touched = self.store().applied(scope, key, version, entry);
+        self.announce(touched);
+    }
+
+    fn deleted<K: Member>(&self, scope: &Scope, object: &DeserializeGuard<K>) {
+        let touched = self.store::<K>().deleted(scope, &Key::of(object), version(object));
+        self.announce(touched);
+    }
+
+    fn relisted<K: Member>(&self, scope: &Scope, listing: Vec<DeserializeGuard<K>>) {
+        let listed = listing.iter().map(Key::of).collect();
+        let touched = self.store::<K>().retain_listed(scope, &listed);
+        self.announce(touched);
+
+        for object in listing {
+            self.applied(scope, object);
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
-    fn shell(version: u32, workspace: serde_json::Value) -> DeserializeGuard<Shell> {
+    fn shell(version: u32, workspace: Value) -> DeserializeGuard<Shell> {
         let metadata = json!({"namespace": "n", "name": "a", "resourceVersion": version.to_string()});
         serde_json::from_value(json!({"metadata": metadata, "spec": {"workspace": workspace}})).unwrap()
+    }
+
+    fn cached_version(cache: &Cache) -> Option<u64> {
+        cache.get::<Shell>("n", "a").map(|shell| version(&*shell))
     }
 
     #[test]
     fn neither_a_late_event_nor_a_late_response_turns_time_back() {
         let cache = Cache::default();
-        cache.learn(shell(5, json!("w")).0.unwrap());
-        cache.observe(&None, shell(4, json!("w")), true);
-        assert_eq!(cache.get::<Shell>("n", "a").map(|shell| version(&*shell)), Some(5));
 
-        cache.observe(&None, shell(7, json!("w")), false);
+        cache.learn(shell(5, json!("w")).0.unwrap());
+        cache.applied(&Scope::Cluster, shell(4, json!("w")));
+        assert_eq!(cached_version(&cache), Some(5));
+
+        cache.deleted(&Scope::Cluster, &shell(7, json!("w")));
         cache.learn(shell(6, json!("w")).0.unwrap());
-        assert!(cache.get::<Shell>("n", "a").is_none());
+        assert_eq!(cached_version(&cache), None);
     }
 
     #[test]
     fn a_deletion_wins_over_an_answer_of_the_same_version() {
         let cache = Cache::default();
+
         cache.learn(shell(5, json!("w")).0.unwrap());
-        cache.observe(&None, shell(5, json!("w")), false);
-        assert!(cache.get::<Shell>("n", "a").is_none());
+        cache.deleted(&Scope::Cluster, &shell(5, json!("w")));
+        assert_eq!(cached_version(&cache), None);
+    }
+
+    #[test]
+    fn a_new_listing_removes_what_it_lacks_from_its_own_scope_only() {
+        let cache = Cache::default();
+        let scope = Scope::Namespace("n".into());
+        cache.applied(&scope, shell(1, json!("w")));
+
+        cache.relisted::<Shell>(&Scope::Namespace("other".into()), Vec::new());
+        assert_eq!(cached_version(&cache), Some(1));
+
+        cache.relisted::<Shell>(&scope, Vec::new());
+        assert_eq!(cached_version(&cache), None);
     }
 
     #[test]
     fn an_object_that_stops_decoding_leaves_its_family() {
-        let (cache, family) = (Cache::default(), Family { namespace: "n".into(), head: Head::Workspace("w".into()) });
-        cache.observe(&None, shell(1, json!("w")), true);
-        assert_eq!((cache.members::<Shell>(&family).len(), cache.take_touched().len()), (1, 1));
-        cache.observe(&None, shell(2, json!(7)), true);
-        assert_eq!((cache.members::<Shell>(&family).len(), cache.undecodable::<Shell>("n").len()), (0, 1));
+        let cache = Cache::default();
+        let family = Family { namespace: "n".into(), head: Head::Workspace("w".into()) };
+
+        cache.applied(&Scope::Cluster, shell(1, json!("w")));
+        assert_eq!(cache.members::<Shell>(&family).len(), 1);
+        assert_eq!(cache.take_touched().len(), 1);
+
+        cache.applied(&Scope::Cluster, shell(2, json!(7)));
+        assert_eq!(cache.members::<Shell>(&family).len(), 0);
+        assert_eq!(cache.undecodable::<Shell>("n").len(), 1);
         assert_eq!(cache.take_touched().len(), 2);
     }
 }

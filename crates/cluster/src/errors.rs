@@ -1,11 +1,17 @@
 //! Errors as one line of text, for logs and status messages.
 
-/// An error with its causes, on one line.
+/// An error with its causes, on one line. A cause that the text already holds is not repeated.
 pub fn describe(error: &dyn std::error::Error) -> String {
-    std::iter::successors(error.source(), |cause| cause.source()).fold(error.to_string(), |text, cause| {
+    let mut text = error.to_string();
+
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
         let cause = cause.to_string();
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
-    })
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+
+    text
 }
 
 /// What the API server said, without the client library's wrapping.

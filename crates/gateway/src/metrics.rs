@@ -1,20 +1,28 @@
 //! The gateway's Prometheus metrics. No label holds a user's or an object's name.
 
+use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-type Labels<const N: usize> = [(&'static str, String); N];
-
 #[derive(Clone, Default)]
 pub struct Metrics {
-    calls: Family<Labels<2>, Counter>,
+    calls: Family<CallLabels, Counter>,
     streams: Gauge,
-    bytes: Family<Labels<1>, Counter>,
+    bytes: Family<ByteLabels, Counter>,
 }
 
-pub(crate) struct OpenStream(Gauge);
+#[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct CallLabels {
+    route: String,
+    code: u16,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct ByteLabels {
+    direction: &'static str,
+}
 
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
@@ -22,12 +30,16 @@ impl Metrics {
         registry.register("calls", "Session calls by route and HTTP status", metrics.calls.clone());
         registry.register("streams", "Open WebSockets", metrics.streams.clone());
         registry.register("bytes", "Bytes carried, in from clients and out to them", metrics.bytes.clone());
-        let _ = (metrics.bytes_in(), metrics.bytes_out());
+
+        // A series appears once it has been asked for, and these two should read 0 until then.
+        metrics.bytes_in();
+        metrics.bytes_out();
+
         metrics
     }
 
     pub(crate) fn count_call(&self, route: String, code: u16) {
-        self.calls.get_or_create(&[("route", route), ("code", code.to_string())]).inc();
+        self.calls.get_or_create(&CallLabels { route, code }).inc();
     }
 
     pub(crate) fn open_stream(&self) -> OpenStream {
@@ -36,13 +48,16 @@ impl Metrics {
     }
 
     pub(crate) fn bytes_in(&self) -> Counter {
-        self.bytes.get_or_create_owned(&[("direction", "in".into())])
+        self.bytes.get_or_create_owned(&ByteLabels { direction: "in" })
     }
 
     pub(crate) fn bytes_out(&self) -> Counter {
-        self.bytes.get_or_create_owned(&[("direction", "out".into())])
+        self.bytes.get_or_create_owned(&ByteLabels { direction: "out" })
     }
 }
+
+/// Counts as one open WebSocket until it is dropped.
+pub(crate) struct OpenStream(Gauge);
 
 impl Drop for OpenStream {
     fn drop(&mut self) {

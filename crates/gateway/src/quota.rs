@@ -2,61 +2,107 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
 use parking_lot::Mutex;
-pub use ptyard_cluster::rate_limit::Bucket;
+use ptyard_cluster::rate_limit::RateLimit;
 use ptyard_protocol::ApiError;
 
 /// How many seconds' worth of calls a user may make at once.
-const BURST_SECONDS: f64 = 4.0;
-/// Users without calls are forgotten when there are this many.
-const USERS: usize = 4096;
+const BURST_SECONDS: u32 = 4;
+/// Users whose recent calls are remembered. Beyond it, the one who has been quiet the longest gets a new burst.
+const RATED_USERS: u64 = 4096;
 
-pub(crate) struct Quota {
-    open: usize,
-    per_second: f64,
-    users: Mutex<HashMap<String, (Bucket, Arc<()>)>>,
+/// How many calls each user has open. A user with none has no entry.
+type OpenCalls = Arc<Mutex<HashMap<String, usize>>>;
+
+pub struct Quota {
+    max_open: usize,
+    per_second: u32,
+    open: OpenCalls,
+    rates: Cache<String, Arc<RateLimit>>,
+}
+
+impl Quota {
+    pub fn new(max_open: usize, per_second: u32) -> Self {
+        // After that long, a user has earned a whole burst again, and there is nothing to remember.
+        let rates = Cache::builder()
+            .time_to_idle(Duration::from_secs(BURST_SECONDS.into()))
+            .max_capacity(RATED_USERS)
+            .eviction_policy(EvictionPolicy::lru())
+            .build();
+
+        Self { max_open, per_second, open: OpenCalls::default(), rates }
+    }
+
+    /// Counts a new call, unless the user has too many open or starts them too fast.
+    pub fn admit(&self, user: &str) -> Result<Slot, ApiError> {
+        let Some(slot) = self.take_slot(user) else {
+            let message = format!("user {user:?} has {} calls and streams open, which is the limit", self.max_open);
+            return Err(ApiError::too_many(message));
+        };
+
+        let burst = self.per_second.saturating_mul(BURST_SECONDS);
+        let rate = self.rates.get_with_by_ref(user, || Arc::new(RateLimit::new(self.per_second, burst)));
+        if !rate.try_take() {
+            let message = format!("user {user:?} makes more than {} calls a second", self.per_second);
+            return Err(ApiError::too_many(message));
+        }
+
+        Ok(slot)
+    }
+
+    fn take_slot(&self, user: &str) -> Option<Slot> {
+        let mut open = self.open.lock();
+        let count = open.get(user).copied().unwrap_or(0);
+        if count >= self.max_open {
+            return None;
+        }
+
+        open.insert(user.into(), count + 1);
+        Some(Slot { user: user.into(), open: self.open.clone() })
+    }
 }
 
 /// Counts as one open call until it is dropped.
-pub(crate) struct Slot(#[expect(dead_code, reason = "its reference count is the number of open calls")] Arc<()>);
+pub struct Slot {
+    user: String,
+    open: OpenCalls,
+}
 
-impl Quota {
-    pub fn new(open: usize, per_second: u32) -> Self {
-        Self { open, per_second: per_second.into(), users: Mutex::default() }
-    }
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let mut open = self.open.lock();
 
-    pub fn admit(&self, user: &str, now: Instant) -> Result<Slot, ApiError> {
-        let mut users = self.users.lock();
-        if users.len() >= USERS {
-            users.retain(|_, (_, open)| Arc::strong_count(open) > 1);
+        match open.get_mut(&self.user) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => drop(open.remove(&self.user)),
         }
-        let new = || (Bucket::new(self.per_second, self.per_second * BURST_SECONDS), Arc::default());
-        let (bucket, open) = users.entry(user.into()).or_insert_with(new);
-        if Arc::strong_count(open) > self.open {
-            return Err(ApiError::too_many(format!(
-                "user {user:?} has {} calls and streams open, which is the limit",
-                self.open
-            )));
-        }
-        if !bucket.try_take(now) {
-            return Err(ApiError::too_many(format!(
-                "user {user:?} makes more than {} calls a second",
-                self.per_second
-            )));
-        }
-        Ok(Slot(open.clone()))
     }
 }
 
-#[test]
-fn one_users_excess_is_refused_and_does_not_touch_another() {
-    let (quota, now) = (Quota::new(2, 1), Instant::now());
-    let held = [quota.admit("a", now).unwrap(), quota.admit("a", now).unwrap()];
-    assert!(quota.admit("a", now).is_err_and(|error| error.message.contains("2 calls and streams open")));
-    assert!(quota.admit("b", now).is_ok());
-    drop(held);
-    assert_eq!([(); 3].map(|()| quota.admit("a", now).is_ok()), [true, true, false]);
-    assert!(quota.admit("a", now + std::time::Duration::from_secs(1)).is_ok());
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn one_users_excess_is_refused_and_does_not_touch_another() {
+        let quota = Quota::new(2, 1);
+
+        let held = [quota.admit("a").unwrap(), quota.admit("a").unwrap()];
+        assert!(quota.admit("a").is_err_and(|error| error.message.contains("2 calls and streams open")));
+        assert!(quota.admit("b").is_ok());
+        drop(held);
+
+        // Two of the burst of four are left.
+        assert!(quota.admit("a").is_ok());
+        assert!(quota.admit("a").is_ok());
+        assert!(quota.admit("a").is_err_and(|error| error.message.contains("more than 1 calls a second")));
+
+        tokio::time::advance(Duration::from_secs(1)).await;
+        assert!(quota.admit("a").is_ok());
+        assert!(quota.open.lock().is_empty());
+    }
 }

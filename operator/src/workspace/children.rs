@@ -202,7 +202,7 @@ impl Actor {
             again.inspect(|delay| next.within(*delay));
             if let Some(uid) = wrote {
                 self.written.insert(uid, Instant::now());
-                self.writes.spend(1.0).await;
+                self.writes.spend(1).await;
             }
         }
         result

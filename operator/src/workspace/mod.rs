@@ -16,7 +16,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use ptyard_api::{TtlAction, Workspace, WorkspacePhase, WorkspaceStatus, WorkspaceTemplate, annotation};
 use ptyard_cluster::cache::Family;
-use ptyard_cluster::rate_limit::Bucket;
+use ptyard_cluster::rate_limit::RateLimit;
 use ptyard_cluster::sidecars::Address;
 use ptyard_protocol::link::{AgentSettings, Order, Policy, Provision, Settings};
 use tokio::sync::Notify;
@@ -35,8 +35,8 @@ pub use pods::refusal;
 /// A link that is back within this long, as after a change of leader, never shows in status.
 const LINK_GRACE: Duration = Duration::from_secs(5);
 /// What one workspace may write to the API server, however often its sidecar reports.
-const WRITES_PER_SECOND: f64 = 40.0;
-const WRITE_BURST: f64 = 1200.0;
+const WRITES_PER_SECOND: u32 = 40;
+const WRITE_BURST: u32 = 1200;
 
 /// What it keeps between reconciles only saves work and spaces out retries.
 pub struct Actor {
@@ -49,7 +49,7 @@ pub struct Actor {
     question: Option<lifecycle::Question>,
     /// When each child's status was last written.
     written: HashMap<String, Instant>,
-    writes: Bucket,
+    writes: RateLimit,
 }
 
 /// What the spec asks for, with its template's defaults.
@@ -106,7 +106,7 @@ impl Pass {
 
 impl Actor {
     pub fn new(context: Arc<Context>, family: Family, name: String, wake: Arc<Notify>) -> Self {
-        let writes = Bucket::new(WRITES_PER_SECOND, WRITE_BURST);
+        let writes = RateLimit::new(WRITES_PER_SECOND, WRITE_BURST);
         Self {
             context,
             family,
@@ -174,7 +174,7 @@ impl Actor {
     /// Writes the status so far, if it has changed.
     async fn save(&mut self, pass: &mut Pass) -> Result<()> {
         if pass.workspace.status.as_ref() != Some(&pass.status) {
-            self.writes.spend(1.0).await;
+            self.writes.spend(1).await;
             pass.workspace = self.context.write_status(&*pass.workspace, &pass.status).await?;
         }
         Ok(())

@@ -1,0 +1,18 @@
+//! The groups in which objects are indexed and reconciled.
+
+/// Objects that are reconciled together: a Workspace with its pod, claim, Shells and AgentSessions, or a template
+/// with its warm pool.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Family {
+    pub namespace: String,
+    pub head: Head,
+}
+
+/// The object that a family belongs to, by name. It need not exist.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Head {
+    Workspace(String),
+    Template(String),
+    /// The namespace's objects that cannot be decoded, and so cannot say where they belong.
+    Undecodable,
+}

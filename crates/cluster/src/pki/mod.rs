@@ -1,0 +1,16 @@
+//! The operator's certificate authority, and the certificates that it issues.
+//!
+//! Pods get certificates for serving only, each under a name of its own. So nothing in one pod opens another, and a
+//! reused pod IP is noticed.
+
+mod authority;
+mod certificate;
+mod error;
+mod expiry_tolerant_verifier;
+mod renewing_certificate;
+
+pub use authority::{Authority, AuthorityPem, pod_name};
+pub use certificate::{certified_key, provider, time_left};
+pub use error::Error;
+pub(crate) use expiry_tolerant_verifier::ExpiryTolerantVerifier;
+pub use renewing_certificate::RenewingCertificate;

@@ -1,0 +1,65 @@
+//! A certificate that a long-running process keeps fresh, with no task of its own.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use rustls::SignatureScheme;
+use rustls::client::ResolvesClientCert;
+use rustls::sign::CertifiedKey;
+
+use super::error::Error;
+
+/// A certificate that is loaded again, when it is next wanted, once it has reached an age.
+pub struct RenewingCertificate {
+    load: Box<dyn Fn() -> Result<Arc<CertifiedKey>, Error> + Send + Sync>,
+    max_age: Duration,
+    current: Mutex<Loaded>,
+}
+
+struct Loaded {
+    key: Arc<CertifiedKey>,
+    /// The last attempt, whether or not it succeeded.
+    at: SystemTime,
+}
+
+impl RenewingCertificate {
+    pub fn new(
+        max_age: Duration,
+        load: impl Fn() -> Result<Arc<CertifiedKey>, Error> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let first = Loaded { key: load()?, at: SystemTime::now() };
+        Ok(Self { load: Box::new(load), max_age, current: Mutex::new(first) })
+    }
+
+    pub fn get(&self) -> Arc<CertifiedKey> {
+        let mut current = self.current.lock();
+
+        if current.at.elapsed().is_ok_and(|age| age >= self.max_age) {
+            current.at = SystemTime::now();
+            match (self.load)() {
+                Ok(renewed) => current.key = renewed,
+                Err(error) => tracing::warn!(%error, "cannot renew a certificate; the old one stays"),
+            }
+        }
+
+        current.key.clone()
+    }
+}
+
+impl ResolvesClientCert for RenewingCertificate {
+    fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        Some(self.get())
+    }
+
+    fn has_certs(&self) -> bool {
+        true
+    }
+}
+
+impl fmt::Debug for RenewingCertificate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RenewingCertificate").finish_non_exhaustive()
+    }
+}

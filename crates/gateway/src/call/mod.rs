@@ -1,0 +1,18 @@
+//! One session call, from its path to the last byte of its answer.
+//!
+//! `handler` decides whether the call may be made. `forward` carries it to a sidecar, with `delivery` for the way
+//! there. The answer comes back through an `answer_body`, or for a WebSocket through the `relay`.
+//!
+//! For as long as any of that lasts, the call counts against its user's quota, and is authorized again from time
+//! to time.
+
+mod answer_body;
+mod authorized_call;
+mod delivery;
+mod forward;
+mod frame_tracker;
+mod handler;
+mod headers;
+mod relay;
+
+pub use handler::{CallRecord, handle};

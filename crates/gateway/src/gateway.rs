@@ -1,0 +1,59 @@
+//! The gateway as the operator starts and stops it.
+
+use std::sync::Arc;
+
+use ptyard_cluster::cache::Cache;
+use ptyard_cluster::pki;
+use ptyard_cluster::sidecars::Sidecars;
+use tokio::net::TcpListener;
+
+use crate::app_state::AppState;
+use crate::config::Config;
+use crate::metrics::Metrics;
+use crate::server::{self, Certificates, Tls};
+
+/// The server of the session API.
+pub struct Gateway {
+    state: Arc<AppState>,
+    certificates: Arc<Certificates>,
+}
+
+impl Gateway {
+    pub fn new(
+        config: Config,
+        client: kube::Client,
+        cache: Arc<Cache>,
+        sidecars: Arc<Sidecars>,
+        metrics: Metrics,
+    ) -> Result<Arc<Self>, pki::Error> {
+        let certificates = Arc::new(Certificates::new(&config, sidecars.authority().clone())?);
+        let state = Arc::new(AppState::new(config, client, cache, sidecars, metrics));
+
+        Ok(Arc::new(Self { state, certificates }))
+    }
+
+    /// Serves until [`Self::close`].
+    pub async fn serve(self: Arc<Self>, listener: TcpListener) -> Result<(), pki::Error> {
+        let state = &self.state;
+        let tls = Tls::new(self.certificates.clone(), state.config.aggregated)?;
+
+        tokio::select! {
+            () = server::accept_connections(listener, tls, state.clone()) => {}
+            () = state.front_proxy.watch_settings(), if state.config.aggregated => {}
+            () = state.closing.cancelled() => {}
+        }
+        Ok(())
+    }
+
+    /// Whether the gateway can tell who is calling, through the API server as well as at its own endpoint.
+    pub fn is_ready(&self) -> bool {
+        !self.state.config.aggregated || self.state.front_proxy.is_loaded()
+    }
+
+    /// Tells every client to try again elsewhere, and returns when all have been told.
+    pub async fn close(&self) {
+        self.state.closing.cancel();
+        self.state.tasks.close();
+        self.state.tasks.wait().await;
+    }
+}

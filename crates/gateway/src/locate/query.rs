@@ -1,0 +1,50 @@
+//! What a call says about the object that it means.
+
+use ptyard_protocol::routes::{Kind, Route, Style};
+
+use crate::session_path::SessionPath;
+
+#[derive(Debug, Clone)]
+pub struct Query {
+    pub namespace: String,
+    pub name: String,
+    pub route: &'static Route,
+    /// The caller has seen the object with this UID, perhaps before this replica has.
+    pub uid: Option<String>,
+    /// The caller is coming back to a session, and a new pod would be of no use to it.
+    pub resumes: bool,
+}
+
+impl Query {
+    /// `parameters` is the URL's query string.
+    pub fn new(path: &SessionPath, parameters: &str) -> Self {
+        let mut query = Self {
+            namespace: path.resource.namespace.clone(),
+            name: path.resource.name.clone(),
+            route: path.route(),
+            uid: None,
+            resumes: false,
+        };
+
+        for (key, value) in form_urlencoded::parse(parameters.as_bytes()) {
+            match &*key {
+                "uid" => query.uid = Some(value.into_owned()),
+                "sessionId" => query.resumes = query.route.style == Style::Socket,
+                _ => {}
+            }
+        }
+
+        query
+    }
+
+    /// Whether the call may mean a Shell that does not exist yet. The only object with session routes that the
+    /// operator makes is a workspace's default Shell. A caller that knows a UID or a session means one that existed.
+    pub fn may_precede_its_shell(&self) -> bool {
+        self.route.kind == Kind::Shell && self.uid.is_none() && !self.resumes
+    }
+
+    /// Whether the call may bring work to a workspace that was about to sleep.
+    pub fn brings_work(&self) -> bool {
+        self.route.wakes_workspace() && !self.resumes
+    }
+}

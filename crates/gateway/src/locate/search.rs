@@ -1,0 +1,72 @@
+//! One call's wait for its object or its pod.
+
+use std::time::Duration;
+
+use ptyard_protocol::{ApiError, limits};
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use super::decision::{self, Destination, Obstacle};
+use super::locator::Locator;
+use super::query::Query;
+use super::view::View;
+
+/// All of a search's waits together last at most [`limits::STARTUP_WAIT`].
+pub struct Search<'a> {
+    locator: &'a Locator,
+    query: &'a Query,
+    /// Subscribed before the first view is read, so that no change is missed.
+    changes: watch::Receiver<()>,
+    deadline: Instant,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(locator: &'a Locator, query: &'a Query) -> Self {
+        Self { locator, query, changes: locator.changes(), deadline: Instant::now() + limits::STARTUP_WAIT }
+    }
+
+    /// The UID of the call's object, once it exists.
+    pub async fn subject_uid(&mut self) -> Result<String, ApiError> {
+        self.until(decision::subject_uid).await
+    }
+
+    /// The sidecar that serves the call, once there is one.
+    pub async fn destination(&mut self) -> Result<Destination, ApiError> {
+        self.until(decision::destination).await
+    }
+
+    pub fn has_time_left(&self) -> bool {
+        Instant::now() < self.deadline
+    }
+
+    /// Waits until the cluster changes, but no longer than `patience`. Fails with the cause when the time is up.
+    pub async fn pause(&mut self, patience: Duration, cause: &str) -> Result<(), ApiError> {
+        let until = self.deadline.min(Instant::now() + patience);
+        let _ = timeout_at(until, self.changes.changed()).await;
+
+        if self.has_time_left() {
+            return Ok(());
+        }
+        let message = format!("not ready after {} s: {cause}", limits::STARTUP_WAIT.as_secs());
+        Err(ApiError::new(504, "Timeout", message))
+    }
+
+    async fn until<T>(&mut self, decide: fn(&Query, &View) -> Result<T, Obstacle>) -> Result<T, ApiError> {
+        let mut view = self.locator.first_view(self.query).await?;
+
+        loop {
+            let cause = match decide(self.query, &view) {
+                Ok(found) => return Ok(found),
+                Err(Obstacle::Refuse(error)) => return Err(error),
+                Err(Obstacle::Wait(cause)) => cause,
+                Err(Obstacle::Wake(workspace)) => {
+                    self.locator.wake(&workspace).await?;
+                    decision::workspace_summary(&workspace)
+                }
+            };
+
+            self.pause(limits::STARTUP_WAIT, &cause).await?;
+            view = self.locator.next_view(self.query).await?;
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The gateway's HTTP, over connections in memory and against a mock API server. No pod is ever reached.
+
+mod calls;
+mod fixture;
+mod routing;
