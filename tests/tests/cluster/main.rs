@@ -6,6 +6,7 @@ mod admission;
 mod attach;
 mod bridge;
 mod cli;
+mod early_calls;
 mod encodings;
 mod files;
 mod fleet;
