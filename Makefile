@@ -1,12 +1,12 @@
 # The logic is in hack/. Variables given on the command line reach it through the environment.
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo up down env build test test-install bench soak fuzz lint crds openapi images push dist
+.PHONY: help demo up down env build test test-upgrade test-install bench soak fuzz lint crds openapi images push dist
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo '  PROFILE=dev               use debug builds in build, up, env, demo and test'
+	@echo '  PROFILE=dev               use debug builds in build, up, env, demo and the tests'
 	@echo '  CLUSTER_TYPE=kind|native  the local cluster; by default kind where Docker runs, else hack/cluster'
 	@echo '  HELM_FLAGS="--set …"      more chart values for up'
 	@echo '  TESTS="--test NAME …"     arguments for cargo test'
@@ -30,6 +30,9 @@ build: ## Compile the operator, the sidecar and the command line
 
 test: ## Run every test, cluster tests included
 	@hack/test $(TESTS)
+
+test-upgrade: ## Upgrade the last release to the source; this deletes the local workspaces
+	@hack/test-upgrade
 
 test-install: up ## Test the command line as cargo install builds it from the last commit
 	@hack/test-install

@@ -25,7 +25,12 @@ pub struct Terminal {
 
 impl Namespace {
     pub fn terminal(&self, arguments: &[&str]) -> Terminal {
-        let (child, master, slave) = self.under_pty("ptyard", arguments);
+        self.terminal_with("ptyard", arguments)
+    }
+
+    /// A terminal for another build of the CLI.
+    pub fn terminal_with(&self, program: &str, arguments: &[&str]) -> Terminal {
+        let (child, master, slave) = self.under_pty(program, arguments);
         let (mut reader, (sender, output)) = (master.try_clone().unwrap(), mpsc::unbounded_channel());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
