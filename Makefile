@@ -1,7 +1,7 @@
 # The logic is in hack/. Variables given on the command line reach it through the environment.
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo up down env build test test-upgrade test-install bench soak fuzz lint crds openapi images push dist
+.PHONY: help demo up down env build test test-unit test-upgrade test-install bench soak fuzz lint crds openapi images push dist
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,9 @@ build: ## Compile the operator, the sidecar and the command line
 
 test: ## Run every test, cluster tests included
 	@hack/test $(TESTS)
+
+test-unit: ## Run the tests that need no cluster
+	@hack/test --unit
 
 test-upgrade: ## Upgrade the last release to the source; this deletes the local workspaces
 	@hack/test-upgrade

@@ -37,6 +37,38 @@ quietly() {
   }
 }
 
+# run_groups PREFIX GROUP…: runs the function PREFIX_GROUP for each group, also after one has failed.
+# It ends with a summary, and exits if any failed.
+run_groups() {
+  local prefix=$1 group status passed='' failed=''
+  shift
+  for group; do
+    have "${prefix}_$group" || usage
+  done
+  for group; do
+    step "$prefix: $group"
+    # Not a condition, since bash would then ignore the failure of all but the function's last command.
+    set +e
+    (
+      set -e
+      "${prefix}_$group"
+    )
+    status=$?
+    set -e
+    if ((status == 0)); then passed+=" $group"; else failed+=" $group"; fi
+  done
+  step "passed:${passed:- none}"
+  [[ -z $failed ]] || die "failed:$failed"
+}
+
+# Puts helm and kubectl on PATH. Where hack/cluster can run, it installs them if they are missing.
+need_helm() {
+  PATH=$cluster_tools/bin:$PATH
+  if have helm && have kubectl; then return; fi
+  "$hack/cluster" check 2>/dev/null || die "please install helm and kubectl"
+  "$hack/cluster" install
+}
+
 # Installs what is missing. Each argument is PACKAGE, or PACKAGE:FILE where the program or absolute
 # path that proves it installed has another name.
 need_packages() {
