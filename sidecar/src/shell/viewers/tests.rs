@@ -32,6 +32,7 @@ impl Client {
     fn receive(&mut self, message: Message, printed: &[u8]) {
         match message {
             Message::Binary(bytes) => {
+                assert!(!bytes.is_empty(), "an empty frame at {}", self.offset);
                 assert!(printed[self.offset..].starts_with(&bytes), "other bytes than those at {}", self.offset);
                 self.offset += bytes.len();
                 self.bytes += bytes.len();
