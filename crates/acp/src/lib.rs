@@ -1,4 +1,70 @@
-//! Conversations with coding agents over the Agent Client Protocol, with no I/O and no clock.
+//! Conversations with a coding agent over the Agent Client Protocol (ACP), as state machines with no I/O and no clock.
+//!
+//! The sidecar tells a [`Bridge`] each event and the time, and carries out the [`Effect`]s that it gives back.
+//!
+//! ```text
+//! Bridge ─┬─ advance          the rules that span conversations: who goes on, and when the agent is replaced
+//!         ├─ process          the one agent process
+//!         └─ Conversation ─┬─ turns, running_turn, record   the queue, the turn that runs, what is stored
+//!            (any number)  ├─ preflight, session            checking the agent, and opening the session in it
+//!                          ├─ permissions                   requests, the policy's verdict, people's answers
+//!                          └─ tool_calls, updates, usage    what goes into history, and what is counted
+//! Client                      one attached ACP client
+//! Decoder, Message            JSON-RPC, one message a line
+//! profile                     what one known agent needs
+//! ```
+//!
+//! Messages stay raw JSON from end to end, so fields and methods that we do not know pass through. The members that we
+//! act on are read into ACP's schema types.
 
+mod advance;
+mod bridge;
+mod client;
+mod conversation;
+mod conversations;
+mod decoder;
+mod effect;
+mod ending;
+mod failure;
+mod file_request;
+mod handshake;
+mod ids;
+mod json;
+mod method;
+mod outbox;
+mod permission_request;
+mod permissions;
+mod preflight;
+mod process;
 pub mod profile;
+mod prompt;
+mod record;
+mod refusal;
+mod rpc;
+mod running_turn;
+mod session;
+mod status;
+mod time;
+mod tool_calls;
+mod turns;
+mod updates;
 pub mod usage;
+mod workspace;
+
+pub use bridge::Bridge;
+pub use client::{Client, Command, IN_FLIGHT, Start};
+pub use conversation::Conversation;
+pub use decoder::{Decoder, Line};
+pub use effect::{ConversationEffect, Effect};
+pub use failure::Failure;
+pub use file_request::{Access, FileRequest};
+pub use ids::{ConversationId, Ticket, Token};
+pub use process::{Dismissal, Exit, START_TIMEOUT};
+pub use prompt::{Admission, Origin, Prompt};
+pub use record::Record;
+pub use refusal::Refusal;
+pub use rpc::{Message, Outcome, ParseError};
+pub use running_turn::CANCEL_GRACE;
+pub use time::Time;
+pub use updates::FinalMessage;
+pub use workspace::Workspace;

@@ -1,0 +1,463 @@
+//! One conversation: ties its turns, its session in the agent and its requests for permission to each other.
+//!
+//! The bridge owns it and calls its events. Others can only read it.
+
+use std::time::Duration;
+
+use agent_client_protocol_schema::v1::SessionId;
+use ptyard_protocol::agent::{ConversationState, Event, Turn, Usage};
+use ptyard_protocol::link::{AgentSettings, ConversationReport};
+use serde_json::Value;
+
+use crate::effect::{ConversationEffect, Effect};
+use crate::ending::Ending;
+use crate::failure::Failure;
+use crate::file_request::FileRequest;
+use crate::handshake::Handshake;
+use crate::ids::{ConversationId, Ticket, Token};
+use crate::outbox::Outbox;
+use crate::permission_request::PermissionRequest;
+use crate::permissions::{Asker, Permissions};
+use crate::preflight::Preflight;
+use crate::process::{Loss, Process, Waiters};
+use crate::profile::opencode::{OwnConfig, Verdict};
+use crate::prompt::{Admission, Prompt};
+use crate::record::Record;
+use crate::refusal::Refusal;
+use crate::rpc::Outcome;
+use crate::running_turn::{Finish, RunningTurn, Stage};
+use crate::session::{Progress, Session, Waiter};
+use crate::time::Time;
+use crate::tool_calls::ToolCalls;
+use crate::turns::Turns;
+use crate::usage::{self, CostMeter};
+use crate::{status, updates};
+
+/// `lastProgressAt` moves in steps of this, so that a stream of tokens is not a stream of reports.
+const PROGRESS_STEP_MS: i64 = 1000;
+
+pub struct Conversation {
+    id: ConversationId,
+    record: Record,
+    turns: Turns,
+    preflight: Preflight,
+    session: Session,
+    permissions: Permissions,
+    tool_calls: ToolCalls,
+    cost: CostMeter,
+    /// The current process never ended this conversation's last turn, so the conversation waits for the next one.
+    wedged: bool,
+    expects_prompt: bool,
+    presence: Presence,
+}
+
+#[derive(PartialEq)]
+enum Presence {
+    Kept,
+    /// It has been deleted, and its running turn is being stopped.
+    Leaving,
+    Erased,
+}
+
+/// What anyone may read.
+impl Conversation {
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// A turn by id, by default the latest.
+    pub fn turn(&self, id: Option<&str>) -> Option<&Turn> {
+        self.record.turn(id)
+    }
+
+    /// Whether `spec.prompt` is still to come, as during the workspace's setup.
+    pub fn expects_prompt(&self) -> bool {
+        self.expects_prompt
+    }
+
+    pub fn is_erased(&self) -> bool {
+        self.presence == Presence::Erased
+    }
+
+    pub fn status(&self) -> ConversationState {
+        status::status(&self.record, &self.turns, &self.permissions)
+    }
+
+    pub fn report(&self) -> ConversationReport {
+        status::report(&self.id, &self.record, &self.turns, &self.permissions)
+    }
+
+    /// The first step of taking a prompt. The caller appends the entry, and calls [`crate::Bridge::prompt_recorded`].
+    pub fn admit(&self, prompt: &Prompt) -> Result<Admission, Refusal> {
+        match self.turns.admit(prompt, &self.record)? {
+            Admission::New(_) if self.presence != Presence::Kept => Err(Refusal::Deleted),
+            admission => Ok(admission),
+        }
+    }
+
+    pub(crate) fn id(&self) -> &ConversationId {
+        &self.id
+    }
+
+    pub(crate) fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub(crate) fn permissions(&self) -> &Permissions {
+        &self.permissions
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.turns.is_idle()
+    }
+
+    /// Whether ending the agent would interrupt its turn.
+    pub(crate) fn occupies_agent(&self) -> bool {
+        self.turns.running().is_some_and(RunningTurn::occupies_agent)
+    }
+
+    pub(crate) fn needs_agent(&self) -> bool {
+        !self.wedged && (self.session.has_waiters() || self.stage() == Some(Stage::AwaitingSession))
+    }
+
+    /// Whether it is on its way to using the current process.
+    pub(crate) fn is_being_prepared(&self) -> bool {
+        self.needs_agent() && self.preflight.is_under_way()
+    }
+
+    pub(crate) fn has_ignored_cancel(&self) -> bool {
+        self.stage() == Some(Stage::Unanswered)
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Duration> {
+        let turn = self.turns.running().and_then(RunningTurn::deadline);
+        turn.into_iter().chain(self.session.deadline()).min()
+    }
+
+    fn stage(&self) -> Option<Stage> {
+        self.turns.running().map(RunningTurn::stage)
+    }
+}
+
+/// Events from the operator, routes and clients.
+impl Conversation {
+    pub(crate) fn new(id: ConversationId, record: Record) -> Self {
+        Self {
+            cost: CostMeter::resumed(record.usage.cost),
+            record,
+            turns: Turns::new(id.clone()),
+            preflight: Preflight::new(id.clone()),
+            session: Session::new(id.clone()),
+            permissions: Permissions::new(id.clone()),
+            tool_calls: ToolCalls::default(),
+            wedged: false,
+            expects_prompt: false,
+            presence: Presence::Kept,
+            id,
+        }
+    }
+
+    pub(crate) fn expect_prompt(&mut self, expected: bool, out: &mut Outbox) {
+        self.expects_prompt = expected;
+        out.announce(&self.id);
+    }
+
+    pub(crate) fn prompt_recorded(&mut self, prompt: Prompt, seq: u64, out: &mut Outbox) -> Turn {
+        self.turns.enqueue(prompt, seq, &mut self.record, out)
+    }
+
+    pub(crate) fn first_prompt_refused(&mut self, turn: String, cause: String, out: &mut Outbox) {
+        self.turns.first_prompt_refused(turn, cause, &mut self.record, out);
+    }
+
+    /// Cancels one turn, or all that have not ended. Returns the running turn, if it is among them.
+    pub(crate) fn cancel(&mut self, id: Option<&str>, now: Time, out: &mut Outbox) -> Option<String> {
+        self.turns.cancel_queued(id, &mut self.record, now, out);
+
+        let running = self.turns.running()?.id().to_owned();
+        if id.is_some_and(|id| id != running) {
+            return None;
+        }
+        self.abort(Ending::cancelled(), now, out);
+        Some(running)
+    }
+
+    /// Makes the running turn stop, and end like this. The first reason counts.
+    pub(crate) fn abort(&mut self, ending: Ending, now: Time, out: &mut Outbox) {
+        self.drive_turn(now, out, |turn, out| turn.abort(ending, now, out));
+    }
+
+    pub(crate) fn lose_turns(&mut self, now: Time, out: &mut Outbox) {
+        if self.stage() == Some(Stage::Prompted) {
+            self.abort(Ending::lost(), now, out);
+        }
+        self.permissions.withdraw(out);
+        self.turns.lose_all(&mut self.record, now, out);
+    }
+
+    pub(crate) fn decide(
+        &mut self,
+        id: &str,
+        option: &str,
+        by: &str,
+        now: Time,
+        out: &mut Outbox,
+    ) -> Result<(), Refusal> {
+        self.permissions.decided(id, option, by, out)?;
+        // The agent was not stalled for the time that it waited.
+        self.record.last_progress_ms = Some(now.unix_ms);
+        Ok(())
+    }
+
+    pub(crate) fn add_waiter(&mut self, waiter: Waiter) {
+        self.session.add_waiter(waiter);
+    }
+
+    pub(crate) fn remove_waiter(&mut self, ticket: Ticket) {
+        self.session.remove_waiter(ticket);
+    }
+
+    pub(crate) fn deleted(&mut self, now: Time, out: &mut Outbox) {
+        if self.presence == Presence::Kept {
+            self.presence = Presence::Leaving;
+            self.cancel(None, now, out);
+        }
+    }
+}
+
+/// The steps of `advance`, and the answers to their effects.
+impl Conversation {
+    /// Does what no other conversation has a say in.
+    pub(crate) fn advance(&mut self, settings: &AgentSettings, process: &Process, now: Time, out: &mut Outbox) {
+        self.permissions.recorded(settings, process.opencode_settings(), out);
+
+        if let Some(turn) = self.turns.running_mut() {
+            if self.permissions.has_pending() {
+                turn.pause_clock(now);
+            } else {
+                turn.resume_clock(now);
+            }
+        }
+        self.turns.start_next(Duration::from_millis(settings.turn_timeout_ms), &mut self.record, now, out);
+        if !self.needs_agent() {
+            self.preflight.finish();
+        }
+
+        if self.presence == Presence::Leaving && self.turns.is_idle() {
+            self.presence = Presence::Erased;
+            self.session.fail_waiters(&Failure::new(Refusal::Deleted.to_string()), out);
+            self.session.close(process.ready(), out);
+            out.push_for(&self.id, ConversationEffect::Erase);
+        }
+    }
+
+    pub(crate) fn running_turn(&mut self) -> Option<&mut RunningTurn> {
+        self.turns.running_mut()
+    }
+
+    pub(crate) fn take_restart(&mut self) -> Option<OwnConfig> {
+        self.preflight.take_restart()
+    }
+
+    /// The conversation needs the agent, and the agent is ready. Takes the next step towards using it.
+    pub(crate) fn agent_ready(&mut self, agent: &Handshake, now: Time, out: &mut Outbox) {
+        if self.session.is_opening() {
+            return;
+        }
+        match (self.preflight.passed().map(String::from), self.session.open_id().cloned()) {
+            (_, Some(session)) if !agent.is_opencode() => self.use_session(session, None, out),
+            (Some(directory), Some(session)) => self.use_session(session, Some(&directory), out),
+            (Some(directory), None) => {
+                self.session.open(directory, self.record.acp_session_id.as_deref(), agent, now, out);
+            }
+            (None, _) => {
+                if let Err(failure) = self.preflight.begin(self.record.working_dir.as_deref(), out) {
+                    self.fail_waiters(&failure, now, out);
+                }
+            }
+        }
+    }
+
+    fn use_session(&mut self, session: SessionId, opencode_directory: Option<&str>, out: &mut Outbox) {
+        self.preflight.finish();
+        self.session.serve_waiters(out);
+
+        if let Some(turn) = self.turns.running_mut()
+            && turn.stage() == Stage::AwaitingSession
+        {
+            self.record.prompted = true;
+            out.save(&self.id);
+            turn.session_ready(session, opencode_directory, out);
+        }
+    }
+
+    pub(crate) fn directory_resolved(
+        &mut self,
+        path: Result<String, String>,
+        agent: &Handshake,
+        now: Time,
+        out: &mut Outbox,
+    ) {
+        if let Err(failure) = self.preflight.directory_resolved(path, agent, out) {
+            self.fail_waiters(&failure, now, out);
+        }
+    }
+
+    pub(crate) fn checked(&mut self, token: Token, verdict: Result<Verdict, String>, now: Time, out: &mut Outbox) {
+        if let Err(failure) = self.preflight.checked(token, verdict) {
+            self.fail_waiters(&failure, now, out);
+        }
+    }
+
+    pub(crate) fn usage_counted(&mut self, token: Token, total: Option<Usage>, now: Time, out: &mut Outbox) {
+        self.drive_turn(now, out, |turn, out| turn.usage_counted(token, total, out));
+    }
+
+    pub(crate) fn record_flushed(&mut self, token: Token, result: Result<(), String>, now: Time, out: &mut Outbox) {
+        self.drive_turn(now, out, |turn, out| turn.flushed(token, result, out));
+    }
+
+    pub(crate) fn time_passed(&mut self, now: Time, out: &mut Outbox) {
+        if let Some(failure) = self.session.time_passed(now) {
+            self.fail_waiters(&failure, now, out);
+        }
+        self.drive_turn(now, out, |turn, out| turn.time_passed(now, out));
+    }
+
+    /// The agent ignored a cancel, and is ended at once. The turn ends when it has gone.
+    pub(crate) fn await_agents_end(&mut self, out: &mut Outbox) {
+        self.wedge("now", out);
+        if let Some(turn) = self.turns.running_mut() {
+            turn.await_exit();
+        }
+    }
+
+    /// The agent ignored a cancel, but other conversations still use it.
+    pub(crate) fn give_up_turn(&mut self, now: Time, out: &mut Outbox) {
+        self.wedge("when its other conversations are idle", out);
+        self.end_turn(Ending::cancelled().into(), now, out);
+    }
+
+    fn wedge(&mut self, when: &str, out: &mut Outbox) {
+        self.wedged = true;
+        let text = format!("The agent ignored the cancel, so its process is ended {when}.");
+        out.append(&self.id, Event::Notice { text });
+    }
+
+    /// Fails the clients and the turn that wait for the session.
+    pub(crate) fn fail_waiters(&mut self, failure: &Failure, now: Time, out: &mut Outbox) {
+        self.session.fail_waiters(failure, out);
+        if self.stage() == Some(Stage::AwaitingSession) {
+            self.end_turn(Ending::from(failure.clone()).into(), now, out);
+        }
+    }
+
+    /// Gives the running turn an event, and acts on what that made of it.
+    fn drive_turn(
+        &mut self,
+        now: Time,
+        out: &mut Outbox,
+        event: impl FnOnce(&mut RunningTurn, &mut Outbox) -> Option<Finish>,
+    ) {
+        let Some(turn) = self.turns.running_mut() else { return };
+        if let Some(finish) = event(turn, out) {
+            self.end_turn(finish, now, out);
+        } else if turn.aborted().is_some() {
+            self.permissions.withdraw(out);
+        }
+    }
+
+    fn end_turn(&mut self, finish: Finish, now: Time, out: &mut Outbox) {
+        self.permissions.withdraw(out);
+        self.tool_calls = ToolCalls::default();
+        self.turns.end_running(finish, &mut self.record, now, out);
+    }
+}
+
+/// Events from the agent.
+impl Conversation {
+    pub(crate) fn session_answered(&mut self, outcome: Outcome, now: Time, out: &mut Outbox) {
+        match self.session.answered(outcome, now, out) {
+            None | Some(Progress::Resumed | Progress::StartingOver) => {}
+            Some(Progress::Failed(failure)) => self.fail_waiters(&failure, now, out),
+            Some(Progress::Created { id, obstacle }) => {
+                if self.record.prompted {
+                    let text = format!(
+                        "The agent could not resume this conversation ({obstacle}). It starts afresh and does not \
+                         remember the earlier turns."
+                    );
+                    out.append(&self.id, Event::Notice { text });
+                }
+                self.record.acp_session_id = Some(id.to_string());
+                self.record.prompted = false;
+                self.cost = CostMeter::default();
+                out.save(&self.id);
+            }
+        }
+    }
+
+    pub(crate) fn prompt_answered(&mut self, outcome: Outcome, now: Time, out: &mut Outbox) {
+        self.drive_turn(now, out, |turn, out| turn.answered(outcome, out));
+    }
+
+    /// The parameters of a `session/update`. It may come after its turn has ended.
+    pub(crate) fn updated(&mut self, params: Value, process: &Process, now: Time, out: &mut Outbox) {
+        if self.session.is_replaying() {
+            return;
+        }
+        if self.record.last_progress_ms.is_none_or(|last| now.unix_ms.saturating_sub(last) >= PROGRESS_STEP_MS) {
+            self.record.last_progress_ms = Some(now.unix_ms);
+            out.push(Effect::Report);
+        }
+        // opencode's cost is read with its tokens, so that its subagents' is included.
+        if process.opencode_settings().is_none()
+            && let Some(cost) = self.cost.read(&params["update"])
+        {
+            usage::add(&mut self.record.usage, cost);
+            out.save(&self.id);
+        }
+
+        if self.tool_calls.updated(&params["update"]) {
+            out.append(&self.id, updates::to_entry(params));
+        } else {
+            out.push_for(&self.id, ConversationEffect::Snapshot(params));
+        }
+    }
+
+    pub(crate) fn permission_requested(&mut self, asker: Asker, params: Value, now: Time, out: &mut Outbox) {
+        let request = PermissionRequest::parse(out.new_name(), params, &self.tool_calls, now);
+        self.permissions.requested(request, asker, out);
+
+        // opencode blocks every later request behind one that is left open, so none outlives its turn.
+        if self.turns.running().is_none_or(|turn| turn.aborted().is_some()) {
+            self.permissions.withdraw(out);
+        }
+    }
+
+    /// The policy for this request is `Ask`.
+    pub(crate) fn file_requested(&mut self, request: FileRequest, now: Time, out: &mut Outbox) {
+        if self.permissions.is_approved(request.tool_kind()) {
+            out.push(Effect::ServeFile(request));
+        } else {
+            let params = request.as_permission_request(&out.new_name());
+            self.permission_requested(Asker::File(request), params, now, out);
+        }
+    }
+
+    pub(crate) fn agent_gone(&mut self, loss: &Loss, now: Time, out: &mut Outbox) {
+        let waiters_fail = match loss.waiters {
+            Waiters::AllFail => true,
+            Waiters::OpeningFail => self.session.is_opening(),
+            Waiters::AllRetry => false,
+        };
+        if waiters_fail {
+            self.fail_waiters(&loss.failure, now, out);
+        }
+        self.drive_turn(now, out, |turn, _| turn.agent_gone(&loss.failure));
+
+        self.permissions.withdraw(out);
+        self.preflight.agent_gone();
+        self.session.reset(out);
+        self.wedged = false;
+    }
+}

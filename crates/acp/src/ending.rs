@@ -1,0 +1,55 @@
+//! How a turn ended.
+
+use ptyard_protocol::agent::stop_reason;
+use serde_json::Value;
+
+use crate::failure::Failure;
+
+/// How much of an error is kept.
+const ERROR_BYTES: usize = 2048;
+/// The longest stop reason that is accepted from an agent.
+const STOP_REASON_BYTES: usize = 64;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Ending {
+    /// Text and not ACP's enum, since ptyard has reasons of its own and passes on those that an agent invents.
+    pub stop_reason: String,
+    pub error: Option<String>,
+    pub stderr: Option<String>,
+}
+
+impl Ending {
+    pub fn cancelled() -> Self {
+        Self { stop_reason: stop_reason::CANCELLED.into(), error: None, stderr: None }
+    }
+
+    pub fn lost() -> Self {
+        let error = "the workspace's pod or sidecar stopped before the turn ended; the prompt was not sent again";
+        Self::with_error(stop_reason::LOST, error.into())
+    }
+
+    pub fn failed(error: String) -> Self {
+        Self::with_error(stop_reason::ERROR, error)
+    }
+
+    pub fn with_error(stop_reason: &str, mut error: String) -> Self {
+        error.truncate(error.floor_char_boundary(ERROR_BYTES));
+        Self { stop_reason: stop_reason.into(), error: Some(error), stderr: None }
+    }
+
+    /// What the agent's response to the prompt says.
+    pub fn answered(response: &Value) -> Self {
+        match response["stopReason"].as_str() {
+            Some(reason) if reason.len() <= STOP_REASON_BYTES => {
+                Self { stop_reason: reason.into(), error: None, stderr: None }
+            }
+            _ => Self::failed("the agent ended the turn without a stop reason".into()),
+        }
+    }
+}
+
+impl From<Failure> for Ending {
+    fn from(failure: Failure) -> Self {
+        Self { stderr: failure.stderr, ..Self::failed(failure.message) }
+    }
+}

@@ -1,0 +1,10 @@
+//! The bridge against a simulated sidecar, volume, clock and agent.
+
+mod any_order;
+mod clients;
+mod opencode;
+mod permissions;
+mod process;
+mod sim;
+mod turns;
+mod updates;
