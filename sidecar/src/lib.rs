@@ -39,14 +39,10 @@ mod usage;
 use std::io;
 use std::sync::Arc;
 
-use host::Host;
 pub use paths::Paths;
 pub use process::Reaper;
 pub use setup::answer_git;
 use tokio::net::TcpListener;
-
-#[allow(unused_imports, reason = "until every module imports these from where they live")]
-use self::{clock::now_ms, crypto::provider as crypto, disk::blocking, ids::is_uid, ids::new_id};
 
 /// Runs a sidecar until `stop` is ready, and then ends its processes.
 ///

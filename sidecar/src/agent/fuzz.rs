@@ -1,54 +1,128 @@
 //! What must hold whatever an agent writes, and whatever is in a conversation's folder.
 
+use std::io;
 use std::sync::Arc;
 
-use ptyard_protocol::agent::{Event, Turn};
-use ptyard_protocol::link::Converse;
+use ptyard_acp::{
+    ConversationEffect, ConversationId, Decoder, Effect, FinalMessage, Line, Message, Origin, Prompt, Record, Time,
+    Workspace,
+};
+use ptyard_protocol::agent::{Entry, Event};
+use serde_json::{Value, json};
 
-use super::Bridge;
-use super::conversation::Conversation;
-use super::rpc::{self, Message};
-use crate::Host;
+use super::bridge::Bridge;
+use super::driver::Machine;
+use super::history::{Reader, Writer};
 use crate::files::Root;
+use crate::host::Host;
 
-fn open(host: &Arc<Host>) -> Bridge {
-    Bridge::open(host.clone(), Arc::new(Root::open(&host.paths.state).expect("the folder exists")))
-}
+const SESSION: &str = "s";
+const TURN: &str = "t";
 
-/// The `seq` of every entry that a reader gets.
-async fn history(conversation: &Conversation) -> std::io::Result<Vec<u64>> {
-    let (mut reader, mut all) = (conversation.reader(0), Vec::new());
-    while let entries @ [_, ..] = &reader.read(100).await?[..] {
-        all.extend(entries.iter().map(|entry| entry.seq));
+/// Feeds `data` to the bridge as the output of an agent that is in the middle of a turn.
+pub async fn lines(host: Arc<Host>, mut data: &[u8]) {
+    let folder = host.paths.state.join("conversation");
+    let mut turn = Turn::begin(Writer::new(folder.clone()));
+
+    let mut decoder = Decoder::default();
+    while !data.is_empty() {
+        turn.receive(decoder.decode(&mut data));
     }
-    Ok(all)
-}
+    turn.receive(decoder.finish());
 
-pub async fn lines(host: Arc<Host>, data: &[u8]) {
-    let bridge = open(&host);
-    bridge.converse(Converse { uid: "a".into(), ..Converse::default() });
-    let conversation = bridge.conversation("a").expect("it was just made");
-    for line in data.split(|byte| *byte == b'\n') {
-        match Message::from_line(line) {
-            Some(Message::Notification { params, .. }) => conversation.update(params),
-            Some(Message::Request { params, .. }) => conversation.ask(params, None, Box::new(drop)),
-            Some(Message::Response { outcome: Err(error), .. }) => drop(rpc::describe(&error)),
-            _ => {}
-        }
+    let entries = read_all(Reader::new(folder, 0)).await.expect("the history was just written");
+    let written = Vec::from_iter(1..=turn.history.last());
+    assert_eq!(Vec::from_iter(entries.iter().map(|entry| entry.seq)), written, "an entry cannot be read back");
+
+    let mut message = FinalMessage::of(TURN);
+    for entry in &entries {
+        message.read(&entry.event);
     }
-    let written = conversation.lock().history.last();
-    assert_eq!(history(&conversation).await.ok(), Some(Vec::from_iter(1..=written)), "an entry cannot be read back");
-    assert!(conversation.final_message(&Turn::default()).await.is_ok());
 }
 
+/// Opens the volume, and appends to each conversation's history.
 pub async fn stored(host: Arc<Host>) {
-    let bridge = open(&host);
-    let conversations: Vec<_> = bridge.conversations.lock().values().cloned().collect();
-    for conversation in conversations {
-        let appended = conversation.log(&mut conversation.lock(), Event::Notice { text: String::new() });
-        if let (Ok(seq), Ok(all)) = (appended, history(&conversation).await) {
-            assert_eq!(all.last(), Some(&seq), "a new entry is hidden from readers");
+    let root = Root::open(&host.paths.state).expect("the folder exists");
+    let bridge = Bridge::open(host, Arc::new(root));
+
+    for report in bridge.reports() {
+        let conversation = bridge.conversation(&report.uid).expect("it was reported");
+        let prompt = Prompt::text(crate::ids::new_id(), "text", "fuzz".into(), Origin::Route);
+        if let Ok(turn) = conversation.prompt(prompt)
+            && let Ok(entries) = read_all(conversation.reader(0)).await
+        {
+            let is_its_prompt =
+                |entry: &Entry| matches!(&entry.event, Event::Prompt { turn: id, .. } if *id == turn.id);
+            assert!(entries.iter().any(is_its_prompt), "a new entry is hidden from readers");
         }
         conversation.status();
+    }
+}
+
+async fn read_all(mut reader: Reader) -> io::Result<Vec<Entry>> {
+    let mut all = Vec::new();
+    loop {
+        let entries = reader.read(100).await?;
+        if entries.is_empty() {
+            return Ok(all);
+        }
+        all.extend(entries);
+    }
+}
+
+/// The state machine with a real history, and with no process behind it.
+struct Turn {
+    machine: Machine,
+    history: Writer,
+}
+
+impl Turn {
+    fn begin(history: Writer) -> Self {
+        let id = ConversationId::new("a");
+        let mut machine = Machine::new(0);
+        machine.workspace_changed(Workspace { is_set_up: true, ..Workspace::default() });
+        machine.add(id.clone(), Record::default(), Time::default());
+        let prompt = Prompt::text(TURN.into(), "text", "fuzz".into(), Origin::Route);
+        machine.prompt_recorded(&id, prompt, 0).expect("it was just added");
+
+        let mut turn = Self { machine, history };
+        turn.carry_out_effects();
+        // Our requests are numbered from 1: `initialize`, `session/new`, and then the prompt.
+        for (id, result) in [(1, json!({"protocolVersion": 1})), (2, json!({"sessionId": SESSION}))] {
+            turn.receive(Some(Line::Message(Message::Response { id: id.into(), outcome: Ok(result) })));
+        }
+        assert!(turn.machine.conversation(&id).is_some_and(|conversation| conversation.record().prompted));
+        turn
+    }
+
+    fn receive(&mut self, line: Option<Line>) {
+        let Some(Line::Message(mut message)) = line else { return };
+        // So that an input reaches the conversation without having to find its name.
+        if let Message::Request { params: Value::Object(params), .. }
+        | Message::Notification { params: Value::Object(params), .. } = &mut message
+        {
+            params.entry("sessionId").or_insert(SESSION.into());
+        }
+        self.machine.agent_sent(message, Time::default());
+        self.carry_out_effects();
+    }
+
+    fn carry_out_effects(&mut self) {
+        let now = Time::default();
+        while let Some(effect) = self.machine.poll_effect(now) {
+            match effect {
+                Effect::Launch { .. } => self.machine.agent_spawned(1, now),
+                Effect::Conversation(id, ConversationEffect::ResolveDirectory(_)) => {
+                    self.machine.directory_resolved(&id, Ok("/".into()), now);
+                }
+                Effect::Conversation(id, ConversationEffect::Flush(token)) => {
+                    self.machine.record_flushed(&id, token, Ok(()), now);
+                }
+                Effect::Conversation(_, ConversationEffect::Append(event)) => {
+                    self.history.append(event).expect("the folder can be written");
+                }
+                _ => {}
+            }
+        }
     }
 }

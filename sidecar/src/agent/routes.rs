@@ -1,148 +1,192 @@
-//! The HTTP routes of conversations and of the agent process.
+//! One function for each route of a conversation and of the agent process. The server's router calls them.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use ptyard_acp::Origin;
 use ptyard_protocol::agent::{
     CancelTurn, Decision, HistoryPage, HistoryQuery, Prompt, StartAgent, Turn, TurnStatus, WaitTurn,
 };
-use ptyard_protocol::{ApiError, limits};
-use tokio::time::timeout;
+use ptyard_protocol::attach::SUBPROTOCOL;
+use ptyard_protocol::{ApiError, header, limits};
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout, timeout_at};
 
-use super::conversation::{Conversation, Queued, text_prompt};
-use super::{Bridge, client};
-use crate::http::{self, Reply, Request, body};
+use super::bridge::Bridge;
+use super::conversation::Conversation;
+use super::history::Reader;
+use crate::http::{self, Reply, Request};
+use crate::ids::new_id;
+use crate::socket;
 
-/// Nothing where there is no such route.
-pub async fn conversation(conversation: Arc<Conversation>, route: &[&str], request: Request) -> Option<Reply> {
-    Some(match (request.method().as_str(), route) {
-        ("GET", ["attach"]) => client::serve(conversation, request),
-        ("GET", ["log"]) => history(conversation, request).await,
-        ("GET", ["log", "status"]) => http::json(&conversation.status()),
-        ("POST", ["exec", "prompt"]) => prompt(&conversation, request).await,
-        ("POST", ["exec", "wait"]) => wait(&conversation, request).await,
-        ("POST", ["exec", "cancel"]) => cancel(&conversation, request).await,
-        ("POST", ["exec", "permission"]) => permission(&conversation, request).await,
-        _ => return None,
-    })
-}
+/// How long `wait` waits where the call does not say.
+const DEFAULT_WAIT: Duration = Duration::from_secs(3600);
 
-pub async fn process(bridge: &Bridge, route: &[&str], request: Request) -> Option<Reply> {
-    let process = &bridge.process;
-    let state = match (request.method().as_str(), route) {
-        ("GET", ["log", "agent"]) => return Some(Ok(http::response(http::TEXT, http::full(process.log.since(0))))),
-        ("POST", ["exec", "agent", "start"]) => {
-            async { process.start(body::<StartAgent>(request).await?.if_needed).await }.await
-        }
-        ("POST", ["exec", "agent", "stop"]) => Ok(process.stop().await),
-        ("POST", ["exec", "agent", "restart"]) => {
-            process.stop().await;
-            // A queued prompt may start it first.
-            process.start(true).await
-        }
-        _ => return None,
-    };
-    Some(state.and_then(|state| http::json(&state)))
-}
+pub async fn attach(conversation: Arc<Conversation>, request: Request) -> Reply {
+    if conversation.feed().attached_clients() >= limits::CLIENTS {
+        let message = format!("this conversation has {} clients, which is the limit", limits::CLIENTS);
+        return Err(ApiError::too_many(message));
+    }
 
-fn unreadable(error: std::io::Error) -> ApiError {
-    ApiError::internal(format!("cannot read the conversation's history: {error}"))
-}
-
-async fn prompt(conversation: &Arc<Conversation>, request: Request) -> Reply {
     let user = http::user(&request);
-    let Prompt { text, id } = body(request).await?;
+    let serve = |socket| super::attach::serve(conversation, socket, user);
+    let response = socket::accept(request, Some(SUBPROTOCOL), limits::ACP_MESSAGE, serve)?;
+    http::with_headers(response, [(header::ACP_CONNECTION, new_id())])
+}
+
+pub async fn status(conversation: Arc<Conversation>, _: Request) -> Reply {
+    http::json(&conversation.status())
+}
+
+pub async fn prompt(conversation: Arc<Conversation>, request: Request) -> Reply {
+    let user = http::user(&request);
+    let Prompt { text, id } = http::body(request).await?;
     http::check_id(id.as_deref())?;
     if text.trim().is_empty() {
         return Err(ApiError::bad_request("the prompt's text is empty"));
     }
-    if let Some(failure) = conversation.host.setup().failure {
+    if let Some(failure) = conversation.host().setup().failure {
         return Err(ApiError::conflict(format!("the workspace's setup has not succeeded: {}", failure.message)));
     }
-    let queued = Queued { id: id.unwrap_or_else(crate::new_id), params: text_prompt(&text), response: Arc::default() };
-    let turn = conversation.prompt(queued, &user)?;
+
+    let id = id.unwrap_or_else(new_id);
+    let turn = conversation.prompt(ptyard_acp::Prompt::text(id, &text, user, Origin::Route))?;
     // If this fails, so does the turn, with the cause.
     let _ = conversation.flushed().await;
     http::json(&turn)
 }
 
-fn find(conversation: &Conversation, id: Option<&str>) -> Result<Turn, ApiError> {
-    conversation.turn(id).ok_or_else(|| match id {
-        Some(id) => ApiError::not_found(format!("this conversation has no turn {id:?}")),
-        None => ApiError::not_found("this conversation has had no turn yet"),
-    })
-}
+pub async fn wait(conversation: Arc<Conversation>, request: Request) -> Reply {
+    let WaitTurn { id, timeout_ms } = http::body(request).await?;
+    let deadline = Instant::now() + http::duration("timeoutMs", timeout_ms, DEFAULT_WAIT, limits::TIMEOUT)?;
 
-/// The turn once it has ended, or as it is when the time is up.
-async fn outcome(conversation: &Conversation, id: Option<&str>, patience: Duration) -> Result<Turn, ApiError> {
-    let id = find(conversation, id)?.id;
-    let ended = conversation
-        .until(|state| state.turn(Some(&id)).is_none_or(|turn| turn.status == TurnStatus::Completed).then_some(()));
-    let _ = timeout(patience, ended).await;
-    find(conversation, Some(&id))
-}
-
-async fn wait(conversation: &Conversation, request: Request) -> Reply {
-    let WaitTurn { id, timeout_ms } = body(request).await?;
-    let patience = http::duration("timeoutMs", timeout_ms, Duration::from_secs(3600), limits::TIMEOUT)?;
-    let began = tokio::time::Instant::now();
-    let _ = timeout(patience, conversation.until(|state| (id.is_some() || !state.expect_prompt).then_some(()))).await;
-    let mut turn = outcome(conversation, id.as_deref(), patience.saturating_sub(began.elapsed())).await?;
+    if id.is_none() {
+        // The latest turn may be that of `spec.prompt`, which has not come yet.
+        let _ = timeout_at(deadline, conversation.until(|state| !state.expects_prompt())).await;
+    }
+    let mut turn = wait_for_end(&conversation, id.as_deref(), deadline).await?;
     if turn.status == TurnStatus::Completed {
         turn.message = Some(conversation.final_message(&turn).await.map_err(unreadable)?);
     }
     http::json(&turn)
 }
 
-async fn cancel(conversation: &Conversation, request: Request) -> Reply {
-    let CancelTurn { id } = body(request).await?;
+pub async fn cancel(conversation: Arc<Conversation>, request: Request) -> Reply {
+    let CancelTurn { id } = http::body(request).await?;
     let running = conversation.cancel(id.as_deref());
-    if id.is_some() || running.is_some() {
-        outcome(conversation, id.or(running).as_deref(), limits::STARTUP_WAIT).await?;
+
+    if let Some(turn) = id.or(running) {
+        wait_for_end(&conversation, Some(&turn), Instant::now() + limits::STARTUP_WAIT).await?;
     }
     http::json(&conversation.status())
 }
 
-async fn permission(conversation: &Conversation, request: Request) -> Reply {
+pub async fn permission(conversation: Arc<Conversation>, request: Request) -> Reply {
     let user = http::user(&request);
-    let Decision { id, option_id } = body(request).await?;
-    conversation.decide(&id, &option_id, &user)?;
+    let decision: Decision = http::body(request).await?;
+    conversation.decide(&decision, &user)?;
     http::json(&conversation.status())
 }
 
-async fn history(conversation: Arc<Conversation>, request: Request) -> Reply {
+/// A page of the history, or all of it from now on as server-sent events.
+pub async fn history(conversation: Arc<Conversation>, request: Request) -> Reply {
     let query: HistoryQuery = http::query(&request)?;
     let limit = query.limit.unwrap_or(limits::HISTORY_PAGE);
     if !(1..=limits::HISTORY_PAGE).contains(&limit) {
         return Err(ApiError::bad_request(format!("limit must be 1 to {}", limits::HISTORY_PAGE)));
     }
-    let resumed = http::header(&request, "last-event-id").map(str::parse).transpose();
-    let resumed = resumed.map_err(|_| ApiError::bad_request("Last-Event-ID must be the seq of an entry"))?;
-    let mut reader = conversation.reader(resumed.or(query.after).unwrap_or(0));
-    if !query.follow && !http::header(&request, "accept").is_some_and(|accept| accept.contains(http::EVENTS)) {
-        let entries = reader.read(limit).await.map_err(unreadable)?;
-        return http::json(&HistoryPage { entries, more: !reader.read(1).await.map_err(unreadable)?.is_empty() });
+    let after = match http::header(&request, "last-event-id") {
+        Some(id) => id.parse().map_err(|_| ApiError::bad_request("Last-Event-ID must be the seq of an entry"))?,
+        None => query.after.unwrap_or(0),
+    };
+    let mut reader = conversation.reader(after);
+
+    let accepts_events = http::header(&request, "accept").is_some_and(|accept| accept.contains(http::EVENTS));
+    if query.follow || accepts_events {
+        let changed = conversation.feed().subscribe();
+        let events = futures::stream::try_unfold(Follower { conversation, reader, changed, limit }, Follower::next);
+        return Ok(http::response(http::EVENTS, http::stream(events)));
     }
 
-    let changed = conversation.subscribe();
-    let events = futures::stream::try_unfold(
-        (conversation, reader, changed),
-        move |(conversation, mut reader, mut changed)| async move {
-            let mut text = String::new();
-            while text.is_empty() {
-                for entry in reader.read(limit).await? {
-                    text += &format!("id: {}\ndata: {}\n\n", entry.seq, serde_json::to_string(&entry)?);
-                }
-                if text.is_empty() && conversation.lock().erased {
-                    return Ok(None);
-                }
-                if text.is_empty() && timeout(limits::PING_INTERVAL, changed.changed()).await.is_err() {
-                    text += ":\n\n";
-                }
+    let entries = reader.read(limit).await.map_err(unreadable)?;
+    let more = !reader.read(1).await.map_err(unreadable)?.is_empty();
+    http::json(&HistoryPage { entries, more })
+}
+
+pub async fn start(bridge: &Bridge, request: Request) -> Reply {
+    let StartAgent { if_needed } = http::body(request).await?;
+    if !if_needed && bridge.has_agent() {
+        return Err(ApiError::conflict("the agent is already running"));
+    }
+    http::json(&bridge.start().await?)
+}
+
+pub async fn stop(bridge: &Bridge, _: Request) -> Reply {
+    http::json(&bridge.stop().await)
+}
+
+pub async fn restart(bridge: &Bridge, _: Request) -> Reply {
+    bridge.stop().await;
+    // A queued prompt may have started it already, which is as good.
+    http::json(&bridge.start().await?)
+}
+
+pub async fn log(bridge: &Bridge, _: Request) -> Reply {
+    Ok(http::response(http::TEXT, http::full(bridge.log())))
+}
+
+/// The turn once it has ended, or as it is at the deadline.
+async fn wait_for_end(conversation: &Conversation, id: Option<&str>, deadline: Instant) -> Result<Turn, ApiError> {
+    let id = find_turn(conversation, id)?.id;
+    let has_ended = |state: &ptyard_acp::Conversation| {
+        state.turn(Some(&id)).is_none_or(|turn| turn.status == TurnStatus::Completed)
+    };
+    let _ = timeout_at(deadline, conversation.until(has_ended)).await;
+    find_turn(conversation, Some(&id))
+}
+
+fn find_turn(conversation: &Conversation, id: Option<&str>) -> Result<Turn, ApiError> {
+    conversation.turn(id).ok_or_else(|| match id {
+        Some(id) => ApiError::not_found(format!("this conversation has no turn {id:?}")),
+        None => ApiError::not_found("this conversation has had no turn yet"),
+    })
+}
+
+fn unreadable(error: io::Error) -> ApiError {
+    ApiError::internal(format!("cannot read the conversation's history: {error}"))
+}
+
+/// A client that follows the history.
+struct Follower {
+    conversation: Arc<Conversation>,
+    reader: Reader,
+    changed: watch::Receiver<()>,
+    /// Entries in one piece of the stream.
+    limit: usize,
+}
+
+impl Follower {
+    /// The next events, or a comment that keeps a quiet stream open. Nothing once the conversation has been erased.
+    async fn next(mut self) -> io::Result<Option<(Bytes, Self)>> {
+        loop {
+            let mut events = Vec::new();
+            for entry in self.reader.read(self.limit).await? {
+                write!(events, "id: {}\ndata: ", entry.seq)?;
+                serde_json::to_writer(&mut events, &entry)?;
+                events.extend_from_slice(b"\n\n");
             }
-            Ok(Some((Bytes::from(text), (conversation, reader, changed))))
-        },
-    );
-    Ok(http::response(http::EVENTS, http::stream(events)))
+
+            if !events.is_empty() {
+                return Ok(Some((events.into(), self)));
+            }
+            if self.conversation.is_erased() {
+                return Ok(None);
+            }
+            if timeout(limits::PING_INTERVAL, self.changed.changed()).await.is_err() {
+                return Ok(Some((Bytes::from_static(b":\n\n"), self)));
+            }
+        }
+    }
 }

@@ -64,23 +64,18 @@ impl<'a> Call<'a> {
             Operation::ShellStop => drive::routes::stop(self.shell().await?, request).await,
             Operation::ShellResize => drive::routes::resize(self.shell().await?, request).await,
 
-            Operation::ConversationAttach
-            | Operation::ConversationHistory
-            | Operation::ConversationStatus
-            | Operation::ConversationPrompt
-            | Operation::ConversationWait
-            | Operation::ConversationCancel
-            | Operation::ConversationPermission => {
-                let segments: Vec<_> = route.fixed_segments().collect();
-                let reply = agent::routes::conversation(self.conversation().await?, &segments, request).await;
-                reply.ok_or_else(unknown_route)?
-            }
+            Operation::ConversationAttach => agent::routes::attach(self.conversation().await?, request).await,
+            Operation::ConversationHistory => agent::routes::history(self.conversation().await?, request).await,
+            Operation::ConversationStatus => agent::routes::status(self.conversation().await?, request).await,
+            Operation::ConversationPrompt => agent::routes::prompt(self.conversation().await?, request).await,
+            Operation::ConversationWait => agent::routes::wait(self.conversation().await?, request).await,
+            Operation::ConversationCancel => agent::routes::cancel(self.conversation().await?, request).await,
+            Operation::ConversationPermission => agent::routes::permission(self.conversation().await?, request).await,
 
-            Operation::AgentStart | Operation::AgentStop | Operation::AgentRestart | Operation::AgentLog => {
-                let segments: Vec<_> = route.fixed_segments().collect();
-                let reply = agent::routes::process(&self.workspace().await?.agent, &segments, request).await;
-                reply.ok_or_else(unknown_route)?
-            }
+            Operation::AgentStart => agent::routes::start(&self.workspace().await?.agent, request).await,
+            Operation::AgentStop => agent::routes::stop(&self.workspace().await?.agent, request).await,
+            Operation::AgentRestart => agent::routes::restart(&self.workspace().await?.agent, request).await,
+            Operation::AgentLog => agent::routes::log(&self.workspace().await?.agent, request).await,
 
             Operation::SetupLog => self.setup_log().await,
             Operation::Port => self.workspace().await?.tunnels.open(&self.parameters.port, request).await,

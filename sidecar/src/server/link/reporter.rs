@@ -61,7 +61,7 @@ fn whole_state(sidecar: &Sidecar) -> Hello {
         boot_id: sidecar.host.boot_id.clone(),
         shells: sidecar.shells.reports(),
         conversations: sidecar.agent.reports(),
-        agent: sidecar.agent.process.state(),
+        agent: sidecar.agent.state(),
         setup: sidecar.host.setup(),
         usage: sidecar.host.usage(),
         // An operator that is told `true` sends no settings while the workspace's template is missing. The settings
