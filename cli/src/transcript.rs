@@ -1,162 +1,234 @@
 //! A conversation's history as a person reads it: text, tool calls and diffs.
+//!
+//! The agent's updates are stored as it sent them, so they are read leniently: a field that is missing or has the wrong
+//! type shows as nothing, and never hides the rest.
 
 use std::collections::HashMap;
 
 use ptyard_protocol::agent::{Event, Permission, stop_reason};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::output::harmless;
+use crate::output::sanitize;
 
-/// How much of a tool's output or of a diff is shown. The JSON has all of it.
+/// How much of a tool's output is shown. The JSON has all of it.
 const OUTPUT_LINES: usize = 20;
+/// Likewise for a diff.
 const DIFF_LINES: usize = 200;
+const ALL_LINES: usize = usize::MAX;
 
 #[derive(Default)]
 pub struct Transcript {
-    /// Unfinished tool calls, as their updates add up.
-    calls: HashMap<String, Value>,
-    mid_line: bool,
+    /// Unfinished tool calls by id, each with its updates merged.
+    tool_calls: HashMap<String, Value>,
+    /// Whether the agent's text has left the cursor in the middle of a line.
+    is_mid_line: bool,
 }
 
 impl Transcript {
-    /// What to print for an event.
+    /// What to print for an event, sanitized.
     pub fn render(&mut self, event: &Event) -> String {
         let block = match event {
-            Event::Update { update, .. } if update["sessionUpdate"] == "agent_message_chunk" => {
-                let text = harmless(&content(&update["content"]));
-                self.mid_line = if text.is_empty() { self.mid_line } else { !text.ends_with('\n') };
-                return text;
-            }
-            Event::Update { update, .. } => self.update(update),
-            Event::Prompt { by, prompt, .. } => {
-                format!(
-                    "\n{by}:\n{}\n",
-                    indented(&prompt.iter().map(content).collect::<Vec<_>>().join("\n"), "> ", usize::MAX)
-                )
-            }
-            Event::PermissionRequested { permission } => request(permission),
+            Event::Update { update, .. } => match update["sessionUpdate"].as_str() {
+                Some("agent_message_chunk") => return self.message_chunk(&update["content"]),
+                Some("plan") => plan(update),
+                _ => self.tool_call_update(update),
+            },
+            Event::Prompt { by, prompt, .. } => quoted_prompt(by, prompt),
+            Event::PermissionRequested { permission } => permission_request(permission),
             Event::PermissionAnswered { id, option_id: None, .. } => format!("? {id} withdrawn\n"),
-            Event::PermissionAnswered { id, allowed, by, .. } => {
-                format!("? {id} {} by {by}\n", if *allowed { "approved" } else { "denied" })
+            Event::PermissionAnswered { id, allowed: true, by, .. } => format!("? {id} approved by {by}\n"),
+            Event::PermissionAnswered { id, allowed: false, by, .. } => format!("? {id} denied by {by}\n"),
+            Event::TurnEnded { stop_reason, .. } if stop_reason == stop_reason::END_TURN => {
+                return self.end_line().into();
             }
-            Event::TurnEnded { stop_reason, error, stderr, .. } if stop_reason != stop_reason::END_TURN => {
-                let error = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
-                format!("[{stop_reason}{error}]\n{}", indented(stderr.as_deref().unwrap_or_default(), "  ", usize::MAX))
+            Event::TurnEnded { stop_reason, error, stderr, .. } => {
+                early_stop(stop_reason, error.as_deref(), stderr.as_deref())
             }
-            Event::TurnEnded { .. } => return self.end_line().into(),
             Event::Notice { text } => format!("[ptyard: {text}]\n"),
             Event::TurnStarted { .. } | Event::Unknown => String::new(),
         };
-        if block.is_empty() { block } else { format!("{}{}", self.end_line(), harmless(&block)) }
+
+        if block.is_empty() {
+            return block;
+        }
+        format!("{}{}", self.end_line(), sanitize(&block))
     }
 
+    /// What to print so that whatever follows starts on a line of its own.
     pub fn end_line(&mut self) -> &'static str {
-        if std::mem::take(&mut self.mid_line) { "\n" } else { "" }
+        let ending = if self.is_mid_line { "\n" } else { "" };
+        self.is_mid_line = false;
+        ending
     }
 
-    fn update(&mut self, update: &Value) -> String {
-        if update["sessionUpdate"] == "plan" {
-            let step = |entry: &Value| {
-                format!("  [{}] {}\n", if entry["status"] == "completed" { 'x' } else { ' ' }, word(&entry["content"]))
-            };
-            return update["entries"].as_array().into_iter().flatten().map(step).collect();
+    fn message_chunk(&mut self, block: &Value) -> String {
+        let text = sanitize(&content_block(block));
+        if !text.is_empty() {
+            self.is_mid_line = !text.ends_with('\n');
         }
-        let (Some(id), Some(fields)) = (update["toolCallId"].as_str(), update.as_object()) else {
-            return String::new();
-        };
-        let call = self.calls.entry(id.into()).or_insert_with(|| serde_json::json!({}));
-        let was_announced = call["status"] == "in_progress";
-        fields.iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| call[key] = value.clone());
-        // An agent fills a call in as the model writes it, so its first mention says little.
-        let heading = if was_announced { String::new() } else { format!("* {}\n", heading(call)) };
-        match call["status"].as_str() {
-            Some("in_progress") => heading,
-            Some(status @ ("completed" | "failed")) => {
-                let text = heading + &details(call) + if status == "failed" { "  (failed)\n" } else { "" };
-                self.calls.remove(id);
-                text
+        text
+    }
+
+    /// An agent fills a call in as the model writes it, so its first mention says little. The heading is shown once the
+    /// call runs, and the output once it has ended.
+    fn tool_call_update(&mut self, update: &Value) -> String {
+        let Some(id) = update["toolCallId"].as_str() else { return String::new() };
+        let Some(fields) = update.as_object() else { return String::new() };
+
+        let call = self.tool_calls.entry(id.into()).or_insert_with(|| json!({}));
+        let heading_was_shown = ToolStatus::of(call) == ToolStatus::InProgress;
+        for (key, value) in fields {
+            if !value.is_null() {
+                call[key] = value.clone();
             }
-            _ => String::new(),
+        }
+
+        let status = ToolStatus::of(call);
+        let mut text = String::new();
+        if status != ToolStatus::Pending && !heading_was_shown {
+            text += &format!("* {}\n", tool_heading(call));
+        }
+        if matches!(status, ToolStatus::Completed | ToolStatus::Failed) {
+            text += &tool_content(call);
+            self.tool_calls.remove(id);
+        }
+        if status == ToolStatus::Failed {
+            text += "  (failed)\n";
+        }
+        text
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ToolStatus {
+    Pending,
+    InProgress,
+    Completed,
+    Failed,
+}
+
+impl ToolStatus {
+    fn of(call: &Value) -> Self {
+        match call["status"].as_str() {
+            Some("in_progress") => Self::InProgress,
+            Some("completed") => Self::Completed,
+            Some("failed") => Self::Failed,
+            _ => Self::Pending,
         }
     }
 }
 
-/// A permission request with what it is about.
-pub fn request(permission: &Permission) -> String {
-    format!(
-        "? {} asks permission to {}\n{}",
-        permission.id,
-        heading(&permission.tool_call),
-        details(&permission.tool_call)
-    )
+/// A permission request with what it is about. The caller sanitizes it.
+pub fn permission_request(permission: &Permission) -> String {
+    let call = &permission.tool_call;
+    format!("? {} asks permission to {}\n{}", permission.id, tool_heading(call), tool_content(call))
 }
 
-fn word(value: &Value) -> &str {
+fn quoted_prompt(author: &str, blocks: &[Value]) -> String {
+    let parts: Vec<String> = blocks.iter().map(content_block).collect();
+    let quoted = indent(&parts.join("\n"), "> ", ALL_LINES);
+    format!("\n{author}:\n{quoted}\n")
+}
+
+fn early_stop(stop_reason: &str, error: Option<&str>, stderr: Option<&str>) -> String {
+    let cause = error.map(|error| format!(": {error}")).unwrap_or_default();
+    let stderr = indent(stderr.unwrap_or_default(), "  ", ALL_LINES);
+    format!("[{stop_reason}{cause}]\n{stderr}")
+}
+
+fn plan(update: &Value) -> String {
+    let mut text = String::new();
+    for entry in items(&update["entries"]) {
+        let mark = if entry["status"] == "completed" { 'x' } else { ' ' };
+        text += &format!("  [{mark}] {}\n", string(&entry["content"]));
+    }
+    text
+}
+
+fn tool_heading(call: &Value) -> String {
+    let kind = call["kind"].as_str().unwrap_or("other");
+    let title = string(&call["title"]);
+    let command = call["rawInput"]["command"].as_str();
+    let path = call["locations"][0]["path"].as_str();
+
+    match command.or(path) {
+        Some(subject) if !title.contains(subject) => format!("{kind}: {title} ({subject})"),
+        _ => format!("{kind}: {title}"),
+    }
+}
+
+fn tool_content(call: &Value) -> String {
+    let mut text = String::new();
+    for part in items(&call["content"]) {
+        if part["type"] == "diff" {
+            text += &indent(&unified_diff(part), "  ", DIFF_LINES);
+        } else {
+            text += &indent(&content_block(&part["content"]), "  ", OUTPUT_LINES);
+        }
+    }
+    text
+}
+
+fn unified_diff(part: &Value) -> String {
+    let path = string(&part["path"]);
+    let diff = similar::TextDiff::from_lines(string(&part["oldText"]), string(&part["newText"]));
+    diff.unified_diff().missing_newline_hint(false).header(path, path).to_string()
+}
+
+/// A block's text, or for an image or a resource a placeholder that names it.
+fn content_block(block: &Value) -> String {
+    if let Some(text) = block["text"].as_str() {
+        return text.into();
+    }
+    let Some(kind) = block["type"].as_str() else { return String::new() };
+
+    let names = [&block["uri"], &block["resource"]["uri"], &block["mimeType"]];
+    let name = names.into_iter().find_map(Value::as_str).unwrap_or_default();
+    format!("[{kind} {name}]")
+}
+
+/// The first `limit` lines, each behind `prefix`, and how many were left out.
+fn indent(text: &str, prefix: &str, limit: usize) -> String {
+    let mut indented = String::new();
+    for line in text.lines().take(limit) {
+        indented += &format!("{prefix}{line}\n");
+    }
+
+    let omitted = text.lines().count().saturating_sub(limit);
+    if omitted > 0 {
+        indented += &format!("{prefix}… {omitted} more lines; -o json has them\n");
+    }
+    indented
+}
+
+fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn heading(call: &Value) -> String {
-    let subject = [&call["rawInput"]["command"], &call["locations"][0]["path"]].into_iter().find_map(Value::as_str);
-    let (title, kind) = (word(&call["title"]), call["kind"].as_str().unwrap_or("other"));
-    match subject.filter(|subject| !title.contains(subject)) {
-        Some(subject) => format!("{kind}: {title} ({subject})"),
-        None => format!("{kind}: {title}"),
-    }
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map(Vec::as_slice).unwrap_or_default()
 }
 
-fn details(call: &Value) -> String {
-    let part = |part: &Value| match word(&part["type"]) {
-        "diff" => {
-            let diff = similar::TextDiff::from_lines(word(&part["oldText"]), word(&part["newText"]));
-            indented(
-                &diff
-                    .unified_diff()
-                    .missing_newline_hint(false)
-                    .header(word(&part["path"]), word(&part["path"]))
-                    .to_string(),
-                "  ",
-                DIFF_LINES,
-            )
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_tool_calls_and_diffs_read_in_order_and_cannot_act_on_the_terminal() {
+        let diff = json!({"type": "diff", "path": "a.txt", "oldText": "1\n", "newText": "2\n"});
+        let updates = [
+            json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "On it\u{1b}[2J"}}),
+            json!({"sessionUpdate": "tool_call", "toolCallId": "1", "kind": "edit", "title": "edit", "status": "pending"}),
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "title": "a.txt", "status": "in_progress"}),
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "completed", "content": [diff]}),
+        ];
+
+        let mut transcript = Transcript::default();
+        let mut text = String::new();
+        for update in updates {
+            text += &transcript.render(&Event::Update { update, extra: Default::default() });
         }
-        _ => indented(&content(&part["content"]), "  ", OUTPUT_LINES),
-    };
-    call["content"].as_array().into_iter().flatten().map(part).collect()
-}
 
-fn content(block: &Value) -> String {
-    match (block["text"].as_str(), block["type"].as_str()) {
-        (Some(text), _) => text.into(),
-        (None, Some(kind)) => format!(
-            "[{kind} {}]",
-            [&block["uri"], &block["resource"]["uri"], &block["mimeType"]]
-                .into_iter()
-                .find_map(Value::as_str)
-                .unwrap_or_default()
-        ),
-        _ => String::new(),
+        assert_eq!(text, "On it\u{fffd}[2J\n* edit: a.txt\n  --- a.txt\n  +++ a.txt\n  @@ -1 +1 @@\n  -1\n  +2\n");
     }
-}
-
-fn indented(text: &str, prefix: &str, limit: usize) -> String {
-    let more = text
-        .lines()
-        .count()
-        .checked_sub(limit)
-        .filter(|more| *more > 0)
-        .map(|more| format!("… {more} more lines; -o json has them"));
-    text.lines().take(limit).chain(more.as_deref()).map(|line| format!("{prefix}{line}\n")).collect()
-}
-
-#[test]
-fn text_tool_calls_and_diffs_read_in_order_and_cannot_act_on_the_terminal() {
-    let updates = serde_json::json!([
-        {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "On it\u{1b}[2J"}},
-        {"sessionUpdate": "tool_call", "toolCallId": "1", "kind": "edit", "title": "edit", "status": "pending"},
-        {"sessionUpdate": "tool_call_update", "toolCallId": "1", "title": "a.txt", "status": "in_progress"},
-        {"sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "completed", "content": [{"type": "diff", "path": "a.txt", "oldText": "1\n", "newText": "2\n"}]},
-    ]);
-    let mut transcript = Transcript::default();
-    let event = |update: &Value| Event::Update { update: update.clone(), extra: Default::default() };
-    let text: String = updates.as_array().unwrap().iter().map(|update| transcript.render(&event(update))).collect();
-    assert_eq!(text, "On it\u{fffd}[2J\n* edit: a.txt\n  --- a.txt\n  +++ a.txt\n  @@ -1 +1 @@\n  -1\n  +2\n");
 }

@@ -7,7 +7,7 @@ use ptyard_api::parse_duration;
 use ptyard_client::Target;
 
 #[derive(Args)]
-pub struct Prompt {
+pub struct PromptArgs {
     pub target: Target,
     /// Several words are joined with spaces, and - reads the text from stdin
     #[arg(required = true)]
@@ -18,32 +18,24 @@ pub struct Prompt {
     /// Queue the turn and print its id
     #[arg(long)]
     pub no_wait: bool,
-    /// Stop showing the turn after this long; it goes on
+    /// Stop showing the turn after this long, and leave it running
     #[arg(long, value_parser = parse_duration)]
     pub timeout: Option<Duration>,
 }
 
 #[derive(Subcommand)]
-pub enum Agent {
+pub enum AgentCommand {
     /// Show the agent process and a conversation's state
     Status { target: Target },
     /// Print a conversation
-    History {
-        target: Target,
-        /// Keep printing
-        #[arg(short, long)]
-        follow: bool,
-        /// Start after this entry
-        #[arg(long, value_name = "SEQ", default_value_t = 0)]
-        after: u64,
-    },
+    History(HistoryArgs),
     /// Wait for a turn, and print its final message
     Wait {
         target: Target,
         /// The turn [default: the latest]
         #[arg(long)]
         id: Option<String>,
-        /// [default: 1h]
+        /// The longest wait [default: 1h]
         #[arg(long, value_parser = parse_duration)]
         timeout: Option<Duration>,
     },
@@ -55,22 +47,33 @@ pub enum Agent {
         id: Option<String>,
     },
     /// Allow a tool call that waits for permission
-    Approve(Decide),
-    /// Refuse it
-    Deny(Decide),
+    Approve(DecisionArgs),
+    /// Refuse a tool call that waits for permission
+    Deny(DecisionArgs),
     /// Start the workspace's agent process, which otherwise starts on first use
     Start { target: Target },
-    /// Stop it; running turns fail, and conversations resume at their next prompt
+    /// Stop the agent process; running turns fail, and conversations resume at their next prompt
     Stop { target: Target },
-    /// Stop it and start it again
+    /// Stop the agent process and start it again
     Restart { target: Target },
-    /// Print its stderr
+    /// Print the agent process's stderr
     Logs { target: Target },
 }
 
 #[derive(Args)]
-pub struct Decide {
+pub struct DecisionArgs {
     pub target: Target,
     /// The request, where several are pending
     pub id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct HistoryArgs {
+    pub target: Target,
+    /// Keep printing
+    #[arg(short, long)]
+    pub follow: bool,
+    /// Start after this entry
+    #[arg(long, value_name = "SEQ", default_value_t = 0)]
+    pub after: u64,
 }

@@ -1,6 +1,6 @@
 //! The examples at the end of each command's help.
 
-const EXAMPLES: [&str; 44] = [
+pub const EXAMPLES: &[&str] = &[
     "create demo",
     "create app --repo https://git.example.com/app.git --size 20Gi",
     "create task --template rust",
@@ -47,26 +47,19 @@ const EXAMPLES: [&str; 44] = [
     "completions fish > ~/.config/fish/completions/ptyard.fish",
 ];
 
-pub fn add(grammar: clap::Command) -> clap::Command {
+pub fn add_to(grammar: clap::Command) -> clap::Command {
     grammar.mut_subcommands(|command| {
-        let own = EXAMPLES.iter().filter(|example| example.split(' ').next() == Some(command.get_name()));
-        let help = own.fold(String::from("Examples:"), |help, example| help + "\n  ptyard " + example);
+        let help = help_for(command.get_name());
         command.after_help(help)
     })
 }
 
-#[test]
-fn every_command_has_an_example_and_every_example_parses() {
-    let grammar = super::grammar();
-    grammar.clone().debug_assert();
-    for command in grammar.get_subcommands() {
-        assert!(command.get_after_help().unwrap().to_string().contains("ptyard "), "{command} has no example");
-    }
+fn help_for(command: &str) -> String {
+    let mut help = String::from("Examples:");
     for example in EXAMPLES {
-        let quoted = example.split('\'').enumerate();
-        let words =
-            quoted.flat_map(|(n, part)| if n % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
-        let words = std::iter::once("ptyard").chain(words.take_while(|word| !["|", ">"].contains(word)));
-        assert!(grammar.clone().try_get_matches_from(words).is_ok(), "{example}");
+        if example.split(' ').next() == Some(command) {
+            help += &format!("\n  ptyard {example}");
+        }
     }
+    help
 }

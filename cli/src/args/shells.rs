@@ -2,54 +2,78 @@
 
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use ptyard_api::parse_duration;
 use ptyard_client::Target;
-use ptyard_protocol::drive::Options;
+use ptyard_protocol::drive::{OnTimeout, Options};
 
 /// How a call's output is read.
-#[derive(Args, Default)]
-pub struct Reading {
+#[derive(Args)]
+pub struct ReadArgs {
     /// Print the terminal's own bytes
     #[arg(long)]
-    pub raw: bool,
-    /// Beyond this, keep the head and the tail [default: 65536]
+    raw: bool,
+    /// Keep only the start and the end of longer output [default: 65536]
     #[arg(long, value_name = "N")]
     max_bytes: Option<usize>,
     /// Read from this offset [default: where the last call stopped]
     #[arg(long, value_name = "N")]
     offset: Option<u64>,
-    /// Refuse if the shell's session is another
+    /// Fail unless the shell's current session has this id
     #[arg(long, value_name = "ID")]
     session_id: Option<String>,
 }
 
-impl From<Reading> for Options {
-    fn from(Reading { raw, max_bytes, offset, session_id }: Reading) -> Self {
-        Self { raw, max_bytes, offset, session_id }
+impl From<ReadArgs> for Options {
+    fn from(args: ReadArgs) -> Self {
+        Self { raw: args.raw, max_bytes: args.max_bytes, offset: args.offset, session_id: args.session_id }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TimeoutAction {
+    Continue,
+    Interrupt,
+}
+
+impl From<TimeoutAction> for OnTimeout {
+    fn from(action: TimeoutAction) -> Self {
+        match action {
+            TimeoutAction::Continue => Self::Continue,
+            TimeoutAction::Interrupt => Self::Interrupt,
+        }
     }
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct AttachArgs {
+    pub target: Target,
+    /// Watch without typing
+    #[arg(long)]
+    pub read_only: bool,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
     pub target: Target,
     /// Shell text; several words are joined with spaces, and - reads it from stdin
     #[arg(required = true)]
     pub command: Vec<String>,
-    /// [default: 2m]
+    /// How long to wait for the command [default: 2m]
     #[arg(long, value_parser = parse_duration)]
     pub timeout: Option<Duration>,
-    #[arg(long, default_value = "continue", value_parser = ["continue", "interrupt"])]
-    pub on_timeout: String,
+    /// What happens to the command when the time is up
+    #[arg(long, default_value = "continue")]
+    pub on_timeout: TimeoutAction,
     /// Repeating an id joins the first run, so a retry is safe
     #[arg(long)]
     pub id: Option<String>,
     #[command(flatten)]
-    pub reading: Reading,
+    pub reading: ReadArgs,
 }
 
 #[derive(Args)]
-pub struct Start {
+pub struct StartArgs {
     pub target: Target,
     /// The program and its arguments [default: an interactive shell]
     #[arg(last = true)]
@@ -57,11 +81,13 @@ pub struct Start {
     /// The directory, relative to /workspace
     #[arg(long, value_name = "DIR")]
     pub cwd: Option<String>,
-    /// A variable; repeat for more
+    /// An environment variable; repeat for more
     #[arg(short, long, value_name = "NAME=VALUE")]
     pub env: Vec<String>,
+    /// The terminal's width [default: 80]
     #[arg(long)]
     pub cols: Option<u16>,
+    /// The terminal's height [default: 24]
     #[arg(long)]
     pub rows: Option<u16>,
     /// Keep its output as a recording; `ptyard logs --cast` prints it
@@ -71,29 +97,73 @@ pub struct Start {
     #[arg(long, value_parser = parse_duration)]
     pub quiet: Option<Duration>,
     #[command(flatten)]
-    pub reading: Reading,
+    pub reading: ReadArgs,
 }
 
 #[derive(Args)]
-pub struct Step {
+pub struct StepArgs {
     pub target: Target,
-    /// Typed with Enter; '' is Enter alone, and nothing only looks
+    /// The line to type; '' presses Enter alone. Leave it out to only read new output
     pub text: Option<String>,
     /// Answer once the output has paused this long [default: 500ms]
     #[arg(long, value_parser = parse_duration)]
     pub quiet: Option<Duration>,
-    /// Wait for this regular expression, not for quiet
+    /// Wait for this regular expression, not for a pause
     #[arg(long, value_name = "RE", allow_hyphen_values = true)]
     pub until: Option<String>,
-    /// [default: 30s]
+    /// The longest wait [default: 30s]
     #[arg(long, value_parser = parse_duration)]
     pub timeout: Option<Duration>,
     #[command(flatten)]
-    pub reading: Reading,
+    pub reading: ReadArgs,
 }
 
 #[derive(Args)]
-pub struct Logs {
+pub struct SendArgs {
+    pub target: Target,
+    /// The input; $'\x03' is Ctrl-C in bash
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+    /// How long to collect output [default: 250ms]
+    #[arg(long, value_parser = parse_duration)]
+    pub wait: Option<Duration>,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+#[derive(Args)]
+pub struct WaitArgs {
+    pub target: Target,
+    /// The run [default: the latest]
+    #[arg(long)]
+    pub id: Option<String>,
+    /// The longest wait [default: 1h]
+    #[arg(long, value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+/// For `cancel` and `kill`.
+#[derive(Args)]
+pub struct SignalArgs {
+    pub target: Target,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+#[derive(Args)]
+pub struct StopArgs {
+    pub target: Target,
+    /// The time between SIGTERM and SIGKILL [default: 2s]
+    #[arg(long, value_parser = parse_duration)]
+    pub grace: Option<Duration>,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+#[derive(Args)]
+pub struct LogsArgs {
     pub target: Target,
     /// Keep printing until the session ends
     #[arg(short, long)]

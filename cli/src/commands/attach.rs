@@ -1,135 +1,257 @@
 //! `attach`. However it ends, short of SIGKILL, the local terminal is left as it was found.
+//!
+//! ```text
+//! stdin ─▶ forward_input ─▶ Attachment ─▶ show_output ─▶ stdout
+//! ```
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
+use anyhow::Result;
 use bytes::Bytes;
-use ptyard_client::{AttachOptions, Attachment, End, Event, Input, Target};
+use ptyard_client::{AttachOptions, Attachment, Client, End, Event, Input, Target};
+use ptyard_protocol::attach::Size;
 use tokio::io::AsyncReadExt;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Done, Session};
-use crate::output::{FAILED, note};
-use crate::tty::{self, RawMode};
+use crate::args::AttachArgs;
+use crate::exit::Exit;
+use crate::output::note;
+use crate::tty::{self, Display, RawMode};
 
 /// Ctrl-], as a terminal sends it plainly, with modifyOtherKeys and with the kitty keyboard protocol.
-const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[27;5;93~", b"\x1b[93;5u"];
+const DETACH_KEYS: [&[u8]; 3] = [b"\x1d", b"\x1b[27;5;93~", b"\x1b[93;5u"];
 const CTRL_C: &[u8] = b"\x03";
-const TITLE_AWAY: &str = "\x1b[22;2t\x1b]2;ptyard: reconnecting\x07";
-const TITLE_BACK: &str = "\x1b[23;2t";
+const INPUT_BUFFER: usize = 16 * 1024;
+
+/// Saves the window's title and sets another. It is the one place for a notice that does not disturb the remote screen.
+const SET_RECONNECTING_TITLE: &str = "\x1b[22;2t\x1b]2;ptyard: reconnecting\x07";
+const RESTORE_TITLE: &str = "\x1b[23;2t";
+
 /// How long the last input and output get when leaving.
-const FLUSH: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    ReadWrite,
+    ReadOnly,
+}
+
+impl Access {
+    /// The size to ask for. A viewer has no say in it.
+    fn size(self) -> Option<Size> {
+        match self {
+            Self::ReadWrite => tty::size(),
+            Self::ReadOnly => None,
+        }
+    }
+}
+
+/// Why the command ends.
+enum Outcome {
+    Ended(End),
+    Signalled(SignalKind),
+}
+
+pub async fn run(client: &Client, args: AttachArgs) -> Result<Exit> {
+    let access = if args.read_only { Access::ReadOnly } else { Access::ReadWrite };
+
+    let attachment = connect(client, &args.target, access).await?;
+    let outcome = interact(attachment, access).await?;
+    report(&args.target, outcome)
+}
+
+/// A writer creates the Shell if it is missing. A viewer does not.
+async fn connect(client: &Client, target: &Target, access: Access) -> ptyard_client::Result<Attachment> {
+    let options = AttachOptions { read_only: access == Access::ReadOnly, size: access.size() };
+
+    match access {
+        Access::ReadWrite => client.with_shell(target, |shell| async move { shell.attach(options).await }).await,
+        Access::ReadOnly => client.shell(&target.name).attach(options).await,
+    }
+}
+
+/// Joins the local terminal to the remote one until either side ends that.
+async fn interact(attachment: Attachment, access: Access) -> Result<Outcome> {
+    let Attachment { input, events, task: connection } = attachment;
+
+    // The handlers come first, so that no signal can end the process while the terminal is raw.
+    let mut exit_signals = ExitSignals::listen()?;
+    let resizes = signal(SignalKind::window_change())?;
+    let _raw_mode = RawMode::enter()?;
+
+    // These are tasks, since waking the runtime's main future takes a system call.
+    let input_task = AbortOnDropHandle::new(tokio::spawn(forward_input(input.downgrade(), access)));
+    let mut output_task = tokio::spawn(show_output(events));
+
+    let outcome = tokio::select! {
+        end = &mut output_task => return Ok(Outcome::Ended(end??)),
+        signal = exit_signals.next() => Outcome::Signalled(signal),
+        _ = input_task => Outcome::Ended(End::Detached),
+        () = forward_resizes(resizes, &input, access) => Outcome::Ended(End::Detached),
+    };
+
+    // With its only sender gone, the attachment sends the last input and closes.
+    drop(input);
+    flush(output_task, connection).await;
+    Ok(outcome)
+}
+
+/// Waits briefly for an orderly close, and then cuts the connection. The output task restores the terminal either way.
+async fn flush(mut output_task: JoinHandle<io::Result<End>>, connection: AbortOnDropHandle<()>) {
+    if timeout(FLUSH_TIMEOUT, &mut output_task).await.is_err() {
+        drop(connection);
+        let _ = timeout(FLUSH_TIMEOUT, output_task).await;
+    }
+}
 
 /// Returns once the user has detached, and never if stdin just ends.
-async fn forward_input(input: mpsc::WeakSender<Input>, read_only: bool) {
-    let keys = if io::stdin().is_terminal() {
-        [&DETACH[..], if read_only { &[CTRL_C] } else { &[] }].concat()
-    } else {
-        Vec::new()
-    };
-    let (mut stdin, mut buffer) = (tty::keys(), vec![0; 16 * 1024]);
-    while let Ok(count @ 1..) = stdin.read(&mut buffer).await {
-        let key = (0..count).find(|at| keys.iter().any(|key| buffer[*at..count].starts_with(key)));
-        if let Some(input) = input.upgrade().filter(|_| !read_only) {
-            let _ = input.send(Input::Bytes(Bytes::copy_from_slice(&buffer[..key.unwrap_or(count)]))).await;
+async fn forward_input(input: mpsc::WeakSender<Input>, access: Access) {
+    let detach_keys = detach_keys(access);
+    let mut keyboard = tty::keyboard();
+    let mut buffer = vec![0; INPUT_BUFFER];
+
+    while let Ok(count @ 1..) = keyboard.read(&mut buffer).await {
+        let typed = &buffer[..count];
+        let detach_at = find_any(typed, &detach_keys);
+
+        if access == Access::ReadWrite
+            && let Some(input) = input.upgrade()
+        {
+            let bytes = Bytes::copy_from_slice(&typed[..detach_at.unwrap_or(count)]);
+            let _ = input.send(Input::Bytes(bytes)).await;
         }
-        if key.is_some() {
+        if detach_at.is_some() {
             return;
         }
     }
     std::future::pending().await
 }
 
-async fn show_output(mut events: mpsc::Receiver<Event>) -> io::Result<End> {
-    let (screen, is_terminal, mut away) = (tty::Display::open(), io::stdout().is_terminal(), false);
-    // The title is the one place for news that does not disturb the remote screen.
-    let news = |sequence: &'static str| screen.write(if is_terminal { sequence } else { "" }.into());
-    let show = async {
-        loop {
-            match events.recv().await.unwrap_or(Event::End(End::Detached)) {
-                Event::Output(bytes) => screen.write(bytes).await,
-                Event::Snapshot(data) => screen.write(data.into()).await,
-                Event::Reconnecting(_) if !std::mem::replace(&mut away, true) => news(TITLE_AWAY).await,
-                Event::Connected { .. } if std::mem::take(&mut away) => news(TITLE_BACK).await,
-                Event::End(end) => {
-                    news(if away { TITLE_BACK } else { "" }).await;
-                    news(tty::RESTORE).await;
-                    return end;
-                }
-                _ => {}
-            }
-        }
-    };
-    let end = tokio::select! {
-        end = show => end,
-        () = screen.broken() => End::Detached,
-    };
-    screen.close().await.map(|()| end)
+/// Piped input is data, so nothing in it detaches.
+fn detach_keys(access: Access) -> Vec<&'static [u8]> {
+    if !io::stdin().is_terminal() {
+        return Vec::new();
+    }
+
+    let mut keys = DETACH_KEYS.to_vec();
+    if access == Access::ReadOnly {
+        keys.push(CTRL_C);
+    }
+    keys
 }
 
-impl Session {
-    pub(super) async fn attach(&self, target: &Target, read_only: bool) -> Done {
-        let options = AttachOptions { read_only, size: tty::size().filter(|_| !read_only) };
-        let Attachment { input, events, task } = if read_only {
-            self.client.shell(&target.name).attach(options).await?
-        } else {
-            self.client.with_shell(target, |shell| async move { shell.attach(options).await }).await?
-        };
-        let kinds = [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()];
-        let mut signals = kinds.into_iter().map(|kind| Ok((signal(kind)?, kind))).collect::<io::Result<Vec<_>>>()?;
-        let signalled = futures::future::select_all(
-            signals.iter_mut().map(|(signal, kind)| Box::pin(async { (signal.recv().await, kind.as_raw_value()).1 })),
-        );
-        let mut resized = signal(SignalKind::window_change())?;
-        let resizing = async {
-            while resized.recv().await.is_some() {
-                if let Some(size) = tty::size().filter(|_| !read_only) {
-                    let _ = input.send(Input::Resize(size)).await;
-                }
-            }
-        };
+/// Where the first of `keys` starts in `typed`.
+fn find_any(typed: &[u8], keys: &[&[u8]]) -> Option<usize> {
+    (0..typed.len()).find(|&start| keys.iter().any(|key| typed[start..].starts_with(key)))
+}
 
-        let raw = RawMode::enter()?;
-        // Tasks, since waking the runtime's main future takes a system call.
-        let detached = AbortOnDropHandle::new(tokio::spawn(forward_input(input.downgrade(), read_only)));
-        let mut output = tokio::spawn(show_output(events));
-        let (end, signal) = tokio::select! {
-            end = &mut output => (Some(end), None),
-            _ = detached => (None, None),
-            (number, ..) = signalled => (None, Some(number)),
-            () = resizing => (None, None),
-        };
-        drop(input);
-        let end = match end {
-            Some(end) => end??,
-            None => {
-                if timeout(FLUSH, &mut output).await.is_err() {
-                    drop(task);
-                    let _ = timeout(FLUSH, output).await;
-                }
-                End::Detached
-            }
-        };
-        drop(raw);
+async fn forward_resizes(mut resizes: Signal, input: &mpsc::Sender<Input>, access: Access) {
+    while resizes.recv().await.is_some() {
+        if let Some(size) = access.size() {
+            let _ = input.send(Input::Resize(size)).await;
+        }
+    }
+}
 
-        let (code, news) = match (end, signal) {
-            (_, Some(number)) => (128 + number as u8, format!("detached from {target} by a signal; it keeps running")),
-            (End::Detached, _) => (0, format!("detached from {target}; it keeps running")),
-            (End::Exited { code, signal }, _) => (
-                code as u8,
-                format!("{target} exited with code {code}{}", signal.map(|it| format!(" ({it})")).unwrap_or_default()),
-            ),
-            (End::Lost, _) => (
-                FAILED,
-                format!("the session of {target} was lost: its pod stopped or went to sleep, or it was deleted"),
-            ),
-            (End::Revoked, _) => (FAILED, format!("your access to {target} was revoked; it keeps running")),
-            (End::Failed(error), _) => return Err(error.into()),
-        };
-        note(format!("[{news}]"));
-        Ok(code)
+async fn show_output(events: mpsc::Receiver<Event>) -> io::Result<End> {
+    let display = Display::open();
+    let end = tokio::select! {
+        end = show_events(events, &display) => end,
+        () = display.broken() => End::Detached,
+    };
+
+    display.close().await?;
+    Ok(end)
+}
+
+async fn show_events(mut events: mpsc::Receiver<Event>, display: &Display) -> End {
+    // A pipe gets the remote program's bytes, and none of ours.
+    let is_terminal = io::stdout().is_terminal();
+    let mut title_is_changed = false;
+
+    let end = loop {
+        match events.recv().await {
+            Some(Event::Output(bytes)) => display.write(bytes).await,
+            Some(Event::Snapshot(data)) => display.write(data.into()).await,
+            Some(Event::Reconnecting(_)) if is_terminal && !title_is_changed => {
+                title_is_changed = true;
+                display.write(SET_RECONNECTING_TITLE.into()).await;
+            }
+            Some(Event::Connected { .. }) if title_is_changed => {
+                title_is_changed = false;
+                display.write(RESTORE_TITLE.into()).await;
+            }
+            Some(Event::Reconnecting(_) | Event::Connected { .. } | Event::Resized(_)) => {}
+            Some(Event::End(end)) => break end,
+            None => break End::Detached,
+        }
+    };
+
+    if title_is_changed {
+        display.write(RESTORE_TITLE.into()).await;
+    }
+    if is_terminal {
+        display.write(tty::RESTORE.into()).await;
+    }
+    end
+}
+
+fn report(target: &Target, outcome: Outcome) -> Result<Exit> {
+    match outcome {
+        Outcome::Signalled(signal) => {
+            note(format!("[detached from {target} by a signal; it keeps running]"));
+            Ok(Exit::of_signal(signal.as_raw_value()))
+        }
+        Outcome::Ended(End::Detached) => {
+            note(format!("[detached from {target}; it keeps running]"));
+            Ok(Exit::SUCCESS)
+        }
+        Outcome::Ended(End::Exited { code, signal }) => {
+            let signal = signal.map(|name| format!(" ({name})")).unwrap_or_default();
+            note(format!("[{target} exited with code {code}{signal}]"));
+            Ok(Exit(code as u8))
+        }
+        Outcome::Ended(End::Lost) => {
+            note(format!("[the session of {target} was lost: its pod stopped or went to sleep, or it was deleted]"));
+            Ok(Exit::PTYARD_ERROR)
+        }
+        Outcome::Ended(End::Revoked) => {
+            note(format!("[your access to {target} was revoked; it keeps running]"));
+            Ok(Exit::PTYARD_ERROR)
+        }
+        Outcome::Ended(End::Failed(error)) => Err(error.into()),
+    }
+}
+
+/// The signals that would otherwise end the process at once.
+struct ExitSignals {
+    hangup: Signal,
+    interrupt: Signal,
+    quit: Signal,
+    terminate: Signal,
+}
+
+impl ExitSignals {
+    fn listen() -> io::Result<Self> {
+        Ok(Self {
+            hangup: signal(SignalKind::hangup())?,
+            interrupt: signal(SignalKind::interrupt())?,
+            quit: signal(SignalKind::quit())?,
+            terminate: signal(SignalKind::terminate())?,
+        })
+    }
+
+    async fn next(&mut self) -> SignalKind {
+        tokio::select! {
+            _ = self.hangup.recv() => SignalKind::hangup(),
+            _ = self.interrupt.recv() => SignalKind::interrupt(),
+            _ = self.quit.recv() => SignalKind::quit(),
+            _ = self.terminate.recv() => SignalKind::terminate(),
+        }
     }
 }

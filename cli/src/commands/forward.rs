@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use ptyard_client::Client;
 use ptyard_protocol::limits;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -12,94 +12,157 @@ use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
-use super::{Done, Session};
-use crate::output::{self, note};
+use crate::args::ForwardArgs;
+use crate::exit::Exit;
+use crate::output::{Format, compact_json, note, print};
 
-/// The local port and the remote one.
-fn parse(text: &str) -> anyhow::Result<(u16, u16)> {
-    let (local, remote) = text.split_once(':').unwrap_or((text, text));
-    let ports = if local.is_empty() { Some(0) } else { local.parse().ok() }.zip(remote.parse().ok());
-    ports
-        .filter(|(_, remote)| *remote > 0)
-        .with_context(|| format!("{text:?} is not PORT, LOCAL:REMOTE or :REMOTE, with ports from 1 to 65535"))
+/// The local connection and the one to the cluster.
+const DESCRIPTORS_PER_TUNNEL: u64 = 2;
+const SPARE_DESCRIPTORS: u64 = 64;
+const ACCEPT_RETRY: Duration = Duration::from_millis(500);
+
+pub async fn run(client: &Client, format: Format, args: ForwardArgs) -> Result<Exit> {
+    let mut mappings = Vec::new();
+    for text in &args.ports {
+        let mapping = PortMapping::parse(text)
+            .with_context(|| format!("{text:?} is not PORT, LOCAL:REMOTE or :REMOTE, with ports from 1 to 65535"))?;
+        mappings.push(mapping);
+    }
+
+    // A wrong name or a missing right should fail now, and not at the first connection.
+    client.files(&args.workspace).stat("").await?;
+
+    let mut forwarders = Vec::new();
+    for mapping in mappings {
+        let destination =
+            Destination { client: client.clone(), workspace: args.workspace.clone(), port: mapping.remote };
+        forwarders.push(Forwarder { listener: mapping.listen(args.address).await?, destination });
+    }
+    for forwarder in &forwarders {
+        forwarder.announce(format)?;
+    }
+
+    let slots = Arc::new(Semaphore::new(tunnel_limit()));
+    futures::future::try_join_all(forwarders.iter().map(|forwarder| forwarder.serve(&slots))).await?;
+    Ok(Exit::SUCCESS)
 }
 
-/// Each takes two descriptors, and a shell's usual limit on those is too low for all that a workspace allows.
-fn most_tunnels() -> usize {
-    const SPARE: u64 = 64;
-    let (limit, wanted) = (getrlimit(Resource::Nofile), 2 * limits::TUNNELS as u64 + SPARE);
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct PortMapping {
+    /// 0 is any free port.
+    local: u16,
+    remote: u16,
+}
+
+impl PortMapping {
+    fn parse(text: &str) -> Option<Self> {
+        let (local, remote) = text.split_once(':').unwrap_or((text, text));
+        let local = if local.is_empty() { 0 } else { local.parse().ok()? };
+        let remote = remote.parse().ok()?;
+
+        if remote == 0 { None } else { Some(Self { local, remote }) }
+    }
+
+    async fn listen(self, address: IpAddr) -> Result<TcpListener> {
+        TcpListener::bind((address, self.local))
+            .await
+            .with_context(|| format!("cannot listen on port {}; `:{}` takes any free one", self.local, self.remote))
+    }
+}
+
+/// How many tunnels may be open at once. A shell's usual limit on descriptors is too low for all that a workspace
+/// allows, so this raises it as far as it may.
+fn tunnel_limit() -> usize {
+    let wanted = DESCRIPTORS_PER_TUNNEL * limits::TUNNELS as u64 + SPARE_DESCRIPTORS;
+
+    let limit = getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < wanted) {
-        let _ =
-            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted.min(limit.maximum.unwrap_or(wanted))), ..limit });
+        let raised = wanted.min(limit.maximum.unwrap_or(wanted));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit });
     }
-    let granted = getrlimit(Resource::Nofile).current.map_or(wanted, |current| current.min(wanted));
-    (granted.saturating_sub(SPARE) / 2).max(1) as usize
+
+    let granted = wanted.min(getrlimit(Resource::Nofile).current.unwrap_or(wanted));
+    let tunnels = granted.saturating_sub(SPARE_DESCRIPTORS) / DESCRIPTORS_PER_TUNNEL;
+    tunnels.max(1) as usize
 }
 
-impl Session {
-    pub(super) async fn forward(&self, workspace: &str, ports: &[String], address: IpAddr) -> Done {
-        let ports = ports.iter().map(|text| parse(text)).collect::<anyhow::Result<Vec<_>>>()?;
-        // A wrong name or a missing right should fail now, and not at the first connection.
-        self.client.files(workspace).stat("").await?;
-        let mut listeners = Vec::new();
-        for (local, remote) in ports {
-            let listener = TcpListener::bind((address, local)).await;
-            let listener =
-                listener.with_context(|| format!("cannot listen on port {local}; `:{remote}` takes any free one"))?;
-            listeners.push((listener, remote));
-        }
-        for (listener, remote) in &listeners {
-            let local = listener.local_addr()?;
-            output::print(if self.json {
-                format!("{}\n", json!({"local": local.to_string(), "remote": remote}))
-            } else {
-                format!("forwarding {local} to port {remote} of {workspace}\n")
-            })?;
-        }
-        let slots = Arc::new(Semaphore::new(most_tunnels()));
-        let serving =
-            listeners.into_iter().map(|(listener, remote)| accept(&self.client, workspace, listener, remote, &slots));
-        futures::future::try_join_all(serving).await?;
-        Ok(0)
-    }
-}
-
-/// Beyond the limit, connections wait in the kernel's queue.
-async fn accept(
-    client: &Client,
-    workspace: &str,
+/// One local port, and where its connections go.
+struct Forwarder {
     listener: TcpListener,
-    port: u16,
-    slots: &Arc<Semaphore>,
-) -> anyhow::Result<()> {
-    loop {
-        let stream = match listener.accept().await {
-            Ok((stream, _)) => stream,
-            Err(error) => {
-                note(format!("cannot accept a connection: {error}"));
-                tokio::time::sleep(Duration::from_millis(500)).await;
-                continue;
-            }
+    destination: Destination,
+}
+
+impl Forwarder {
+    fn announce(&self, format: Format) -> Result<()> {
+        let local = self.listener.local_addr()?;
+        let Destination { workspace, port, .. } = &self.destination;
+
+        let line = match format {
+            Format::Text => format!("forwarding {local} to port {port} of {workspace}"),
+            Format::Json => compact_json(json!({"local": local.to_string(), "remote": port})),
         };
-        let (client, workspace, slot) = (client.clone(), workspace.to_owned(), slots.clone().acquire_owned().await?);
-        tokio::spawn(async move { (carry(&client, &workspace, port, stream).await, slot) });
+        print(line + "\n")?;
+        Ok(())
+    }
+
+    /// While no slot is free, further connections wait in the kernel's queue.
+    async fn serve(&self, slots: &Arc<Semaphore>) -> Result<()> {
+        loop {
+            let stream = match self.listener.accept().await {
+                Ok((stream, _)) => stream,
+                Err(error) => {
+                    note(format!("cannot accept a connection: {error}"));
+                    tokio::time::sleep(ACCEPT_RETRY).await;
+                    continue;
+                }
+            };
+
+            let slot = slots.clone().acquire_owned().await?;
+            let destination = self.destination.clone();
+            tokio::spawn(async move {
+                destination.forward(stream).await;
+                drop(slot);
+            });
+        }
     }
 }
 
-async fn carry(client: &Client, workspace: &str, port: u16, mut stream: TcpStream) {
-    let _ = stream.set_nodelay(true);
-    let carried = async { client.tunnel(workspace, port).await?.carry(&mut stream).await }.await;
-    if let Err(error) = carried {
-        let _ = rustix::net::sockopt::set_socket_linger(&stream, Some(Duration::ZERO));
-        note(format!("port {port}: {error}"));
+#[derive(Clone)]
+struct Destination {
+    client: Client,
+    workspace: String,
+    port: u16,
+}
+
+impl Destination {
+    async fn forward(&self, mut stream: TcpStream) {
+        let _ = stream.set_nodelay(true);
+
+        if let Err(error) = self.tunnel(&mut stream).await {
+            // Closing now sends a reset, so that the local peer does not take a part for the whole.
+            let _ = rustix::net::sockopt::set_socket_linger(&stream, Some(Duration::ZERO));
+            note(format!("port {}: {error}", self.port));
+        }
+    }
+
+    async fn tunnel(&self, stream: &mut TcpStream) -> ptyard_client::Result<()> {
+        let tunnel = self.client.tunnel(&self.workspace, self.port).await?;
+        tunnel.carry(stream).await
     }
 }
 
-#[test]
-fn ports_are_spelled_as_in_kubectl() {
-    assert_eq!(
-        ["80", "8080:80", ":80"].map(|text| parse(text).ok()),
-        [Some((80, 80)), Some((8080, 80)), Some((0, 80))]
-    );
-    assert!(["0", "80:", "65536", "http", "1:2:3"].iter().all(|text| parse(text).is_err()));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ports_are_spelled_as_in_kubectl() {
+        assert_eq!(PortMapping::parse("80"), Some(PortMapping { local: 80, remote: 80 }));
+        assert_eq!(PortMapping::parse("8080:80"), Some(PortMapping { local: 8080, remote: 80 }));
+        assert_eq!(PortMapping::parse(":80"), Some(PortMapping { local: 0, remote: 80 }));
+
+        for text in ["0", "80:", "65536", "http", "1:2:3"] {
+            assert_eq!(PortMapping::parse(text), None, "{text}");
+        }
+    }
 }

@@ -1,178 +1,204 @@
-//! The commands that drive or read a shell without holding a terminal.
+//! The commands that drive a shell one call at a time, without holding a terminal.
+//!
+//! Each prints the program's output on stdout, and one status line on stderr.
 
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::TryStreamExt;
-use ptyard_api::{Shell, ShellSpec, Variable};
-use ptyard_client::{Error, Target};
-use ptyard_protocol::attach::{CastQuery, LogQuery};
-use ptyard_protocol::drive::{self, Answer, OnTimeout, Options, Outcome};
-use serde_json::json;
+use ptyard_api::{ShellSpec, Variable};
+use ptyard_client::{Client, Error, Target};
+use ptyard_protocol::drive::{self, Answer, Outcome};
 
-use super::{Done, Session};
-use crate::args::{Logs, Run, Start, Step};
-use crate::output::{self, FAILED, TIMED_OUT, millis, note, print};
+use crate::args::{RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
+use crate::duration::millis;
+use crate::exit::Exit;
+use crate::output::{self, Format, note, print, sanitize};
+use crate::{input, summary};
 
-/// What the exit code tells.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Code {
-    /// How the command ended.
-    Command,
-    /// Only whether the call reached its session.
-    Call,
-}
-
-pub fn what_was_lost(before: &Shell, after: &Shell) -> String {
-    let (before, after) = (before.status.clone().unwrap_or_default(), after.status.clone().unwrap_or_default());
-    let new =
-        format!("new session {} starts in {}", after.session_id.unwrap_or_default(), after.cwd.unwrap_or_default());
-    let Some(old) = after.previous.first().filter(|old| Some(&old.session_id) == before.session_id.as_ref()) else {
-        return new;
+pub async fn run(client: &Client, format: Format, args: RunArgs) -> Result<Exit> {
+    let target = &args.target;
+    let request = &drive::Run {
+        command: input::text_argument(&args.command)?,
+        id: args.id,
+        timeout_ms: millis(args.timeout),
+        on_timeout: Some(args.on_timeout.into()),
+        options: args.reading.into(),
     };
-    let job = if before.busy == Some(true) { "its running command, " } else { "" };
-    let place = old.cwd.as_ref().map(|cwd| format!(" in {cwd}")).unwrap_or_default();
-    format!(
-        "session {} ended{place}: {job}its variables, functions and background jobs are lost, and files are kept; {new}",
-        old.session_id
-    )
+
+    let answer = match client.with_shell(target, |shell| async move { shell.run(request).await }).await {
+        Ok(answer) => answer,
+        Err(error) if may_have_taken_effect(&error) => {
+            bail!("{error}; if the command began, `ptyard wait {target}` gives its result")
+        }
+        Err(error) => return Err(error.into()),
+    };
+
+    print_answer(format, &answer)?;
+    Ok(exit_of_command(&answer))
 }
 
-impl Session {
-    pub(super) fn show(&self, answer: Answer, code: Code) -> Done {
-        if self.json {
-            output::print_json(&answer)?;
-        } else {
-            let bytes = answer
-                .output_base64
-                .as_ref()
-                .map_or_else(|| Ok(output::harmless(&answer.output).into()), |raw| BASE64_STANDARD.decode(raw))?;
-            print(&bytes)?;
-            let shares_line = bytes.last().is_some_and(|last| *last != b'\n') && std::io::stdout().is_terminal();
-            note(format!("{}{}", if shares_line { "\n" } else { "" }, output::status_line(&answer)));
-        }
-        Ok(match (answer.status, answer.exit_code, code) {
-            (Outcome::Lost | Outcome::Unknown, ..) => FAILED,
-            (_, _, Code::Call) | (Outcome::Quiet, ..) => 0,
-            (Outcome::Running | Outcome::TimedOut, ..) => TIMED_OUT,
-            (_, code, _) => code.and_then(|code| u8::try_from(code).ok()).unwrap_or(FAILED),
-        })
+fn may_have_taken_effect(error: &Error) -> bool {
+    matches!(error, Error::Transport(_)) || matches!(error.code(), Some(502 | 503))
+}
+
+pub async fn start(client: &Client, format: Format, args: StartArgs) -> Result<Exit> {
+    let variables = args.env.iter().map(|text| parse_variable(text)).collect::<Result<Vec<_>>>()?;
+    let spec = ShellSpec {
+        command: none_if_empty(args.command),
+        working_dir: args.cwd,
+        env: none_if_empty(variables),
+        cols: args.cols,
+        rows: args.rows,
+        record: args.record.then_some(true),
+        ..ShellSpec::default()
+    };
+
+    let mut answer = client.start(&args.target, spec, millis(args.quiet), args.reading.into()).await?;
+
+    // The user set no timeout, and a program that is still printing has started well.
+    if answer.status == Outcome::TimedOut {
+        answer.status = Outcome::Running;
+    }
+    print_answer(format, &answer)?;
+    Ok(exit_of_call(&answer))
+}
+
+fn parse_variable(text: &str) -> Result<Variable> {
+    let (name, value) = text.split_once('=').with_context(|| format!("--env takes NAME=VALUE, not {text:?}"))?;
+    Ok(Variable { name: name.into(), value: value.into() })
+}
+
+fn none_if_empty<T>(items: Vec<T>) -> Option<Vec<T>> {
+    if items.is_empty() { None } else { Some(items) }
+}
+
+pub async fn step(client: &Client, format: Format, args: StepArgs) -> Result<Exit> {
+    let request = drive::Step {
+        text: args.text,
+        quiet_ms: millis(args.quiet),
+        until: args.until,
+        timeout_ms: millis(args.timeout),
+        options: args.reading.into(),
+    };
+    let answer = client.shell(&args.target.name).step(&request).await?;
+
+    print_answer(format, &answer)?;
+    if answer.status == Outcome::TimedOut {
+        return Ok(Exit::TIMED_OUT);
+    }
+    Ok(exit_of_call(&answer))
+}
+
+pub async fn send(client: &Client, format: Format, args: SendArgs) -> Result<Exit> {
+    let request = drive::Send { text: args.text, wait_ms: millis(args.wait), options: args.reading.into() };
+    let answer = client.shell(&args.target.name).send(&request).await?;
+
+    print_answer(format, &answer)?;
+    Ok(exit_of_call(&answer))
+}
+
+pub async fn wait(client: &Client, format: Format, args: WaitArgs) -> Result<Exit> {
+    let request = drive::Wait { id: args.id, timeout_ms: millis(args.timeout), options: args.reading.into() };
+    let answer = client.shell(&args.target.name).wait(&request).await?;
+
+    print_answer(format, &answer)?;
+    Ok(exit_of_command(&answer))
+}
+
+pub async fn cancel(client: &Client, format: Format, args: SignalArgs) -> Result<Exit> {
+    let target = &args.target;
+    let request = drive::Cancel { options: args.reading.into() };
+    let answer = client.shell(&target.name).cancel(&request).await?;
+
+    print_answer(format, &answer)?;
+    if answer.status == Outcome::Running {
+        note(format!("it ignores every interrupt; `ptyard reset {target}` ends it with the shell"));
+        return Ok(Exit::TIMED_OUT);
+    }
+    Ok(exit_of_call(&answer))
+}
+
+pub async fn stop(client: &Client, format: Format, args: StopArgs) -> Result<Exit> {
+    let request = drive::Stop { grace_ms: millis(args.grace), options: args.reading.into() };
+    let answer = client.shell(&args.target.name).stop(&request).await?;
+
+    print_answer(format, &answer)?;
+    Ok(exit_of_call(&answer))
+}
+
+pub async fn kill(client: &Client, format: Format, args: SignalArgs) -> Result<Exit> {
+    let without_grace = StopArgs { target: args.target, grace: Some(Duration::ZERO), reading: args.reading };
+    stop(client, format, without_grace).await
+}
+
+pub async fn reset(client: &Client, format: Format, target: &Target) -> Result<Exit> {
+    let (before, after) = client.reset(&target.name).await?;
+    format.confirm(&after, summary::reset(&before, &after))
+}
+
+pub async fn screen(client: &Client, format: Format, target: &Target) -> Result<Exit> {
+    let screen = client.shell(&target.name).screen().await?;
+    format.show(&screen, &screen.text)
+}
+
+fn print_answer(format: Format, answer: &Answer) -> Result<()> {
+    if format == Format::Json {
+        return output::print_json(answer);
     }
 
-    pub(super) async fn run(&self, run: Run) -> Done {
-        let on_timeout = Some(if run.on_timeout == "interrupt" { OnTimeout::Interrupt } else { OnTimeout::Continue });
-        let (command, timeout_ms) = (output::text_argument(run.command)?, millis(run.timeout));
-        let request = &drive::Run { command, id: run.id, timeout_ms, on_timeout, options: run.reading.into() };
-        match self.client.with_shell(&run.target, |shell| async move { shell.run(request).await }).await {
-            Err(error) if matches!(error, Error::Transport(_)) || matches!(error.code(), Some(502 | 503)) => {
-                anyhow::bail!("{error}; if the command began, `ptyard wait {}` gives its result", run.target)
-            }
-            answer => self.show(answer?, Code::Command),
+    let bytes = match &answer.output_base64 {
+        Some(raw) => BASE64_STANDARD.decode(raw)?,
+        None => sanitize(&answer.output).into_bytes(),
+    };
+    print(&bytes)?;
+
+    // On a terminal both streams share the screen, and the status line needs a line of its own.
+    let ends_mid_line = !bytes.is_empty() && !bytes.ends_with(b"\n");
+    let line_break = if ends_mid_line && std::io::stdout().is_terminal() { "\n" } else { "" };
+    note(format!("{line_break}{}", summary::status_line(answer)));
+    Ok(())
+}
+
+/// Tells how the command ended.
+fn exit_of_command(answer: &Answer) -> Exit {
+    match answer.status {
+        Outcome::Lost | Outcome::Unknown => Exit::PTYARD_ERROR,
+        Outcome::Quiet => Exit::SUCCESS,
+        Outcome::Running | Outcome::TimedOut => Exit::TIMED_OUT,
+        Outcome::Completed | Outcome::Matched | Outcome::Cancelled | Outcome::Exited => {
+            Exit::of_command(answer.exit_code)
         }
     }
+}
 
-    pub(super) async fn start(&self, start: Start) -> Done {
-        let variable = |text: &String| {
-            let (name, value) =
-                text.split_once('=').with_context(|| format!("--env takes NAME=VALUE, not {text:?}"))?;
-            anyhow::Ok(Variable { name: name.into(), value: value.into() })
-        };
-        let spec = ShellSpec {
-            command: Some(start.command).filter(|command| !command.is_empty()),
-            working_dir: start.cwd,
-            env: Some(start.env.iter().map(variable).collect::<anyhow::Result<Vec<_>>>()?)
-                .filter(|env| !env.is_empty()),
-            cols: start.cols,
-            rows: start.rows,
-            record: start.record.then_some(true),
-            ..ShellSpec::default()
-        };
-        let mut answer = self.client.start(&start.target, spec, millis(start.quiet), start.reading.into()).await?;
-        if answer.status == Outcome::TimedOut {
-            answer.status = Outcome::Running;
-        }
-        self.show(answer, Code::Call)
+/// Tells only whether the call reached its session.
+fn exit_of_call(answer: &Answer) -> Exit {
+    match answer.status {
+        Outcome::Lost | Outcome::Unknown => Exit::PTYARD_ERROR,
+        _ => Exit::SUCCESS,
     }
+}
 
-    pub(super) async fn step(&self, Step { target, text, quiet, until, timeout, reading }: Step) -> Done {
-        let request =
-            drive::Step { text, quiet_ms: millis(quiet), until, timeout_ms: millis(timeout), options: reading.into() };
-        let answer = self.client.shell(&target.name).step(&request).await?;
-        let code = if answer.status == Outcome::TimedOut { Code::Command } else { Code::Call };
-        self.show(answer, code)
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub(super) async fn cancel(&self, target: &Target, options: Options) -> Done {
-        let answer = self.client.shell(&target.name).cancel(&drive::Cancel { options }).await?;
-        let survived = answer.status == Outcome::Running;
-        let code = self.show(answer, if survived { Code::Command } else { Code::Call });
-        if survived {
-            note(format!("it ignores every interrupt; `ptyard reset {target}` ends it with the shell"));
-        }
-        code
-    }
+    #[test]
+    fn an_outcome_that_is_not_known_never_exits_with_zero() {
+        let cases = [
+            (Outcome::Completed, Some(3), Exit(3)),
+            (Outcome::Completed, None, Exit::PTYARD_ERROR),
+            (Outcome::Exited, Some(256), Exit::PTYARD_ERROR),
+            (Outcome::TimedOut, Some(130), Exit::TIMED_OUT),
+            (Outcome::Lost, Some(0), Exit::PTYARD_ERROR),
+            (Outcome::Unknown, Some(0), Exit::PTYARD_ERROR),
+        ];
 
-    pub(super) async fn stop(&self, target: &Target, grace: Option<Duration>, options: Options) -> Done {
-        self.show(
-            self.client.shell(&target.name).stop(&drive::Stop { grace_ms: millis(grace), options }).await?,
-            Code::Call,
-        )
-    }
-
-    pub(super) async fn reset(&self, target: &Target) -> Done {
-        let (before, after) = self.client.reset(&target.name).await?;
-        self.conclude(&after, what_was_lost(&before, &after))
-    }
-
-    pub(super) async fn screen(&self, target: &Target) -> Done {
-        let screen = self.client.shell(&target.name).screen().await?;
-        self.present(&screen, &screen.text)
-    }
-
-    pub(super) async fn logs(&self, Logs { target, follow, raw, previous, offset, cast, setup }: Logs) -> Done {
-        if setup {
-            let output = self.client.setup_log(&target.workspace).await?;
-            return self.present(&json!({"output": output}), &output.replace("\r\n", "\n").replace('\r', "\n"));
+        for (status, exit_code, expected) in cases {
+            let answer = Answer { status, exit_code, ..Answer::default() };
+            assert_eq!(exit_of_command(&answer), expected, "{status:?}");
         }
-        let mut query = LogQuery { session_id: None, offset, raw, follow };
-        if previous {
-            let status =
-                self.client.api::<Shell>()?.get(&target.name).await.map_err(Error::from)?.status.unwrap_or_default();
-            query.session_id = Some(
-                status
-                    .previous
-                    .first()
-                    .with_context(|| format!("{target} has had no earlier session"))?
-                    .session_id
-                    .clone(),
-            );
-        }
-        if cast {
-            let mut pieces = self.client.shell(&target.name).cast(&CastQuery { session_id: query.session_id }).await?;
-            while let Some(piece) = pieces.try_next().await? {
-                print(piece)?;
-            }
-            return Ok(0);
-        }
-        let mut log = self.client.shell(&target.name).log(&query).await?;
-        let dropped = log.start.saturating_sub(offset.unwrap_or(0));
-        if dropped > 0 {
-            note(format!("[{dropped} earlier bytes are no longer kept]"));
-        }
-        let mut whole = Vec::new();
-        while let Some(piece) = log.body.try_next().await? {
-            if self.json { whole.extend(piece) } else { print(piece)? }
-        }
-        let output = if raw {
-            ("outputBase64", BASE64_STANDARD.encode(&whole))
-        } else {
-            ("output", String::from_utf8_lossy(&whole).into())
-        };
-        self.present(
-            &json!({"sessionId": log.session_id, "start": log.start, "offset": log.offset, output.0: output.1}),
-            "",
-        )
     }
 }

@@ -1,4 +1,11 @@
+//! The one error type of this crate. Its variants tell a caller whether a call may have taken effect.
+
 use ptyard_protocol::ApiError;
+
+/// The reason of a 404 from a cluster that does not serve the session API. The client gives it.
+pub const NO_SESSION_API: &str = "NoSessionApi";
+/// The reason of a 404 for a namespace that the operator does not serve. The gateway gives it.
+pub const NOT_WATCHED: &str = "NotWatched";
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -10,6 +17,7 @@ pub enum Error {
     /// There was no answer. A call that was on its way may have taken effect.
     #[error("the connection failed: {0}")]
     Transport(String),
+    /// The kubeconfig or the settings are not usable. Nothing was sent.
     #[error("cannot configure the client: {0}")]
     Config(String),
     /// A resource did not reach the state that was waited for.
@@ -20,16 +28,27 @@ pub enum Error {
 impl Error {
     /// The HTTP status, if the server answered.
     pub fn code(&self) -> Option<u16> {
-        if let Self::Api(error) = self { Some(error.code) } else { None }
+        match self {
+            Self::Api(error) => Some(error.code),
+            _ => None,
+        }
     }
 
     /// Whether the same call may well succeed in a moment.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Transport(_)) || matches!(self.code(), Some(429 | 500..=504))
+        match self {
+            Self::Api(error) => matches!(error.code, 429 | 500..=504),
+            Self::Transport(_) => true,
+            Self::Config(_) | Self::NotReady(_) => false,
+        }
     }
 
-    pub(crate) fn transport(error: impl Into<tower::BoxError>) -> Self {
-        Self::Transport(describe(&*error.into()))
+    pub(crate) fn transport(cause: impl Into<tower::BoxError>) -> Self {
+        Self::Transport(describe(cause.into().as_ref()))
+    }
+
+    pub(crate) fn config(cause: impl std::error::Error) -> Self {
+        Self::Config(describe(&cause))
     }
 }
 
@@ -45,9 +64,12 @@ impl From<kube::Error> for Error {
 
 /// The outermost error and the innermost, which are the two that say something.
 pub(crate) fn describe(error: &dyn std::error::Error) -> String {
-    let (text, root) = (error.to_string(), std::iter::successors(error.source(), |cause| cause.source()).last());
-    match root.map(ToString::to_string) {
-        Some(root) if !text.contains(&root) => format!("{text}: {root}"),
-        _ => text,
+    let mut innermost = error;
+    while let Some(source) = innermost.source() {
+        innermost = source;
     }
+
+    let outer = error.to_string();
+    let inner = innermost.to_string();
+    if outer.contains(&inner) { outer } else { format!("{outer}: {inner}") }
 }

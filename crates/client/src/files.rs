@@ -1,22 +1,29 @@
-//! The files of one workspace. Paths are relative to `/workspace`, or absolute and within it.
+//! The files of one workspace.
 
 use std::ops::Range;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{Stream, TryStreamExt};
-use http::{HeaderName, Method, header};
+use http::{HeaderValue, Method, header};
 use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Frame;
 use ptyard_protocol::files::{Entry, FileQuery, Listing, Op};
-use ptyard_protocol::{ApiError, layout};
+use ptyard_protocol::{ApiError, layout, routes};
+use serde::de::DeserializeOwned;
 
-use crate::transport::{self, Endpoint, Request, decode, escape, full};
-use crate::{Body, Error, Result};
+use crate::body::{self, Body, Request};
+use crate::endpoint::Endpoint;
+use crate::error::{Error, Result};
 
+/// A handle on a workspace's files. Paths are relative to `/workspace`, or absolute and within it.
 #[derive(Clone)]
-pub struct Files(pub(crate) Endpoint);
+pub struct Files {
+    endpoint: Endpoint,
+}
 
 pub struct Download {
+    /// For [`WriteOptions::if_match`].
     pub etag: String,
     pub body: BoxStream<'static, Result<Bytes>>,
 }
@@ -29,71 +36,37 @@ pub struct WriteOptions {
     pub if_match: Option<String>,
 }
 
-fn route(path: &str) -> Result<String> {
-    let outside = || ApiError::bad_request(format!("{path:?} is not inside {}", layout::WORKSPACE));
-    let within = path.strip_prefix(layout::WORKSPACE).filter(|rest| rest.is_empty() || rest.starts_with('/'));
-    let relative = if path.starts_with('/') { within.ok_or_else(outside)? } else { path };
-    let mut parts = Vec::new();
-    for part in relative.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." {
-            parts.pop().ok_or_else(outside)?;
-        } else {
-            parts.push(format!("/{}", escape(part)));
-        }
-    }
-    Ok(format!("proxy/files{}", parts.concat()))
-}
-
-fn with_header(mut request: Request, name: HeaderName, value: Option<String>) -> Result<Request> {
-    let value = value.map(http::HeaderValue::try_from).transpose().map_err(Error::transport)?;
-    request.headers_mut().extend(value.map(|value| (name, value)));
-    Ok(request)
-}
-
-fn op(op: Op) -> FileQuery {
-    FileQuery { op: Some(op), ..FileQuery::default() }
-}
-
-fn octal(mode: Option<u32>) -> Option<String> {
-    mode.map(|mode| format!("{:04o}", mode & 0o777))
-}
-
 impl Files {
-    async fn call<T: serde::de::DeserializeOwned>(&self, method: Method, path: &str, query: FileQuery) -> Result<T> {
-        decode(self.0.send(self.0.request(method, &route(path)?, &query, full(""))?).await?).await
+    pub(crate) fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint }
     }
 
     /// A symbolic link is described, not followed.
     pub async fn stat(&self, path: &str) -> Result<Entry> {
-        self.call(Method::GET, path, op(Op::Stat)).await
+        self.call(Method::GET, path, query_for(Op::Stat)).await
     }
 
     /// One page, from the name after `after`.
     pub async fn list(&self, path: &str, after: Option<String>) -> Result<Listing> {
-        self.call(Method::GET, path, FileQuery { after, ..op(Op::List) }).await
+        self.call(Method::GET, path, FileQuery { after, ..query_for(Op::List) }).await
     }
 
     /// A `range` must not be empty.
     pub async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Download> {
-        let request = self.0.request(Method::GET, &route(path)?, &op(Op::Read), full(""))?;
-        let range = range.map(|range| format!("bytes={}-{}", range.start, range.end.saturating_sub(1)));
-        let response = self.0.send(with_header(request, header::RANGE, range)?).await?;
-        Ok(Download {
-            etag: transport::header(&response, "etag").unwrap_or_default(),
-            body: Box::pin(transport::pieces(response)),
-        })
-    }
+        let mut request = self.request(Method::GET, path, &query_for(Op::Read), body::empty())?;
+        if let Some(range) = range {
+            let last_byte = range.end.saturating_sub(1);
+            request.headers_mut().insert(header::RANGE, header_value(format!("bytes={}-{last_byte}", range.start))?);
+        }
 
-    async fn put(&self, path: &str, body: Body, options: WriteOptions) -> Result<Entry> {
-        let query = FileQuery { mode: octal(options.mode), ..FileQuery::default() };
-        let request =
-            with_header(self.0.request(Method::PUT, &route(path)?, &query, body)?, header::IF_MATCH, options.if_match)?;
-        decode(self.0.send(request).await?).await
+        let response = self.endpoint.send(request).await?;
+        let etag = body::header_text(&response, header::ETAG.as_str()).to_owned();
+        Ok(Download { etag, body: body::into_stream(response) })
     }
 
     /// Replaces the file in one step, and makes missing directories.
     pub async fn write(&self, path: &str, content: impl Into<Bytes>, options: WriteOptions) -> Result<Entry> {
-        self.put(path, full(content), options).await
+        self.put(path, body::full(content), options).await
     }
 
     /// The same from a stream. If that fails, the file stays as it was.
@@ -103,30 +76,110 @@ impl Files {
         pieces: impl Stream<Item = std::io::Result<Bytes>> + Send + 'static,
         options: WriteOptions,
     ) -> Result<Entry> {
-        self.put(path, StreamBody::new(pieces.map_ok(hyper::body::Frame::data)).boxed_unsync(), options).await
+        let content = StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync();
+        self.put(path, content, options).await
     }
 
-    /// With its parents.
+    /// Makes a directory and its parents.
     pub async fn mkdir(&self, path: &str, mode: Option<u32>) -> Result<Entry> {
-        self.call(Method::POST, path, FileQuery { mode: octal(mode), ..op(Op::Mkdir) }).await
+        let query = FileQuery { mode: mode.map(octal), ..query_for(Op::Mkdir) };
+        self.call(Method::POST, path, query).await
     }
 
     pub async fn rename(&self, from: &str, to: &str, overwrite: bool) -> Result<Entry> {
-        self.call(Method::POST, from, FileQuery { to: Some(to.into()), overwrite, ..op(Op::Move) }).await
+        let query = FileQuery { to: Some(to.into()), overwrite, ..query_for(Op::Move) };
+        self.call(Method::POST, from, query).await
     }
 
+    /// Makes a link at `path` that points at `target`.
     pub async fn symlink(&self, path: &str, target: &str, overwrite: bool) -> Result<Entry> {
-        self.call(Method::POST, path, FileQuery { to: Some(target.into()), overwrite, ..op(Op::Symlink) }).await
+        let query = FileQuery { to: Some(target.into()), overwrite, ..query_for(Op::Symlink) };
+        self.call(Method::POST, path, query).await
     }
 
+    /// A directory that is not empty needs `recursive`.
     pub async fn delete(&self, path: &str, recursive: bool) -> Result<Entry> {
         self.call(Method::DELETE, path, FileQuery { recursive, ..FileQuery::default() }).await
     }
+
+    async fn put(&self, path: &str, content: Body, options: WriteOptions) -> Result<Entry> {
+        let query = FileQuery { mode: options.mode.map(octal), ..FileQuery::default() };
+        let mut request = self.request(Method::PUT, path, &query, content)?;
+        if let Some(etag) = options.if_match {
+            request.headers_mut().insert(header::IF_MATCH, header_value(etag)?);
+        }
+
+        let response = self.endpoint.send(request).await?;
+        body::read_json(response).await
+    }
+
+    /// A call with no body, and JSON for an answer.
+    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, query: FileQuery) -> Result<T> {
+        let request = self.request(method, path, &query, body::empty())?;
+        let response = self.endpoint.send(request).await?;
+        body::read_json(response).await
+    }
+
+    fn request(&self, method: Method, path: &str, query: &FileQuery, content: Body) -> Result<Request> {
+        self.endpoint.request(method, route_to(path)?, query, content)
+    }
 }
 
-#[test]
-fn paths_become_routes_inside_the_workspace() {
-    assert_eq!(route("/workspace/a b/./c/../d?%.txt").unwrap(), "proxy/files/a%20b/d%3F%25.txt");
-    assert_eq!([route("").unwrap(), route("/workspace/").unwrap()], ["proxy/files"; 2]);
-    assert!(["../a", "/workspaces/a", "/etc"].iter().all(|path| route(path).is_err()));
+fn route_to(path: &str) -> Result<routes::Target> {
+    match segments_in_workspace(path) {
+        Some(segments) => Ok(routes::Target::file(segments)),
+        None => Err(ApiError::bad_request(format!("{path:?} is not inside {}", layout::WORKSPACE)).into()),
+    }
+}
+
+/// A path's segments under `/workspace`. The gateway refuses `.` and `..` in a route, so they are resolved here.
+fn segments_in_workspace(path: &str) -> Option<Vec<&str>> {
+    let relative = match path.strip_prefix(layout::WORKSPACE) {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => rest,
+        _ if path.starts_with('/') => return None,
+        _ => path,
+    };
+
+    let mut segments = Vec::new();
+    for segment in relative.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => {
+                segments.pop()?;
+            }
+            name => segments.push(name),
+        }
+    }
+    Some(segments)
+}
+
+fn query_for(op: Op) -> FileQuery {
+    FileQuery { op: Some(op), ..FileQuery::default() }
+}
+
+fn octal(mode: u32) -> String {
+    format!("{:04o}", mode & 0o777)
+}
+
+fn header_value(text: String) -> Result<HeaderValue> {
+    HeaderValue::try_from(text).map_err(Error::transport)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_become_routes_inside_the_workspace() {
+        assert_eq!(route_to("/workspace/a b/./c/../d?%.txt").unwrap().tail(), "proxy/files/a%20b/d%3F%25.txt");
+        assert_eq!(route_to("").unwrap().tail(), "proxy/files");
+        assert_eq!(route_to("/workspace/").unwrap().tail(), "proxy/files");
+    }
+
+    #[test]
+    fn a_path_outside_the_workspace_is_refused() {
+        for path in ["../a", "/workspaces/a", "/etc"] {
+            assert!(route_to(path).is_err(), "{path}");
+        }
+    }
 }

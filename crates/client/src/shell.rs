@@ -2,76 +2,117 @@
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
-use ptyard_protocol::attach::{AttachQuery, CastQuery, LogQuery, SUBPROTOCOL, Screen, Ticket};
+use ptyard_protocol::attach::{AttachQuery, CastQuery, LogQuery, Screen, Ticket};
 use ptyard_protocol::drive::{self, Answer};
 use ptyard_protocol::header;
+use ptyard_protocol::routes::Operation;
 
-use crate::transport::{self, Endpoint};
-use crate::{AttachOptions, Attachment, Result, Socket};
+use crate::attach::{AttachOptions, Attachment, Dialer};
+use crate::body;
+use crate::endpoint::{Endpoint, NO_QUERY, Socket};
+use crate::error::Result;
 
+/// A handle on a Shell, by its name. Making one sends nothing.
 #[derive(Clone)]
-pub struct Shell(pub(crate) Endpoint);
+pub struct Shell {
+    endpoint: Endpoint,
+}
 
+/// A session's output.
 pub struct Log {
     pub session_id: String,
-    /// The offset of its first byte. Earlier output has left the ring.
+    /// The offset of its first byte. Earlier output is no longer kept.
     pub start: u64,
     /// Where to go on from, unless it is being followed.
     pub offset: u64,
     pub body: BoxStream<'static, Result<Bytes>>,
 }
 
-macro_rules! verbs {
-    ($($verb:ident: $request:ident,)*) => {$(
-        #[doc = concat!("See [`drive::", stringify!($request), "`].")]
-        pub async fn $verb(&self, request: &drive::$request) -> Result<Answer> {
-            self.0.post(concat!("exec/", stringify!($verb)), request).await
-        }
-    )*};
-}
-
 impl Shell {
-    /// For a Shell that was created a moment ago, perhaps in place of another of its name.
-    pub fn with_uid(mut self, uid: Option<String>) -> Self {
-        self.0.uid = uid;
-        self
+    pub(crate) fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint }
     }
 
-    verbs! { run: Run, send: Send, step: Step, wait: Wait, cancel: Cancel, stop: Stop, resize: Resize, }
+    /// For a Shell that was created a moment ago, perhaps in place of another of its name.
+    pub fn with_uid(self, uid: Option<String>) -> Self {
+        Self { endpoint: self.endpoint.with_uid(uid) }
+    }
 
+    /// Runs a command in the live shell.
+    pub async fn run(&self, request: &drive::Run) -> Result<Answer> {
+        self.endpoint.post_json(Operation::ShellRun, request).await
+    }
+
+    /// Types raw input.
+    pub async fn send(&self, request: &drive::Send) -> Result<Answer> {
+        self.endpoint.post_json(Operation::ShellSend, request).await
+    }
+
+    /// Types a line, and waits for the program's answer.
+    pub async fn step(&self, request: &drive::Step) -> Result<Answer> {
+        self.endpoint.post_json(Operation::ShellStep, request).await
+    }
+
+    /// Waits for a run, or for the Shell's own command.
+    pub async fn wait(&self, request: &drive::Wait) -> Result<Answer> {
+        self.endpoint.post_json(Operation::ShellWait, request).await
+    }
+
+    /// Interrupts the foreground command.
+    pub async fn cancel(&self, request: &drive::Cancel) -> Result<Answer> {
+        self.endpoint.post_json(Operation::ShellCancel, request).await
+    }
+
+    /// Ends the session's whole process tree.
+    pub async fn stop(&self, request: &drive::Stop) -> Result<Answer> {
+        self.endpoint.post_json(Operation::ShellStop, request).await
+    }
+
+    /// Sets the terminal's size.
+    pub async fn resize(&self, request: &drive::Resize) -> Result<Answer> {
+        self.endpoint.post_json(Operation::ShellResize, request).await
+    }
+
+    /// The visible rows, as text.
     pub async fn screen(&self) -> Result<Screen> {
-        self.0.get("log/screen", &()).await
+        self.endpoint.get_json(Operation::ShellScreen, NO_QUERY).await
     }
 
     pub async fn log(&self, query: &LogQuery) -> Result<Log> {
-        let response = self.0.open("log", query).await?;
-        let number = |name| transport::header(&response, name).and_then(|text| text.parse().ok()).unwrap_or(0);
-        let session_id = transport::header(&response, header::SESSION).unwrap_or_default();
+        let response = self.endpoint.get(Operation::ShellLog, query).await?;
+
         Ok(Log {
-            session_id,
-            start: number(header::START),
-            offset: number(header::OFFSET),
-            body: Box::pin(transport::pieces(response)),
+            session_id: body::header_text(&response, header::SESSION).into(),
+            start: body::header_text(&response, header::START).parse().unwrap_or(0),
+            offset: body::header_text(&response, header::OFFSET).parse().unwrap_or(0),
+            body: body::into_stream(response),
         })
     }
 
     /// A session's recording, as asciicast v2.
     pub async fn cast(&self, query: &CastQuery) -> Result<BoxStream<'static, Result<Bytes>>> {
-        Ok(Box::pin(transport::pieces(self.0.open("log/cast", query).await?)))
+        let response = self.endpoint.get(Operation::ShellCast, query).await?;
+        Ok(body::into_stream(response))
     }
 
     /// For a browser to attach with, or with `read_only` to watch with.
     pub async fn ticket(&self, read_only: bool) -> Result<Ticket> {
-        self.0.get(if read_only { "log/ticket" } else { "attach/ticket" }, &()).await
+        let operation = if read_only { Operation::ShellLogTicket } else { Operation::ShellAttachTicket };
+        self.endpoint.get_json(operation, NO_QUERY).await
     }
 
     /// One bare connection of the attach protocol.
     pub async fn socket(&self, query: &AttachQuery, read_only: bool) -> Result<Socket> {
-        self.0.socket(if read_only { "log/watch" } else { "attach" }, query, Some(SUBPROTOCOL)).await
+        self.dialer(read_only).connect(query).await
     }
 
     /// A terminal that reconnects by itself.
     pub async fn attach(&self, options: AttachOptions) -> Result<Attachment> {
-        Attachment::open(self.clone(), options).await
+        Attachment::open(self.dialer(options.read_only), options.size).await
+    }
+
+    fn dialer(&self, read_only: bool) -> Dialer {
+        let operation = if read_only { Operation::ShellWatch } else { Operation::ShellAttach };
+        Dialer::new(self.endpoint.clone(), operation)
     }
 }

@@ -1,6 +1,10 @@
 //! How people name a Shell or an AgentSession.
 
+use std::fmt;
 use std::str::FromStr;
+
+/// The longest name of a Kubernetes object.
+const MAX_NAME: usize = 253;
 
 /// `demo` is the default one of workspace `demo`, or any other of that name. `demo/build` is the one named `demo.build`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,26 +27,40 @@ impl FromStr for Target {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let name = text.replacen('/', ".", 1);
-        let is_label = |part: &str| {
-            let allowed = part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-            allowed && !part.is_empty() && !part.starts_with('-') && !part.ends_with('-')
-        };
-        if name.len() > 253 || !name.split('.').all(is_label) {
+        if name.len() > MAX_NAME || !name.split('.').all(is_dns_label) {
             return Err("a target is WORKSPACE or WORKSPACE/NAME, in lower-case letters, digits and '-'".into());
         }
-        Ok(Self { workspace: name.split('.').next().unwrap_or_default().into(), name })
+
+        let workspace = name.split('.').next().unwrap_or_default().to_owned();
+        Ok(Self { name, workspace })
     }
 }
 
-impl std::fmt::Display for Target {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+fn is_dns_label(text: &str) -> bool {
+    let has_valid_characters = text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    has_valid_characters && !text.is_empty() && !text.starts_with('-') && !text.ends_with('-')
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name.replacen('.', "/", 1))
     }
 }
 
-#[test]
-fn a_slash_is_a_dot() {
-    assert_eq!("demo/build".parse(), Ok(Target { name: "demo.build".into(), workspace: "demo".into() }));
-    assert!(!"demo".parse::<Target>().unwrap().is_nested());
-    assert!(["", "demo/", "a/b/c", "Demo", "a/-b"].iter().all(|text| text.parse::<Target>().is_err()));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slash_is_a_dot() {
+        assert_eq!("demo/build".parse(), Ok(Target { name: "demo.build".into(), workspace: "demo".into() }));
+        assert!(!"demo".parse::<Target>().unwrap().is_nested());
+    }
+
+    #[test]
+    fn a_target_must_make_a_valid_name() {
+        for text in ["", "demo/", "a/b/c", "Demo", "a/-b"] {
+            assert!(text.parse::<Target>().is_err(), "{text:?}");
+        }
+    }
 }

@@ -1,87 +1,160 @@
 //! Which of the chart's roles this user's rights amount to.
 
+use std::fmt;
+
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
 use kube::Api;
 use kube::api::PostParams;
 use ptyard_client::Result;
-use ptyard_protocol::GROUP;
 
-use super::{Finding, Verdict};
+use super::finding::{Finding, Verdict};
 
-/// Each role, what it is for, and the rights by which it is known. Subresources and the console are session routes.
-const ROLES: [(&str, &str, &[&str]); 3] = [
-    (
-        "view",
-        "list and watch",
-        &[
-            "list workspaces",
-            "list shells",
-            "list agentsessions",
-            "watch workspaces",
-            "watch shells",
-            "get console",
-            "get shells/log",
-            "get agentsessions/log",
-            "get workspaces/log",
-        ],
-    ),
-    (
-        "use",
-        "type, run and prompt",
-        &[
-            "create shells",
-            "get shells/attach",
-            "create shells/attach",
-            "create shells/exec",
-            "create agentsessions/exec",
-            "create agentsessions",
-            "create agentsessions/attach",
-            "get workspaces/proxy",
-            "create workspaces/proxy",
-        ],
-    ),
-    ("manage", "create workspaces", &["create workspaces", "patch workspaces", "delete workspaces"]),
-];
+const RESOURCE_GROUP: &str = "ptyard.dev";
 
-async fn may(kube: &kube::Client, namespace: &str, right: &str) -> Result<bool> {
-    let (verb, resource) = right.split_once(' ').unwrap_or_default();
-    let (resource, subresource) = resource.split_once('/').map_or((resource, None), |(main, sub)| (main, Some(sub)));
-    let attributes = ResourceAttributes {
-        namespace: Some(namespace.into()),
-        group: Some(if subresource.is_some() || resource == "console" { GROUP } else { "ptyard.dev" }.into()),
-        resource: Some(resource.into()),
-        subresource: subresource.map(String::from),
-        verb: Some(verb.into()),
-        ..ResourceAttributes::default()
-    };
-    let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
-    let review = SelfSubjectAccessReview { spec, ..Default::default() };
-    Ok(Api::all(kube.clone()).create(&PostParams::default(), &review).await?.status.is_some_and(|it| it.allowed))
+struct Role {
+    /// The ClusterRole's name, after `ptyard-`.
+    name: &'static str,
+    purpose: &'static str,
+    verdict_if_missing: Verdict,
+    /// The rights by which it is recognized.
+    rights: &'static [Right],
 }
 
-pub async fn rights(kube: &kube::Client, namespace: &str) -> Result<Finding> {
-    let review = Api::all(kube.clone()).create(&PostParams::default(), &SelfSubjectReview::default()).await?;
-    let user = review.status.and_then(|status| status.user_info?.username).unwrap_or_default();
-    for (role, purpose, rights) in ROLES {
-        let allowed = futures::future::try_join_all(rights.iter().map(|right| may(kube, namespace, right))).await?;
-        let missing: Vec<_> =
-            rights.iter().zip(allowed).filter(|(_, allowed)| !allowed).map(|(right, _)| *right).collect();
-        if missing.is_empty() {
-            continue;
+/// Each includes those before it.
+const ROLES: [Role; 3] = [
+    Role {
+        name: "view",
+        purpose: "list and watch",
+        verdict_if_missing: Verdict::Failed,
+        rights: &[
+            Right::on_resource("list", "workspaces"),
+            Right::on_resource("list", "shells"),
+            Right::on_resource("list", "agentsessions"),
+            Right::on_resource("watch", "workspaces"),
+            Right::on_resource("watch", "shells"),
+            Right { verb: "get", group: ptyard_protocol::GROUP, resource: "console", subresource: None },
+            Right::on_session_api("get", "shells", "log"),
+            Right::on_session_api("get", "agentsessions", "log"),
+            Right::on_session_api("get", "workspaces", "log"),
+        ],
+    },
+    Role {
+        name: "use",
+        purpose: "type, run and prompt",
+        verdict_if_missing: Verdict::Warning,
+        rights: &[
+            Right::on_resource("create", "shells"),
+            Right::on_session_api("get", "shells", "attach"),
+            Right::on_session_api("create", "shells", "attach"),
+            Right::on_session_api("create", "shells", "exec"),
+            Right::on_session_api("create", "agentsessions", "exec"),
+            Right::on_resource("create", "agentsessions"),
+            Right::on_session_api("create", "agentsessions", "attach"),
+            Right::on_session_api("get", "workspaces", "proxy"),
+            Right::on_session_api("create", "workspaces", "proxy"),
+        ],
+    },
+    Role {
+        name: "manage",
+        purpose: "create workspaces",
+        verdict_if_missing: Verdict::Warning,
+        rights: &[
+            Right::on_resource("create", "workspaces"),
+            Right::on_resource("patch", "workspaces"),
+            Right::on_resource("delete", "workspaces"),
+        ],
+    },
+];
+
+/// Reports the first role that the user lacks.
+pub async fn check(kube: &kube::Client, namespace: &str) -> Result<Finding> {
+    let user = user_name(kube).await?;
+
+    for role in &ROLES {
+        let missing = role.missing_rights(kube, namespace).await?;
+        if !missing.is_empty() {
+            return Ok(Finding {
+                verdict: role.verdict_if_missing,
+                message: format!("{user} cannot {} in {namespace}, for lack of: {}", role.purpose, missing.join(", ")),
+                fix: Some(role.binding_command(&user, namespace)),
+            });
         }
-        let name = user.replace(|ch: char| !ch.is_ascii_alphanumeric(), "-").to_lowercase();
+    }
+    Ok(Finding::ok(format!("{user} may view, use and manage workspaces in {namespace}")))
+}
+
+async fn user_name(kube: &kube::Client) -> Result<String> {
+    let review = Api::all(kube.clone()).create(&PostParams::default(), &SelfSubjectReview::default()).await?;
+    let name = review.status.and_then(|status| status.user_info?.username);
+    Ok(name.unwrap_or_default())
+}
+
+impl Role {
+    async fn missing_rights(&self, kube: &kube::Client, namespace: &str) -> Result<Vec<String>> {
+        let reviews = self.rights.iter().map(|right| right.is_granted(kube, namespace));
+        let granted = futures::future::try_join_all(reviews).await?;
+
+        let mut missing = Vec::new();
+        for (right, is_granted) in self.rights.iter().zip(granted) {
+            if !is_granted {
+                missing.push(right.to_string());
+            }
+        }
+        Ok(missing)
+    }
+
+    /// A command that gives the user this role, quoted for a shell.
+    fn binding_command(&self, user: &str, namespace: &str) -> String {
+        let role = format!("ptyard-{}", self.name);
+        let suffix = user.replace(|character: char| !character.is_ascii_alphanumeric(), "-").to_lowercase();
         let subject = match user.strip_prefix("system:serviceaccount:") {
             Some(account) => format!("--serviceaccount {account}"),
             None => format!("--user '{}'", user.replace('\'', "'\\''")),
         };
-        let finding = Finding::warning(
-            format!("{user} cannot {purpose} in {namespace}, for lack of: {}", missing.join(", ")),
-            format!(
-                "kubectl --namespace {namespace} create rolebinding ptyard-{role}-{name} --clusterrole ptyard-{role} {subject}"
-            ),
-        );
-        return Ok(if role == "view" { Finding { verdict: Verdict::Failed, ..finding } } else { finding });
+
+        format!("kubectl --namespace {namespace} create rolebinding {role}-{suffix} --clusterrole {role} {subject}")
     }
-    Ok(Finding::ok(format!("{user} may view, use and manage workspaces in {namespace}")))
+}
+
+struct Right {
+    verb: &'static str,
+    group: &'static str,
+    resource: &'static str,
+    subresource: Option<&'static str>,
+}
+
+impl Right {
+    const fn on_resource(verb: &'static str, resource: &'static str) -> Self {
+        Self { verb, group: RESOURCE_GROUP, resource, subresource: None }
+    }
+
+    const fn on_session_api(verb: &'static str, resource: &'static str, subresource: &'static str) -> Self {
+        Self { verb, group: ptyard_protocol::GROUP, resource, subresource: Some(subresource) }
+    }
+
+    async fn is_granted(&self, kube: &kube::Client, namespace: &str) -> Result<bool> {
+        let attributes = ResourceAttributes {
+            namespace: Some(namespace.into()),
+            group: Some(self.group.into()),
+            resource: Some(self.resource.into()),
+            subresource: self.subresource.map(String::from),
+            verb: Some(self.verb.into()),
+            ..ResourceAttributes::default()
+        };
+        let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
+        let question = SelfSubjectAccessReview { spec, ..Default::default() };
+
+        let answer = Api::all(kube.clone()).create(&PostParams::default(), &question).await?;
+        Ok(answer.status.is_some_and(|status| status.allowed))
+    }
+}
+
+impl fmt::Display for Right {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.subresource {
+            Some(subresource) => write!(f, "{} {}/{subresource}", self.verb, self.resource),
+            None => write!(f, "{} {}", self.verb, self.resource),
+        }
+    }
 }

@@ -1,0 +1,11 @@
+//! `prompt`, and the subcommands of `agent`.
+
+mod command;
+mod history;
+mod permissions;
+mod prompt;
+mod status;
+mod turn;
+
+pub use command::run;
+pub use prompt::prompt;

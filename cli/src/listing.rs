@@ -1,0 +1,245 @@
+//! The table of workspaces, each followed by its shells and agent sessions in order of creation.
+//!
+//! `ls`, `ls --watch` and the MCP tool `list` all show it.
+
+use std::collections::BTreeMap;
+
+use kube::api::{ListParams, ObjectMeta};
+use kube::core::DeserializeGuard;
+use kube::{Api, ResourceExt};
+use ptyard_api::condition::{self, Condition, READY, UP_TO_DATE};
+use ptyard_api::{AgentSession, Shell, Workspace};
+use ptyard_client::{Client, Object, Result};
+use serde_json::{Value, json};
+
+use crate::output::note;
+use crate::{duration, table};
+
+/// Which namespaces a command looks at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// The client's own.
+    Namespace,
+    AllNamespaces,
+}
+
+impl Scope {
+    /// From `--all-namespaces`.
+    pub fn from_flag(all_namespaces: bool) -> Self {
+        if all_namespaces { Self::AllNamespaces } else { Self::Namespace }
+    }
+
+    pub fn is_all(self) -> bool {
+        self == Self::AllNamespaces
+    }
+}
+
+pub struct Listing {
+    workspaces: Vec<Workspace>,
+    shells: Vec<Shell>,
+    sessions: Vec<AgentSession>,
+}
+
+impl Listing {
+    pub fn new(workspaces: Vec<Workspace>, mut shells: Vec<Shell>, mut sessions: Vec<AgentSession>) -> Self {
+        shells.sort_by_key(|shell| {
+            let ordinal = shell.status.as_ref().and_then(|status| status.ordinal);
+            (ordinal.unwrap_or(u32::MAX), shell.creation_timestamp())
+        });
+        sessions.sort_by_key(ResourceExt::creation_timestamp);
+
+        Self { workspaces, shells, sessions }
+    }
+
+    /// Reads everything in scope, or only one workspace and what belongs to it.
+    pub async fn fetch(client: &Client, workspace: Option<&str>, scope: Scope) -> Result<Self> {
+        let by_name = workspace.map(|name| format!("metadata.name={name}"));
+        let by_workspace = workspace.map(|name| format!("spec.workspace={name}"));
+
+        let (workspaces, shells, sessions) = tokio::try_join!(
+            list(client, by_name, scope),
+            list(client, by_workspace.clone(), scope),
+            list(client, by_workspace, scope),
+        )?;
+        Ok(Self::new(workspaces, shells, sessions))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.workspaces.is_empty() && self.shells.is_empty() && self.sessions.is_empty()
+    }
+
+    /// A `List`, as kubectl prints several kinds.
+    pub fn to_json(&self) -> Value {
+        let mut items = Vec::new();
+        items.extend(self.workspaces.iter().map(|workspace| json!(workspace)));
+        items.extend(self.shells.iter().map(|shell| json!(shell)));
+        items.extend(self.sessions.iter().map(|session| json!(session)));
+
+        json!({"apiVersion": "v1", "kind": "List", "items": items})
+    }
+
+    pub fn to_table(&self, scope: Scope) -> String {
+        Row::lines(&self.rows(), scope).join("\n") + "\n"
+    }
+
+    /// The heading comes first.
+    pub fn rows(&self) -> Vec<Row> {
+        let mut by_workspace: BTreeMap<(String, String), Vec<Row>> = BTreeMap::new();
+        let mut add = |workspace: &str, row: Row| {
+            by_workspace.entry((row.namespace.clone(), workspace.to_owned())).or_default().push(row);
+        };
+
+        for workspace in &self.workspaces {
+            add(&workspace.name_any(), Row::of_workspace(workspace));
+        }
+        for shell in &self.shells {
+            add(&shell.spec.workspace, Row::of_shell(shell));
+        }
+        for session in &self.sessions {
+            add(&session.spec.workspace, Row::of_session(session));
+        }
+
+        let mut rows = vec![Row::heading()];
+        rows.extend(by_workspace.into_values().flatten());
+        rows
+    }
+}
+
+/// An object that this release cannot decode gets a note, and hides no other.
+async fn list<K: Object>(client: &Client, field_selector: Option<String>, scope: Scope) -> Result<Vec<K>> {
+    let api: Api<DeserializeGuard<K>> = match scope {
+        Scope::Namespace => Api::namespaced(client.kube()?, client.namespace()),
+        Scope::AllNamespaces => Api::all(client.kube()?),
+    };
+    let params = ListParams { field_selector, ..ListParams::default() };
+
+    let mut objects = Vec::new();
+    for DeserializeGuard(decoded) in api.list(&params).await? {
+        match decoded {
+            Ok(object) => objects.push(object),
+            Err(invalid) => {
+                let name = invalid.metadata.name.as_deref().unwrap_or_default();
+                note(format!("cannot read {} {name}: {invalid}", K::kind(&())));
+            }
+        }
+    }
+    Ok(objects)
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row {
+    pub namespace: String,
+    pub name: String,
+    pub kind: &'static str,
+    pub phase: String,
+    pub age: String,
+    pub detail: String,
+}
+
+impl Row {
+    /// The rows in aligned columns, with no line ends.
+    pub fn lines(rows: &[Self], scope: Scope) -> Vec<String> {
+        let cells: Vec<_> = rows.iter().map(|row| row.cells(scope)).collect();
+        table::lines(&cells)
+    }
+
+    fn cells(&self, scope: Scope) -> Vec<&str> {
+        let mut cells = vec![self.name.as_str(), self.kind, &self.phase, &self.age, &self.detail];
+        if scope.is_all() {
+            cells.insert(0, &self.namespace);
+        }
+        cells
+    }
+
+    fn heading() -> Self {
+        Self {
+            namespace: "NAMESPACE".into(),
+            name: "NAME".into(),
+            kind: "KIND",
+            phase: "PHASE".into(),
+            age: "AGE".into(),
+            detail: "DETAIL".into(),
+        }
+    }
+
+    fn of_workspace(workspace: &Workspace) -> Self {
+        let status = workspace.status.clone().unwrap_or_default();
+
+        let mut facts = Vec::new();
+        if let Some(claim) = &status.volume_claim {
+            facts.push(format!("claim {claim}"));
+        }
+        if condition::find(&status.conditions, UP_TO_DATE).is_some_and(|up_to_date| up_to_date.status == "False") {
+            facts.push("not up to date".into());
+        }
+
+        Self {
+            kind: "workspace",
+            phase: format!("{:?}", status.phase.unwrap_or_default()),
+            detail: detail(&status.conditions, &facts),
+            ..Self::of_metadata(&workspace.metadata)
+        }
+    }
+
+    fn of_shell(shell: &Shell) -> Self {
+        let status = shell.status.clone().unwrap_or_default();
+
+        let mut facts = Vec::new();
+        if let Some(code) = status.exit_code {
+            facts.push(format!("exit {code}"));
+        }
+        if status.busy == Some(true) {
+            facts.push("busy".into());
+        }
+        if let Some(clients @ 1..) = status.clients {
+            facts.push(format!("{clients} attached"));
+        }
+        if let Some(cwd) = status.cwd {
+            facts.push(cwd);
+        }
+
+        Self {
+            kind: "shell",
+            phase: format!("{:?}", status.phase.unwrap_or_default()),
+            detail: detail(&status.conditions, &facts),
+            ..Self::of_metadata(&shell.metadata)
+        }
+    }
+
+    fn of_session(session: &AgentSession) -> Self {
+        let status = session.status.clone().unwrap_or_default();
+
+        let mut facts = Vec::new();
+        if let Some(turns) = status.turns {
+            facts.push(format!("{turns} turns"));
+        }
+        if let Some(stop_reason) = status.last_stop_reason {
+            facts.push(stop_reason);
+        }
+
+        Self {
+            kind: "agent",
+            phase: format!("{:?}", status.phase.unwrap_or_default()),
+            detail: detail(&status.conditions, &facts),
+            ..Self::of_metadata(&session.metadata)
+        }
+    }
+
+    /// The name is written as a target, so that it can be pasted into another command.
+    fn of_metadata(metadata: &ObjectMeta) -> Self {
+        let name = metadata.name.as_deref().unwrap_or_default();
+        let age = metadata.creation_timestamp.as_ref().map(|created| duration::since(created.0.as_millisecond()));
+
+        Self {
+            namespace: metadata.namespace.clone().unwrap_or_default(),
+            name: name.replacen('.', "/", 1),
+            age: age.unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The facts about an object that is ready, and otherwise why it is not.
+fn detail(conditions: &[Condition], facts: &[String]) -> String {
+    if condition::is_true(conditions, READY) { facts.join(", ") } else { condition::summary(conditions).into() }
+}

@@ -1,0 +1,12 @@
+//! `ptyard mcp`: shells and files as MCP tools on stdio.
+//!
+//! The doc comments on the tools and on their inputs are the descriptions that a model reads, so they are written for one.
+
+mod file_tools;
+mod handler;
+mod inputs;
+mod reply;
+mod server;
+mod shell_tools;
+
+pub use handler::serve;

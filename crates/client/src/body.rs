@@ -1,0 +1,47 @@
+//! Request bodies, and reading responses. A workspace decides what it sends, so whatever is read into memory is bounded.
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use ptyard_protocol::limits;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result};
+
+/// The body of a request.
+pub type Body = UnsyncBoxBody<Bytes, std::io::Error>;
+pub(crate) type Request = http::Request<Body>;
+pub(crate) type Response = http::Response<Incoming>;
+
+/// The largest response, or WebSocket message, that is read into memory.
+pub(crate) const MAX_ANSWER: usize = 8 * limits::ACP_MESSAGE;
+
+pub(crate) fn full(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
+}
+
+pub(crate) fn empty() -> Body {
+    full(Bytes::new())
+}
+
+pub(crate) async fn read_bytes(response: Response) -> Result<Bytes> {
+    let collected = Limited::new(response.into_body(), MAX_ANSWER).collect().await.map_err(Error::transport)?;
+    Ok(collected.to_bytes())
+}
+
+pub(crate) async fn read_json<T: DeserializeOwned>(response: Response) -> Result<T> {
+    let bytes = read_bytes(response).await?;
+    serde_json::from_slice(&bytes).map_err(|error| Error::Transport(format!("the answer is not valid: {error}")))
+}
+
+pub(crate) fn into_stream(response: Response) -> BoxStream<'static, Result<Bytes>> {
+    Box::pin(response.into_body().into_data_stream().map_err(Error::transport))
+}
+
+/// Empty if the header is missing or is not text.
+pub(crate) fn header_text<'a>(response: &'a Response, name: &str) -> &'a str {
+    response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}

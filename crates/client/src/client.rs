@@ -1,0 +1,120 @@
+//! The client, and the handles that it gives out. `resources`, `watch` and `relay` add further methods.
+
+use std::sync::{Arc, OnceLock};
+
+use kube::config::KubeconfigError;
+use ptyard_protocol::routes::Operation;
+
+use crate::agent::Agent;
+use crate::conversation::Conversation;
+use crate::endpoint::Endpoint;
+use crate::error::{Error, Result, describe};
+use crate::files::Files;
+use crate::settings::Settings;
+use crate::shell::Shell;
+use crate::transport::Transport;
+use crate::tunnel::Tunnel;
+
+/// Cheap to clone. Clones share their connections.
+#[derive(Clone)]
+pub struct Client {
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    namespace: String,
+    /// Session calls to the gateway endpoint need no kubeconfig, so its error waits until a call needs one.
+    kubeconfig: std::result::Result<kube::Config, KubeconfigError>,
+    /// For session calls.
+    sessions: Transport,
+    /// For resources. Made on first use: most calls never touch one.
+    kube: OnceLock<kube::Client>,
+    /// For relayed requests that are not session calls. Made on first use.
+    api_server: OnceLock<Transport>,
+}
+
+impl Client {
+    /// Reads the configuration. No connection is opened until the first call.
+    pub async fn connect(settings: Settings) -> Result<Self> {
+        let kubeconfig = settings.load_kubeconfig().await;
+
+        let sessions = match (&settings.direct, &kubeconfig) {
+            (Some(direct), _) => Transport::to_gateway(direct)?,
+            (None, Ok(config)) => Transport::new(config)?,
+            (None, Err(error)) => return Err(no_kubeconfig(error)),
+        };
+        let namespace = match (settings.namespace, &kubeconfig) {
+            (Some(namespace), _) => namespace,
+            (None, Ok(config)) => config.default_namespace.clone(),
+            (None, Err(_)) => "default".into(),
+        };
+
+        let shared = Shared { namespace, kubeconfig, sessions, kube: OnceLock::new(), api_server: OnceLock::new() };
+        Ok(Self { shared: Arc::new(shared) })
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.shared.namespace
+    }
+
+    /// A client for resources.
+    pub fn kube(&self) -> Result<kube::Client> {
+        if let Some(client) = self.shared.kube.get() {
+            return Ok(client.clone());
+        }
+
+        let client = kube::Client::try_from(self.kubeconfig()?.clone())?;
+        Ok(self.shared.kube.get_or_init(|| client).clone())
+    }
+
+    pub fn shell(&self, name: &str) -> Shell {
+        Shell::new(self.endpoint(name))
+    }
+
+    pub fn conversation(&self, name: &str) -> Conversation {
+        Conversation::new(self.endpoint(name))
+    }
+
+    pub fn agent(&self, workspace: &str) -> Agent {
+        Agent::new(self.endpoint(workspace))
+    }
+
+    pub fn files(&self, workspace: &str) -> Files {
+        Files::new(self.endpoint(workspace))
+    }
+
+    /// One TCP connection to a port of a workspace's loopback.
+    pub async fn tunnel(&self, workspace: &str, port: u16) -> Result<Tunnel> {
+        Tunnel::open(&self.endpoint(workspace), port).await
+    }
+
+    /// What cloning the sources and running the setup have printed in this pod.
+    pub async fn setup_log(&self, workspace: &str) -> Result<String> {
+        self.endpoint(workspace).get_text(Operation::SetupLog).await
+    }
+
+    pub(crate) fn session_transport(&self) -> &Transport {
+        &self.shared.sessions
+    }
+
+    pub(crate) fn api_server_transport(&self) -> Result<&Transport> {
+        if let Some(transport) = self.shared.api_server.get() {
+            return Ok(transport);
+        }
+
+        let transport = Transport::new(self.kubeconfig()?)?;
+        Ok(self.shared.api_server.get_or_init(|| transport))
+    }
+
+    fn endpoint(&self, name: &str) -> Endpoint {
+        Endpoint::new(self.shared.sessions.clone(), self.namespace(), name)
+    }
+
+    fn kubeconfig(&self) -> Result<&kube::Config> {
+        self.shared.kubeconfig.as_ref().map_err(no_kubeconfig)
+    }
+}
+
+fn no_kubeconfig(error: &KubeconfigError) -> Error {
+    Error::Config(format!("{}; set KUBECONFIG or pass --kubeconfig", describe(error)))
+}

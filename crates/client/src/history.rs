@@ -1,0 +1,87 @@
+//! Follows a conversation's history as server-sent events, across broken connections. No entry is repeated or skipped.
+
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use ptyard_protocol::agent::{Entry, HistoryQuery};
+use ptyard_protocol::limits;
+use ptyard_protocol::routes::Operation;
+use tokio::time::{sleep, timeout};
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use tokio_util::io::StreamReader;
+
+use crate::body;
+use crate::endpoint::Endpoint;
+use crate::error::Result;
+
+/// How often in a row the history may fail to open while one entry is awaited.
+const MAX_FAILURES: u32 = 120;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const PAUSE_AFTER_BREAK: Duration = Duration::from_millis(200);
+const MAX_LINE: usize = 4 * limits::ACP_MESSAGE;
+
+type Lines = BoxStream<'static, std::result::Result<String, LinesCodecError>>;
+
+pub(crate) fn follow(endpoint: Endpoint, after: u64) -> BoxStream<'static, Result<Entry>> {
+    let follower = Follower { endpoint, last_seq: after, lines: None };
+
+    let entries = futures::stream::try_unfold(follower, |mut follower| async move {
+        let entry = follower.next_entry().await?;
+        Ok(Some((entry, follower)))
+    });
+    entries.boxed()
+}
+
+struct Follower {
+    endpoint: Endpoint,
+    last_seq: u64,
+    /// The open response, if there is one.
+    lines: Option<Lines>,
+}
+
+impl Follower {
+    async fn next_entry(&mut self) -> Result<Entry> {
+        let mut failures = 0;
+
+        loop {
+            if let Some(lines) = &mut self.lines {
+                if let Some(entry) = read_entry(lines).await {
+                    self.last_seq = entry.seq;
+                    return Ok(entry);
+                }
+                self.lines = None;
+                sleep(PAUSE_AFTER_BREAK).await;
+            }
+
+            match open(&self.endpoint, self.last_seq).await {
+                Ok(lines) => self.lines = Some(lines),
+                Err(error) if error.is_transient() && failures < MAX_FAILURES => {
+                    failures += 1;
+                    sleep(PAUSE_AFTER_FAILURE).await;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+async fn open(endpoint: &Endpoint, after: u64) -> Result<Lines> {
+    let query = HistoryQuery { after: Some(after), limit: None, follow: true };
+    let response = endpoint.get(Operation::ConversationHistory, &query).await?;
+
+    let reader = StreamReader::new(body::into_stream(response).map_err(std::io::Error::other));
+    Ok(FramedRead::new(reader, LinesCodec::new_with_max_length(MAX_LINE)).boxed())
+}
+
+/// Nothing once the response has ended, broken or gone silent. The server sends keep-alive lines, which are skipped.
+async fn read_entry(lines: &mut Lines) -> Option<Entry> {
+    while let Ok(Some(Ok(line))) = timeout(limits::PING_TIMEOUT, lines.next()).await {
+        if let Some(data) = line.strip_prefix("data: ")
+            && let Ok(entry) = serde_json::from_str(data)
+        {
+            return Some(entry);
+        }
+    }
+    None
+}

@@ -1,0 +1,8 @@
+//! What commands do with resources, beyond what kubectl does in one call. Each file adds methods to `Client`.
+
+mod conversations;
+mod object;
+mod shells;
+mod workspaces;
+
+pub use object::Object;
