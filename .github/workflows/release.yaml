@@ -1,4 +1,4 @@
-# Publishes a release for a version tag. See docs/releasing.md.
+# Publishes a release for a version tag. See docs/guides/releasing.md.
 name: release
 
 on:

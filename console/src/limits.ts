@@ -1,4 +1,4 @@
-// Every bound on what the page holds or draws. docs/limits.md lists them too.
+// Every bound on what the page holds or draws. docs/reference/limits.md lists them too.
 
 const KIB = 1024;
 const MIB = 1024 * KIB;

@@ -1,4 +1,4 @@
-// One session's stream, kept up through broken connections, as docs/attach.md describes. It knows no DOM.
+// One session's stream, kept up through broken connections, as docs/reference/attach.md describes. It knows no DOM.
 
 import { limits } from "../limits";
 import { bytes } from "../text";

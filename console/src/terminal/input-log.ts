@@ -1,6 +1,6 @@
 import { limits } from "../limits";
 
-/** Input that the server may not have taken yet. See "Resuming input" in docs/attach.md. */
+/** Input that the server may not have taken yet. See "Resuming input" in docs/reference/attach.md. */
 export class InputLog {
   private buffer = new Uint8Array(1024);
   private length = 0;

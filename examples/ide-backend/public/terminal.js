@@ -1,4 +1,4 @@
-// A client of the attach protocol (docs/attach.md) on xterm.js. This is the file to copy into an IDE.
+// A client of the attach protocol (docs/reference/attach.md) on xterm.js. This is the file to copy into an IDE.
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 

@@ -1,4 +1,4 @@
-//! The limits of `docs/limits.md`, each at its edge and far beyond, in a pod whose memory is capped.
+//! The limits of `docs/reference/limits.md`, each at its edge and far beyond, in a pod whose memory is capped.
 
 mod agents;
 mod calls;
