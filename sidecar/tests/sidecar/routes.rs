@@ -148,6 +148,23 @@ async fn a_socket_route_needs_an_upgrade_and_speaks_one_subprotocol() {
 }
 
 #[tokio::test]
+async fn a_session_and_a_conversation_each_take_their_limit_of_clients() {
+    let pod = Pod::start();
+    let client = pod.client();
+    let _link = populate(&pod).await;
+
+    for operation in [Operation::ShellWatch, Operation::ConversationAttach] {
+        let mut sockets = Vec::new();
+        for _ in 0..limits::CLIENTS {
+            sockets.push(client.open_socket(&path(operation)).await);
+        }
+
+        let one_more = client.send(upgrade(Request::get(path(operation))), "").await;
+        assert_eq!(one_more.error().code, 429, "for {operation:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_call_waits_for_the_order_that_introduces_its_object() {
     let pod = Pod::start();
     let client = pod.client();
