@@ -91,7 +91,7 @@ impl Call {
         self.session.read(|view| Capture::new(view.terminal(), offset, self.format.limit))
     }
 
-    /// Where a call that comes back to a run reads from: on from the last call, or the same stretch as the final answer.
+    /// Where a call that comes back to a run reads from: on from the last call, or where the final answer began.
     pub fn resume_offset(&self, run: &Run) -> u64 {
         self.offset.or(run.reported_from()).unwrap_or(self.driver.cursor())
     }

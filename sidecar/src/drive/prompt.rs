@@ -56,7 +56,8 @@ pub fn readiness(
         }
         Foreground::Program if waited < SETTLE => Ok(None),
         Foreground::Program => {
-            let message = "run needs an interactive bash, zsh, dash or sh, and this session's process is another program; use step";
+            let message = "run needs an interactive bash, zsh, dash or sh, \
+                           and this session's process is another program; use step";
             Err(ApiError::new(409, "NotAShell", message))
         }
         Foreground::Reading(_) | Foreground::Shell | Foreground::Job(_) => {

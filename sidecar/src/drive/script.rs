@@ -1,9 +1,9 @@
 //! How a run gets into a shell and how its end gets out, with nothing in the terminal's byte stream to imitate.
 //!
 //! The command is a file. The shell is told to source a wrapper, which signals by *opening* files: a redirection on an
-//! empty `case` is syntax, so no function, alias, `PATH` or closed stdout affects it. At each checkpoint the shell opens
-//! one FIFO, which wakes the sidecar, and then blocks on another until the sidecar has read the terminal dry. That
-//! fixes the run's first and last byte exactly. The exit code comes as the name of a file.
+//! empty `case` is syntax, so no function, alias, `PATH` or closed stdout affects it. At each checkpoint the shell
+//! opens one FIFO, which wakes the sidecar, and then blocks on another until the sidecar has read the terminal dry.
+//! That fixes the run's first and last byte exactly. The exit code comes as the name of a file.
 //!
 //! Ctrl-C and some errors abandon the wrapper half-way. So the shell holds a guard file open while the command runs,
 //! on a descriptor that it has saved for itself and that children do not inherit. A shell at its prompt without the

@@ -1,4 +1,4 @@
-//! What a session's program has printed: the terminal with its ring, and the echo that is held back while a run is typed.
+//! What a session's program has printed: the terminal with its ring, and the echo held back while a run is typed.
 //!
 //! `Tty` owns this. Printing returns the answers to any queries in the bytes, which the caller must type.
 

@@ -1,4 +1,4 @@
-//! The clients that are attached to one session: how each begins, whose input counts, and how long output waits for them.
+//! The clients attached to one session: how each begins, whose input counts, and how long output waits for them.
 //!
 //! `Session` owns this. The attach route admits at most `limits::CLIENTS`.
 
