@@ -1,137 +1,159 @@
-//! One task for each family of objects, woken when any of them changes.
+//! Runs one task for each family of objects, and wakes it when any of them changes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use kube::ResourceExt;
 use ptyard_api::Workspace;
-use ptyard_cluster::cache::{Family, Head};
+use ptyard_cluster::cache::{Cache, Family, Head};
 use tokio::sync::Notify;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::task::{self, JoinSet};
+use tokio::time::{Instant, sleep, timeout};
 
-use crate::context::{Context, Error, Result};
-use crate::{pool, undecodable, workspace};
+use crate::backoff::Backoff;
+use crate::environment::{Error, Kubernetes};
+use crate::metrics::{Metrics, ReconcileResult};
+use crate::pool::PoolReconciler;
+use crate::reconcile::{Context, Next, Reconciler};
+use crate::undecodable::UndecodableReconciler;
+use crate::workspace::WorkspaceReconciler;
 
 /// A reconcile that takes longer is stuck on the API server, and starts over.
 const RECONCILE_TIMEOUT: Duration = Duration::from_secs(60);
+/// When a reconcile that failed is repeated, if no change brings one sooner.
+const RETRY: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(30));
+const PAUSE_AFTER_PANIC: Duration = Duration::from_millis(200);
+/// A `ttl` can be longer than a timer can count.
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 
-/// What a reconcile asks for next.
-#[derive(Default)]
-pub struct Next {
-    /// Another reconcile at this time, even if nothing changes.
-    at: Option<Instant>,
-    /// Nothing is left of the family.
-    pub finished: bool,
+struct Task {
+    id: task::Id,
+    wake: Arc<Notify>,
 }
 
-impl Next {
-    pub fn within(&mut self, delay: Duration) {
-        let at = Instant::now() + delay.min(Duration::from_secs(24 * 3600));
-        self.at = Some(self.at.map_or(at, |earlier| earlier.min(at)));
-    }
-}
-
-/// Doubles from `first`, up to five minutes.
-pub fn back_off(first: Duration, failures: u32) -> Duration {
-    (first * 2u32.pow(failures.min(12))).min(Duration::from_secs(300))
-}
-
-pub trait Reconciler: Send + 'static {
-    const KIND: &'static str;
-
-    fn reconcile(&mut self, next: &mut Next) -> impl Future<Output = Result<()>> + Send;
+struct Dispatcher {
+    context: Arc<Context<Kubernetes>>,
+    tasks: JoinSet<()>,
+    running: HashMap<Family, Task>,
 }
 
 /// Runs until it is dropped, which ends every task and link.
-pub async fn run(context: &Arc<Context>) {
-    let (mut changed, mut tasks) = (context.cache.subscribe(), JoinSet::new());
-    let mut running: HashMap<Family, (tokio::task::Id, Arc<Notify>)> = HashMap::new();
-    let mut again = Vec::new();
+pub async fn run(context: &Arc<Context<Kubernetes>>) {
+    let cache = &context.environment.cache;
+    let mut changed = cache.subscribe();
+    let mut dispatcher = Dispatcher { context: context.clone(), tasks: JoinSet::new(), running: HashMap::new() };
+
     loop {
-        for family in
-            with_dependents(context, context.cache.take_touched().into_iter().chain(again.drain(..)).collect())
-        {
-            let start = |family: &Family| {
-                let (context, family, wake) = (context.clone(), family.clone(), Arc::new(Notify::new()));
-                let (shared, own, namespace) = (context.clone(), family.clone(), family.namespace.clone());
-                let task = match family.head.clone() {
-                    Head::Workspace(name) => tasks.spawn(drive(
-                        context,
-                        family,
-                        wake.clone(),
-                        workspace::Actor::new(shared, own, name, wake.clone()),
-                    )),
-                    Head::Template(name) => tasks.spawn(drive(
-                        context,
-                        family,
-                        wake.clone(),
-                        pool::Pool::new(shared, own, name, wake.clone()),
-                    )),
-                    Head::Undecodable => {
-                        tasks.spawn(drive(context, family, wake.clone(), undecodable::Reporter::new(shared, namespace)))
-                    }
-                };
-                (task.id(), wake)
-            };
-            running.entry(family).or_insert_with_key(start).1.notify_one();
+        let touched = cache.take_touched();
+        let dependents = dependents(cache, &touched);
+        for family in touched.into_iter().chain(dependents) {
+            dispatcher.wake(family);
         }
+
         tokio::select! {
             _ = changed.changed() => {}
-            Some(ended) = tasks.join_next_with_id() => {
-                let id = ended.as_ref().map_or_else(|error| error.id(), |(id, ())| *id);
-                let Some((family, (_, wake))) = running.extract_if(|_, (task, _)| *task == id).next() else { continue };
-                if let Err(error) = &ended {
-                    tracing::error!(?family, %error, "a reconciler crashed");
-                    sleep(Duration::from_millis(200)).await;
-                }
-                // It may have been woken after its last look.
-                if ended.is_err() || futures::FutureExt::now_or_never(wake.notified()).is_some() {
-                    again.push(family);
-                }
+            Some(ended) = dispatcher.tasks.join_next_with_id() => match ended {
+                Ok((id, ())) => dispatcher.task_finished(id),
+                Err(error) => dispatcher.task_panicked(error).await,
+            },
+        }
+    }
+}
+
+/// The workspaces that use a template which changed.
+fn dependents(cache: &Cache, touched: &HashSet<Family>) -> Vec<Family> {
+    if !touched.iter().any(|family| matches!(family.head, Head::Template(_))) {
+        return Vec::new();
+    }
+
+    let mut dependents = Vec::new();
+    for workspace in cache.all::<Workspace>() {
+        let Some(template) = workspace.spec.template.clone() else { continue };
+        let template = Family { namespace: workspace.namespace().unwrap_or_default(), head: Head::Template(template) };
+        if touched.contains(&template) {
+            dependents.push(Family { namespace: template.namespace, head: Head::Workspace(workspace.name_any()) });
+        }
+    }
+    dependents
+}
+
+impl Dispatcher {
+    fn wake(&mut self, family: Family) {
+        if let Some(task) = self.running.get(&family) {
+            task.wake.notify_one();
+            return;
+        }
+
+        let context = self.context.clone();
+        let namespace = family.namespace.clone();
+        let wake = Arc::new(Notify::new());
+        match family.head.clone() {
+            Head::Workspace(name) => {
+                let reconciler = WorkspaceReconciler::new(context, namespace, name, wake.clone());
+                self.spawn(family, wake, reconciler);
             }
+            Head::Template(name) => {
+                let reconciler = PoolReconciler::new(context, namespace, name, wake.clone());
+                self.spawn(family, wake, reconciler);
+            }
+            Head::Undecodable => self.spawn(family, wake, UndecodableReconciler::new(context, namespace)),
         }
+    }
+
+    fn spawn(&mut self, family: Family, wake: Arc<Notify>, reconciler: impl Reconciler) {
+        let metrics = self.context.metrics.clone();
+        let id = self.tasks.spawn(drive(reconciler, family.clone(), wake.clone(), metrics)).id();
+        self.running.insert(family, Task { id, wake });
+    }
+
+    fn task_finished(&mut self, id: task::Id) {
+        let Some((family, task)) = self.running.extract_if(|_, task| task.id == id).next() else { return };
+        let woken_after_its_last_look = task.wake.notified().now_or_never().is_some();
+        if woken_after_its_last_look {
+            self.wake(family);
+        }
+    }
+
+    async fn task_panicked(&mut self, error: task::JoinError) {
+        let Some((family, _)) = self.running.extract_if(|_, task| task.id == error.id()).next() else { return };
+        tracing::error!(?family, %error, "a reconciler crashed");
+        sleep(PAUSE_AFTER_PANIC).await;
+        self.wake(family);
     }
 }
 
-/// Adds the workspaces that use a template which changed.
-fn with_dependents(context: &Context, mut families: Vec<Family>) -> Vec<Family> {
-    if families.iter().any(|family| matches!(family.head, Head::Template(_))) {
-        let dependent = |workspace: Arc<Workspace>| {
-            let template =
-                Family { namespace: workspace.namespace()?, head: Head::Template(workspace.spec.template.clone()?) };
-            families.contains(&template).then(|| Family { head: Head::Workspace(workspace.name_any()), ..template })
-        };
-        families.extend(context.cache.all().into_iter().filter_map(dependent).collect::<Vec<_>>());
-    }
-    families
-}
-
-async fn drive<R: Reconciler>(context: Arc<Context>, family: Family, wake: Arc<Notify>, mut reconciler: R) {
-    let (mut next, mut failures) = (Next::default(), 0);
-    while !next.finished {
-        tokio::select! {
-            () = wake.notified() => {}
-            () = sleep_until(next.at.unwrap_or_else(Instant::now)), if next.at.is_some() => {}
-        }
-        next = Next::default();
+/// Reconciles now, and again whenever it is woken or its timer ends, until nothing is left of the family.
+async fn drive<R: Reconciler>(mut reconciler: R, family: Family, wake: Arc<Notify>, metrics: Metrics) {
+    let mut failures = 0;
+    loop {
         let began = Instant::now();
-        let result = timeout(RECONCILE_TIMEOUT, reconciler.reconcile(&mut next)).await;
-        let result = result.unwrap_or_else(|_| Err(Error::Transient("the API server did not answer in time".into())));
-        let outcome = match &result {
-            Ok(()) => "ok",
-            Err(Error::Stale) => "stale",
+        let result = timeout(RECONCILE_TIMEOUT, reconciler.reconcile()).await.unwrap_or(Err(Error::TimedOut));
+        let label = match &result {
+            Ok(_) => ReconcileResult::Ok,
+            Err(Error::Stale) => ReconcileResult::Stale,
             Err(error) => {
                 tracing::warn!(namespace = family.namespace, head = ?family.head, %error, "a reconcile failed");
-                "error"
+                ReconcileResult::Error
             }
         };
-        failures = if result.is_ok() { 0 } else { failures + 1 };
-        if result.is_err() {
-            next.finished = false;
-            next.within(back_off(Duration::from_millis(100), failures).min(Duration::from_secs(30)));
+        metrics.reconciled(R::KIND, label, began.elapsed());
+
+        let delay = match result {
+            Ok(Next::Finished) => return,
+            Ok(Next::Wait(timer)) => {
+                failures = 0;
+                timer.delay()
+            }
+            Err(_) => {
+                failures += 1;
+                Some(RETRY.delay(failures - 1))
+            }
+        };
+        match delay {
+            Some(delay) => _ = timeout(delay.min(LONGEST_WAIT), wake.notified()).await,
+            None => wake.notified().await,
         }
-        context.metrics.reconciled(R::KIND, outcome, began.elapsed());
     }
 }

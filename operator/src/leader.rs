@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use kube_lease_manager::LeaseManagerBuilder;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::context::Context;
+use crate::dispatch;
+use crate::environment::Kubernetes;
+use crate::options::Options;
+use crate::reconcile::Context;
 
 const LEASE: &str = "ptyard";
 /// The longest that status goes without updates after a leader dies, give or take a second.
@@ -13,11 +17,15 @@ const LEASE_SECONDS: u64 = 8;
 const RENEW_BEFORE_SECONDS: u64 = 4;
 
 /// Reconciles whenever this replica holds the lease, and gives it up on `stop`.
-pub async fn campaign(context: Arc<Context>, stop: CancellationToken) -> anyhow::Result<()> {
+pub async fn campaign(
+    context: Arc<Context<Kubernetes>>,
+    options: Options,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
     let builder = || {
-        LeaseManagerBuilder::new(context.client.clone(), LEASE)
-            .with_namespace(&context.options.namespace)
-            .with_identity(&context.options.identity)
+        LeaseManagerBuilder::new(context.environment.client.clone(), LEASE)
+            .with_namespace(&options.namespace)
+            .with_identity(&options.identity)
             .with_duration(LEASE_SECONDS)
             .with_grace(RENEW_BEFORE_SECONDS)
     };
@@ -26,22 +34,26 @@ pub async fn campaign(context: Arc<Context>, stop: CancellationToken) -> anyhow:
         Ok(manager) => manager,
         Err(_) => builder().build().await?,
     };
-    let (mut holds, election) = manager.watch().await;
-    let terms = async {
-        while holds.wait_for(|holds| *holds).await.is_ok() {
-            tracing::info!("leading");
-            context.metrics.leader.set(1);
-            tokio::select! {
-                () = crate::dispatch::run(&context) => {}
-                _ = holds.wait_for(|holds| !holds) => {}
-            }
-            tracing::info!("no longer leading");
-            context.metrics.leader.set(0);
-            context.cache.stop_noting();
-        }
-    };
-    stop.run_until_cancelled(terms).await;
-    drop(holds);
+
+    let (holds_lease, election) = manager.watch().await;
+    // The election gives up the lease once its receiver is dropped, which happens here on `stop`.
+    stop.run_until_cancelled(lead_when_elected(&context, holds_lease)).await;
     election.await??;
     Ok(())
+}
+
+async fn lead_when_elected(context: &Arc<Context<Kubernetes>>, mut holds_lease: watch::Receiver<bool>) {
+    while holds_lease.wait_for(|holds| *holds).await.is_ok() {
+        tracing::info!("leading");
+        context.metrics.set_leading(true);
+
+        tokio::select! {
+            () = dispatch::run(context) => {}
+            _ = holds_lease.wait_for(|holds| !holds) => {}
+        }
+
+        tracing::info!("no longer leading");
+        context.metrics.set_leading(false);
+        context.environment.cache.stop_noting();
+    }
 }

@@ -1,95 +1,50 @@
-//! The controllers, and the process that also runs the gateway. It carries intent down and truth up, and keeps nothing
-//! that a restart would lose.
+//! The controllers, and the process that also runs the gateway. Nothing is kept that a restart would lose.
 //!
 //! ```text
-//! cache ─▶ dispatch ─┬▶ workspace: resolve ─▶ lifecycle ─▶ pod, volume ─▶ link ─▶ plan (shells, agent sessions) ─▶ status
-//!                    └▶ pool: a template's warm pods
+//! cache ─▶ dispatch ─┬▶ workspace ─┐   observe ─▶ plan ─▶ apply ─▶ report ─▶ delete
+//!                    └▶ pool ──────┘              (pure)
 //! ```
 //!
-//! One task reconciles a Workspace with all that belongs to it, so its parts never race each other. Every write that
-//! decides something is conditional on a resource version, so a second leader can do no harm.
+//! | Module | Holds |
+//! | --- | --- |
+//! | `process`, `bootstrap`, `leader`, `health` | Start-up, leader election, probes and metrics |
+//! | `dispatch` | One task for each Workspace and each template, so that the parts of one never race each other |
+//! | `workspace`, `pool`, `undecodable` | The reconcilers |
+//! | `sessions` | The plans for a workspace's Shells and AgentSessions |
+//! | `spec`, `pod` | What a spec asks for, the pod that follows from it, and what is wrong with a pod |
+//! | `reconcile` | The steps that plans are made of, and the executor that carries them out |
+//! | `environment` | The one way to the API server and the clock |
+//! | `sidecar` | The link to a sidecar |
+//! | `simulation` | For tests: a cluster in memory, on which the real reconcilers run and crash |
+//!
+//! Every write that decides something is conditional on a resource version, so a second leader can do no harm.
 
+mod backoff;
 mod bootstrap;
-mod context;
+mod clock;
+mod digest;
 mod dispatch;
-mod events;
+mod environment;
 mod health;
 mod leader;
-mod link;
 mod metrics;
 mod options;
-mod plan;
+mod ownership;
 mod pod;
 mod pool;
-mod resolve;
+mod process;
+mod reconcile;
+mod seed;
+mod sessions;
+mod sidecar;
+#[cfg(test)]
+mod simulation;
+mod spec;
+mod stop_reason;
+mod text;
 mod undecodable;
 mod verdict;
 mod workspace;
 
-use std::net::{Ipv4Addr, Ipv6Addr};
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::Context as _;
 pub use options::Options;
-use ptyard_cluster::cache::Cache;
-use ptyard_cluster::sidecars::Sidecars;
-use ptyard_gateway::Gateway;
-use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
-
-/// How long a stopping replica serves on, until its Service has stopped sending it connections.
-const DRAIN: Duration = Duration::from_secs(3);
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
-
-pub async fn run(options: Options) -> anyhow::Result<()> {
-    options.start_logging()?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut registry = prometheus_client::registry::Registry::with_prefix("ptyard");
-    let (metrics, gateway_metrics) =
-        (metrics::Metrics::register(&mut registry), ptyard_gateway::metrics::Metrics::register(&mut registry));
-    let health = Arc::new(health::Health::new(registry));
-    tokio::spawn(health.clone().serve(listen(options.health_port).await?));
-
-    let start = async {
-        let client = bootstrap::client().await?;
-        let authority = Arc::new(bootstrap::authority(&client, &options).await?);
-        let (cache, sidecars) =
-            (Cache::start(&client, options.watch_namespace.clone()).await, Sidecars::new(authority)?);
-        let config = bootstrap::gateway_config(&client, &options).await?;
-        let gateway = Gateway::new(config, client.clone(), cache.clone(), sidecars.clone(), gateway_metrics)?;
-        anyhow::Ok((gateway, context::Context::new(options.clone(), client, cache, sidecars, metrics)))
-    };
-    let (gateway, context) = tokio::select! {
-        started = start => started?,
-        _ = terminate.recv() => return Ok(()),
-    };
-    let serving = tokio::spawn(gateway.clone().serve(listen(options.port).await?));
-    health.started(gateway.clone(), context.clone());
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
-
-    let stop = CancellationToken::new();
-    let mut leading = tokio::spawn(leader::campaign(context.clone(), stop.clone()));
-    tokio::select! {
-        () = bootstrap::keep_published(&context) => {}
-        ended = serving => return ended?.context("the gateway stopped"),
-        ended = &mut leading => return ended?.context("leader election stopped"),
-        _ = terminate.recv() => {}
-    }
-    tracing::info!("shutting down");
-    stop.cancel();
-    sleep(DRAIN).await;
-    let _ = timeout(CLOSE_TIMEOUT, async { tokio::join!(gateway.close(), leading) }).await;
-    Ok(())
-}
-
-async fn listen(port: u16) -> anyhow::Result<TcpListener> {
-    match TcpListener::bind((Ipv6Addr::UNSPECIFIED, port)).await {
-        Ok(listener) => Ok(listener),
-        Err(_) => TcpListener::bind((Ipv4Addr::UNSPECIFIED, port))
-            .await
-            .with_context(|| format!("cannot listen on port {port}")),
-    }
-}
+pub use process::run;

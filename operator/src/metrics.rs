@@ -1,5 +1,6 @@
-//! The controllers' Prometheus metrics. No label holds an object's name.
+//! The controllers' Prometheus metrics. No label holds an object's name, or a word that a sidecar chose.
 
+use std::fmt::Debug;
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -8,22 +9,49 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use ptyard_api::{AgentSession, Shell, Workspace};
-use ptyard_cluster::cache::{Cache, Member};
+use ptyard_cluster::cache::Cache;
+use strum::Display;
 
-type Labels<const N: usize> = [(&'static str, String); N];
+use crate::stop_reason::StopReason;
 
-/// A sidecar chooses the stop reason, so only known ones become labels.
-const STOP_REASONS: [&str; 8] =
-    ["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled", "error", "timeout", "lost"];
+type Label = (&'static str, String);
 
+#[derive(Debug, Clone, Copy, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum ReconcileResult {
+    Ok,
+    Stale,
+    Error,
+}
+
+#[derive(Debug, Clone, Copy, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum StartKind {
+    Cold,
+    Warm,
+}
+
+#[derive(Debug, Clone, Copy, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum EventResult {
+    Recorded,
+    /// The queue was full.
+    Dropped,
+    /// The API server did not take it.
+    Failed,
+}
+
+/// Clones count into the same series.
+#[derive(Clone)]
 pub struct Metrics {
-    pub leader: Gauge,
-    reconciles: Family<Labels<2>, Counter>,
+    leader: Gauge,
+    reconciles: Family<[Label; 2], Counter>,
     reconcile_seconds: Histogram,
-    start_seconds: Family<Labels<1>, Histogram>,
-    workspaces: Family<Labels<1>, Gauge>,
-    sessions: Family<Labels<2>, Gauge>,
-    turns: Family<Labels<1>, Counter>,
+    start_seconds: Family<[Label; 1], Histogram>,
+    workspaces: Family<[Label; 1], Gauge>,
+    sessions: Family<[Label; 2], Gauge>,
+    turns: Family<[Label; 1], Counter>,
+    events: Family<[Label; 1], Counter>,
 }
 
 impl Metrics {
@@ -36,66 +64,63 @@ impl Metrics {
             workspaces: Family::default(),
             sessions: Family::default(),
             turns: Family::default(),
+            events: Family::default(),
         };
-        registry.register("leader", "1 on the replica that reconciles", metrics.leader.clone());
-        registry.register("reconciles", "Reconciles by kind and result", metrics.reconciles.clone());
-        registry.register("reconcile_seconds", "How long a reconcile takes", metrics.reconcile_seconds.clone());
-        registry.register(
-            "start_seconds",
-            "From wanting a pod to a ready workspace, cold or warm",
-            metrics.start_seconds.clone(),
-        );
-        registry.register(
-            "workspaces",
-            "Workspaces by phase; every replica reports them all",
-            metrics.workspaces.clone(),
-        );
-        registry.register(
-            "sessions",
-            "Shells and AgentSessions by phase; every replica reports them all",
-            metrics.sessions.clone(),
-        );
-        registry.register("turns", "Agent turns by stop reason", metrics.turns.clone());
+
+        let Self { leader, reconciles, reconcile_seconds, start_seconds, workspaces, sessions, turns, events } =
+            metrics.clone();
+        registry.register("leader", "1 on the replica that reconciles", leader);
+        registry.register("reconciles", "Reconciles by kind and result", reconciles);
+        registry.register("reconcile_seconds", "How long a reconcile takes", reconcile_seconds);
+        registry.register("start_seconds", "From wanting a pod to a ready workspace, cold or warm", start_seconds);
+        registry.register("workspaces", "Workspaces by phase; every replica reports them all", workspaces);
+        registry.register("sessions", "Shells and AgentSessions by phase; every replica reports them all", sessions);
+        registry.register("turns", "Agent turns by stop reason", turns);
+        registry.register("events", "Kubernetes Events by what became of them", events);
         metrics
     }
 
-    pub fn reconciled(&self, kind: &str, result: &str, took: Duration) {
-        self.reconciles.get_or_create(&[("kind", kind.into()), ("result", result.into())]).inc();
+    pub fn set_leading(&self, leading: bool) {
+        self.leader.set(leading.into());
+    }
+
+    pub fn reconciled(&self, kind: &str, result: ReconcileResult, took: Duration) {
+        self.reconciles.get_or_create(&[("kind", kind.into()), ("result", result.to_string())]).inc();
         self.reconcile_seconds.observe(took.as_secs_f64());
     }
 
-    pub fn started(&self, warm: bool, took: Duration) {
-        self.start_seconds
-            .get_or_create(&[("start", if warm { "warm" } else { "cold" }.into())])
-            .observe(took.as_secs_f64());
+    pub fn started(&self, kind: StartKind, took: Duration) {
+        self.start_seconds.get_or_create(&[("start", kind.to_string())]).observe(took.as_secs_f64());
     }
 
-    pub fn turns_ended(&self, count: u32, stop_reason: Option<&str>) {
-        let reason = stop_reason.filter(|reason| STOP_REASONS.contains(reason)).unwrap_or("other");
-        self.turns.get_or_create(&[("stop_reason", reason.into())]).inc_by(count.into());
+    pub fn turns_ended(&self, count: u32, reason: StopReason) {
+        self.turns.get_or_create(&[("stop_reason", reason.to_string())]).inc_by(count.into());
     }
 
+    pub fn event(&self, result: EventResult) {
+        self.events.get_or_create(&[("result", result.to_string())]).inc();
+    }
+
+    /// Brings the gauges of objects up to date, for a scrape.
     pub fn count_objects(&self, cache: &Cache) {
-        fn phases<K: Member, P: std::fmt::Debug + Default>(
-            cache: &Cache,
-            phase: fn(&K) -> Option<P>,
-        ) -> Vec<(&'static str, String)> {
-            cache
-                .all::<K>()
-                .iter()
-                .map(|object| ("phase", format!("{:?}", phase(object).unwrap_or_default())))
-                .collect()
-        }
         self.workspaces.clear();
-        self.sessions.clear();
-        for phase in phases::<Workspace, _>(cache, |it| it.status.as_ref()?.phase) {
-            self.workspaces.get_or_create(&[phase]).inc();
+        for workspace in cache.all::<Workspace>() {
+            let phase = workspace.status.as_ref().and_then(|status| status.phase);
+            self.workspaces.get_or_create(&[phase_label(phase)]).inc();
         }
-        let shells = phases::<Shell, _>(cache, |it| it.status.as_ref()?.phase);
-        for (kind, phases) in
-            [("Shell", shells), ("AgentSession", phases::<AgentSession, _>(cache, |it| it.status.as_ref()?.phase))]
-        {
-            phases.into_iter().for_each(|phase| _ = self.sessions.get_or_create(&[("kind", kind.into()), phase]).inc());
+
+        self.sessions.clear();
+        for shell in cache.all::<Shell>() {
+            let phase = shell.status.as_ref().and_then(|status| status.phase);
+            self.sessions.get_or_create(&[("kind", "Shell".into()), phase_label(phase)]).inc();
+        }
+        for session in cache.all::<AgentSession>() {
+            let phase = session.status.as_ref().and_then(|status| status.phase);
+            self.sessions.get_or_create(&[("kind", "AgentSession".into()), phase_label(phase)]).inc();
         }
     }
+}
+
+fn phase_label<P: Debug + Default>(phase: Option<P>) -> Label {
+    ("phase", format!("{:?}", phase.unwrap_or_default()))
 }

@@ -23,16 +23,16 @@ pub struct Options {
     pub watch_namespace: Vec<String>,
     #[command(flatten)]
     pub pods: PodOptions,
-    /// The APIService to keep the CA in; without it, the API server's door is off
+    /// The APIService to keep the CA in; without it, no calls come through the API server
     #[arg(long)]
     pub api_service: Option<String>,
     /// Another name or address for the gateway's certificate; repeat for more
     #[arg(long)]
     pub gateway_name: Vec<String>,
-    /// A folder with tls.crt and tls.key for the direct door
+    /// A folder with tls.crt and tls.key for the gateway endpoint
     #[arg(long)]
     pub gateway_certificate: Option<PathBuf>,
-    /// A web origin that may call the direct door; repeat for more
+    /// A web origin that may call the gateway endpoint; repeat for more
     #[arg(long)]
     pub allowed_origin: Vec<String>,
     /// The folder with the web console's files
@@ -83,6 +83,13 @@ pub struct PodOptions {
     pub platform_assigns_uid: bool,
 }
 
+#[cfg(test)]
+impl PodOptions {
+    pub fn for_tests() -> Self {
+        Self { sidecar_image: "operator".into(), workspace_image: "default".into(), ..Self::default() }
+    }
+}
+
 #[derive(Debug, Clone, Copy, ValueEnum)]
 pub enum LogFormat {
     Json,
@@ -90,7 +97,11 @@ pub enum LogFormat {
 }
 
 fn at_least_a_second(text: &str) -> Result<Duration, String> {
-    Some(parse_duration(text)?).filter(|duration| duration.as_secs() > 0).ok_or_else(|| "must be at least 1s".into())
+    let duration = parse_duration(text)?;
+    if duration < Duration::from_secs(1) {
+        return Err("must be at least 1s".into());
+    }
+    Ok(duration)
 }
 
 impl Options {

@@ -2,53 +2,55 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
-use kube::core::{DeserializeGuard, ObjectMeta};
-use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
+use kube::core::DeserializeGuard;
+use ptyard_api::{AgentSession, Reason, Shell, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::Member;
 use serde_json::json;
 
-use crate::context::{Context, Result};
-use crate::dispatch::{Next, Reconciler};
+use crate::environment::{Kubernetes, Result};
+use crate::reconcile::{Context, Next, Reconciler};
 use crate::verdict::Verdict;
 
-pub struct Reporter {
-    context: Arc<Context>,
+pub struct UndecodableReconciler {
+    context: Arc<Context<Kubernetes>>,
     namespace: String,
 }
 
-impl Reporter {
-    pub fn new(context: Arc<Context>, namespace: String) -> Self {
+impl UndecodableReconciler {
+    pub fn new(context: Arc<Context<Kubernetes>>, namespace: String) -> Self {
         Self { context, namespace }
     }
 
     async fn report<K: Member>(&self) -> Result<()> {
-        let api = Api::<DeserializeGuard<K>>::namespaced(self.context.client.clone(), &self.namespace);
-        for object in self.context.cache.undecodable::<K>(&self.namespace) {
-            let ObjectMeta { name, generation, creation_timestamp, .. } = object.metadata;
-            let verdict = Verdict::stalled(
-                "Undecodable",
-                format!("the operator cannot read this object, and leaves it alone: {}", object.error),
-            );
+        let kubernetes = &self.context.environment;
+        let api = Api::<DeserializeGuard<K>>::namespaced(kubernetes.client.clone(), &self.namespace);
+
+        for object in kubernetes.cache.undecodable::<K>(&self.namespace) {
+            let message = format!("the operator cannot read this object, and leaves it alone: {}", object.error);
+            let generation = object.metadata.generation;
             // With a fixed time, repeating the patch changes nothing and so wakes nobody.
-            let conditions =
-                verdict.conditions(&[], None, generation, creation_timestamp.map(|time| time.0).unwrap_or_default());
+            let since = object.metadata.creation_timestamp.unwrap_or(Time(Default::default()));
+            let conditions = Verdict::stalled(Reason::Undecodable, message).conditions(&[], None, generation, &since);
+
+            let name = object.metadata.name.unwrap_or_default();
             let patch = Patch::Merge(json!({"status": {"observedGeneration": generation, "conditions": conditions}}));
-            self.context.request(api.patch_status(&name.unwrap_or_default(), &PatchParams::default(), &patch)).await?;
+            kubernetes.request(api.patch_status(&name, &PatchParams::default(), &patch)).await?;
         }
         Ok(())
     }
 }
 
-impl Reconciler for Reporter {
+impl Reconciler for UndecodableReconciler {
     const KIND: &'static str = "Undecodable";
 
-    async fn reconcile(&mut self, next: &mut Next) -> Result<()> {
-        next.finished = true;
+    async fn reconcile(&mut self) -> Result<Next> {
         self.report::<Workspace>().await?;
         self.report::<WorkspaceTemplate>().await?;
         self.report::<Shell>().await?;
-        self.report::<AgentSession>().await
+        self.report::<AgentSession>().await?;
+        Ok(Next::Finished)
     }
 }

@@ -1,10 +1,13 @@
 //! How an object is doing and why, and the one place where that becomes conditions.
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use ptyard_api::Reason;
 use ptyard_api::condition::{self, COMPLETE, Condition, FAILED, READY, RECONCILING, STALLED};
+use strum::Display;
 
-const MESSAGE_BYTES: usize = 1024;
+use crate::text::{MESSAGE_BYTES, clip};
+
+const REASON_CHARACTERS: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Health {
@@ -15,96 +18,128 @@ pub enum Health {
     Unknown,
 }
 
+/// Why something happened, as a word and as a sentence.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Cause {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Cause {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+/// A condition's `status`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+pub enum Truth {
+    True,
+    False,
+    Unknown,
+}
+
+/// A condition that does not follow from the verdict's health, such as `UpToDate`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ExtraCondition {
+    pub kind: &'static str,
+    pub status: Truth,
+    pub cause: Cause,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Verdict {
     pub health: Health,
-    pub reason: String,
+    pub reason: Reason,
     pub message: String,
     /// Whether its Event is a warning.
     pub warning: bool,
 }
 
-/// A condition's type, status, reason and message.
-pub type Extra = (&'static str, bool, String, String);
-
 impl Verdict {
-    pub fn new(health: Health, reason: &str, message: impl Into<String>) -> Self {
-        let reason: String = reason.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
-        let warning = matches!(health, Health::Stalled | Health::Unknown);
+    pub fn new(health: Health, reason: Reason, message: impl AsRef<str>) -> Self {
         Self {
             health,
-            reason: if reason.is_empty() { "Unknown".into() } else { reason },
-            message: clip(message.into(), MESSAGE_BYTES),
-            warning,
+            reason: valid_in_a_condition(reason),
+            message: clip(message.as_ref(), MESSAGE_BYTES).to_owned(),
+            warning: matches!(health, Health::Stalled | Health::Unknown),
         }
     }
 
-    pub fn ready(reason: &str, message: impl Into<String>) -> Self {
+    pub fn ready(reason: Reason, message: impl AsRef<str>) -> Self {
         Self::new(Health::Ready, reason, message)
     }
 
-    pub fn progressing(reason: &str, message: impl Into<String>) -> Self {
+    pub fn progressing(reason: Reason, message: impl AsRef<str>) -> Self {
         Self::new(Health::Progressing, reason, message)
     }
 
     /// Something is wrong that may pass by itself.
-    pub fn troubled(reason: &str, message: impl Into<String>) -> Self {
+    pub fn troubled(reason: Reason, message: impl AsRef<str>) -> Self {
         Self { warning: true, ..Self::progressing(reason, message) }
     }
 
-    pub fn stalled(reason: &str, message: impl Into<String>) -> Self {
+    pub fn stalled(reason: Reason, message: impl AsRef<str>) -> Self {
         Self::new(Health::Stalled, reason, message)
     }
 
-    /// `Complete` or `Failed`, for work that runs once.
-    pub fn finished(&self) -> Extra {
-        (if self.health == Health::Ready { COMPLETE } else { FAILED }, true, self.reason.clone(), self.message.clone())
+    /// The verdict that an object's conditions give, if it is stalled.
+    pub fn recorded_stall(conditions: &[Condition]) -> Option<Self> {
+        let stalled = condition::find(conditions, STALLED)?;
+        Some(Self::stalled(stalled.reason.as_str().into(), &stalled.message))
     }
 
-    /// The conditions that follow `before`. One whose status is unchanged keeps its time, so the same verdict causes no write.
+    pub fn cause(&self) -> Cause {
+        Cause::new(self.reason.clone(), &self.message)
+    }
+
+    /// `Complete` or `Failed`, for work that runs once.
+    pub fn finished(&self) -> ExtraCondition {
+        let kind = if self.health == Health::Ready { COMPLETE } else { FAILED };
+        ExtraCondition { kind, status: Truth::True, cause: self.cause() }
+    }
+
+    /// The conditions that follow `before`. One whose status is unchanged keeps its time, so the same verdict causes
+    /// no write.
     pub fn conditions(
         &self,
         before: &[Condition],
-        extra: Option<Extra>,
+        extra: Option<ExtraCondition>,
         generation: Option<i64>,
-        now: Timestamp,
+        now: &Time,
     ) -> Vec<Condition> {
-        let (ready, abnormal) = match self.health {
-            Health::Ready => ("True", None),
-            Health::Progressing => ("False", Some(RECONCILING)),
-            Health::Stalled => ("False", Some(STALLED)),
-            Health::Unknown => ("Unknown", Some(RECONCILING)),
+        let own = |kind, status| ExtraCondition { kind, status, cause: self.cause() };
+        let mut wanted = match self.health {
+            Health::Ready => vec![own(READY, Truth::True)],
+            Health::Progressing => vec![own(READY, Truth::False), own(RECONCILING, Truth::True)],
+            Health::Stalled => vec![own(READY, Truth::False), own(STALLED, Truth::True)],
+            Health::Unknown => vec![own(READY, Truth::Unknown), own(RECONCILING, Truth::True)],
         };
-        let condition = |kind: &str, status: &str, reason: &str, message: &str| Condition {
-            last_transition_time: condition::find(before, kind)
-                .filter(|old| old.status == status)
-                .map_or(time(now), |old| old.last_transition_time.clone()),
-            type_: kind.into(),
-            status: status.into(),
-            reason: reason.into(),
-            message: message.into(),
-            observed_generation: generation,
-        };
-        let own = [Some((READY, ready)), abnormal.map(|kind| (kind, "True"))].into_iter().flatten();
-        let extra = extra.map(|(kind, holds, reason, message)| {
-            condition(kind, if holds { "True" } else { "False" }, &reason, &message)
-        });
-        own.map(|(kind, status)| condition(kind, status, &self.reason, &self.message)).chain(extra).collect()
+        wanted.extend(extra);
+
+        let mut conditions = Vec::new();
+        for ExtraCondition { kind, status, cause } in wanted {
+            let status = status.to_string();
+            let since = match condition::find(before, kind) {
+                Some(old) if old.status == status => &old.last_transition_time,
+                _ => now,
+            };
+            conditions.push(Condition {
+                type_: kind.into(),
+                status,
+                reason: cause.reason.to_string(),
+                message: cause.message,
+                last_transition_time: since.clone(),
+                observed_generation: generation,
+            });
+        }
+        conditions
     }
 }
 
-/// A time as the API server stores it, in whole seconds.
-pub fn time(at: Timestamp) -> Time {
-    Time(Timestamp::from_second(at.as_second()).unwrap_or(at))
-}
-
-/// A sidecar's time, which could be anything. Clocks differ, so it is not compared with ours.
-pub fn reported_time(milliseconds: i64) -> Time {
-    const YEAR_9000_MS: i64 = 221_845_392_000_000;
-    time(Timestamp::from_millisecond(milliseconds.clamp(0, YEAR_9000_MS)).unwrap_or_default())
-}
-
-pub fn clip(mut text: String, bytes: usize) -> String {
-    text.truncate(text.floor_char_boundary(bytes));
-    text
+/// A word that a sidecar or a kubelet chose could be anything.
+fn valid_in_a_condition(reason: Reason) -> Reason {
+    let Reason::Other(word) = reason else { return reason };
+    let word: String = word.chars().filter(char::is_ascii_alphanumeric).take(REASON_CHARACTERS).collect();
+    if word.is_empty() { Reason::Unknown } else { word.as_str().into() }
 }

@@ -49,7 +49,11 @@ rules:
   # Listing finds out why a pod or a claim is stuck.
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, list]
+    verbs: [list]
+  # Patching counts a repeat in the first Event.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
 {{- range .Values.watchNamespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -18,6 +18,7 @@ mod policy;
 mod ports;
 mod recording;
 mod recovery;
+mod refusals;
 mod run;
 mod shells;
 mod sleep;

@@ -1,0 +1,298 @@
+//! Builds a workspace's pod: our base, then the user's `podTemplate`, then what the user must not change.
+//!
+//! Any change to what this builds makes running pods `Outdated`, and replaces warm ones.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::DeepMerge;
+use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec, VolumeMount};
+use kube::api::ObjectMeta;
+use ptyard_api::Reason;
+use ptyard_protocol::layout;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::names::{
+    ACCOUNTS_CONTAINER, BIN_VOLUME, DATA_VOLUME, INSTALL_CONTAINER, MAIN_CONTAINER, RUN_VOLUME, TLS_VOLUME,
+};
+use super::overlay::overlay;
+use crate::digest::digest;
+use crate::options::PodOptions;
+use crate::spec::Resolved;
+use crate::verdict::Verdict;
+
+/// The default image has an account for it.
+const DEFAULT_UID: i64 = 1000;
+const ROOT_UID: i64 = 0;
+const TERMINATION_MESSAGE_POLICY: &str = "FallbackToLogsOnError";
+
+/// A pod, but for its names.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Blueprint {
+    template: PodTemplateSpec,
+}
+
+/// What sets one pod apart from others of the same blueprint.
+pub struct Identity {
+    /// It wins over the `podTemplate`'s.
+    pub metadata: ObjectMeta,
+    pub hostname: Option<String>,
+    /// Without one, the volume is the pod's own.
+    pub claim: Option<String>,
+    /// Ends the name of the certificate's Secret, since that of an earlier pod of this name may not have gone yet.
+    pub secret_suffix: String,
+}
+
+impl Blueprint {
+    /// The error says what is wrong with the spec.
+    pub fn new(resolved: &Resolved, options: &PodOptions) -> Result<Self, Verdict> {
+        let mut paths = BTreeSet::new();
+        if !resolved.sources().into_iter().all(|source| paths.insert(source.path)) {
+            return Err(Verdict::stalled(Reason::InvalidSources, "two sources have the same path; give each its own"));
+        }
+        let overlay = overlay(resolved)
+            .map_err(|error| Verdict::stalled(Reason::InvalidPodTemplate, format!("podTemplate: {error}")))?;
+
+        let mut template = PodTemplateSpec { metadata: None, spec: Some(base(resolved, options)) };
+        template.merge_from(overlay);
+        finish(template.spec.get_or_insert_default(), options);
+        Ok(Self { template })
+    }
+
+    pub fn digest(&self) -> String {
+        digest(&self.template)
+    }
+
+    pub fn pod(&self, identity: Identity) -> Pod {
+        let name = identity.metadata.name.as_deref().unwrap_or_default();
+        let secret = format!("{name}-tls-{}", identity.secret_suffix);
+        let data = match identity.claim {
+            Some(claim) => json!({"name": DATA_VOLUME, "persistentVolumeClaim": {"claimName": claim}}),
+            None => json!({"name": DATA_VOLUME, "emptyDir": {}}),
+        };
+
+        let mut spec = self.template.spec.clone().unwrap_or_default();
+        spec.hostname = spec.hostname.or(identity.hostname);
+        let volumes = spec.volumes.get_or_insert_default();
+        volumes.retain(|volume| volume.name != DATA_VOLUME && volume.name != TLS_VOLUME);
+        volumes.push(typed(data));
+        volumes.push(typed(json!({"name": TLS_VOLUME, "secret": {"secretName": secret}})));
+
+        let mut metadata = self.users_metadata();
+        metadata.merge_from(identity.metadata);
+        Pod { metadata, spec: Some(spec), status: None }
+    }
+
+    fn users_metadata(&self) -> ObjectMeta {
+        let ObjectMeta { mut labels, annotations, .. } = self.template.metadata.clone().unwrap_or_default();
+        // A pod's labels say whose it is, which is not the template's to decide.
+        if let Some(labels) = &mut labels {
+            labels.retain(|key, _| !key.starts_with("ptyard.dev/"));
+        }
+
+        let mut annotations = annotations.unwrap_or_default();
+        annotations.entry("kubectl.kubernetes.io/default-container".into()).or_insert(MAIN_CONTAINER.into());
+        ObjectMeta { labels, annotations: Some(annotations), ..ObjectMeta::default() }
+    }
+}
+
+fn typed<T: DeserializeOwned>(value: Value) -> T {
+    serde_json::from_value(value).expect("built from values of these same types")
+}
+
+/// What passes the `restricted` Pod Security level.
+fn base(resolved: &Resolved, options: &PodOptions) -> PodSpec {
+    let fields = &resolved.fields;
+
+    let mut mounts = Vec::new();
+    for (folder, path) in layout::FOLDERS {
+        mounts.push(json!({"name": DATA_VOLUME, "mountPath": path, "subPath": folder}));
+    }
+    mounts.push(json!({"name": BIN_VOLUME, "mountPath": layout::BIN, "readOnly": true}));
+    mounts.push(json!({"name": RUN_VOLUME, "mountPath": layout::RUN}));
+    mounts.push(json!({"name": TLS_VOLUME, "mountPath": layout::TLS, "readOnly": true}));
+
+    let mut volumes = vec![
+        json!({"name": BIN_VOLUME, "emptyDir": {}}),
+        json!({"name": RUN_VOLUME, "emptyDir": {"medium": "Memory"}}),
+    ];
+    for (index, secret) in resolved.git_secrets().iter().enumerate() {
+        let name = format!("ptyard-git-{index}");
+        mounts.push(json!({"name": name, "mountPath": format!("{}/{secret}", layout::GIT), "readOnly": true}));
+        // Optional, so that a missing Secret fails the clone and a person can still attach.
+        volumes.push(json!({"name": name, "secret": {"secretName": secret, "optional": true}}));
+    }
+
+    let mut env = fields.env.clone().unwrap_or_default();
+    if !env.iter().any(|variable| variable.name == "HOME") {
+        env.insert(0, typed(json!({"name": "HOME", "value": layout::HOME})));
+    }
+
+    let uid = if options.platform_assigns_uid { None } else { Some(DEFAULT_UID) };
+    let pull_secrets: Vec<_> = options.image_pull_secret.iter().map(|name| json!({"name": name})).collect();
+    typed(json!({
+        "automountServiceAccountToken": false,
+        "enableServiceLinks": false,
+        "imagePullSecrets": pull_secrets,
+        "securityContext": {
+            "runAsUser": uid,
+            "runAsGroup": uid,
+            "fsGroup": uid,
+            "fsGroupChangePolicy": "OnRootMismatch",
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "containers": [{
+            "name": MAIN_CONTAINER,
+            "image": fields.image.as_ref().unwrap_or(&options.workspace_image),
+            "env": env,
+            "envFrom": fields.env_from,
+            "resources": fields.resources,
+            "workingDir": layout::WORKSPACE,
+            "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
+            "volumeMounts": mounts,
+        }],
+        "volumes": volumes,
+    }))
+}
+
+/// What depends on the user's choices, and what they must not change.
+fn finish(spec: &mut PodSpec, options: &PodOptions) {
+    spec.restart_policy = Some("Always".into());
+    let Some(main) = spec.containers.iter_mut().find(|container| container.name == MAIN_CONTAINER) else { return };
+
+    main.command = Some(vec![sidecar_path(), "serve".into()]);
+    main.args = None;
+    main.termination_message_policy.get_or_insert(TERMINATION_MESSAGE_POLICY.into());
+    let has_default_image = main.image.as_ref() == Some(&options.workspace_image);
+    if has_default_image && main.image_pull_policy.is_none() {
+        main.image_pull_policy = options.image_pull_policy.clone();
+    }
+
+    let pod_security = spec.security_context.get_or_insert_default();
+    let uid = main.security_context.as_ref().and_then(|security| security.run_as_user).or(pod_security.run_as_user);
+    let is_root = uid == Some(ROOT_UID);
+    pod_security.run_as_non_root.get_or_insert(!is_root);
+
+    let mut ours = vec![install_container(main, options)];
+    // Only a container of the user's image can read its account files. That costs about a second, so it is left out
+    // where the entry is sure to exist; and root must be able to replace these files.
+    let has_account = is_root || (has_default_image && uid == Some(DEFAULT_UID));
+    if !has_account {
+        ours.push(accounts_container(main));
+        mount_account_files(main);
+    }
+    spec.init_containers.get_or_insert_default().splice(..0, ours);
+}
+
+fn sidecar_path() -> String {
+    format!("{}/{}", layout::BIN, layout::SIDECAR)
+}
+
+/// It runs as the same user as `main`. It also asks for the same resources, which quotas require and which adds
+/// nothing to the pod's.
+fn init_container(name: &str, main: &Container) -> Container {
+    Container {
+        name: name.into(),
+        resources: main.resources.clone(),
+        security_context: main.security_context.clone(),
+        termination_message_policy: Some(TERMINATION_MESSAGE_POLICY.into()),
+        ..Container::default()
+    }
+}
+
+fn install_container(main: &Container, options: &PodOptions) -> Container {
+    Container {
+        image: Some(options.sidecar_image.clone()),
+        image_pull_policy: options.image_pull_policy.clone(),
+        command: Some(vec!["/ptyard-sidecar".into(), "install".into()]),
+        volume_mounts: Some(vec![mount(BIN_VOLUME, layout::BIN), mount(DATA_VOLUME, layout::VOLUME)]),
+        ..init_container(INSTALL_CONTAINER, main)
+    }
+}
+
+fn accounts_container(main: &Container) -> Container {
+    Container {
+        image: main.image.clone(),
+        image_pull_policy: main.image_pull_policy.clone(),
+        command: Some(vec![sidecar_path(), "accounts".into()]),
+        volume_mounts: Some(vec![mount(BIN_VOLUME, layout::BIN)]),
+        ..init_container(ACCOUNTS_CONTAINER, main)
+    }
+}
+
+/// Leaves alone a file that the user mounts.
+fn mount_account_files(main: &mut Container) {
+    let mounts = main.volume_mounts.get_or_insert_default();
+    for file in layout::ACCOUNT_FILES {
+        let path = format!("/etc/{file}");
+        if !mounts.iter().any(|mount| mount.mount_path == path) {
+            mounts.push(VolumeMount { sub_path: Some(file.into()), read_only: Some(true), ..mount(BIN_VOLUME, &path) });
+        }
+    }
+}
+
+fn mount(volume: &str, path: &str) -> VolumeMount {
+    VolumeMount { name: volume.into(), mount_path: path.into(), ..VolumeMount::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn build(own: Value, options: &PodOptions) -> Result<Value, Verdict> {
+        let blueprint = Blueprint::new(&Resolved::from_json(json!({}), own), options)?;
+        let mut pod = json!(blueprint.pod(Identity {
+            metadata: ObjectMeta { name: Some("ws-demo".into()), ..ObjectMeta::default() },
+            hostname: Some("demo".into()),
+            claim: Some("ws-demo".into()),
+            secret_suffix: "x".into(),
+        }));
+        pod.sort_all_objects();
+        Ok(pod)
+    }
+
+    #[test]
+    fn the_default_pod() {
+        let pod = build(json!({}), &PodOptions::for_tests()).unwrap();
+        insta::assert_json_snapshot!(pod);
+    }
+
+    #[test]
+    fn a_pod_template_merges_by_name_and_cannot_replace_the_sidecar() {
+        let containers = json!([
+            {"name": "db", "image": "db"},
+            {"name": MAIN_CONTAINER, "command": ["x"], "securityContext": {"runAsUser": 7}},
+        ]);
+        let metadata = json!({"labels": {"a": "b", "ptyard.dev/pool": "p"}});
+        let own = json!({"podTemplate": {"metadata": metadata, "spec": {"containers": containers}}});
+        let pod = build(own, &PodOptions::for_tests()).unwrap();
+
+        let spec = &pod["spec"];
+        let main = &spec["containers"][0];
+        assert_eq!(main["image"], "default");
+        assert_eq!(main["command"][1], "serve");
+        assert_eq!(main["securityContext"]["allowPrivilegeEscalation"], false);
+        assert_eq!(spec["containers"][1]["name"], "db");
+        assert_eq!(spec["initContainers"][0]["securityContext"]["runAsUser"], 7);
+        assert_eq!(spec["initContainers"][1]["securityContext"]["runAsUser"], 7);
+        assert_eq!(pod["metadata"]["labels"], json!({"a": "b"}));
+    }
+
+    #[test]
+    fn a_platform_that_assigns_uids_finds_none_set_and_the_pod_gets_an_account() {
+        let options = PodOptions { platform_assigns_uid: true, ..PodOptions::for_tests() };
+        let pod = build(json!({}), &options).unwrap();
+
+        for field in ["runAsUser", "runAsGroup", "\"fsGroup\""] {
+            assert!(!pod.to_string().contains(field), "{field}");
+        }
+        assert_eq!(pod["spec"]["initContainers"][1]["name"], "ptyard-accounts");
+    }
+
+    #[test]
+    fn a_misspelt_field_is_named() {
+        let own = json!({"podTemplate": {"spec": {"containers": [{"name": MAIN_CONTAINER, "volumeMount": []}]}}});
+        let verdict = build(own, &PodOptions::for_tests()).unwrap_err();
+        assert_eq!(verdict.message, "podTemplate: spec.containers[0].volumeMount is not a field of a pod template");
+    }
+}

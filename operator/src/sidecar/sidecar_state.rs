@@ -1,0 +1,165 @@
+//! What one sidecar has reported, cut down to what the operator's memory and an object's status can hold.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use ptyard_protocol::agent::AgentState;
+use ptyard_protocol::limits;
+use ptyard_protocol::link::{ConversationReport, Hello, Report, SetupReport, ShellReport, UsageReport};
+use serde_json::Value;
+
+use crate::text::{MESSAGE_BYTES, clip};
+
+/// Shells and conversations that one sidecar may report, each. Retained volumes can hold earlier conversations.
+const OBJECTS: usize = 2048;
+/// For ids, names of signals and the like.
+const WORD_BYTES: usize = 64;
+
+/// Differs for each connection, since orders may have been lost between two.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct ConnectionId(pub u64);
+
+/// What a sidecar has reported since the hello of one connection.
+#[derive(Debug, Clone, Default)]
+pub struct SidecarState {
+    pub connection: ConnectionId,
+    pub boot_id: String,
+    /// Whether it said in its hello that it has settings.
+    pub configured: bool,
+    /// By UID.
+    pub shells: BTreeMap<String, Arc<ShellReport>>,
+    pub conversations: BTreeMap<String, Arc<ConversationReport>>,
+    /// The UIDs that it has been told to forget, and has not yet reported gone.
+    pub forgetting: BTreeSet<String>,
+    pub agent: AgentState,
+    pub setup: SetupReport,
+    pub usage: UsageReport,
+}
+
+impl SidecarState {
+    pub fn new(hello: Hello, connection: ConnectionId) -> Self {
+        let mut state = Self {
+            connection,
+            boot_id: clip(&hello.boot_id, WORD_BYTES).to_owned(),
+            configured: hello.configured,
+            setup: hello.setup,
+            usage: hello.usage,
+            ..Self::default()
+        };
+
+        state.update(Report::Agent(hello.agent));
+        for shell in hello.shells {
+            state.update(Report::Shell(shell));
+        }
+        for conversation in hello.conversations {
+            state.update(Report::Conversation(conversation));
+        }
+        state
+    }
+
+    pub fn update(&mut self, report: Report) {
+        match report {
+            Report::Shell(mut shell) => {
+                bound_shell(&mut shell);
+                insert_if_room(&mut self.shells, shell.uid.clone(), shell);
+            }
+            Report::Conversation(mut conversation) => {
+                bound_conversation(&mut conversation);
+                insert_if_room(&mut self.conversations, conversation.uid.clone(), conversation);
+            }
+            Report::Agent(mut agent) => {
+                bound_optional(&mut agent.signal, WORD_BYTES);
+                self.agent = agent;
+            }
+            Report::Setup(setup) => self.setup = setup,
+            Report::Usage(usage) => self.usage = usage,
+            Report::Gone { uid } => {
+                self.shells.remove(&uid);
+                self.conversations.remove(&uid);
+                self.forgetting.remove(&uid);
+            }
+            Report::Hello(_) | Report::Unknown => {}
+        }
+    }
+}
+
+fn insert_if_room<T>(objects: &mut BTreeMap<String, Arc<T>>, uid: String, report: T) {
+    if objects.len() < OBJECTS || objects.contains_key(&uid) {
+        objects.insert(uid, Arc::new(report));
+    }
+}
+
+fn bound_shell(shell: &mut ShellReport) {
+    bound(&mut shell.uid, WORD_BYTES);
+    bound(&mut shell.name, MESSAGE_BYTES);
+
+    let session = &mut shell.session;
+    bound(&mut session.session_id, WORD_BYTES);
+    bound_optional(&mut session.signal, WORD_BYTES);
+    bound_optional(&mut session.cwd, MESSAGE_BYTES);
+    if let Some(failure) = &mut session.failure {
+        bound(&mut failure.reason, WORD_BYTES);
+        bound(&mut failure.message, MESSAGE_BYTES);
+    }
+}
+
+fn bound_conversation(conversation: &mut ConversationReport) {
+    bound(&mut conversation.uid, WORD_BYTES);
+    bound(&mut conversation.workspace_uid, WORD_BYTES);
+    bound(&mut conversation.name, MESSAGE_BYTES);
+
+    let state = &mut conversation.state;
+    bound_optional(&mut state.last_stop_reason, WORD_BYTES);
+    bound_optional(&mut state.acp_session_id, MESSAGE_BYTES);
+    bound_optional(&mut state.last_error, MESSAGE_BYTES);
+
+    state.pending_permissions.truncate(limits::PENDING_PERMISSIONS);
+    for permission in &mut state.pending_permissions {
+        permission.tool_call = Value::Null;
+        permission.options = Vec::new();
+        bound(&mut permission.id, WORD_BYTES);
+        bound(&mut permission.kind, WORD_BYTES);
+    }
+
+    if let Some(turn) = &mut conversation.first_turn {
+        turn.stderr = None;
+        turn.message = None;
+        bound(&mut turn.id, WORD_BYTES);
+        bound_optional(&mut turn.stop_reason, WORD_BYTES);
+        bound_optional(&mut turn.error, MESSAGE_BYTES);
+    }
+}
+
+/// It makes a new string, so that the long one's memory is given back.
+fn bound(text: &mut String, bytes: usize) {
+    *text = clip(text, bytes).replace('\0', "");
+}
+
+fn bound_optional(text: &mut Option<String>, bytes: usize) {
+    if let Some(text) = text {
+        bound(text, bytes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ptyard_protocol::link::Session;
+
+    use super::*;
+
+    #[test]
+    fn a_sidecar_cannot_fill_the_operators_memory_or_an_objects_status() {
+        let mut sidecar = SidecarState::default();
+        let session = Session { cwd: Some("é".repeat(5000)), signal: Some("x".repeat(5000)), ..Session::default() };
+
+        for number in 0..OBJECTS + 10 {
+            let shell = ShellReport { uid: number.to_string(), session: session.clone(), ..ShellReport::default() };
+            sidecar.update(Report::Shell(shell));
+        }
+
+        let kept = &sidecar.shells["0"].session;
+        assert_eq!(sidecar.shells.len(), OBJECTS);
+        assert_eq!(kept.cwd.as_ref().unwrap().len(), 1024);
+        assert_eq!(kept.signal.as_ref().unwrap().len(), 64);
+    }
+}

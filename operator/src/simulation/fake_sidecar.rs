@@ -1,0 +1,117 @@
+//! As much of a sidecar as the operator can tell. Commands and prompts succeed at once.
+
+use std::collections::BTreeMap;
+
+use ptyard_protocol::agent::{Turn, TurnStatus, stop_reason};
+use ptyard_protocol::link::{
+    ConversationReport, Converse, Hello, Order, Report, Session, SessionPhase, SetupPhase, SetupReport, ShellReport,
+    Start, UsageReport,
+};
+
+pub struct FakeSidecar {
+    boot_id: String,
+    shells: BTreeMap<String, ShellReport>,
+    conversations: BTreeMap<String, ConversationReport>,
+    setup: SetupReport,
+    pub usage: UsageReport,
+    /// Whether something is at work in it, which keeps it awake.
+    pub busy: bool,
+    /// The names of the Shells and AgentSessions whose command or prompt it has run, until someone takes them.
+    pub ran: Vec<String>,
+}
+
+impl FakeSidecar {
+    pub fn boot(boot_id: String, now_ms: i64) -> Self {
+        Self {
+            boot_id,
+            shells: BTreeMap::new(),
+            conversations: BTreeMap::new(),
+            setup: SetupReport::default(),
+            usage: UsageReport { used_ms: now_ms, ..UsageReport::default() },
+            busy: false,
+            ran: Vec::new(),
+        }
+    }
+
+    pub fn hello(&self) -> Hello {
+        Hello {
+            boot_id: self.boot_id.clone(),
+            shells: self.shells.values().cloned().collect(),
+            conversations: self.conversations.values().cloned().collect(),
+            setup: self.setup.clone(),
+            usage: self.usage.clone(),
+            ..Hello::default()
+        }
+    }
+
+    pub fn obey(&mut self, order: Order, now_ms: i64) -> Option<Report> {
+        if self.usage.asleep {
+            return None;
+        }
+
+        match order {
+            Order::Configure(settings) => {
+                self.setup =
+                    SetupReport { revision: settings.provision.revision, phase: SetupPhase::Done, failure: None };
+                Some(Report::Setup(self.setup.clone()))
+            }
+            Order::Start(start) => self.start(start, now_ms),
+            Order::Converse(converse) => Some(self.converse(converse)),
+            Order::Remember(shell) => {
+                self.shells.insert(shell.uid.clone(), shell.clone());
+                Some(Report::Shell(shell))
+            }
+            Order::Forget { uid } => {
+                self.shells.remove(&uid);
+                self.conversations.remove(&uid);
+                Some(Report::Gone { uid })
+            }
+            Order::Sleep { question, idle_ms } => {
+                let used_ms = if self.busy { now_ms } else { self.usage.used_ms };
+                self.usage = UsageReport { used_ms, asleep: now_ms - used_ms >= idle_ms as i64, answered: question };
+                Some(Report::Usage(self.usage.clone()))
+            }
+            other => panic!("no test leads to {other:?}"),
+        }
+    }
+
+    fn start(&mut self, start: Start, now_ms: i64) -> Option<Report> {
+        let is_known = self.shells.get(&start.uid).is_some_and(|shell| shell.session.session_id == start.session_id);
+        if is_known || start.boot_id != self.boot_id {
+            return None;
+        }
+
+        let mut session = Session {
+            session_id: start.session_id,
+            phase: SessionPhase::Running,
+            started_ms: now_ms,
+            ..Session::default()
+        };
+        if !start.command.is_empty() {
+            self.ran.push(start.name.clone());
+            session.phase = SessionPhase::Exited;
+            session.exit_code = Some(0);
+            session.finished_ms = Some(now_ms);
+        }
+
+        let shell = ShellReport { uid: start.uid, name: start.name, session, ..ShellReport::default() };
+        self.shells.insert(shell.uid.clone(), shell.clone());
+        Some(Report::Shell(shell))
+    }
+
+    fn converse(&mut self, converse: Converse) -> Report {
+        let conversation = self.conversations.entry(converse.uid.clone()).or_default();
+        conversation.uid = converse.uid;
+
+        if let Some(prompt) = converse.prompt
+            && prompt.boot_id == self.boot_id
+            && conversation.first_turn.as_ref().is_none_or(|turn| turn.id != prompt.id)
+        {
+            self.ran.push(converse.name);
+            let stop_reason = Some(stop_reason::END_TURN.into());
+            conversation.first_turn =
+                Some(Turn { id: prompt.id, status: TurnStatus::Completed, stop_reason, ..Turn::default() });
+        }
+        Report::Conversation(conversation.clone())
+    }
+}

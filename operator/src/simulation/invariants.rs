@@ -1,0 +1,76 @@
+//! What must hold at every moment, whatever has crashed.
+
+use std::collections::{BTreeMap, HashSet};
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::ResourceExt;
+use ptyard_api::{AgentSession, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace, WorkspacePhase, WorkspaceStatus};
+use ptyard_protocol::link::{Converse, Order};
+
+use super::api_server::ApiServer;
+use super::fake_sidecar::FakeSidecar;
+use crate::environment::{Kind, Target};
+use crate::pod;
+
+/// No workspace has two pods, and no two pods share a claim.
+pub fn check_pods(api: &ApiServer) {
+    let mut workspaces = HashSet::new();
+    let mut claims = HashSet::new();
+    for pod in api.all::<Pod>() {
+        let workspace = pod.labels()[WORKSPACE_LABEL].clone();
+        assert!(workspace.is_empty() || workspaces.insert(workspace), "a workspace has two pods");
+        if let Some(claim) = pod::claim_name(&pod) {
+            assert!(claims.insert(claim.to_owned()), "two pods mount {claim}");
+        }
+    }
+}
+
+/// `api` is as it was before the operator deleted the target.
+pub fn check_deletion(api: &ApiServer, sidecars: &BTreeMap<String, FakeSidecar>, target: &Target) {
+    let name = &target.name;
+    match target.kind {
+        Kind::Pod => {
+            let pod = api.get::<Pod>(name).unwrap();
+            let Some(status) = status_of_workspace(api, pod.labels()) else { return };
+            assert_eq!(status.boot_id, None, "the pod {name} was deleted while calls could go to it");
+            if status.phase == Some(WorkspacePhase::Sleeping) {
+                assert!(sidecars[&pod.uid().unwrap()].usage.asleep, "the pod {name} had not agreed to sleep");
+            }
+        }
+        Kind::Claim => {
+            let is_mounted = api.all::<Pod>().iter().any(|pod| pod::claim_name(pod) == Some(name));
+            assert!(!is_mounted, "the claim {name} was deleted under its pod");
+            if let Some(status) = status_of_workspace(api, api.get::<PersistentVolumeClaim>(name).unwrap().labels()) {
+                assert_eq!(status.phase, Some(WorkspacePhase::Expired), "the claim {name} was deleted");
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Nothing for what belongs to a pool.
+fn status_of_workspace(api: &ApiServer, labels: &BTreeMap<String, String>) -> Option<WorkspaceStatus> {
+    if labels.contains_key(POOL_LABEL) {
+        return None;
+    }
+    api.get::<Workspace>(&labels[WORKSPACE_LABEL]).unwrap().status.clone()
+}
+
+/// Work goes only to a sidecar that is awake, and only once status names it. `earlier` counts the connection's orders.
+pub fn check_order(api: &ApiServer, sidecar: &FakeSidecar, order: &Order, earlier: usize) {
+    assert!(earlier > 0 || matches!(order, Order::Configure(_)), "{order:?} came before the settings");
+
+    let is_stored = match order {
+        Order::Start(start) => {
+            let status = api.get::<Shell>(&start.name).unwrap().status.clone().unwrap();
+            status.session_id.as_ref() == Some(&start.session_id)
+        }
+        Order::Converse(Converse { name, prompt: Some(prompt), .. }) => {
+            let status = api.get::<AgentSession>(name).unwrap().status.clone().unwrap();
+            status.prompt.is_some_and(|stored| stored.id == prompt.id)
+        }
+        _ => return,
+    };
+    assert!(is_stored, "{order:?} came before its status");
+    assert!(!sidecar.usage.asleep, "{order:?} went to a sidecar that sleeps");
+}

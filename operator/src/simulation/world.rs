@@ -1,0 +1,161 @@
+//! A cluster with its leader, and what a test does to them as a user would.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::ResourceExt;
+use parking_lot::{Mutex, MutexGuard};
+use ptyard_api::condition::{self, Condition, READY};
+use ptyard_api::{Reason, Workspace, WorkspaceStatus};
+use serde_json::{Value, json};
+
+use super::cluster::Cluster;
+use super::leader::Leader;
+use super::simulated_environment::{Fault, Process};
+use crate::environment::{Event, Kind, Object};
+
+/// More rounds than any change needs, unless reconciles keep waking each other.
+const ROUNDS: usize = 200;
+
+pub struct World {
+    cluster: Arc<Mutex<Cluster>>,
+    leader: Leader,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let cluster = Arc::new(Mutex::new(Cluster::new()));
+        Self { leader: Leader::new(cluster.clone()), cluster }
+    }
+
+    /// With a ready workspace named `demo`.
+    pub fn with_workspace(spec: Value) -> Self {
+        let mut world = Self::new();
+        world.create(Kind::Workspace, "demo", spec);
+        world.settle();
+        assert_eq!(world.ready(Kind::Workspace, "demo").status, "True");
+        world
+    }
+
+    pub fn cluster(&self) -> MutexGuard<'_, Cluster> {
+        self.cluster.lock()
+    }
+
+    pub fn process(&self) -> MutexGuard<'_, Process> {
+        self.leader.environment().process.lock()
+    }
+
+    /// Lets this many writes go well first.
+    pub fn plan_fault(&self, fault: Fault, writes: usize) {
+        self.process().planned = Some((fault, writes));
+    }
+
+    /// Gives the former one, which runs only when the test says so.
+    pub fn elect_new_leader(&mut self) -> Leader {
+        std::mem::replace(&mut self.leader, Leader::new(self.cluster.clone()))
+    }
+
+    /// One round of the cluster's work and of the operator's. Says whether anything happened.
+    pub fn step(&mut self) -> bool {
+        if self.process().has_crashed {
+            self.elect_new_leader();
+        }
+        self.cluster().tick();
+        let has_reconciled = self.leader.reconcile();
+
+        let before = self.cluster().changes();
+        if !self.process().has_crashed {
+            self.cluster().deliver_orders();
+        }
+        has_reconciled || self.cluster().changes() != before
+    }
+
+    /// Runs until nothing more happens without time passing.
+    pub fn settle(&mut self) {
+        assert!((0..ROUNDS).any(|_| !self.step()), "the operator does not come to rest");
+    }
+
+    /// Lets time pass, from one of the operator's timers to the next.
+    pub fn run_for(&mut self, seconds: u64) {
+        let end = self.cluster().now.instant + Duration::from_secs(seconds);
+        loop {
+            self.settle();
+            let now = self.cluster().now.instant;
+            if now >= end {
+                return;
+            }
+            let next = self.leader.next_timer().map_or(end, |timer| timer.min(end));
+            self.cluster().advance(next - now);
+        }
+    }
+
+    pub fn create(&self, kind: Kind, name: &str, spec: Value) {
+        let now = self.cluster().now.stored();
+        self.cluster().api.create(kind, json!({"metadata": {"name": name}, "spec": spec}), &now);
+    }
+
+    pub fn patch(&self, kind: Kind, name: &str, patch: Value) {
+        self.cluster().api.patch(kind, name, &patch);
+    }
+
+    pub fn delete(&self, kind: Kind, name: &str) {
+        let now = self.cluster().now.stored();
+        self.cluster().api.delete(kind, name, &now);
+    }
+
+    /// Edits the spec of the workspace `demo`.
+    pub fn edit(&self, spec: Value) {
+        self.patch(Kind::Workspace, "demo", json!({"spec": spec}));
+    }
+
+    /// Gives an annotation of the workspace `demo` a new value.
+    pub fn request(&self, annotation: &str) {
+        let value = self.cluster().changes().to_string();
+        self.patch(Kind::Workspace, "demo", json!({"metadata": {"annotations": {annotation: value}}}));
+    }
+
+    pub fn json(&self, kind: Kind, name: &str) -> Value {
+        self.cluster().api.json(kind, name)
+    }
+
+    pub fn status(&self, workspace: &str) -> WorkspaceStatus {
+        self.cluster().api.get::<Workspace>(workspace).unwrap().status.clone().unwrap()
+    }
+
+    pub fn ready(&self, kind: Kind, name: &str) -> Condition {
+        let conditions = self.json(kind, name)["status"]["conditions"].take();
+        let conditions: Vec<Condition> = serde_json::from_value(conditions).expect("the object has conditions");
+        condition::find(&conditions, READY).unwrap().clone()
+    }
+
+    pub fn reason(&self, kind: Kind, name: &str) -> Reason {
+        self.ready(kind, name).reason.as_str().into()
+    }
+
+    /// Their UIDs.
+    pub fn pods(&self) -> Vec<String> {
+        self.uids::<Pod>()
+    }
+
+    pub fn claims(&self) -> Vec<String> {
+        self.uids::<PersistentVolumeClaim>()
+    }
+
+    fn uids<K: Object>(&self) -> Vec<String> {
+        self.cluster().api.all::<K>().iter().filter_map(|object| object.uid()).collect()
+    }
+
+    /// The messages of the Events about a Workspace or a template that have this reason.
+    pub fn events(&self, name: &str, reason: &Reason) -> Vec<String> {
+        let mut messages = Vec::new();
+        for Event { regarding, verdict } in &self.cluster().events {
+            // A default Shell has its workspace's name.
+            let is_shell = regarding.kind.as_deref() == Some("Shell");
+            if !is_shell && regarding.name.as_deref() == Some(name) && verdict.reason == *reason {
+                messages.push(verdict.message.clone());
+            }
+        }
+        messages
+    }
+}

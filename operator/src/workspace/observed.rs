@@ -1,0 +1,141 @@
+//! All that a workspace's plan may depend on, and the plain questions that planners ask of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::api::ObjectMeta;
+use ptyard_api::{Shell, Workspace, WorkspaceStatus};
+
+use super::children::Children;
+use super::desired::Desired;
+use super::memory::Memory;
+use crate::clock::Now;
+use crate::options::PodOptions;
+use crate::ownership::{self, is_deleting, is_owned_by};
+use crate::pod::{self, WarmState};
+use crate::reconcile::Knowledge;
+use crate::seed::Seed;
+use crate::sidecar::{LinkState, Outage, SidecarState};
+use crate::spec::Resolved;
+use crate::verdict::Verdict;
+
+/// The Shell that has the workspace's name, whoever made it.
+#[derive(Debug, Clone)]
+pub enum DefaultShell {
+    Missing,
+    Undecodable,
+    Found(Arc<Shell>),
+}
+
+pub struct Observed {
+    pub now: Now,
+    pub seed: Seed,
+    pub pod_options: PodOptions,
+
+    pub name: String,
+    pub workspace: Arc<Workspace>,
+    /// The Workspace's status, as it is stored.
+    pub status: WorkspaceStatus,
+    pub desired: Result<Arc<Desired>, Verdict>,
+
+    /// The workspace's pod.
+    pub pod: Option<Arc<Pod>>,
+    /// The claim that this pod mounts, if it is one that the operator watches.
+    pub mounted_claim: Option<Arc<PersistentVolumeClaim>>,
+    /// All that carry the workspace's label. Some may be those of an earlier Workspace of this name.
+    pub pods: Vec<Arc<Pod>>,
+    pub claims: Vec<Arc<PersistentVolumeClaim>>,
+    /// While there is no pod: those of the template's pool that no other reconcile is taking.
+    pub warm_pods: Vec<Arc<Pod>>,
+
+    pub children: Children,
+    pub default_shell: DefaultShell,
+
+    pub link: Option<LinkState>,
+    pub knowledge: Knowledge,
+    pub memory: Memory,
+}
+
+impl Observed {
+    pub fn resolved(&self) -> Option<&Resolved> {
+        self.desired.as_ref().ok().map(|desired| &desired.resolved)
+    }
+
+    /// A template can ask for a volume while the pod still has none, and sleep would lose that pod's files.
+    pub fn idle_timeout(&self) -> Option<Duration> {
+        if self.pod.as_deref().is_some_and(|pod| pod::claim_name(pod).is_none()) {
+            return None;
+        }
+        self.resolved()?.idle_timeout()
+    }
+
+    pub fn ttl(&self) -> Option<Duration> {
+        self.resolved()?.ttl()
+    }
+
+    /// The workspace's pod, unless it is being deleted.
+    pub fn staying_pod(&self) -> Option<&Pod> {
+        self.pod.as_deref().filter(|pod| !is_deleting(*pod))
+    }
+
+    /// More than one is a mistake, which the plan mends.
+    pub fn owned_pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.pods.iter().filter(|pod| is_owned_by(&***pod, &*self.workspace))
+    }
+
+    pub fn has_warm_pod(&self) -> bool {
+        self.pod.as_deref().is_some_and(|pod| WarmState::of(pod).is_some())
+    }
+
+    /// The sidecar's last reports, which may be from before the link broke.
+    pub fn last_reports(&self) -> Option<&SidecarState> {
+        self.link.as_ref()?.sidecar.as_ref()
+    }
+
+    /// The sidecar that is on the link now.
+    pub fn connected_sidecar(&self) -> Option<&SidecarState> {
+        self.link.as_ref()?.connected()
+    }
+
+    /// The sidecar that can take work.
+    pub fn usable_sidecar(&self) -> Option<&SidecarState> {
+        let pod = self.staying_pod()?;
+        self.connected_sidecar().filter(|sidecar| !sidecar.usage.asleep && !pod::has_ended(pod))
+    }
+
+    pub fn outage(&self) -> Option<&Outage> {
+        self.link.as_ref()?.outage.as_ref()
+    }
+
+    /// The name of a pod or claim that was not taken from a pool. Being fixed, it cannot be made twice.
+    pub fn cold_name(&self) -> String {
+        format!("ws-{}", self.name)
+    }
+
+    /// For an object that is made for the workspace.
+    pub fn metadata(&self, name: &str) -> ObjectMeta {
+        ObjectMeta {
+            name: Some(name.into()),
+            namespace: self.workspace.metadata.namespace.clone(),
+            labels: Some(ownership::labels(&self.name)),
+            ..ObjectMeta::default()
+        }
+    }
+
+    /// The same, as it will be once the pod's deletion has been asked for.
+    pub fn with_pod_deleting(mut self) -> Self {
+        if let Some(pod) = &mut self.pod {
+            Arc::make_mut(pod).metadata.deletion_timestamp.get_or_insert(self.now.stored());
+        }
+        self
+    }
+}
+
+/// The name of a warm pod's claim, if that is not yet among the workspace's. Until it is, nobody may work in the pod.
+pub fn claim_left_in_pool<'a>(pod: &'a Pod, claims: &[Arc<PersistentVolumeClaim>]) -> Option<&'a str> {
+    WarmState::of(pod)?;
+    let name = pod::claim_name(pod)?;
+    let is_ours = claims.iter().any(|claim| claim.metadata.name.as_deref() == Some(name));
+    if is_ours { None } else { Some(name) }
+}

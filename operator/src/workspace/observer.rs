@@ -1,0 +1,187 @@
+//! Gathers what a plan depends on, and keeps the link that some of it comes from. It asks the API server nothing.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::{Resource, ResourceExt};
+use ptyard_api::{RESTARTED_AT, Shell, Workspace, WorkspaceTemplate, annotation};
+use ptyard_cluster::cache::{Family, Head};
+use ptyard_cluster::sidecars::Address;
+use tokio::sync::Notify;
+
+use super::children::Children;
+use super::desired::Desired;
+use super::memory::Memory;
+use super::observed::{DefaultShell, Observed, claim_left_in_pool};
+use crate::environment::Environment;
+use crate::ownership::{is_deleting, is_owned_by};
+use crate::pod;
+use crate::reconcile::{Context, Executor};
+use crate::sidecar::Link;
+use crate::verdict::Verdict;
+
+pub enum Presence {
+    Found(Arc<Workspace>),
+    /// It is being deleted or cannot be decoded. Its pod may be running, and nothing can be said about what is in it.
+    Untouchable,
+    Absent,
+}
+
+/// Changes whenever a user edits or restarts the Workspace, or edits its template.
+#[derive(PartialEq)]
+struct SpecVersions {
+    workspace: SpecVersion,
+    template: Option<SpecVersion>,
+    restarted_at: Option<String>,
+}
+
+#[derive(PartialEq)]
+struct SpecVersion {
+    uid: Option<String>,
+    generation: Option<i64>,
+}
+
+impl SpecVersion {
+    fn of(object: &impl Resource) -> Self {
+        Self { uid: object.uid(), generation: object.meta().generation }
+    }
+}
+
+struct KnownSpec {
+    versions: SpecVersions,
+    desired: Result<Arc<Desired>, Verdict>,
+}
+
+pub struct Observer<E> {
+    context: Arc<Context<E>>,
+    family: Family,
+    name: String,
+    wake: Arc<Notify>,
+    link: Option<Link>,
+    spec: Option<KnownSpec>,
+}
+
+impl<E: Environment> Observer<E> {
+    pub fn new(context: Arc<Context<E>>, namespace: String, name: String, wake: Arc<Notify>) -> Self {
+        let family = Family { namespace, head: Head::Workspace(name.clone()) };
+        Self { context, family, name, wake, link: None, spec: None }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn link(&self) -> Option<&Link> {
+        self.link.as_ref()
+    }
+
+    pub fn close_link(&mut self) {
+        self.link = None;
+    }
+
+    pub fn workspace(&self) -> Presence {
+        let environment = &self.context.environment;
+        match environment.get::<Workspace>(&self.family.namespace, &self.name) {
+            Some(workspace) if is_deleting(&*workspace) => Presence::Untouchable,
+            Some(workspace) => Presence::Found(workspace),
+            None if environment.is_undecodable::<Workspace>(&self.family.namespace, &self.name) => {
+                Presence::Untouchable
+            }
+            None => Presence::Absent,
+        }
+    }
+
+    pub fn children(&self, workspace: Option<&Workspace>) -> Children {
+        let environment = &self.context.environment;
+        Children::current(environment.members(&self.family), environment.members(&self.family), &self.name, workspace)
+    }
+
+    pub fn default_shell(&self) -> DefaultShell {
+        let environment = &self.context.environment;
+        match environment.get::<Shell>(&self.family.namespace, &self.name) {
+            Some(shell) => DefaultShell::Found(shell),
+            None if environment.is_undecodable::<Shell>(&self.family.namespace, &self.name) => {
+                DefaultShell::Undecodable
+            }
+            None => DefaultShell::Missing,
+        }
+    }
+
+    pub fn observe(&mut self, workspace: Arc<Workspace>, executor: &mut Executor<E>, memory: &Memory) -> Observed {
+        let status = workspace.status.clone().unwrap_or_default();
+        let desired = self.desired(&workspace, executor);
+
+        let pods = self.context.environment.members::<Pod>(&self.family);
+        let claims = self.context.environment.members::<PersistentVolumeClaim>(&self.family);
+        let owned = pods.iter().filter(|pod| is_owned_by(&***pod, &*workspace));
+        let pod = owned.max_by_key(|pod| pod.metadata.name == status.pod).cloned();
+        executor.pods_are(&pods);
+
+        let workable = pod.as_deref().filter(|pod| claim_left_in_pool(pod, &claims).is_none());
+        self.keep_link_to(workable.and_then(Address::of));
+
+        let environment = &self.context.environment;
+        let mounted = pod.as_deref().and_then(pod::claim_name);
+        let pool = desired.as_ref().ok().and_then(|desired| desired.pool());
+        let warm_pods = match pool {
+            Some(template) if pod.is_none() => self.unreserved_pods(template),
+            _ => Vec::new(),
+        };
+
+        Observed {
+            now: environment.now(),
+            seed: environment.seed(),
+            pod_options: self.context.pod_options.clone(),
+            name: self.name.clone(),
+            mounted_claim: mounted.and_then(|name| environment.get(&self.family.namespace, name)),
+            children: self.children(Some(&workspace)),
+            default_shell: self.default_shell(),
+            link: self.link.as_ref().map(Link::state),
+            knowledge: executor.knowledge(),
+            memory: memory.clone(),
+            workspace,
+            status,
+            desired,
+            pod,
+            pods,
+            claims,
+            warm_pods,
+        }
+    }
+
+    /// Works it out again only after an edit, since every report of a sidecar brings a reconcile.
+    fn desired(&mut self, workspace: &Workspace, executor: &mut Executor<E>) -> Result<Arc<Desired>, Verdict> {
+        let template = match &workspace.spec.template {
+            Some(name) => self.context.environment.get::<WorkspaceTemplate>(&self.family.namespace, name),
+            None => None,
+        };
+        let versions = SpecVersions {
+            workspace: SpecVersion::of(workspace),
+            template: template.as_deref().map(SpecVersion::of),
+            restarted_at: annotation(workspace, RESTARTED_AT).map(String::from),
+        };
+        if let Some(known) = &self.spec
+            && known.versions == versions
+        {
+            return known.desired.clone();
+        }
+
+        executor.spec_changed();
+        let desired = Desired::new(workspace, template, &self.context.pod_options).map(Arc::new);
+        self.spec = Some(KnownSpec { versions, desired: desired.clone() });
+        desired
+    }
+
+    fn keep_link_to(&mut self, address: Option<Address>) {
+        if self.link.as_ref().map(|link| &link.address) != address.as_ref() {
+            self.link = address.map(|address| self.context.environment.open_link(address, self.wake.clone()));
+        }
+    }
+
+    fn unreserved_pods(&self, template: &WorkspaceTemplate) -> Vec<Arc<Pod>> {
+        let pool = Family { namespace: self.family.namespace.clone(), head: Head::Template(template.name_any()) };
+        let mut pods = self.context.environment.members::<Pod>(&pool);
+        pods.retain(|pod| pod.metadata.uid.as_ref().is_some_and(|uid| !self.context.reservations.contains(uid)));
+        pods
+    }
+}

@@ -1,0 +1,84 @@
+//! What the planner hands to the reconciler.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ptyard_api::WorkspaceTemplate;
+use ptyard_protocol::link::Order;
+
+use super::memory::{EndedPod, SleepQuestion};
+use super::report::Draft;
+use crate::clock::Timer;
+use crate::reconcile::Step;
+use crate::sidecar::ConnectionId;
+use crate::stop_reason::StopReason;
+
+pub enum Decision {
+    /// Say and do nothing for this long, or until something changes.
+    Wait(Duration),
+    /// The API server knows more than the cache, whose watch will bring another reconcile.
+    Stale,
+    /// Take this step, and observe again.
+    First(Step),
+    Proceed(Box<Plan>),
+}
+
+/// It is carried out in the order of its fields.
+pub struct Plan {
+    pub ended_pod: Option<EndedPod>,
+    /// Steps that nothing else waits for: the claim's owner and size, and the default Shell.
+    pub upkeep: Vec<Step>,
+    /// The connection that all the orders are for. Without one, none is sent.
+    pub connection: Option<ConnectionId>,
+    /// It precedes every other order.
+    pub settings: Option<Order>,
+    pub children: Vec<ChildUpdate>,
+    /// Ends the work of Shells and AgentSessions that are gone.
+    pub forget: Vec<Order>,
+    /// It follows every start, and only if none of them was left out.
+    pub sleep: Option<SleepOffer>,
+    /// What the plan was made from. It is confirmed before a status that leads to a deletion.
+    pub template: Option<Arc<WorkspaceTemplate>>,
+    pub status: Draft,
+    /// These follow the status, and only if that was written. So status always says why something is gone, which a
+    /// later leader needs to know; and a view of the Workspace that is out of date deletes nothing.
+    pub deletions: Vec<Step>,
+    pub timer: Timer,
+}
+
+impl Plan {
+    /// Every step that it wants, whether or not that may be tried just now.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        let children = self.children.iter().flat_map(|child| child.write_status.iter().chain(&child.adopt));
+        self.deletions.iter().chain(&self.upkeep).chain(children)
+    }
+}
+
+/// What to do for one Shell or AgentSession.
+pub struct ChildUpdate {
+    pub uid: String,
+    pub write_status: Option<Step>,
+    /// It is sent only once the status is stored. That is what makes a start happen at most once.
+    pub order: Option<Order>,
+    /// Makes the Workspace its owner.
+    pub adopt: Option<Step>,
+    /// For the metrics, once the status is stored.
+    pub ended_turns: Option<EndedTurns>,
+}
+
+pub struct EndedTurns {
+    pub count: u32,
+    pub last_reason: StopReason,
+}
+
+pub struct SleepOffer {
+    pub question: SleepQuestion,
+    /// How long the sidecar must have been idle to agree.
+    pub idle: Duration,
+}
+
+impl SleepOffer {
+    pub fn order(&self) -> Order {
+        Order::Sleep { question: self.question.number, idle_ms: self.idle.as_millis() as u64 }
+    }
+}
