@@ -14,7 +14,7 @@ use super::error::{Error, Result};
 use super::event::Event;
 use crate::digest::digest;
 use crate::metrics::{EventResult, Metrics};
-use crate::text::clip;
+use crate::text::{MESSAGE_BYTES, clip};
 use crate::verdict::Verdict;
 
 /// Events that wait to be sent. More are dropped.
@@ -77,7 +77,7 @@ fn for_recorder(verdict: Verdict) -> events::Event {
         // The recorder tells Events apart by action and not by note. A second exit code must not be counted as a
         // repeat of the first.
         action: format!("Reconcile/{}", digest(&verdict.message)),
-        note: Some(verdict.message),
+        note: Some(clip(&verdict.message, MESSAGE_BYTES).into()),
         secondary: None,
     }
 }
