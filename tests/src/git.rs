@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{Namespace, program};
+use crate::namespace::Namespace;
+use crate::program::program;
 
 const SERVER: &str = "ptyard-git";
 
@@ -20,17 +21,17 @@ impl Repository {
     /// Also gives the namespace the Secrets `https`, `token` and `ssh`.
     pub async fn new(namespace: &Namespace) -> Self {
         let server = Namespace::existing(SERVER).await;
-        for secret in ["https", "token", "ssh"] {
-            namespace
-                .try_create("Secret", secret, json!({"data": server.get("Secret", secret).await["data"]}))
-                .await
-                .unwrap();
+        for name in ["https", "token", "ssh"] {
+            let secret = server.get("Secret", name).await;
+            namespace.try_create("Secret", name, json!({"data": secret["data"]})).await.unwrap();
         }
-        let address = server.get("Service", "git").await["spec"]["clusterIP"].as_str().unwrap().into();
+
+        let service = server.get("Service", "git").await;
+        let first_commit = in_server(&format!("new-repo {}", namespace.name)).await;
         Self {
             name: namespace.name.clone(),
-            address,
-            first_commit: in_server(&format!("new-repo {}", namespace.name)).await.trim().into(),
+            address: service["spec"]["clusterIP"].as_str().unwrap().into(),
+            first_commit: first_commit.trim().into(),
         }
     }
 
@@ -42,7 +43,9 @@ impl Repository {
         } else {
             format!("https://{address}/{name}.git")
         };
-        (fields["git"], fields["secretRef"]) = (json!(url), json!({"name": secret}));
+
+        fields["git"] = json!(url);
+        fields["secretRef"] = json!({"name": secret});
         fields
     }
 
@@ -51,6 +54,7 @@ impl Repository {
         in_server(&format!("cd /srv/git/{}.git; {script}", self.name)).await
     }
 
+    /// Runs git there. The arguments are split at spaces.
     pub async fn git(&self, arguments: &str) -> String {
         self.in_server(&format!("git '{}'", arguments.replace(' ', "' '"))).await
     }

@@ -1,61 +1,47 @@
-//! The harness of the end-to-end tests. They need `make up`, and run inside `hack/cluster exec`; `make test` does both.
+//! The harness of the end-to-end tests and the benchmarks. They need `make up`, and run inside `hack/cluster exec`;
+//! `make test` does both.
 //!
-//! ```text
-//! Namespace (one per test) ─┬─ resources and watches      Terminal: the CLI under a real PTY
-//!                           ├─ kubectl, ptyard, users      Viewer: one bare attach connection
-//!                           └─ faults in its own pods      peers: xterm.js and the official MCP and ACP clients
-//! ```
+//! | Part | Job |
+//! | --- | --- |
+//! | [`Namespace`] | One for each test: its resources, watches on them, and `kubectl` and `ptyard` in it |
+//! | [`User`], [`Gateway`] | Callers with limited rights, and the gateway endpoint |
+//! | [`Terminal`], [`Typist`], [`TimedTerminal`] | The CLI under a real PTY |
+//! | [`Viewer`], [`Acp`] | One bare connection to a terminal, or to a conversation |
+//! | [`agents`], [`git`], [`peers`] | Agents, a git server, xterm.js, and the official MCP and ACP clients |
+//! | [`faults`] | Breaks pods and links, and looks into processes and the audit log |
+//!
+//! A test waits for events, and never for a fixed time. Only [`PATIENCE`] limits a wait.
 
+mod acp;
 pub mod agents;
+mod assertions;
+mod conditions;
 pub mod faults;
+mod fixtures;
+mod gateway;
 pub mod git;
 mod namespace;
+mod output;
 pub mod peers;
 mod program;
+mod pty;
 mod terminal;
+mod timed_terminal;
+mod typist;
 mod user;
 mod viewer;
+mod wait;
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-pub use namespace::{Namespace, condition, holds};
-pub use program::{Output, kubectl, program};
-pub use terminal::{Terminal, TimedTerminal};
-pub use user::{Gateway, User};
+pub use acp::Acp;
+pub use conditions::{condition, holds};
+pub use fixtures::{BUSYBOX, SYSTEM, repository};
+pub use gateway::{Gateway, Response};
+pub use namespace::Namespace;
+pub use output::Output;
+pub use program::{kubectl, program};
+pub use terminal::Terminal;
+pub use timed_terminal::{TimedTerminal, Timing};
+pub use typist::Typist;
+pub use user::User;
 pub use viewer::Viewer;
-
-/// How long anything may take before a test fails. No test that passes waits for it.
-pub const PATIENCE: Duration = Duration::from_secs(150);
-
-pub const BUSYBOX: &str = "localhost/ptyard-test-busybox:dev";
-
-pub fn repository(path: &str) -> String {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..").join(path).display().to_string()
-}
-
-pub async fn within<T>(what: &str, future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
-}
-
-/// Asks again until there is an answer, for the few things that offer no event.
-pub async fn eventually<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
-    let poll = async {
-        loop {
-            match ask().await {
-                Some(answer) => return answer,
-                None => tokio::time::sleep(Duration::from_millis(200)).await,
-            }
-        }
-    };
-    within(what, poll).await
-}
-
-/// Asserts that a text or a JSON string contains another, and shows it if not.
-#[macro_export]
-macro_rules! assert_has {
-    ($text:expr, $part:expr) => {{
-        let (text, part) = ($text.to_string(), $part.to_string());
-        assert!(text.contains(&part), "{part:?} is not in:\n{text}");
-    }};
-}
+pub use wait::{PATIENCE, eventually, eventually_true, within};

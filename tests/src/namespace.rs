@@ -1,4 +1,8 @@
-//! A test's own namespace, at the `restricted` Pod Security level.
+//! A test's own namespace, at the `restricted` Pod Security level, and what a test does in it.
+//!
+//! Objects are plain JSON, so that a test sees what the API server stores and can send what the types would refuse.
+
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use kube::Api;
@@ -6,59 +10,53 @@ use kube::api::{
     ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, PostParams,
 };
 use kube::runtime::{WatchStreamExt, watcher};
+use ptyard_api::RESTARTED_AT;
 use ptyard_client::{Client, Settings};
 use serde_json::{Value, json};
 
-use crate::{Output, PATIENCE, program};
+use crate::conditions::{condition, holds};
+use crate::output::Output;
+use crate::program::{kubectl, program};
+use crate::wait::{PATIENCE, within};
+
+/// How long `ptyard start` waits for a program's first output.
+const FIRST_OUTPUT: Duration = Duration::from_secs(3);
 
 pub struct Namespace {
     pub name: String,
     pub client: Client,
 }
 
-/// An object's condition of one type, or null.
-pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    object["status"]["conditions"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|condition| condition["type"] == kind)
-        .unwrap_or(&Value::Null)
-}
-
-/// Whether a condition is true of the current spec.
-pub fn holds(object: &Value, kind: &str) -> bool {
-    condition(object, kind)["status"] == "True"
-        && condition(object, kind).get("observedGeneration").is_none_or(|it| *it == object["metadata"]["generation"])
-}
-
 fn resource(kind: &str) -> ApiResource {
-    let (group, version) = match kind {
-        "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" => ("ptyard.dev", "v1alpha1"),
-        "Role" | "RoleBinding" => ("rbac.authorization.k8s.io", "v1"),
-        "Lease" => ("coordination.k8s.io", "v1"),
-        _ => ("", "v1"),
+    let kind = match kind {
+        "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" => {
+            GroupVersionKind::gvk("ptyard.dev", "v1alpha1", kind)
+        }
+        "Role" | "RoleBinding" => GroupVersionKind::gvk("rbac.authorization.k8s.io", "v1", kind),
+        "Lease" => GroupVersionKind::gvk("coordination.k8s.io", "v1", kind),
+        _ => GroupVersionKind::gvk("", "v1", kind),
     };
-    ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
+    ApiResource::from_gvk(&kind)
 }
 
 impl Namespace {
     pub async fn new(topic: &str) -> Self {
         let this = Self::existing(&format!("test-{topic}-{:04x}", fastrand::u16(..))).await;
-        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-        let namespace =
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": this.name, "labels": labels}});
+
+        let metadata = json!({"name": this.name, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
         let api = Api::<DynamicObject>::all_with(this.client.kube().unwrap(), &resource("Namespace"));
         api.create(&PostParams::default(), &serde_json::from_value(namespace).unwrap()).await.unwrap();
+
+        // Pods are refused until it exists.
         this.until("ServiceAccount", "default", |_| true).await;
         this
     }
 
     /// Only a namespace that [`Self::new`] made is deleted with its test.
     pub async fn existing(name: &str) -> Self {
-        let client = Client::connect(Settings { namespace: Some(name.into()), ..Settings::default() })
-            .await
-            .expect("use `make test`");
+        let settings = Settings { namespace: Some(name.into()), ..Settings::default() };
+        let client = Client::connect(settings).await.expect("use `make test`");
         Self { name: name.into(), client }
     }
 
@@ -69,21 +67,33 @@ impl Namespace {
         this
     }
 
+    /// The same with no volume, which starts sooner.
+    pub async fn with_ephemeral_workspace(topic: &str) -> Self {
+        Self::with_workspace(topic, json!({"storage": {"ephemeral": true}})).await
+    }
+}
+
+/// Reading and writing objects.
+impl Namespace {
     pub fn api(&self, kind: &str) -> Api<DynamicObject> {
         Api::namespaced_with(self.client.kube().unwrap(), &self.name, &resource(kind))
     }
 
     /// `fields` are all but the kind and the name.
     pub async fn try_create(&self, kind: &str, name: &str, mut fields: Value) -> kube::Result<Value> {
-        (fields["apiVersion"], fields["kind"], fields["metadata"]["name"]) =
-            (json!(resource(kind).api_version), json!(kind), json!(name));
-        Ok(json!(self.api(kind).create(&PostParams::default(), &serde_json::from_value(fields).unwrap()).await?))
+        fields["apiVersion"] = json!(resource(kind).api_version);
+        fields["kind"] = json!(kind);
+        fields["metadata"]["name"] = json!(name);
+
+        let object = serde_json::from_value(fields).unwrap();
+        Ok(json!(self.api(kind).create(&PostParams::default(), &object).await?))
     }
 
     pub async fn create(&self, kind: &str, name: &str, spec: Value) -> Value {
         self.try_create(kind, name, json!({"spec": spec})).await.unwrap()
     }
 
+    /// Creates a workspace, and returns it once it is ready.
     pub async fn workspace(&self, name: &str, spec: Value) -> Value {
         self.create("Workspace", name, spec).await;
         self.when("Workspace", name, "Ready").await
@@ -91,61 +101,67 @@ impl Namespace {
 
     /// A Shell of workspace `demo`, named `demo.<name>`, that runs a script.
     pub async fn script(&self, name: &str, script: &str, mut spec: Value) {
-        (spec["workspace"], spec["command"]) = (json!("demo"), json!(["sh", "-c", script]));
+        spec["workspace"] = json!("demo");
+        spec["command"] = json!(["sh", "-c", script]);
         self.create("Shell", &format!("demo.{name}"), spec).await;
     }
 
+    /// The object, or null.
     pub async fn get(&self, kind: &str, name: &str) -> Value {
         json!(self.api(kind).get_opt(name).await.unwrap())
     }
 
+    pub async fn status(&self, kind: &str, name: &str) -> Value {
+        self.get(kind, name).await["status"].take()
+    }
+
     pub async fn list(&self, kind: &str, labels: &str) -> Vec<Value> {
-        self.api(kind)
-            .list(&ListParams::default().labels(labels))
-            .await
-            .unwrap()
-            .iter()
-            .map(|object| json!(object))
-            .collect()
+        let list = self.api(kind).list(&ListParams::default().labels(labels)).await.unwrap();
+        list.iter().map(|object| json!(object)).collect()
     }
 
     /// Returns once the operator has seen the change.
     pub async fn patch(&self, kind: &str, name: &str, patch: Value) -> Value {
-        let generation = self
-            .api(kind)
-            .patch(name, &PatchParams::default(), &Patch::Merge(patch))
-            .await
-            .unwrap()
-            .metadata
-            .generation;
-        let is_echoed =
-            |it: &Value| it["status"]["restartedAt"] == it["metadata"]["annotations"]["ptyard.dev/restartedAt"];
-        self.until(kind, name, |it| it["status"]["observedGeneration"].as_i64() >= generation && is_echoed(it)).await
+        let patched = self.api(kind).patch(name, &PatchParams::default(), &Patch::Merge(patch)).await.unwrap();
+
+        // An annotation makes no new generation, so status repeats the one that asks for a restart.
+        let is_seen = |object: &Value| {
+            let status = &object["status"];
+            status["observedGeneration"].as_i64() >= patched.metadata.generation
+                && status["restartedAt"] == object["metadata"]["annotations"][RESTARTED_AT]
+        };
+        self.until(kind, name, is_seen).await
     }
 
     pub async fn patch_status(&self, kind: &str, name: &str, status: Value) {
-        self.api(kind)
-            .patch_status(name, &PatchParams::default(), &Patch::Merge(json!({"status": status})))
-            .await
-            .unwrap();
+        let patch = Patch::Merge(json!({"status": status}));
+        self.api(kind).patch_status(name, &PatchParams::default(), &patch).await.unwrap();
     }
 
     pub async fn restart(&self, kind: &str, name: &str) {
-        self.patch(
-            kind,
-            name,
-            json!({"metadata": {"annotations": {"ptyard.dev/restartedAt": fastrand::u64(..).to_string()}}}),
-        )
-        .await;
+        let annotations = json!({RESTARTED_AT: fastrand::u64(..).to_string()});
+        self.patch(kind, name, json!({"metadata": {"annotations": annotations}})).await;
     }
 
     pub async fn delete(&self, kind: &str, name: &str) {
         self.api(kind).delete(name, &DeleteParams::default()).await.unwrap();
     }
 
+    /// Deletes a workspace's pod, and returns once another is ready.
+    pub async fn replace_pod(&self, workspace: &str) {
+        let status = self.status("Workspace", workspace).await;
+        self.delete("Pod", status["pod"].as_str().unwrap()).await;
+        self.rebooted(workspace, &status["bootId"]).await;
+    }
+}
+
+/// Waiting for objects.
+impl Namespace {
+    /// `check` is given null while the object does not exist.
     async fn watch(&self, kind: &str, name: &str, check: impl Fn(&Value) -> bool) -> Value {
-        let (mut changes, mut last) =
-            (watcher::watch_object(self.api(kind), name).default_backoff().boxed(), Value::Null);
+        let mut changes = watcher::watch_object(self.api(kind), name).default_backoff().boxed();
+        let mut last = Value::Null;
+
         let watch = async {
             while let Some(change) = changes.next().await {
                 let Ok(object) = change else { continue };
@@ -160,18 +176,24 @@ impl Namespace {
         last
     }
 
-    /// Watches an object until it exists and `check` holds.
+    /// The object, once it exists and `check` holds.
     pub async fn until(&self, kind: &str, name: &str, check: impl Fn(&Value) -> bool) -> Value {
         self.watch(kind, name, |object| !object.is_null() && check(object)).await
     }
 
+    /// The status, once `check` holds of it.
+    pub async fn until_status(&self, kind: &str, name: &str, check: impl Fn(&Value) -> bool) -> Value {
+        self.until(kind, name, |object| check(&object["status"])).await["status"].take()
+    }
+
+    /// The object, once a condition is true.
     pub async fn when(&self, kind: &str, name: &str, condition: &str) -> Value {
         self.until(kind, name, |object| holds(object, condition)).await
     }
 
     /// The status, once it has this phase.
     pub async fn phase(&self, kind: &str, name: &str, phase: &str) -> Value {
-        self.until(kind, name, |object| object["status"]["phase"] == phase).await["status"].take()
+        self.until_status(kind, name, |status| status["phase"] == phase).await
     }
 
     /// The message of `Ready`, once it has this reason.
@@ -188,32 +210,41 @@ impl Namespace {
     pub async fn event(&self, name: &str, reason: &str) -> String {
         let selector = watcher::Config::default().fields(&format!("involvedObject.name={name},reason={reason}"));
         let mut events = watcher(self.api("Event"), selector).applied_objects().boxed();
-        crate::within(&format!("the event {reason} of {name}"), events.next()).await.unwrap().unwrap().data["message"]
-            .to_string()
+
+        let event = within(&format!("the event {reason} of {name}"), events.next()).await.unwrap().unwrap();
+        event.data["message"].to_string()
     }
 
-    /// Deletes a workspace's pod, and returns once another is ready.
-    pub async fn replace_pod(&self, workspace: &str) {
-        let status = self.get("Workspace", workspace).await["status"].take();
-        self.delete("Pod", status["pod"].as_str().unwrap()).await;
-        self.rebooted(workspace, &status["bootId"]).await;
-    }
-
+    /// The workspace, once it is ready with another sidecar than the one that had this boot id.
     pub async fn rebooted(&self, workspace: &str, boot_id: &Value) -> Value {
-        self.until("Workspace", workspace, |it| {
-            holds(it, "Ready") && it["status"]["bootId"].is_string() && it["status"]["bootId"] != *boot_id
-        })
-        .await
+        let has_rebooted = |workspace: &Value| {
+            let current = &workspace["status"]["bootId"];
+            holds(workspace, "Ready") && current.is_string() && current != boot_id
+        };
+        self.until("Workspace", workspace, has_rebooted).await
     }
 
+    pub async fn running_pod(&self, name: &str) -> Value {
+        self.until("Pod", name, |pod| pod["status"]["containerStatuses"][0]["state"]["running"].is_object()).await
+    }
+}
+
+/// Running `kubectl` and `ptyard`.
+impl Namespace {
     pub async fn kubectl(&self, arguments: &str) -> Output {
-        crate::kubectl(&format!("--namespace={} {arguments}", self.name)).await
+        kubectl(&format!("--namespace={} {arguments}", self.name)).await
+    }
+
+    /// What `kubectl apply` prints for a manifest that it accepts.
+    pub async fn apply(&self, manifest: &str) -> String {
+        program("kubectl", &["-n", &self.name, "apply", "-f", "-"], manifest).await.ok()
     }
 
     pub async fn ptyard(&self, arguments: &[&str]) -> Output {
         self.pipe(arguments, "").await
     }
 
+    /// Runs the CLI with this on its stdin.
     pub async fn pipe(&self, arguments: &[&str], input: &str) -> Output {
         program("ptyard", &[&["-n", &self.name], arguments].concat(), input).await
     }
@@ -228,6 +259,23 @@ impl Namespace {
         self.ptyard(&["run", target, command]).await.ok()
     }
 
+    /// Starts a program, and returns its output up to `text`, however slow the program is.
+    pub async fn start(&self, target: &str, command: &[&str], text: &str) -> String {
+        let began = Instant::now();
+        let first = self.ptyard(&[&["start", target, "--"], command].concat()).await.ok();
+        assert!(!first.is_empty() || began.elapsed() >= FIRST_OUTPUT, "start did not wait for the first output");
+
+        self.read_on(target, first, text).await
+    }
+
+    /// A call that answers after a pause may have come before the program had printed `text`. This adds the rest.
+    pub async fn read_on(&self, target: &str, mut output: String, text: &str) -> String {
+        while !output.contains(text) {
+            output += &self.ptyard(&["step", target, "--until", r"\S", "--timeout=2m"]).await.ok();
+        }
+        output
+    }
+
     /// Returns once a shell has printed this, read or not.
     pub async fn printed(&self, target: &str, pattern: &str) {
         self.ptyard(&["step", target, "--offset=0", "--until", pattern, "--timeout=2m"]).await.ok();
@@ -238,9 +286,8 @@ impl Drop for Namespace {
     fn drop(&mut self) {
         let keep = std::thread::panicking() && std::env::var_os("KEEP_FAILED").is_some();
         if self.name.starts_with("test-") && !keep {
-            let _ = std::process::Command::new("kubectl")
-                .args(["delete", "namespace", &self.name, "--wait=false"])
-                .output();
+            let arguments = ["delete", "namespace", &self.name, "--wait=false"];
+            let _ = std::process::Command::new("kubectl").args(arguments).output();
         }
     }
 }

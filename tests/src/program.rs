@@ -1,57 +1,41 @@
-//! Running real programs.
+//! Runs real programs to their end.
 
 use std::process::Stdio;
 
-use serde_json::Value;
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
-#[derive(Debug)]
-pub struct Output {
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
+use crate::output::Output;
+use crate::wait::within;
 
-impl Output {
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
-        self
-    }
-
-    /// The stdout of a program that succeeded.
-    #[track_caller]
-    pub fn ok(self) -> String {
-        self.exits(0).stdout
-    }
-
-    /// The stderr of a program that did not.
-    #[track_caller]
-    pub fn refused(self) -> String {
-        assert_ne!(self.code, 0, "it succeeded:\n{}", self.stdout);
-        self.stderr
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
-    }
+/// Starts a program with a pipe on each of its streams. It is killed when it is dropped.
+pub(crate) fn spawn(name: &str, arguments: &[&str]) -> Child {
+    let mut command = Command::new(name);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command.spawn().unwrap_or_else(|error| panic!("cannot run {name}: {error}; use `make test`"))
 }
 
 pub async fn program(name: &str, arguments: &[&str], input: &str) -> Output {
-    let mut command = Command::new(name);
-    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-    let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot run {name}: {error}; use `make test`"));
+    let mut child = spawn(name, arguments);
     let mut stdin = child.stdin.take().unwrap();
-    let feed = async move { stdin.write_all(input.as_bytes()).await };
-    let (_, output) =
-        crate::within(&format!("{name} {arguments:?}"), async { tokio::join!(feed, child.wait_with_output()) }).await;
-    let (output, text) = (output.unwrap(), |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned());
-    Output { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+
+    let feed = async move {
+        // A program may end without reading all of its input.
+        let _ = stdin.write_all(input.as_bytes()).await;
+    };
+    let run = async { tokio::join!(feed, child.wait_with_output()) };
+    let ((), output) = within(&format!("{name} {arguments:?}"), run).await;
+
+    let output = output.unwrap();
+    Output {
+        code: output.status.code().unwrap_or(-1),
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    }
 }
 
 /// The arguments are split at spaces.
 pub async fn kubectl(arguments: &str) -> Output {
-    program("kubectl", &arguments.split(' ').collect::<Vec<_>>(), "").await
+    let arguments: Vec<_> = arguments.split(' ').collect();
+    program("kubectl", &arguments, "").await
 }

@@ -1,54 +1,13 @@
-//! Callers with limited rights, and the gateway's direct door.
+//! Callers with limited rights.
 
 use ptyard_client::{Client, Direct, Settings};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Namespace, Output, kubectl, program};
-
-pub struct Gateway {
-    pub url: String,
-    pub ca_file: String,
-    _folder: TempDir,
-}
-
-impl Gateway {
-    pub async fn find() -> Self {
-        let (system, folder) = (Namespace::existing("ptyard-system").await, tempfile::tempdir().unwrap());
-        let ca_file = folder.path().join("ca.crt").display().to_string();
-        std::fs::write(&ca_file, system.get("ConfigMap", "ptyard-ca").await["data"]["ca.crt"].as_str().unwrap())
-            .unwrap();
-        Self {
-            url: format!("https://{}", system.get("Service", "ptyard").await["spec"]["clusterIP"].as_str().unwrap()),
-            ca_file,
-            _folder: folder,
-        }
-    }
-
-    pub fn route(&self, namespace: &Namespace, route: &str) -> String {
-        format!("{}{}/namespaces/{}/{route}", self.url, ptyard_protocol::PREFIX, namespace.name)
-    }
-
-    /// The HTTP status, and the response with its headers. An upgraded connection is dropped after a second.
-    pub async fn curl(&self, url: &str, options: &[&str], body: &str) -> (u16, String) {
-        let limit = if options.contains(&"Upgrade: websocket") { "2" } else { "60" };
-        let fixed =
-            ["--silent", "--include", "--path-as-is", "-HExpect:", "--max-time", limit, "--cacert", &self.ca_file, url];
-        let response = program("curl", &[&fixed[..], options].concat(), body).await.stdout;
-        (response.split(' ').nth(1).and_then(|code| code.parse().ok()).unwrap_or(0), response)
-    }
-
-    /// A WebSocket handshake.
-    pub async fn upgrade(&self, url: &str, headers: &[&str]) -> (u16, String) {
-        let fixed = [
-            "Connection: Upgrade",
-            "Upgrade: websocket",
-            "Sec-WebSocket-Version: 13",
-            "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
-        ];
-        self.curl(url, &fixed.iter().chain(headers).flat_map(|header| ["-H", header]).collect::<Vec<_>>(), "").await
-    }
-}
+use crate::gateway::Gateway;
+use crate::namespace::Namespace;
+use crate::output::Output;
+use crate::program::{kubectl, program};
 
 /// A service account. Its kubeconfig has nothing but its token.
 pub struct User {
@@ -63,22 +22,17 @@ impl Namespace {
     /// `role` is a ClusterRole's name, or a list of rules.
     pub async fn user(&self, name: &str, role: Value) -> User {
         self.try_create("ServiceAccount", name, json!({})).await.unwrap();
-        let reference = if role.is_array() {
-            self.try_create("Role", name, json!({"rules": role})).await.unwrap();
-            json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": name})
-        } else {
-            json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role})
-        };
-        let subjects = json!([{"kind": "ServiceAccount", "name": name, "namespace": self.name}]);
-        self.try_create("RoleBinding", name, json!({"roleRef": reference, "subjects": subjects})).await.unwrap();
+        self.bind(name, role).await;
         let token = self.kubectl(&format!("create token {name} --duration=24h")).await.ok().trim().to_owned();
 
-        let (mut config, folder) =
-            (kubectl("config view --minify --flatten -o json").await.json(), tempfile::tempdir().unwrap());
-        (config["users"][0]["user"], config["contexts"][0]["context"]["namespace"]) =
-            (json!({"token": token}), json!(self.name));
+        let mut config = kubectl("config view --minify --flatten -o json").await.json();
+        config["users"][0]["user"] = json!({"token": token});
+        config["contexts"][0]["context"]["namespace"] = json!(self.name);
+
+        let folder = tempfile::tempdir().unwrap();
         let kubeconfig = folder.path().join("config").display().to_string();
         std::fs::write(&kubeconfig, config.to_string()).unwrap();
+
         User {
             name: format!("system:serviceaccount:{}:{name}", self.name),
             token,
@@ -87,34 +41,54 @@ impl Namespace {
             _folder: folder,
         }
     }
+
+    async fn bind(&self, account: &str, role: Value) {
+        let reference = if role.is_array() {
+            self.try_create("Role", account, json!({"rules": role})).await.unwrap();
+            json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": account})
+        } else {
+            json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role})
+        };
+
+        let subjects = json!([{"kind": "ServiceAccount", "name": account, "namespace": self.name}]);
+        self.try_create("RoleBinding", account, json!({"roleRef": reference, "subjects": subjects})).await.unwrap();
+    }
 }
 
 impl User {
-    /// The CLI's flags for the API server's door, and for the direct one.
-    pub fn doors(&self) -> [Vec<&str>; 2] {
-        let own = vec!["--kubeconfig", &self.kubeconfig];
-        [
-            own.clone(),
-            [
-                &own[..],
-                &["--gateway", &self.gateway.url, "--gateway-ca", &self.gateway.ca_file, "--token", &self.token],
-            ]
-            .concat(),
-        ]
+    /// The CLI's flags for session calls through the API server.
+    pub fn api_server_flags(&self) -> Vec<&str> {
+        vec!["--kubeconfig", &self.kubeconfig]
     }
 
-    pub async fn ptyard(&self, door: &[&str], arguments: &[&str]) -> Output {
-        program("ptyard", &[door, arguments].concat(), "").await
+    /// The CLI's flags for session calls to the gateway endpoint.
+    pub fn gateway_flags(&self) -> Vec<&str> {
+        let mut flags = self.api_server_flags();
+        flags.extend(["--gateway", &self.gateway.url, "--gateway-ca", &self.gateway.ca_file, "--token", &self.token]);
+        flags
     }
 
-    /// A client at the direct door.
+    pub fn flags_for_each_endpoint(&self) -> [Vec<&str>; 2] {
+        [self.api_server_flags(), self.gateway_flags()]
+    }
+
+    pub async fn ptyard(&self, flags: &[&str], arguments: &[&str]) -> Output {
+        program("ptyard", &[flags, arguments].concat(), "").await
+    }
+
+    /// A client that sends its session calls to the gateway endpoint.
     pub async fn client(&self) -> Client {
-        let (url, token, ca_file) =
-            (self.gateway.url.clone(), self.token.clone(), Some((&self.gateway.ca_file).into()));
-        let (kubeconfig, direct) = (Some((&self.kubeconfig).into()), Some(Direct { url, token, ca_file }));
-        Client::connect(Settings { kubeconfig, direct, ..Settings::default() }).await.unwrap()
+        let direct = Direct {
+            url: self.gateway.url.clone(),
+            token: self.token.clone(),
+            ca_file: Some(self.gateway.ca_file.clone().into()),
+        };
+        let settings =
+            Settings { kubeconfig: Some(self.kubeconfig.clone().into()), direct: Some(direct), ..Settings::default() };
+        Client::connect(settings).await.unwrap()
     }
 
+    /// Its token, as a header.
     pub fn bearer(&self) -> String {
         format!("Authorization: Bearer {}", self.token)
     }

@@ -1,10 +1,12 @@
-//! The figures as a table and a chart.
-
-use std::fmt::Write;
+//! The figures as a table, which is printed row by row and can be written into `docs/performance.md`.
 
 use ptyard_tests::repository;
 
-const MARKERS: [&str; 2] = ["<!-- make bench writes from here -->\n", "<!-- to here -->"];
+use crate::chart::{Chart, Comparison};
+use crate::samples::rounded;
+
+const START_MARKER: &str = "<!-- make bench writes from here -->\n";
+const END_MARKER: &str = "<!-- to here -->";
 const HEADING: &str = "| Measure | ptyard | Baseline | Ratio | Target | |\n| --- | --- | --- | --- | --- | --- |\n";
 
 /// A bound on the ratio where there is a baseline, and otherwise on the figure itself.
@@ -15,45 +17,47 @@ pub enum Target {
     None,
 }
 
+impl Target {
+    /// The table's last two cells.
+    fn judge(self, value: f64, unit: &str) -> String {
+        let verdict = |is_met| if is_met { "met" } else { "**missed**" };
+        match self {
+            Self::AtMost(bound) => format!("≤ {bound}{unit} | {}", verdict(value <= bound)),
+            Self::AtLeast(bound) => format!("≥ {bound}{unit} | {}", verdict(value >= bound)),
+            Self::None => "|".into(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Report {
     table: String,
-    /// The measure, its unit, our figure, and the baseline with its figure.
-    bars: Vec<(String, String, f64, String, f64)>,
-}
-
-/// Three significant digits.
-fn number(value: f64) -> String {
-    let decimals =
-        if value == 0.0 || value.fract() == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).max(0.0) };
-    format!("{value:.*}", decimals as usize)
+    chart: Chart,
 }
 
 impl Report {
-    pub fn compare(&mut self, measure: &str, unit: &str, ours: f64, (name, theirs): (&str, f64), target: Target) {
-        let cells = format!("{name}: {} {unit} | {}×", number(theirs), number(ours / theirs));
-        self.row(measure, &format!("{} {unit} | {cells}", number(ours)), ours / theirs, "×", target);
+    pub fn compare(&mut self, comparison: &Comparison, target: Target) {
+        let &Comparison { measure, unit, ours, baseline, theirs } = comparison;
+        let ratio = ours / theirs;
+        let figures =
+            format!("{} {unit} | {baseline}: {} {unit} | {}×", rounded(ours), rounded(theirs), rounded(ratio));
+        self.add_row(measure, &figures, &target.judge(ratio, "×"));
     }
 
     /// A comparison that also goes in the chart.
-    pub fn headline(&mut self, measure: &str, unit: &str, ours: f64, baseline: (&str, f64), target: Target) {
-        self.compare(measure, unit, ours, baseline, target);
-        self.bars.push((measure.replace('`', ""), unit.into(), ours, baseline.0.replace('`', ""), baseline.1));
+    pub fn headline(&mut self, comparison: &Comparison, target: Target) {
+        self.compare(comparison, target);
+        self.chart.add(comparison);
     }
 
+    /// A figure with no baseline. A count has an empty unit.
     pub fn figure(&mut self, measure: &str, unit: &str, ours: f64, target: Target) {
         let unit = if unit.is_empty() { String::new() } else { format!(" {unit}") };
-        self.row(measure, &format!("{}{unit} | |", number(ours)), ours, &unit, target);
+        self.add_row(measure, &format!("{}{unit} | |", rounded(ours)), &target.judge(ours, &unit));
     }
 
-    fn row(&mut self, measure: &str, cells: &str, judged: f64, unit: &str, target: Target) {
-        let verdict = |sign, bound, met| format!("{sign} {bound}{unit} | {}", if met { "met" } else { "**missed**" });
-        let verdict = match target {
-            Target::AtMost(bound) => verdict('≤', bound, judged <= bound),
-            Target::AtLeast(bound) => verdict('≥', bound, judged >= bound),
-            Target::None => "|".into(),
-        };
-        let row = format!("| {measure} | {cells} | {verdict} |\n");
+    fn add_row(&mut self, measure: &str, figures: &str, verdict: &str) {
+        let row = format!("| {measure} | {figures} | {verdict} |\n");
         print!("{row}");
         self.table += &row;
     }
@@ -61,41 +65,10 @@ impl Report {
     pub fn publish(&self) {
         let path = repository("docs/performance.md");
         let page = std::fs::read_to_string(&path).unwrap();
-        let [before, after] = [page.split(MARKERS[0]).next(), page.split(MARKERS[1]).nth(1)].map(Option::unwrap);
-        std::fs::write(path, [before, MARKERS[0], HEADING, &self.table, MARKERS[1], after].concat()).unwrap();
-        std::fs::write(repository("docs/images/performance.svg"), self.chart().unwrap()).unwrap();
-    }
+        let (before, _) = page.split_once(START_MARKER).expect("the page has its markers");
+        let (_, after) = page.split_once(END_MARKER).expect("the page has its markers");
 
-    /// A pair of bars for each measure, on a scale of its own. It has its own background, so it suits any page.
-    fn chart(&self) -> Result<String, std::fmt::Error> {
-        const ROW: usize = 66;
-        let height = self.bars.len().div_ceil(2) * ROW + 16;
-        let mut svg = format!(
-            r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 880 {height}" font-family="sans-serif" font-size="12" fill="#1f2933">
-<title>ptyard beside its baselines</title>
-<rect width="880" height="{height}" rx="8" fill="#fff"/>
-"##
-        );
-        for (index, (measure, unit, ours, baseline, theirs)) in self.bars.iter().enumerate() {
-            let (x, y) = (16 + index % 2 * 436, 24 + index / 2 * ROW);
-            let better = if unit.ends_with("/s") { "more" } else { "less" };
-            writeln!(
-                svg,
-                r##"<text x="{x}" y="{y}"><tspan font-weight="bold">{measure}</tspan> <tspan fill="#616e7c">({better} is better)</tspan></text>"##
-            )?;
-            for (name, value, colour, y) in [("ptyard", ours, "#0b7285", y + 7), (baseline, theirs, "#b8c2cc", y + 25)]
-            {
-                let width = (210.0 * value / ours.max(*theirs)).max(1.0);
-                writeln!(svg, r#"<rect x="{x}" y="{y}" width="{width:.1}" height="14" rx="2" fill="{colour}"/>"#)?;
-                writeln!(
-                    svg,
-                    r#"<text x="{:.1}" y="{}">{} {unit}, {name}</text>"#,
-                    x as f64 + width + 6.0,
-                    y + 11,
-                    number(*value)
-                )?;
-            }
-        }
-        Ok(svg + "</svg>\n")
+        std::fs::write(path, [before, START_MARKER, HEADING, &self.table, END_MARKER, after].concat()).unwrap();
+        std::fs::write(repository("docs/images/performance.svg"), self.chart.svg()).unwrap();
     }
 }

@@ -1,13 +1,13 @@
 //! What the API server refuses, and what the operator does with what it should have.
 
 use ptyard_tests::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 #[tokio::test]
 async fn every_valid_name_works_and_the_rest_are_refused_with_the_rule() {
-    let (ns, spec) = (Namespace::new("names").await, json!({}));
+    let ns = Namespace::new("names").await;
     let longest = "a".repeat(63);
-    tokio::join!(ns.workspace(&longest, spec.clone()), ns.workspace("1a", spec.clone()));
+    tokio::join!(ns.workspace(&longest, json!({})), ns.workspace("1a", json!({})));
     assert_eq!(ns.run(&format!("{longest}/x"), "hostname").await.trim(), longest);
 
     for (kind, name, spec, rule) in [
@@ -25,29 +25,28 @@ async fn every_valid_name_works_and_the_rest_are_refused_with_the_rule() {
     ] {
         assert_has!(ns.try_create(kind, name, json!({"spec": spec})).await.unwrap_err(), rule);
     }
+
     ns.create("AgentSession", "1a", json!({"workspace": "1a"})).await;
     for (object, patch) in [
         ("shell/1a", r#"{"command":["a"]}"#),
         ("shell/1a", r#"{"workspace":"b"}"#),
         ("agentsession/1a", r#"{"prompt":"a"}"#),
     ] {
-        assert_has!(
-            ns.kubectl(&format!("patch {object} --type=merge -p {{\"spec\":{patch}}}")).await.refused(),
-            "cannot be changed"
-        );
+        let refusal = ns.kubectl(&format!(r#"patch {object} --type=merge -p {{"spec":{patch}}}"#)).await.refused();
+        assert_has!(refusal, "cannot be changed");
     }
 }
 
 #[tokio::test]
 async fn the_stored_crds_are_the_generated_ones() {
-    let generated = kubectl(&format!("create --dry-run=client -o json -f {}", repository("crds"))).await.ok();
-    let generated: Vec<_> =
-        serde_json::Deserializer::from_str(&generated).into_iter::<serde_json::Value>().map(Result::unwrap).collect();
+    let printed = kubectl(&format!("create --dry-run=client -o json -f {}", repository("crds"))).await.ok();
+    let generated: Vec<Value> = serde_json::Deserializer::from_str(&printed).into_iter().map(Result::unwrap).collect();
     assert_eq!(generated.len(), 4);
+
     for crd in generated {
-        let mut stored =
-            kubectl(&format!("get crd {} -o json", crd["metadata"]["name"].as_str().unwrap())).await.json()["spec"]
-                .take();
+        let name = crd["metadata"]["name"].as_str().unwrap();
+        let mut stored = kubectl(&format!("get crd {name} -o json")).await.json()["spec"].take();
+
         // The API server adds these two, and must drop nothing.
         stored.as_object_mut().unwrap().remove("conversion");
         stored["names"].as_object_mut().unwrap().remove("listKind");
@@ -57,7 +56,7 @@ async fn the_stored_crds_are_the_generated_ones() {
 
 #[tokio::test]
 async fn an_undecodable_object_is_reported_and_stops_no_other() {
-    let ns = Namespace::with_workspace("undecodable", json!({"storage": {"ephemeral": true}})).await;
+    let ns = Namespace::with_ephemeral_workspace("undecodable").await;
     ns.script("bad", "exec sleep 600", json!({})).await;
     ns.phase("Shell", "demo.bad", "Running").await;
     ns.patch_status("Shell", "demo.bad", json!({"restarts": 1u64 << 40})).await;
@@ -65,6 +64,7 @@ async fn an_undecodable_object_is_reported_and_stops_no_other() {
 
     ns.script("good", "pgrep -x sleep", json!({})).await;
     ns.when("Shell", "demo.good", "Complete").await;
+
     ns.ptyard(&["delete", "demo/bad"]).await.ok();
     ns.gone("Shell", "demo.bad").await;
     ns.run("demo", "while pgrep -x sleep >/dev/null; do read -t 0.1; done; true").await;

@@ -5,6 +5,7 @@ use ptyard_protocol::agent::Event;
 use ptyard_tests::*;
 use serde_json::{Value, json};
 
+/// A workspace whose agent is the scripted one, with these flags and this policy.
 pub async fn scripted(topic: &str, flags: &[&str], permissions: Value) -> Namespace {
     let mut spec = agents::scripted(flags);
     spec["agent"]["permissions"] = permissions;
@@ -22,9 +23,23 @@ pub async fn begin(ns: &Namespace, target: &str, prompt: &str, text: &str) {
     recorded(ns, target, seq, text).await;
 }
 
+/// Returns once history has an entry, later than `after`, that contains `text`.
 pub async fn recorded(ns: &Namespace, target: &str, after: u64, text: &str) {
     let mut entries = ns.client.conversation(&target.replace('/', ".")).follow(after);
-    within(text, async { while !json!(entries.try_next().await.unwrap()).to_string().contains(text) {} }).await;
+    let search = async {
+        loop {
+            let entry = entries.try_next().await.unwrap();
+            if json!(entry).to_string().contains(text) {
+                return;
+            }
+        }
+    };
+    within(text, search).await;
+}
+
+/// The size of every conversation's history on the volume.
+pub async fn stored_history_bytes(ns: &Namespace) -> usize {
+    ns.run("demo", "cat /.ptyard/state/conversations/*/history* | wc -c").await.trim().parse().unwrap()
 }
 
 #[tokio::test]
@@ -40,18 +55,14 @@ async fn odd_output_is_ordinary_input() {
 
     let pid = turn(&ns, "demo", "pid").await["message"].take();
     assert_has!(ns.ptyard(&["prompt", "demo", "big 40000000"]).await.exits(1).stderr, "longer than 16777216 bytes");
-    assert_has!(
-        ns.ptyard(&["prompt", "demo", "error the provider says no"]).await.exits(1).stderr,
-        "the provider says no"
-    );
+    let failure = ns.ptyard(&["prompt", "demo", "error the provider says no"]).await.exits(1);
+    assert_has!(failure.stderr, "the provider says no");
     assert_eq!(turn(&ns, "demo", "pid").await["message"], pid);
 
-    let size = async || {
-        ns.run("demo", "cat /.ptyard/state/conversations/*/history* | wc -c").await.trim().parse::<u64>().unwrap()
-    };
-    let before = size().await;
+    let before = stored_history_bytes(&ns).await;
     turn(&ns, "demo", "grow 500").await;
-    assert!((50_000..250_000).contains(&(size().await - before)), "500 snapshots of up to 50 kB take linear room");
+    let growth = stored_history_bytes(&ns).await - before;
+    assert!((50_000..250_000).contains(&growth), "500 snapshots of up to 50 kB take linear room");
 }
 
 #[tokio::test]
@@ -61,34 +72,37 @@ async fn prompts_queue_in_order_once_each_while_other_conversations_go_on() {
     for (id, text) in [("b", "say second"), ("b", "say repeated"), ("c", "say dropped"), ("d", "recall")] {
         assert_eq!(ns.answer(&["prompt", "demo", text, "--id", id, "--no-wait"]).await["status"], "queued");
     }
+
     ns.ptyard(&["agent", "cancel", "demo", "--id=c"]).await.ok();
     ns.ptyard(&["agent", "wait", "demo", "--timeout=100ms"]).await.exits(124);
     ns.phase("AgentSession", "demo", "Working").await;
     assert_eq!(turn(&ns, "demo/other", "say meanwhile").await["message"], "meanwhile");
 
     ns.run("demo", "touch go").await;
-    assert_eq!(
-        ns.ptyard(&["agent", "wait", "demo", "--id=d"]).await.ok(),
-        "say first\ngate /workspace/go | say second\n"
-    );
+    let recalled = ns.ptyard(&["agent", "wait", "demo", "--id=d"]).await.ok();
+    assert_eq!(recalled, "say first\ngate /workspace/go | say second\n");
     assert_eq!(ns.ptyard(&["prompt", "demo", "say again", "--id=b"]).await.ok(), "second\n");
-    let status = ns
-        .until("AgentSession", "demo", |it| it["status"]["turns"] == 4 && it["status"]["phase"] == "Idle")
-        .await["status"]
-        .take();
-    assert_eq!((&status["usage"]["totalTokens"], &status["lastStopReason"]), (&json!(15), &json!("end_turn")));
-    assert!(
-        status["lastProgressAt"].is_string()
-            && status["acpSessionId"].is_string()
-            && !status.to_string().contains("second")
-    );
 
-    let (conversation, mut pages) = (ns.client.conversation("demo"), Vec::new());
-    while let page = conversation.history(pages.len() as u64, Some(4)).await.unwrap()
-        && (pages.extend(page.entries), page.more).1
-    {}
-    assert_eq!(pages.iter().map(|entry| entry.seq).collect::<Vec<_>>(), Vec::from_iter(1..=pages.len() as u64));
-    assert!(matches!(&pages.last().unwrap().event, Event::TurnEnded { turn, .. } if turn == "d"));
+    let is_done = |status: &Value| status["turns"] == 4 && status["phase"] == "Idle";
+    let status = ns.until_status("AgentSession", "demo", is_done).await;
+    assert_eq!(status["usage"]["totalTokens"], 15);
+    assert_eq!(status["lastStopReason"], "end_turn");
+    assert!(status["lastProgressAt"].is_string());
+    assert!(status["acpSessionId"].is_string());
+    assert_lacks!(status, "second");
+
+    let conversation = ns.client.conversation("demo");
+    let mut entries = Vec::new();
+    loop {
+        let page = conversation.history(entries.len() as u64, Some(4)).await.unwrap();
+        entries.extend(page.entries);
+        if !page.more {
+            break;
+        }
+    }
+    let numbers: Vec<u64> = entries.iter().map(|entry| entry.seq).collect();
+    assert_eq!(numbers, Vec::from_iter(1..=entries.len() as u64));
+    assert!(matches!(&entries.last().unwrap().event, Event::TurnEnded { turn, .. } if turn == "d"));
 }
 
 #[tokio::test]
@@ -100,8 +114,8 @@ async fn a_cancel_is_recorded_as_one_and_escalates_when_ignored() {
     let pid = turn(&ns, "demo", "pid").await["message"].take();
     begin(&ns, "demo", "stall", "tool_call").await;
     ns.ptyard(&["agent", "cancel", "demo"]).await.ok();
-    ns.until("AgentSession", "demo", |it| it["status"]["lastStopReason"] == "cancelled" && it["status"]["turns"] == 3)
-        .await;
+    let is_cancelled = |status: &Value| status["lastStopReason"] == "cancelled" && status["turns"] == 3;
+    ns.until_status("AgentSession", "demo", is_cancelled).await;
     assert_ne!(turn(&ns, "demo", "pid").await["message"], pid);
 
     // The wait for a permission is as long as the other conversation's deadline, and does not count towards its own.
@@ -117,26 +131,24 @@ async fn the_process_is_managed_and_its_death_is_explained() {
     let ns = scripted("process", &["--load"], json!({})).await;
     let pid = ns.answer(&["agent", "start", "demo"]).await["pid"].take();
     assert_eq!(ns.client.agent("demo").start(false).await.unwrap_err().code(), Some(409));
-    ns.until("Workspace", "demo", |it| it["status"]["agent"] == json!({"phase": "Running", "pid": pid, "restarts": 0}))
-        .await;
+    let running = json!({"phase": "Running", "pid": pid, "restarts": 0});
+    ns.until_status("Workspace", "demo", |status| status["agent"] == running).await;
 
     begin(&ns, "demo/bystander", "stall", "tool_call").await;
     let death = ns.ptyard(&["prompt", "demo", "die 9"]).await.exits(1).stderr;
-    assert!(death.contains("exited with code 9") && death.contains("last words"), "{death}");
+    assert_has!(death, "exited with code 9");
+    assert_has!(death, "last words");
     assert_has!(ns.answer(&["agent", "wait", "demo/bystander"]).await["stderr"], "last words");
-    ns.until("Workspace", "demo", |it| {
-        it["status"]["agent"] == json!({"phase": "Exited", "exitCode": 9, "restarts": 0})
-    })
-    .await;
+    let exited = json!({"phase": "Exited", "exitCode": 9, "restarts": 0});
+    ns.until_status("Workspace", "demo", |status| status["agent"] == exited).await;
 
+    // The agent replays the session as it loads it, and that is not recorded again.
     assert_eq!(turn(&ns, "demo", "recall").await["message"], "die 9");
-    assert!(
-        !ns.answer(&["agent", "history", "demo"]).await.to_string().contains("user_message_chunk"),
-        "a replay is not recorded"
-    );
+    assert_lacks!(ns.answer(&["agent", "history", "demo"]).await, "user_message_chunk");
+
     assert_eq!(ns.answer(&["agent", "restart", "demo"]).await["restarts"], 2);
     ns.ptyard(&["agent", "stop", "demo"]).await.ok();
-    ns.until("Workspace", "demo", |it| it["status"]["agent"]["phase"] == "Stopped").await;
+    ns.until_status("Workspace", "demo", |status| status["agent"]["phase"] == "Stopped").await;
     assert_has!(ns.ptyard(&["agent", "status", "demo"]).await.ok(), "2 turns");
 
     for (spec, cause) in [
@@ -155,12 +167,10 @@ async fn history_survives_a_kill_and_nothing_is_sent_twice_or_pretended() {
     ns.create("AgentSession", "demo", json!({"workspace": "demo", "prompt": prompt})).await;
     recorded(&ns, "demo", 0, "tool_call").await;
     ns.ptyard(&["prompt", "demo", "write /workspace/sent queued", "--id=q", "--no-wait"]).await.ok();
-    ns.run(
-        "demo",
-        r#"rm sent; for f in /.ptyard/state/conversations/*/history*; do printf '{"seq":99,"atM' >>$f; done"#,
-    )
-    .await;
-    let boot = ns.get("Workspace", "demo").await["status"]["bootId"].take();
+
+    let tear_last_line = r#"for f in /.ptyard/state/conversations/*/history*; do printf '{"seq":99,"atM' >>$f; done"#;
+    ns.run("demo", &format!("rm sent; {tear_last_line}")).await;
+    let boot = ns.status("Workspace", "demo").await["bootId"].take();
     faults::kill(&ns.running_pod("ws-demo").await).await;
     ns.rebooted("demo", &boot).await;
 
@@ -168,7 +178,9 @@ async fn history_survives_a_kill_and_nothing_is_sent_twice_or_pretended() {
     ns.ptyard(&["prompt", "demo", "write /workspace/sent queued", "--id=q"]).await.exits(125);
     assert_eq!(turn(&ns, "demo", "recall").await["message"], "");
     let history = ns.ptyard(&["agent", "history", "demo"]).await.ok();
-    assert!(["working", "[lost: ", "could not resume"].iter().all(|text| history.contains(text)), "{history}");
+    for text in ["working", "[lost: ", "could not resume"] {
+        assert_has!(history, text);
+    }
     assert_eq!(ns.run("demo", "ls").await, "");
 
     ns.restart("AgentSession", "demo").await;
@@ -187,20 +199,20 @@ async fn the_policy_answers_what_it_can_and_a_person_the_rest() {
     begin(&ns, "demo", "ask edit", "permissionRequested").await;
     let pending = ns.phase("AgentSession", "demo", "AwaitingPermission").await["pendingPermissions"][0].take();
     assert_has!(ns.event("demo", "PermissionRequested").await, pending["id"].as_str().unwrap());
+
     let user = ns.user("user", json!("ptyard-use")).await;
-    user.ptyard(&user.doors()[0], &["agent", "deny", "demo"]).await.ok();
+    user.ptyard(&user.api_server_flags(), &["agent", "deny", "demo"]).await.ok();
     ns.ptyard(&["agent", "approve", "demo", pending["id"].as_str().unwrap()]).await.exits(125);
     assert_eq!(ns.ptyard(&["agent", "wait", "demo"]).await.ok(), "answer: no\n");
     let history = ns.ptyard(&["agent", "history", "demo"]).await.ok();
-    assert!(
-        history.contains("approved by policy") && history.contains(&format!("denied by {}", user.name)),
-        "{history}"
-    );
+    assert_has!(history, "approved by policy");
+    assert_has!(history, format!("denied by {}", user.name));
 
     // An agent that does not ask is stopped at the bridge's files.
     begin(&ns, "demo", "write /workspace/unasked text", "permissionRequested").await;
     ns.ptyard(&["agent", "deny", "demo"]).await.ok();
     assert_has!(ns.ptyard(&["agent", "wait", "demo"]).await.ok(), "was denied");
+
     begin(&ns, "demo", "write /workspace/approved text", "permissionRequested").await;
     ns.ptyard(&["agent", "approve", "demo"]).await.ok();
     ns.ptyard(&["agent", "wait", "demo"]).await.ok();
@@ -220,6 +232,7 @@ async fn the_agent_gets_the_workspaces_files_and_no_terminal() {
     let ns = scripted("requests", &[], json!({"edit": "Allow"})).await;
     ns.run("demo", "mkdir app; seq 5 >app/f; ln -s /etc out").await;
     ns.create("AgentSession", "demo", json!({"workspace": "demo", "workingDir": "app"})).await;
+
     for (prompt, said) in [
         ("cwd", "/workspace/app"),
         ("read /workspace/app/f 2 2", "2\n3\n"),
@@ -235,7 +248,8 @@ async fn the_agent_gets_the_workspaces_files_and_no_terminal() {
         let message = turn(&ns, "demo", prompt).await["message"].take();
         assert!(message.as_str().unwrap().starts_with(said), "for {prompt}: {message}");
     }
-    let capabilities: Value =
-        serde_json::from_str(turn(&ns, "demo", "capabilities").await["message"].as_str().unwrap()).unwrap();
+
+    let announced = turn(&ns, "demo", "capabilities").await;
+    let capabilities: Value = serde_json::from_str(announced["message"].as_str().unwrap()).unwrap();
     assert_eq!(capabilities, json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": false}));
 }

@@ -7,19 +7,23 @@ use serde_json::json;
 async fn doctor_names_the_missing_role_and_its_fix_works() {
     let ns = Namespace::new("doctor").await;
     let healthy = ns.answer(&["doctor"]).await;
-    assert!(
-        healthy.as_array().is_some_and(|all| all.len() == 6 && all.iter().all(|it| it["verdict"] == "ok")),
-        "{healthy:#}"
-    );
+    let checks = healthy.as_array().unwrap();
+    assert_eq!(checks.len(), 6, "{healthy:#}");
+    assert!(checks.iter().all(|check| check["verdict"] == "ok"), "{healthy:#}");
 
     let user = ns.user("user", json!([])).await;
-    let doctor = async || user.ptyard(&user.doors()[0], &["doctor"]).await;
-    let report = doctor().await.exits(1).stdout;
+    let flags = user.api_server_flags();
+    let report = user.ptyard(&flags, &["doctor"]).await.exits(1).stdout;
     assert_has!(report, "you may not look at this");
-    assert_has!(user.ptyard(&user.doors()[0], &["ls"]).await.refused(), "`ptyard doctor`");
+    assert_has!(user.ptyard(&flags, &["ls"]).await.refused(), "`ptyard doctor`");
+
     let fix = report.lines().find_map(|line| line.trim().strip_prefix("fix: ")).unwrap();
     program("sh", &["-c", fix], "").await.ok();
-    let report = eventually("the role to apply", async || Some(doctor().await).filter(|it| it.code == 0)).await.stdout;
+    let report = eventually("the role to apply", async || {
+        let output = user.ptyard(&flags, &["doctor"]).await;
+        (output.code == 0).then_some(output.stdout)
+    })
+    .await;
     assert_has!(report, "--clusterrole ptyard-use");
 
     let lost = program("ptyard", &["doctor", "--kubeconfig", "/nonexistent"], "").await.exits(1);
@@ -41,25 +45,30 @@ async fn colour_is_for_terminals_that_want_it() {
 
 #[tokio::test]
 async fn a_watch_shows_changes_and_a_closed_pipe_ends_it_quietly() {
-    let ns = Namespace::with_workspace("watch", json!({"storage": {"ephemeral": true}})).await;
+    let ns = Namespace::with_ephemeral_workspace("watch").await;
     let mut terminal = ns.terminal(&["ls", "--watch"]);
     terminal.shows("demo  shell      Running").await;
-    let script = format!(
-        "ptyard -n {} ls --watch | (sed '/demo.job.*Deleted/q'; kubectl -n {0} delete workspace demo); echo ${{PIPESTATUS[0]}}",
-        ns.name
-    );
+
+    // The reader leaves at the job's deletion. Deleting the workspace then makes the watch write to the closed pipe.
+    let seen = tempfile::NamedTempFile::new().unwrap();
+    let reader = format!("sed --unbuffered -e 'w {}' -e '/demo.job.*Deleted/q'", seen.path().display());
+    let delete = format!("kubectl -n {} delete workspace demo", ns.name);
+    let script = format!("ptyard -n {} ls --watch | ({reader}; exec <&-; {delete}); echo ${{PIPESTATUS[0]}}", ns.name);
     let changes = async {
         ns.script("job", "read x; exit 3", json!({})).await;
         ns.ptyard(&["step", "demo/job", ""]).await.ok();
         terminal.shows("Exited").await;
+
+        let has_seen_the_job = async || std::fs::read_to_string(&seen).unwrap().contains("job");
+        eventually_true("the piped watch to have started", has_seen_the_job).await;
         ns.delete("Shell", "demo.job").await;
     };
     let arguments = ["-c", &script];
     let (piped, ()) = tokio::join!(program("bash", &arguments, ""), changes);
-    assert_eq!(
-        (piped.stdout.matches("PHASE").count(), piped.stdout.lines().last(), &*piped.stderr),
-        (1, Some("141"), "")
-    );
+
+    assert_eq!(piped.stdout.matches("PHASE").count(), 1);
+    assert_eq!(piped.stdout.lines().last(), Some("141"));
+    assert_eq!(piped.stderr, "");
 }
 
 #[tokio::test]

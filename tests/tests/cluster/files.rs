@@ -1,55 +1,63 @@
 //! The files API and `cp`, in an image that has no tar of its own to lean on.
 
+use std::ops::Range;
+
 use futures::TryStreamExt;
-use ptyard_client::WriteOptions;
+use ptyard_client::{Files, WriteOptions};
 use ptyard_tests::*;
-use serde_json::json;
+use serde_json::{Value, json};
+
+async fn read(files: &Files, path: &str, range: Option<Range<u64>>) -> String {
+    let download = files.read(path, range).await.unwrap();
+    let bytes = download.body.map_ok(Vec::from).try_concat().await.unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+/// The HTTP status with which a call was refused.
+#[track_caller]
+fn refusal<T>(result: ptyard_client::Result<T>) -> u16 {
+    let Err(error) = result else { panic!("the call succeeded") };
+    error.code().unwrap_or_else(|| panic!("{error}"))
+}
 
 #[tokio::test]
 async fn files_are_read_written_and_moved_inside_the_workspace_only() {
-    let ns = Namespace::with_workspace("files", json!({"storage": {"ephemeral": true}})).await;
+    let ns = Namespace::with_ephemeral_workspace("files").await;
     let files = ns.client.files("demo");
-    let read = async |path: &str, range| -> Result<Vec<u8>, Option<u16>> {
-        let download = files.read(path, range).await.map_err(|error| error.code())?;
-        Ok(download.body.map_ok(Vec::from).try_concat().await.unwrap())
-    };
-    let (odd, page) = ("a dir/é %41?#.html", "<a href=\"/x\">link</a>");
+
+    let odd = "a dir/é %41?#.html";
+    let page = r#"<a href="/x">link</a>"#;
     let first = files.write(odd, page, WriteOptions { mode: Some(0o750), if_match: None }).await.unwrap();
-    assert_eq!((read(odd, None).await, read(odd, Some(1..4)).await), (Ok(page.into()), Ok(b"a h".into())));
+    assert_eq!(read(&files, odd, None).await, page);
+    assert_eq!(read(&files, odd, Some(1..4)).await, "a h");
     assert_eq!(ns.run("demo", "stat -c '%a %n' */*").await, format!("750 {odd}\n"));
 
     let conditional = WriteOptions { mode: None, if_match: Some(first.etag) };
     assert_eq!(files.write(odd, "second", conditional.clone()).await.unwrap().mode, "0750");
-    assert_eq!(files.write(odd, "third", conditional).await.unwrap_err().code(), Some(412));
+    assert_eq!(refusal(files.write(odd, "third", conditional).await), 412);
+
     let broken = futures::stream::iter([Ok(vec![0; 1 << 20].into()), Err(std::io::Error::other("the disk broke"))]);
     files.upload(odd, broken, WriteOptions::default()).await.unwrap_err();
-    eventually("the draft to go", async || (files.list("a dir", None).await.unwrap().entries.len() == 1).then_some(()))
-        .await;
-    assert_eq!(read(odd, None).await, Ok(b"second".into()));
+    eventually_true("the draft to go", async || files.list("a dir", None).await.unwrap().entries.len() == 1).await;
+    assert_eq!(read(&files, odd, None).await, "second");
 
     files.mkdir("x/y", None).await.unwrap();
-    assert_eq!(files.rename(odd, "x/y", false).await.unwrap_err().code(), Some(409));
+    assert_eq!(refusal(files.rename(odd, "x/y", false).await), 409);
     files.rename(odd, "x/y/z", false).await.unwrap();
-    assert_eq!(files.delete("x", false).await.unwrap_err().code(), Some(409));
+    assert_eq!(refusal(files.delete("x", false).await), 409);
 
-    ns.run(
-        "demo",
-        "ln -s /etc out; ln -s ../home/workspace up; ln -s /workspace/x/y in; ln -s /tmp/new dangling; mkfifo pipe",
-    )
-    .await;
-    assert_eq!(read("in/z", None).await, Ok(b"second".into()));
+    let links = "ln -s /etc out; ln -s ../home/workspace up; ln -s /workspace/x/y in; ln -s /tmp/new dangling";
+    ns.run("demo", &format!("{links}; mkfifo pipe")).await;
+    assert_eq!(read(&files, "in/z", None).await, "second");
     for (path, code) in [("out/passwd", 403), ("absent", 404), ("pipe", 409), ("x", 409)] {
-        assert_eq!(read(path, None).await, Err(Some(code)), "for {path}");
+        assert_eq!(refusal(files.read(path, None).await), code, "for {path}");
     }
     for path in ["up/.bashrc", "dangling"] {
-        assert_eq!(
-            files.write(path, vec![0; 8 << 20], WriteOptions::default()).await.unwrap_err().code(),
-            Some(403),
-            "for {path}"
-        );
+        assert_eq!(refusal(files.write(path, vec![0; 8 << 20], WriteOptions::default()).await), 403, "for {path}");
     }
-    assert_eq!(files.rename("x", "up/x", true).await.unwrap_err().code(), Some(403));
-    assert_eq!(files.list("out", None).await.unwrap_err().code(), Some(403));
+    assert_eq!(refusal(files.rename("x", "up/x", true).await), 403);
+    assert_eq!(refusal(files.list("out", None).await), 403);
+
     for path in ["x", "up"] {
         files.delete(path, true).await.unwrap();
     }
@@ -58,13 +66,16 @@ async fn files_are_read_written_and_moved_inside_the_workspace_only() {
 
 #[tokio::test]
 async fn trees_are_copied_both_ways_with_their_modes() {
-    let ns =
-        Namespace::with_workspace("copy", json!({"image": "localhost/ptyard-test-empty:dev", "defaultShell": false}))
-            .await;
+    let spec = json!({"image": "localhost/ptyard-test-empty:dev", "defaultShell": false});
+    let ns = Namespace::with_workspace("copy", spec).await;
     let folder = tempfile::tempdir().unwrap();
     let local = |path: &str| folder.path().join(path).display().to_string();
     let shell = async |script: &str| program("sh", &["-ec", &format!("cd {}; {script}", local(""))], "").await.ok();
-    shell("mkdir -p tree/empty 'tree/é b'; cd tree; head -c 3000000 /dev/urandom >'é b/data'; : >nothing; echo x >run; chmod 751 run; chmod 500 'é b'; ln -s ../away link").await;
+    let make_tree = "
+        mkdir -p tree/empty 'tree/é b'; cd tree
+        head -c 3000000 /dev/urandom >'é b/data'; : >nothing; echo x >run
+        chmod 751 run; chmod 500 'é b'; ln -s ../away link";
+    shell(make_tree).await;
 
     ns.ptyard(&["cp", &local("tree"), "demo:"]).await.ok();
     ns.ptyard(&["cp", "demo:/workspace/tree", &local("back")]).await.ok();
@@ -79,9 +90,10 @@ async fn trees_are_copied_both_ways_with_their_modes() {
 
 #[tokio::test]
 async fn a_gibibyte_passes_both_ways_in_flat_memory() {
-    let ns = Namespace::with_workspace("large", json!({"storage": {"ephemeral": true}})).await;
+    let ns = Namespace::with_ephemeral_workspace("large").await;
     let folder = tempfile::tempdir().unwrap();
-    let [there, back] = ["there", "back"].map(|name| folder.path().join(name).display().to_string());
+    let there = format!("{}/there", folder.path().display());
+    let back = format!("{}/back", folder.path().display());
     program("sh", &["-c", &format!("seq 200000000 | head -c 1G >{there}")], "").await.ok();
 
     let mut terminal = ns.terminal(&["cp", &there, "demo:large"]);
@@ -90,9 +102,9 @@ async fn a_gibibyte_passes_both_ways_in_flat_memory() {
     ns.ptyard(&["cp", "demo:large", &back]).await.ok();
     program("cmp", &[&there, &back], "").await.ok();
 
-    let peak = |pod: &serde_json::Value| faults::footprint(pod).peak_data_mib as u64;
-    let (sidecar, gateways) = (peak(&ns.running_pod("ws-demo").await), faults::operators().await);
-    let gateway = gateways.iter().map(peak).max().unwrap();
+    let peak = |pod: &Value| faults::footprint(pod).peak_data_mib as u64;
+    let sidecar = peak(&ns.running_pod("ws-demo").await);
+    let gateway = faults::operators().await.iter().map(peak).max().unwrap();
     println!("peak MiB: sidecar {sidecar}, operator {gateway}");
     assert!(sidecar < 16 && gateway < 150, "sidecar {sidecar} MiB, operator {gateway} MiB");
 }

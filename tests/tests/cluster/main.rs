@@ -10,6 +10,7 @@ mod early_calls;
 mod encodings;
 mod files;
 mod fleet;
+mod flow_control;
 mod limits;
 mod link;
 mod mcp;

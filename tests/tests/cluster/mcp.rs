@@ -5,13 +5,16 @@ use serde_json::json;
 
 #[tokio::test]
 async fn the_official_client_drives_a_shell_and_its_files() {
-    let ns = Namespace::with_workspace("mcp", json!({"storage": {"ephemeral": true}})).await;
+    let ns = Namespace::with_ephemeral_workspace("mcp").await;
+    // Each tool, its arguments, and a part of its answer. Only the last call is an error.
     let calls = [
         ("run", json!({"command": "mkdir app; cd app; V=kept"}), "completed, exit 0 | /workspace/app"),
         ("run", json!({"command": "echo $V; false"}), "kept\n["),
         ("run", json!({"command": "seq 100000"}), "bytes omitted"),
-        ("run", json!({"command": "sleep 30", "timeoutMs": 100}), "still running"),
+        ("run", json!({"command": "sleep 600", "timeoutMs": 100}), "still running"),
         ("cancel", json!({}), "cancelled, exit 130"),
+        // Starting it once puts Python in the page cache, since `start` waits only so long for the first output.
+        ("run", json!({"command": "python3 -c pass"}), "completed, exit 0"),
         ("write_file", json!({"path": "app/a.py", "content": "print(6 * int(input('n? ')))\n"}), "wrote 29 bytes"),
         ("start", json!({"target": "demo/py", "command": ["python3", "app/a.py"]}), "n? "),
         ("send", json!({"target": "demo/py", "text": "7", "waitMs": 2000}), "7"),
@@ -32,19 +35,22 @@ async fn the_official_client_drives_a_shell_and_its_files() {
     let input: Vec<_> =
         calls.iter().map(|(name, arguments, _)| json!({"name": name, "arguments": arguments})).collect();
     let said = peers::node("mcp.mjs", &[], &["ptyard", "-n", &ns.name, "mcp", "demo"], json!(input)).await.json();
+
     for (index, (name, _, expected)) in calls.iter().enumerate() {
         let result = &said["results"][index];
         let text = result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{result}"));
-        assert!(text.contains(expected) && text.len() < 12 * 1024 + 200, "for {name}: {text}");
-        assert_eq!(result["isError"] == true, index + 1 == calls.len(), "for {name}: {text}");
+        assert!(text.contains(expected), "for {name}: {text}");
+        assert!(text.len() < 12 * 1024 + 200, "for {name}: {text}");
+
+        let is_last = index + 1 == calls.len();
+        assert_eq!(result["isError"] == true, is_last, "for {name}: {text}");
     }
+
+    let harmless = ["list", "wait", "screen", "read_file", "list_files", "stat_file", "make_directory"];
     for tool in said["tools"].as_array().unwrap() {
         let name = tool["name"].as_str().unwrap();
-        let looks = ["list", "wait", "screen", "read_file", "list_files", "stat_file"].contains(&name);
-        assert_eq!(tool["annotations"]["destructiveHint"] == true, !looks && name != "make_directory", "for {name}");
-        assert!(
-            calls.iter().any(|call| call.0 == name) && tool["description"].as_str().unwrap().len() > 20,
-            "for {name}"
-        );
+        assert_eq!(tool["annotations"]["destructiveHint"] == true, !harmless.contains(&name), "for {name}");
+        assert!(tool["description"].as_str().unwrap().len() > 20, "for {name}");
+        assert!(calls.iter().any(|(called, ..)| *called == name), "{name} was never called");
     }
 }

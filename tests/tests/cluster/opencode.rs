@@ -79,7 +79,7 @@ async fn the_official_sdk_completes_a_prompt_over_the_websocket_and_over_stdio()
         (&json!("end_turn"), 1)
     );
 
-    let command = [&["stdio", "ptyard"], &user.doors()[0][..], &["acp", "demo"]].concat();
+    let command = [&["stdio", "ptyard"], &user.api_server_flags()[..], &["acp", "demo"]].concat();
     let input =
         json!({"cwd": "/home/me/project", "prompts": ["write b.txt two\nsay over stdio"], "permission": "allow"});
     let said = peers::node("acp.mjs", &[], &command, input).await.json();

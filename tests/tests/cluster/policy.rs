@@ -85,7 +85,7 @@ async fn the_policy_leaves_plan_mode_the_guard_on_secrets_and_the_users_own_rule
     let history = ns.ptyard(&["agent", "history", "demo", "-o", "json"]).await.ok();
     assert!(!history.contains("KEY=hidden"), "{history}");
 
-    let mut editor = agents::Acp::join(&ns, "demo", "session/new").await;
+    let mut editor = Acp::join(&ns, "demo", "session/new").await;
     for (mode, files) in [("plan", "made\n"), ("build", "made written\n")] {
         let changed = editor.call("session/set_mode", json!({"sessionId": editor.session, "modeId": mode})).await;
         assert_eq!(changed["result"], json!({}));

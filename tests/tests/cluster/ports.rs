@@ -12,22 +12,40 @@ use tokio::net::TcpStream;
 /// 8003 breaks off. 8004 echoes, on IPv6 where the pod has that.
 const SERVERS: &str = r#"
 import socket, struct, threading
-def after(c): c.sendall(c.makefile("rb").read())
-def first(c):
-    c.sendall(b"bye"); c.shutdown(socket.SHUT_WR)
-    print("heard", c.makefile().read(), flush=True)
-def broken(c):
-    c.recv(1); c.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-def echo(c):
-    while data := c.recv(100): c.sendall(data)
+
+def after(connection):
+    connection.sendall(connection.makefile("rb").read())
+
+def first(connection):
+    connection.sendall(b"bye")
+    connection.shutdown(socket.SHUT_WR)
+    print("heard", connection.makefile().read(), flush=True)
+
+def broken(connection):
+    connection.recv(1)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+def echo(connection):
+    while data := connection.recv(100):
+        connection.sendall(data)
+
+def listen(port, prefer_ipv6):
+    if prefer_ipv6:
+        try:
+            return socket.create_server(("::1", port), family=socket.AF_INET6)
+        except OSError:
+            pass
+    return socket.create_server(("127.0.0.1", port), backlog=999)
+
 def serve(listener, handle):
-    def run(c):
-        with c: handle(c)
-    while True: threading.Thread(target=run, args=(listener.accept()[0],)).start()
+    def run(connection):
+        with connection:
+            handle(connection)
+    while True:
+        threading.Thread(target=run, args=(listener.accept()[0],)).start()
+
 for port, handle in enumerate([after, first, broken, echo], 8001):
-    try: listener = socket.create_server(("::1", port), family=socket.AF_INET6) if handle is echo else None
-    except OSError: listener = None
-    threading.Thread(target=serve, args=(listener or socket.create_server(("127.0.0.1", port), backlog=999), handle)).start()
+    threading.Thread(target=serve, args=(listen(port, handle is echo), handle)).start()
 print("listening", flush=True)
 "#;
 
@@ -39,56 +57,82 @@ async fn serving(topic: &str, spec: Value) -> Namespace {
     ns
 }
 
-async fn forward(ns: &Namespace, ports: &[&str]) -> (Terminal, Vec<String>) {
+/// A running `ptyard port-forward`.
+struct Forwarder {
+    cli: Terminal,
+    /// The local address of each port, in order.
+    addresses: Vec<String>,
+}
+
+async fn forward(ns: &Namespace, ports: &[&str]) -> Forwarder {
     let mut cli = ns.terminal(&[&["port-forward", "demo"], ports].concat());
-    cli.shows(&format!("to port {} of demo", &ports[ports.len() - 1][1..])).await;
-    let addresses = cli.screen().lines().filter_map(|line| Some(line.split(' ').nth(1)?.to_owned())).collect();
-    (cli, addresses)
+    let last_port = ports.last().unwrap().trim_start_matches(':');
+    cli.shows(&format!("to port {last_port} of demo")).await;
+
+    let addresses = cli.screen().lines().filter_map(|line| line.split(' ').nth(1)).map(String::from).collect();
+    Forwarder { cli, addresses }
 }
 
 async fn exchange(address: &str, request: &[u8]) -> std::io::Result<Vec<u8>> {
-    let (mut stream, mut answer) = (TcpStream::connect(address).await?, Vec::new());
+    let mut stream = TcpStream::connect(address).await?;
     stream.write_all(request).await?;
     stream.shutdown().await?;
+
+    let mut answer = Vec::new();
     within("the answer", stream.read_to_end(&mut answer)).await?;
     Ok(answer)
+}
+
+fn random_bytes(length: usize) -> Vec<u8> {
+    std::iter::repeat_with(|| fastrand::u8(..)).take(length).collect()
+}
+
+async fn a_connection_that_never_reads_holds_up_no_other(address: &str) {
+    let mut stalled = TcpStream::connect(address).await.unwrap();
+    stalled.write_all(&vec![0; 8 << 20]).await.unwrap();
+    stalled.shutdown().await.unwrap();
+
+    let mut requests = vec![random_bytes(4 << 20)];
+    requests.extend((1..50).map(|n| random_bytes(n * 999)));
+    let answers = join_all(requests.iter().map(|request| exchange(address, request))).await;
+    assert!(answers.into_iter().map(Result::unwrap).eq(requests));
+
+    let received = within("the stalled one", tokio::io::copy(&mut stalled, &mut tokio::io::sink())).await.unwrap();
+    assert_eq!(received, 8 << 20);
+}
+
+async fn the_client_can_send_after_the_servers_end(ns: &Namespace, address: &str) {
+    let mut stream = TcpStream::connect(address).await.unwrap();
+    let mut said = String::new();
+    within("the server's end", stream.read_to_string(&mut said)).await.unwrap();
+    assert_eq!(said, "bye");
+
+    stream.write_all(b"an afterthought").await.unwrap();
+    drop(stream);
+    ns.printed("demo", "heard an afterthought").await;
+}
+
+async fn a_reset_arrives_as_a_reset(address: &str) {
+    assert!(exchange(address, b"x").await.is_err(), "a reset must not look like an end");
+
+    // The kernel reports a reset once, to whichever of the two asks first.
+    let (mut reader, mut writer) = TcpStream::connect(address).await.unwrap().into_split();
+    let upload = tokio::spawn(async move { tokio::io::copy(&mut tokio::io::repeat(0), &mut writer).await });
+    let read = within("the reset", reader.read(&mut [0])).await.map_err(|error| error.kind());
+    let written = upload.await.unwrap().unwrap_err().kind();
+    assert!(read == Err(ErrorKind::ConnectionReset) || written == ErrorKind::ConnectionReset, "{read:?}, {written}");
 }
 
 #[tokio::test]
 async fn many_connections_pass_whole_and_each_half_closes_by_itself() {
     let ns = serving("ports", json!({"storage": {"ephemeral": true}})).await;
-    let (mut cli, addresses) = forward(&ns, &[":8001", ":8002", ":8003", ":8004", ":8005"]).await;
+    let Forwarder { mut cli, addresses } = forward(&ns, &[":8001", ":8002", ":8003", ":8004", ":8005"]).await;
     let [after, first, broken, echo, closed] = &addresses[..] else { panic!("{addresses:?}") };
 
-    // One connection that never reads must not hold up the rest.
-    let mut stalled = TcpStream::connect(after).await.unwrap();
-    stalled.write_all(&vec![0; 8 << 20]).await.unwrap();
-    stalled.shutdown().await.unwrap();
-    let requests: Vec<Vec<u8>> = (0..50)
-        .map(|n| std::iter::repeat_with(|| fastrand::u8(..)).take(if n == 0 { 4 << 20 } else { n * 999 }).collect())
-        .collect();
-    let answers = join_all(requests.iter().map(|request| exchange(after, request))).await;
-    assert!(answers.into_iter().map(Result::unwrap).eq(requests));
-    assert_eq!(
-        within("the stalled one", tokio::io::copy(&mut stalled, &mut tokio::io::sink())).await.unwrap(),
-        8 << 20
-    );
-
-    let (mut stream, mut said) = (TcpStream::connect(first).await.unwrap(), String::new());
-    within("the server's end", stream.read_to_string(&mut said)).await.unwrap();
-    assert_eq!(said, "bye");
-    stream.write_all(b"an afterthought").await.unwrap();
-    drop(stream);
-    ns.printed("demo", "heard an afterthought").await;
-
+    a_connection_that_never_reads_holds_up_no_other(after).await;
+    the_client_can_send_after_the_servers_end(&ns, first).await;
+    a_reset_arrives_as_a_reset(broken).await;
     assert_eq!(exchange(echo, b"either family").await.unwrap(), b"either family");
-    assert!(exchange(broken, b"x").await.is_err(), "a reset must not look like an end");
-    let (mut reader, mut writer) = TcpStream::connect(broken).await.unwrap().into_split();
-    let upload =
-        tokio::spawn(async move { tokio::io::copy(&mut tokio::io::repeat(0), &mut writer).await.unwrap_err() });
-    let (read, written) =
-        (within("the reset", reader.read(&mut [0])).await.map_err(|it| it.kind()), upload.await.unwrap().kind());
-    assert!(read == Err(ErrorKind::ConnectionReset) || written == ErrorKind::ConnectionReset, "{read:?}, {written}");
     assert!(exchange(closed, b"x").await.is_err());
     cli.shows("nothing answers on port 8005").await;
 
@@ -96,16 +140,18 @@ async fn many_connections_pass_whole_and_each_half_closes_by_itself() {
     assert_eq!(own.code(), Some(403));
     assert_has!(ns.ptyard(&["port-forward", "demo", "http"]).await.refused(), "is not PORT");
     assert_has!(ns.ptyard(&["port-forward", "other", ":80"]).await.refused(), "not found");
+
     let viewer = ns.user("viewer", json!("ptyard-view")).await;
     let route = viewer.gateway.route(&ns, "workspaces/demo/proxy/ports/8001");
-    assert_eq!(viewer.gateway.upgrade(&route, &[&viewer.bearer()]).await.0, 403);
+    assert_eq!(viewer.gateway.upgrade(&route, &[&viewer.bearer()]).await.code, 403);
 }
 
 #[tokio::test]
 async fn traffic_keeps_a_workspace_awake_and_a_silent_tunnel_does_not() {
     let ns = serving("ports-idle", json!({})).await;
-    let (_cli, addresses) = forward(&ns, &[":8004"]).await;
-    let mut stream = TcpStream::connect(&addresses[0]).await.unwrap();
+    let forwarder = forward(&ns, &[":8004"]).await;
+    let mut stream = TcpStream::connect(&forwarder.addresses[0]).await.unwrap();
+
     let traffic = async {
         let mut beat = tokio::time::interval(std::time::Duration::from_millis(200));
         loop {
@@ -124,6 +170,7 @@ async fn traffic_keeps_a_workspace_awake_and_a_silent_tunnel_does_not() {
         _ = control => {}
         () = traffic => {}
     }
-    assert_eq!(ns.get("Workspace", "demo").await["status"]["phase"], "Running");
+
+    assert_eq!(ns.status("Workspace", "demo").await["phase"], "Running");
     ns.phase("Workspace", "demo", "Sleeping").await;
 }

@@ -1,7 +1,7 @@
 //! Sleep, waking and expiry.
 
 use ptyard_tests::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::bridge::{begin, turn};
 
@@ -13,11 +13,14 @@ async fn silent_work_keeps_a_workspace_awake() {
     for name in ["typed", "demo", "turn", "idle"] {
         ns.create("Workspace", name, spec.clone()).await;
     }
+
     ns.script("job", "sleep 600", json!({})).await;
-    ns.attach("typed", Default::default()).await.type_in("sleep 600\r").await;
+    let mut person = ns.attach("typed", Default::default()).await;
+    person.type_in("sleep 600\r").await;
     begin(&ns, "turn", "stall", "tool_call").await;
     ns.phase("Shell", "demo.job", "Running").await;
-    ns.until("Shell", "typed", |it| it["status"]["busy"] == true).await;
+    ns.until_status("Shell", "typed", |status| status["busy"] == true).await;
+    drop(person);
 
     // The idle one measures out a time that is twice the others' timeout.
     ns.run("idle", "true").await;
@@ -26,9 +29,10 @@ async fn silent_work_keeps_a_workspace_awake() {
     }
     ns.phase("Workspace", "idle", "Sleeping").await;
     for name in ["typed", "demo", "turn"] {
-        assert_eq!(ns.get("Workspace", name).await["status"]["phase"], "Running", "for {name}");
+        assert_eq!(ns.status("Workspace", name).await["phase"], "Running", "for {name}");
     }
-    let _ = tokio::join!(
+
+    tokio::join!(
         ns.ptyard(&["cancel", "typed"]),
         ns.ptyard(&["kill", "demo/job"]),
         ns.ptyard(&["agent", "cancel", "turn"])
@@ -38,6 +42,12 @@ async fn silent_work_keeps_a_workspace_awake() {
     }
 }
 
+/// The workspace `demo`, once it is asleep and its pod has gone.
+async fn asleep(ns: &Namespace) -> Value {
+    let is_asleep = |workspace: &Value| workspace["status"]["phase"] == "Sleeping" && holds(workspace, "Ready");
+    ns.until("Workspace", "demo", is_asleep).await
+}
+
 #[tokio::test]
 async fn a_forgotten_viewer_lets_it_sleep_and_any_use_wakes_it() {
     let ns = Namespace::with_workspace("sleep", agents::scripted(&["--load"])).await;
@@ -45,32 +55,44 @@ async fn a_forgotten_viewer_lets_it_sleep_and_any_use_wakes_it() {
     turn(&ns, "demo", "say remembered").await;
     let mut forgotten = ns.terminal(&["attach", "demo"]);
     forgotten.shows("echo kept").await;
+
     let spec = ns.patch("Workspace", "demo", json!({"spec": {"idleTimeout": "2s"}})).await["spec"].take();
-    let asleep =
-        async || ns.until("Workspace", "demo", |it| it["status"]["phase"] == "Sleeping" && holds(it, "Ready")).await;
-    asleep().await;
+    asleep(&ns).await;
     assert_eq!(forgotten.exit_code().await, Some(125));
     assert_has!(ns.ptyard(&["logs", "demo"]).await.exits(125).stderr, "asleep");
-    assert!(ns.get("Pod", "ws-demo").await.is_null() && holds(&ns.get("Shell", "demo").await, "Ready"));
+    assert!(ns.get("Pod", "ws-demo").await.is_null());
+    assert!(holds(&ns.get("Shell", "demo").await, "Ready"));
 
     assert_eq!(ns.run("demo", "cat file").await, "kept\n");
+
     // This call comes as the pod is going, and must wait for the next.
     ns.phase("Workspace", "demo", "Sleeping").await;
     assert_eq!(turn(&ns, "demo", "recall").await["message"], "say remembered");
-    asleep().await;
+
+    asleep(&ns).await;
     assert_eq!(ns.client.files("demo").stat("file").await.unwrap().size, 5);
-    asleep().await;
+
+    asleep(&ns).await;
     ns.script("late", "cat file", json!({})).await;
     ns.when("Shell", "demo.late", "Complete").await;
-    assert_eq!(asleep().await["spec"], spec);
+
+    assert_eq!(asleep(&ns).await["spec"], spec);
     assert_has!(ns.ptyard(&["resume", "demo"]).await.exits(0).stderr, "is running");
+}
+
+fn object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "ptyard.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// A Shell's spec that adds a line to a file each time it runs.
+fn job(file: &str, ttl_seconds: Option<u32>) -> Value {
+    let script = format!("echo ran >>{file}");
+    json!({"workspace": "demo", "command": ["sh", "-c", script], "ttlSecondsAfterFinished": ttl_seconds})
 }
 
 #[tokio::test]
 async fn applying_the_same_manifests_after_expiry_reruns_nothing() {
     let ns = Namespace::new("expiry").await;
-    let object = |kind, name, spec| json!({"apiVersion": "ptyard.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec});
-    let job = |file, ttl| json!({"workspace": "demo", "command": ["sh", "-c", format!("echo ran >>{file}")], "ttlSecondsAfterFinished": ttl});
     let mut workspace = agents::scripted(&[]);
     workspace["storage"] = json!({"size": "1Gi"});
     let items = [
@@ -80,18 +102,19 @@ async fn applying_the_same_manifests_after_expiry_reruns_nothing() {
         object("AgentSession", "demo", json!({"workspace": "demo", "prompt": "say once"})),
     ];
     let manifests = json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string();
-    let apply = async || program("kubectl", &["-n", &ns.name, "apply", "-f", "-"], &manifests).await.ok();
-    apply().await;
+
+    ns.apply(&manifests).await;
     ns.when("AgentSession", "demo", "Complete").await;
     ns.gone("Shell", "demo.brief").await;
-    apply().await;
+    ns.apply(&manifests).await;
     ns.reason("Shell", "demo.brief", "AlreadyRan").await;
 
     ns.patch("Workspace", "demo", json!({"spec": {"ttl": "2s"}})).await;
     ns.reason("Workspace", "demo", "Expired").await;
-    assert_eq!(apply().await.matches(" unchanged").count(), 4);
+    assert_eq!(ns.apply(&manifests).await.matches(" unchanged").count(), 4);
     assert_has!(ns.ptyard(&["run", "demo", "true"]).await.exits(125).stderr, "expired");
     assert!(ns.get("Pod", "ws-demo").await.is_null());
+
     ns.patch("Workspace", "demo", json!({"spec": {"ttl": null}})).await;
     ns.restart("Workspace", "demo").await;
     assert_eq!(ns.run("demo", "cat brief job").await, "ran\nran\n");

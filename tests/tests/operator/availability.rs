@@ -6,53 +6,37 @@ use futures::future::join_all;
 use ptyard_tests::*;
 use serde_json::{Value, json};
 
-use crate::{SYSTEM, alone, settled};
+use crate::installation::{alone, await_rollout, settled};
 
 #[tokio::test]
 async fn attach_rides_through_restarts_with_no_byte_lost_or_repeated() {
     let _alone = alone().await;
-    let ns = Namespace::with_workspace("ride", json!({"storage": {"ephemeral": true}})).await;
-    ns.script("echo", "stty -echo; echo ready; tee typed", json!({})).await;
-    ns.printed("demo/echo", "ready").await;
-    let before = ns.get("Shell", "demo.echo").await["status"].take();
-    let mut terminal = ns.terminal(&["attach", "demo/echo"]);
-    terminal.shows("ready").await;
+    let ns = Namespace::with_ephemeral_workspace("ride").await;
+    let mut typist = Typist::attach(&ns, "ptyard", "demo/echo").await;
+    let before = ns.until_status("Shell", "demo.echo", |status| status["pid"].is_number()).await;
 
-    let faults = async {
+    let kill_and_restart = async {
         for pod in faults::operators().await {
             faults::kill(&pod).await;
         }
         ns.script("meanwhile", "exit 3", json!({})).await;
         ns.when("Shell", "demo.meanwhile", "Failed").await;
         settled().await;
-        ns.until("Shell", "demo.echo", |it| it["status"]["clients"] == 1).await;
-        kubectl(&format!("-n {SYSTEM} rollout restart deployment/ptyard")).await.ok();
-        kubectl(&format!("-n {SYSTEM} rollout status deployment/ptyard --timeout=2m")).await.ok();
-        settled().await;
-    };
-    let (mut count, mut keys) = (0, tokio::time::interval(std::time::Duration::from_millis(5)));
-    tokio::pin!(faults);
-    loop {
-        tokio::select! {
-            () = &mut faults => break,
-            _ = keys.tick() => {
-                count += 1;
-                terminal.type_in(&format!("<{count}>\r"));
-            }
-        }
-    }
-    terminal.enter("end\r", "end\n").await;
+        ns.until_status("Shell", "demo.echo", |status| status["clients"] == 1).await;
 
-    let output = String::from_utf8_lossy(&terminal.bytes).into_owned();
-    assert!(output.matches("ptyard: reconnecting").count() >= 2);
-    let numbers: Vec<u32> = output
-        .replace("\x1b[22;2t\x1b]2;ptyard: reconnecting\x07\x1b[23;2t", "")
-        .split('<')
-        .filter_map(|it| it.split('>').next()?.parse().ok())
-        .collect();
-    assert!(numbers == Vec::from_iter(1..=count), "{} lines of {count} came back", numbers.len());
+        kubectl(&format!("-n {SYSTEM} rollout restart deployment/ptyard")).await.ok();
+        await_rollout().await;
+    };
+    typist.type_during(kill_and_restart).await;
+    typist.assert_no_byte_was_lost_or_repeated(2).await;
+
     let after = ns.when("Shell", "demo.echo", "Ready").await["status"].take();
-    assert_eq!((&after["sessionId"], &after["pid"]), (&before["sessionId"], &before["pid"]));
+    assert_eq!(after["sessionId"], before["sessionId"]);
+    assert_eq!(after["pid"], before["pid"]);
+}
+
+fn name_of(object: &Value) -> String {
+    object["metadata"]["name"].as_str().unwrap().into()
 }
 
 #[tokio::test]
@@ -60,40 +44,55 @@ async fn twenty_claims_on_a_pool_of_five_survive_the_leaders_death() {
     let _alone = alone().await;
     let ns = Namespace::new("claims").await;
     ns.create("WorkspaceTemplate", "t", json!({"warm": 5, "workspace": {"storage": {"size": "1Gi"}}})).await;
-    ns.until("WorkspaceTemplate", "t", |it| it["status"]["ready"] == 5).await;
-    let name = |object: &Value| object["metadata"]["name"].as_str().unwrap().to_owned();
-    let warm: BTreeSet<_> = ns.list("Pod", "ptyard.dev/pool").await.iter().map(name).collect();
+    ns.until_status("WorkspaceTemplate", "t", |status| status["ready"] == 5).await;
+    let warm: BTreeSet<_> = ns.list("Pod", "ptyard.dev/pool").await.iter().map(name_of).collect();
 
     // The kill comes as soon as the first claim is under way, while the others are being created.
-    let (leader, names) = (settled().await, Vec::from_iter((0..20).map(|n| format!("w{n}"))));
+    let leader = settled().await;
+    let names: Vec<_> = (0..20).map(|number| format!("w{number}")).collect();
+    let create = join_all(names.iter().map(|name| ns.create("Workspace", name, json!({"template": "t"}))));
     let kill = async {
-        ns.until("Workspace", "w0", |it| it["status"]["pod"].is_string()).await;
+        ns.until_status("Workspace", "w0", |status| status["pod"].is_string()).await;
         faults::kill(&leader).await;
-        ns.list("Workspace", "").await.iter().filter(|it| holds(it, "Ready")).count()
+        ns.list("Workspace", "").await.iter().filter(|workspace| holds(workspace, "Ready")).count()
     };
-    let (_, ready_at_the_kill) =
-        tokio::join!(join_all(names.iter().map(|name| ns.create("Workspace", name, json!({"template": "t"})))), kill);
+    let (_, ready_at_the_kill) = tokio::join!(create, kill);
     assert!(ready_at_the_kill < names.len());
 
-    let workspaces = join_all(names.iter().map(|name| ns.when("Workspace", name, "Ready"))).await;
+    join_all(names.iter().map(|name| ns.when("Workspace", name, "Ready"))).await;
     settled().await;
+
     let mut claims = BTreeSet::new();
-    for workspace in &workspaces {
-        let selector = format!("ptyard.dev/workspace={}", name(workspace));
-        let ([pod], [claim]) =
-            (&ns.list("Pod", &selector).await[..], &ns.list("PersistentVolumeClaim", &selector).await[..])
-        else {
-            panic!("{} has not exactly one pod and one claim", name(workspace));
-        };
-        assert!(
-            pod["spec"]["volumes"].to_string().contains(&format!("\"claimName\":\"{}\"", name(claim)))
-                && claims.insert(name(claim))
-        );
-        assert_eq!(ns.run(&name(workspace), "ls; echo $PTYARD_WORKSPACE | tee mine").await.trim(), name(workspace));
+    for name in &names {
+        let pod = the_one(&ns, "Pod", name).await;
+        let claim = name_of(&the_one(&ns, "PersistentVolumeClaim", name).await);
+        assert_has!(pod["spec"]["volumes"], format!(r#""claimName":"{claim}""#));
+        assert!(claims.insert(claim), "{name} shares its claim");
+        assert_eq!(ns.run(name, "ls; echo $PTYARD_WORKSPACE | tee mine").await.trim(), name);
     }
     assert!(claims.is_superset(&warm), "all five warm pods were used");
-    ns.until("WorkspaceTemplate", "t", |it| it["status"]["ready"] == 5).await;
+
+    ns.until_status("WorkspaceTemplate", "t", |status| status["ready"] == 5).await;
     kubectl(&format!("delete namespace {} --timeout=2m", ns.name)).await.ok();
+}
+
+/// A workspace's object of a kind, of which it must have exactly one.
+async fn the_one(ns: &Namespace, kind: &str, workspace: &str) -> Value {
+    let mut objects = ns.list(kind, &format!("ptyard.dev/workspace={workspace}")).await;
+    assert_eq!(objects.len(), 1, "{workspace} has not exactly one {kind}");
+    objects.remove(0)
+}
+
+/// The sum over both replicas of every series that starts so.
+async fn metric(series: &str) -> f64 {
+    let mut sum = 0.0;
+    for pod in faults::operators().await {
+        for line in faults::metrics(&pod).await.lines().filter(|line| line.starts_with(series)) {
+            let (_, value) = line.rsplit_once(' ').unwrap();
+            sum += value.parse::<f64>().unwrap();
+        }
+    }
+    sum
 }
 
 #[tokio::test]
@@ -101,25 +100,10 @@ async fn metrics_count_what_happened() {
     let _alone = alone().await;
     let ns = Namespace::with_workspace("metrics", agents::scripted(&[])).await;
     ns.ptyard(&["prompt", "demo", "say hello"]).await.ok();
-    ns.until("AgentSession", "demo", |it| it["status"]["turns"] == 1).await;
+    ns.until_status("AgentSession", "demo", |status| status["turns"] == 1).await;
     let _viewer = ns.attach("demo", Default::default()).await;
-    let mut text = String::new();
-    for pod in faults::operators().await {
-        text += &program(
-            "curl",
-            &["--silent", &format!("http://{}:8080/metrics", pod["status"]["podIP"].as_str().unwrap())],
-            "",
-        )
-        .await
-        .ok();
-    }
-    let sum = |series: &str| {
-        text.lines()
-            .filter(|line| line.starts_with(series))
-            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
-            .sum::<f64>()
-    };
-    assert_eq!(sum("ptyard_leader "), 1.0);
+
+    assert_eq!(metric("ptyard_leader ").await, 1.0);
     for series in [
         r#"ptyard_reconciles_total{kind="Workspace",result="ok"}"#,
         r#"ptyard_start_seconds_count{start="cold"}"#,
@@ -129,6 +113,7 @@ async fn metrics_count_what_happened() {
         r#"ptyard_bytes_total{direction="out"}"#,
         "ptyard_streams ",
     ] {
-        assert!(sum(series) >= 1.0, "{series} in:\n{text}");
+        // A thing is counted after it has been done, and so perhaps after the test has seen it.
+        eventually_true(series, async || metric(series).await >= 1.0).await;
     }
 }

@@ -12,15 +12,13 @@ mod chart;
 mod clients;
 mod pods;
 mod records;
-mod typist;
 mod workspaces;
 
-use ptyard_tests::{Namespace, condition, holds};
+use ptyard_tests::{Namespace, Typist, condition, holds};
 
 use crate::build::Build;
 use crate::pods::Pods;
 use crate::records::Records;
-use crate::typist::Typist;
 use crate::workspaces::{ASLEEP, CLAIMED_AFTER, CLAIMED_BEFORE, CUSTOM, DEMO};
 
 fn step(what: &str) {
@@ -39,7 +37,7 @@ async fn the_last_release_upgrades_to_the_current_source() {
     let records = Records::make(&ns, &released, DEMO).await;
     let sleeping_records = Records::make(&ns, &released, ASLEEP).await;
     workspaces::put_to_sleep(&ns).await;
-    let mut typist = Typist::attach(&ns, &released, CUSTOM).await;
+    let mut typist = Typist::attach(&ns, &released.path("ptyard"), &format!("{CUSTOM}/echo")).await;
     let old_pods = Pods::list(&ns, pods::ALL).await;
     let old_warm_pods = Pods::list(&ns, pods::WARM).await;
 
@@ -65,7 +63,7 @@ async fn the_last_release_upgrades_to_the_current_source() {
     typist.type_during(chart::upgrade_under_new_names()).await;
     workspaces::await_reconcile(&ns, "2000h").await;
     workspaces::resize_pool(&ns, 1).await;
-    typist.assert_no_byte_was_lost_or_repeated().await;
+    typist.assert_no_byte_was_lost_or_repeated(2).await;
     for name in [DEMO, CUSTOM, CLAIMED_BEFORE, CLAIMED_AFTER] {
         assert_eq!(condition(&ns.get("Workspace", name).await, "UpToDate")["reason"], "Outdated", "for {name}");
         released.assert_is_the_sidecar(&ns, name).await;

@@ -1,22 +1,26 @@
+//! The limits of specs, and of how many sessions a workspace has.
+
 use futures::{StreamExt, stream};
 use kube::api::PostParams;
 use ptyard_protocol::limits;
 use ptyard_tests::*;
 use serde_json::{Value, json};
 
-use super::{capped, code, text};
+use super::support::{assert_survived, capped, code, text};
+
+/// A spec, with one field of this size.
+type Spec = fn(usize) -> Value;
+
+fn sources(count: usize) -> Value {
+    (0..count).map(|number| json!({"git": "g", "path": number.to_string()})).collect()
+}
 
 #[tokio::test]
 async fn resources_are_admitted_up_to_their_limits() {
     let ns = Namespace::new("limits-spec").await;
-    type Spec = fn(usize) -> Value;
-    let cases: [(&str, usize, Spec); 13] = [
+    let cases: [(&str, usize, Spec); _] = [
         ("WorkspaceTemplate", 200, |n| json!({"warm": n})),
-        (
-            "Workspace",
-            16,
-            |n| json!({"sources": Vec::from_iter((0..n).map(|n| json!({"git": "g", "path": n.to_string()})))}),
-        ),
+        ("Workspace", 16, |n| json!({"sources": sources(n)})),
         ("Workspace", 2048, |n| json!({"sources": [{"git": text(n)}]})),
         ("Workspace", 255, |n| json!({"sources": [{"git": "g", "ref": text(n)}]})),
         ("Workspace", 512, |n| json!({"sources": [{"git": "g", "path": text(n)}]})),
@@ -29,10 +33,16 @@ async fn resources_are_admitted_up_to_their_limits() {
         ("Shell", 1000, |n| json!({"workspace": "w", "cols": n})),
         ("Shell", 500, |n| json!({"workspace": "w", "rows": n})),
     ];
+
+    let dry_run = PostParams { dry_run: true, ..PostParams::default() };
     for (kind, limit, spec) in cases {
         for (size, expected) in [(limit, 200), (limit + 1, 422), (10 * limit, 422)] {
-            let object = json!({"apiVersion": "ptyard.dev/v1alpha1", "kind": kind, "metadata": {"name": "a"}, "spec": spec(size)});
-            let dry_run = PostParams { dry_run: true, ..PostParams::default() };
+            let object = json!({
+                "apiVersion": "ptyard.dev/v1alpha1",
+                "kind": kind,
+                "metadata": {"name": "a"},
+                "spec": spec(size),
+            });
             let created = ns.api(kind).create(&dry_run, &serde_json::from_value(object).unwrap()).await;
             assert_eq!(code(created.map_err(Into::into)), expected, "{} at {size}", spec(1));
         }
@@ -41,26 +51,39 @@ async fn resources_are_admitted_up_to_their_limits() {
 
 #[tokio::test]
 async fn a_workspace_takes_its_limit_of_sessions_and_stalls_the_rest() {
-    capped("limits-count", 256, async |ns| {
-        ns.run("demo/last", "true").await;
-        let spec = json!({"workspace": "demo", "command": ["sleep", "600"]});
-        for (kind, spec, room) in
-            [("Shell", spec, limits::SHELLS - 2), ("AgentSession", json!({"workspace": "demo"}), limits::CONVERSATIONS)]
-        {
-            let names = Vec::from_iter((0..room + 40).map(|n| format!("demo.{n:03}")));
-            for batch in [&names[..room], &names[room..]] {
-                stream::iter(batch)
-                    .for_each_concurrent(8, async |name| drop(ns.create(kind, name, spec.clone()).await))
-                    .await;
-                let settled = async || {
-                    let all = ns.list(kind, "").await;
-                    let count = |condition| all.iter().filter(|it| holds(it, condition)).count();
-                    (count("Ready") + count("Stalled") == all.len()).then(|| (count("Stalled"), all.len()))
-                };
-                let (stalled, all) = eventually("all to be ready or stalled", settled).await;
-                assert_eq!(stalled, all - 256, "{kind}");
-            }
+    let ns = capped("limits-count", 256).await;
+    // With the default shell, that makes two.
+    ns.run("demo/last", "true").await;
+
+    for (kind, spec, room) in [
+        ("Shell", json!({"workspace": "demo", "command": ["sleep", "600"]}), limits::SHELLS - 2),
+        ("AgentSession", json!({"workspace": "demo"}), limits::CONVERSATIONS),
+    ] {
+        for (numbers, expected_stalled) in [(0..room, 0), (room..room + 40, 40)] {
+            let create = async |number| {
+                ns.create(kind, &format!("demo.{number:03}"), spec.clone()).await;
+            };
+            stream::iter(numbers).for_each_concurrent(8, create).await;
+
+            let all = once_ready_or_stalled(&ns, kind).await;
+            assert_eq!(count(&all, "Stalled"), expected_stalled, "{kind}");
+            assert_eq!(count(&all, "Ready"), 256, "{kind}");
         }
+    }
+
+    assert_survived(&ns).await;
+}
+
+fn count(objects: &[Value], condition: &str) -> usize {
+    objects.iter().filter(|object| holds(object, condition)).count()
+}
+
+/// Every object of a kind, once none is on its way.
+async fn once_ready_or_stalled(ns: &Namespace, kind: &str) -> Vec<Value> {
+    eventually("all to be ready or stalled", async || {
+        let all = ns.list(kind, "").await;
+        let is_settled = count(&all, "Ready") + count(&all, "Stalled") == all.len();
+        is_settled.then_some(all)
     })
-    .await;
+    .await
 }

@@ -2,128 +2,163 @@
 
 use std::time::{Duration, Instant};
 
-use ptyard_api::{Shell, ShellPhase, ShellSpec};
+use ptyard_api::{Shell, ShellPhase, ShellSpec, ShellStatus};
 use ptyard_client::{Error, Result};
-use ptyard_protocol::agent::{Prompt, WaitTurn};
-use ptyard_protocol::drive::{Outcome, Run};
+use ptyard_protocol::agent::{Prompt, Turn, WaitTurn, stop_reason};
+use ptyard_protocol::drive::{Answer, Outcome, Run};
 use ptyard_tests::*;
 use tokio::time::sleep;
 
-use super::Site;
+use super::workload::{Activity, Counter, Workload};
 
 /// Between calls, so that five clients leave two cores some time for the cluster.
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// Repeats a call until it is answered, as a careful client would.
-pub async fn insist<T>(site: &Site<'_>, call: impl AsyncFn() -> Result<T>) -> T {
+pub async fn insist<T>(workload: &Workload<'_>, call: impl AsyncFn() -> Result<T>) -> T {
     let began = Instant::now();
     loop {
         let error = match within("an answer", call()).await {
             Ok(answer) => return answer,
             Err(error) => error,
         };
-        let is_expected = matches!(error.code(), None | Some(409 | 410 | 429 | 502..=504 | 507));
-        assert!(is_expected && began.elapsed() < PATIENCE, "{}: {error:?}", site.name);
-        site.count(&error.code().map_or("calls cut off".into(), |code| format!("refused with {code}")), 1);
+        match error.code() {
+            None => workload.add(Counter::Unanswered, 1),
+            Some(code @ (409 | 410 | 429 | 502..=504 | 507)) => workload.add(Counter::Refused(code), 1),
+            Some(_) => panic!("{}: {error:?}", workload.name),
+        }
+
+        assert!(began.elapsed() < PATIENCE, "{}: {error:?}", workload.name);
         sleep(2 * PAUSE).await;
     }
 }
 
-/// Ids and exit codes, until the suite stops.
-fn work<'a>(site: &'a Site, kind: &'a str) -> impl Iterator<Item = (String, i32)> + 'a {
-    let all = (1..).take_while(|_| !site.stopping.get()).map(move |n| (format!("{kind}-{n}"), n % 7));
-    all.inspect(|(id, _)| _ = site.begun.borrow_mut().insert(id.clone(), false))
+struct Task {
+    id: String,
+    exit_code: i32,
 }
 
-fn happened(site: &Site, id: &str, client: &str) {
-    site.begun.borrow_mut().insert(id.into(), true);
-    site.count(client, 1);
+/// The next piece of work of a kind, unless the suite is stopping.
+fn next_task(workload: &Workload, kind: &str, number: i32) -> Option<Task> {
+    if workload.is_stopping() {
+        return None;
+    }
+
+    let id = format!("{kind}-{number}");
+    workload.note_request(&id);
+    Some(Task { id, exit_code: number % 7 })
 }
 
-pub async fn run(site: &Site<'_>) {
-    let (shell, mut previous) = (site.client.shell(site.name), None);
-    let session_has_gone = async |id: &str| insist(site, async || shell.screen().await).await.session_id != id;
-    for (id, code) in work(site, "run") {
-        let command = format!("echo {id} >>/evidence/log; sleep 0.1; echo {id}; (exit {code})");
+fn tasks<'a>(workload: &'a Workload, kind: &'a str) -> impl Iterator<Item = Task> + 'a {
+    (1..).map_while(move |number| next_task(workload, kind, number))
+}
+
+pub async fn run(workload: &Workload<'_>) {
+    let shell = workload.client.shell(workload.name);
+    let mut previous = None;
+    for Task { id, exit_code } in tasks(workload, "run") {
+        let command = format!("echo {id} >>/evidence/log; sleep 0.1; echo {id}; (exit {exit_code})");
         let request = Run { command, id: Some(id.clone()), ..Run::default() };
-        let answer = insist(site, async || shell.run(&request).await).await;
+        let answer = insist(workload, async || shell.run(&request).await).await;
+
         if answer.status == Outcome::Lost {
             assert_eq!(answer.exit_code, None);
-            site.lost("runs");
+            workload.note_loss(Activity::Runs);
         } else {
-            assert_eq!((answer.status, answer.exit_code), (Outcome::Completed, Some(code)), "{answer:?}");
+            assert_eq!(answer.status, Outcome::Completed, "{answer:?}");
+            assert_eq!(answer.exit_code, Some(exit_code), "{answer:?}");
+
             // The output goes with its session, and a retry after that gets the exit code alone.
-            let is_excused = answer.output.is_empty() && session_has_gone(&answer.session_id).await;
+            let is_excused = answer.output.is_empty() && session_has_gone(workload, &answer).await;
             assert!(answer.output == format!("{id}\n") || is_excused, "{answer:?}");
-            happened(site, &id, "ran");
+            workload.note_success(&id, Activity::Runs);
         }
-        // A needless retry, which must run nothing and tell no other story. A full volume may not have kept the end.
-        if let Some((request, first)) = previous.replace((request, answer)) {
-            let again = insist(site, async || shell.run(&request).await).await;
-            let is_excused = again.status == Outcome::Lost && session_has_gone(&first.session_id).await;
-            assert!(
-                again.session_id == first.session_id && (again.exit_code == first.exit_code || is_excused),
-                "{first:?}, then {again:?}"
-            );
+
+        if let Some((request, first)) = &previous {
+            retry_needlessly(workload, request, first).await;
         }
+        previous = Some((request, answer));
         sleep(PAUSE).await;
     }
 }
 
-pub async fn prompt(site: &Site<'_>) {
-    let conversation = site.client.conversation(site.name);
-    for (id, _) in work(site, "prompt") {
+/// The retry must run nothing, and give the same result.
+async fn retry_needlessly(workload: &Workload<'_>, request: &Run, first: &Answer) {
+    let shell = workload.client.shell(workload.name);
+    let again = insist(workload, async || shell.run(request).await).await;
+    assert_eq!(again.session_id, first.session_id, "{first:?}, then {again:?}");
+
+    // A full volume may not have kept the end.
+    let is_excused = again.status == Outcome::Lost && session_has_gone(workload, first).await;
+    assert!(again.exit_code == first.exit_code || is_excused, "{first:?}, then {again:?}");
+}
+
+async fn session_has_gone(workload: &Workload<'_>, answer: &Answer) -> bool {
+    let shell = workload.client.shell(workload.name);
+    let screen = insist(workload, async || shell.screen().await).await;
+    screen.session_id != answer.session_id
+}
+
+pub async fn prompt(workload: &Workload<'_>) {
+    for Task { id, .. } in tasks(workload, "prompt") {
         let request = Prompt { text: format!("append /evidence/log {id}\nsplit answer to {id}"), id: Some(id.clone()) };
-        let turn = insist(site, async || {
-            conversation.prompt(&request).await?;
-            match conversation.wait(&WaitTurn { id: Some(id.clone()), timeout_ms: None }).await {
-                // A turn that could not be recorded was never sent, and a new pod does not know it.
-                Err(error) if error.code() == Some(404) && site.deaths.get() > 0 => {
-                    Err(Error::NotReady(error.to_string()))
-                }
-                turn => turn,
-            }
-        });
-        let turn = turn.await;
+        let turn = insist(workload, async || take_turn(workload, &request).await).await;
+
         match turn.stop_reason.as_deref() {
-            Some("end_turn") => {
+            Some(stop_reason::END_TURN) => {
                 assert_eq!(turn.message, Some(format!("answer to {id}")));
-                happened(site, &id, "prompted");
+                workload.note_success(&id, Activity::Prompts);
             }
-            Some("lost") => site.lost("turns"),
+            Some(stop_reason::LOST) => workload.note_loss(Activity::Prompts),
             _ => {
                 assert_has!(format!("{turn:?}"), "No space left");
-                site.count("turns failed by a full volume", 1);
+                workload.add(Counter::TurnsFailedByAFullVolume, 1);
             }
         }
         sleep(2 * PAUSE).await;
+    }
+}
+
+async fn take_turn(workload: &Workload<'_>, request: &Prompt) -> Result<Turn> {
+    let conversation = workload.client.conversation(workload.name);
+    conversation.prompt(request).await?;
+
+    match conversation.wait(&WaitTurn { id: request.id.clone(), timeout_ms: None }).await {
+        // A turn that could not be recorded was never sent, and a new pod does not know it.
+        Err(error) if error.code() == Some(404) && workload.deaths() > 0 => Err(Error::NotReady(error.to_string())),
+        turn => turn,
     }
 }
 
 /// Shells that run a command once.
-pub async fn jobs(site: &Site<'_>) {
-    let api = site.client.api::<Shell>().unwrap();
-    for (id, code) in work(site, "job") {
-        let (name, script) =
-            (format!("{}.{id}", site.name), format!("echo {id} >>/evidence/log; sleep 0.3; exit {code}"));
-        let command = Some(["sh", "-c", &script].map(String::from).into());
-        let shell = Shell::new(&name, ShellSpec { workspace: site.name.into(), command, ..ShellSpec::default() });
+pub async fn start_jobs(workload: &Workload<'_>) {
+    let api = workload.client.api::<Shell>().unwrap();
+    for Task { id, exit_code } in tasks(workload, "job") {
+        let name = format!("{}.{id}", workload.name);
+        let script = format!("echo {id} >>/evidence/log; sleep 0.3; exit {exit_code}");
+        let command = Some(vec!["sh".into(), "-c".into(), script]);
+        let shell = Shell::new(&name, ShellSpec { workspace: workload.name.into(), command, ..ShellSpec::default() });
         api.create(&Default::default(), &shell).await.unwrap();
-        let ended = |shell: Option<&Shell>| {
-            shell?
-                .status
-                .clone()
-                .filter(|status| !matches!(status.phase, None | Some(ShellPhase::Pending | ShellPhase::Running)))
-        };
-        let status = site.client.wait_for(&name, PATIENCE, ended).await.unwrap().expect("the job ends");
+
+        let status = workload.client.wait_for(&name, PATIENCE, final_status).await.unwrap().expect("the job ends");
         if status.phase == Some(ShellPhase::Lost) {
             assert_eq!(status.exit_code, None);
-            site.lost("jobs");
+            workload.note_loss(Activity::Jobs);
         } else {
-            assert_eq!((status.phase, status.exit_code), (Some(ShellPhase::Exited), Some(code)), "{status:?}");
-            happened(site, &id, "jobs");
+            assert_eq!(status.phase, Some(ShellPhase::Exited), "{status:?}");
+            assert_eq!(status.exit_code, Some(exit_code), "{status:?}");
+            workload.note_success(&id, Activity::Jobs);
         }
+
         api.delete(&name, &Default::default()).await.unwrap();
         sleep(PAUSE).await;
+    }
+}
+
+fn final_status(shell: Option<&Shell>) -> Option<ShellStatus> {
+    let status = shell?.status.as_ref()?;
+    match status.phase? {
+        ShellPhase::Pending | ShellPhase::Running => None,
+        _ => Some(status.clone()),
     }
 }

@@ -1,144 +1,196 @@
-//! The faults, and their seeded order.
+//! The faults, and their seeded order. The sleeps here are the faults' own lengths; no check depends on them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use fastrand::Rng;
 use futures::future::join_all;
 use ptyard_tests::faults::Cut;
 use ptyard_tests::*;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::Site;
-use crate::{chart, settled};
+use super::workload::{Counter, Workload};
+use crate::installation::{install, settled};
 
-/// One of these and one fault in a workspace's pod can strike at once.
+const FILLER: &str = "/workspace/filler";
+
+/// One of these and one fault in the workspaces' pods can strike at once.
 #[derive(Debug, Clone, Copy)]
-enum Control {
-    KillOperators {
-        both: bool,
-    },
+enum ControlFault {
+    KillLeader,
+    KillBothReplicas,
     /// The longest pauses outlast the leader's lease.
     PauseApiServer(Duration),
     UpgradeChart,
+    Nothing,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Pod {
+enum PodFault {
     /// The longest silent cuts outlast the link's patience.
     CutLinks(Cut, Duration),
-    FillVolumes {
-        and_kill: bool,
-    },
+    FillVolumes,
+    FillVolumesAndKillContainer,
     KillContainer,
-    Delete,
+    DeletePod,
 }
 
-/// Lets the API server go on, also after a failure.
-struct Paused;
-
-impl Drop for Paused {
-    fn drop(&mut self) {
-        let _ =
-            std::process::Command::new(repository("hack/cluster")).args(["signal", "CONT", "kube-apiserver"]).status();
-    }
+/// Every kind of fault once, in the order in which they strike.
+struct Round {
+    control: [ControlFault; 4],
+    pods: [PodFault; 4],
 }
 
-pub async fn unleash(sites: &[Site<'_>; 2], values: &Value, seed: u64, rounds: u64) {
-    let (mut random, began) = (fastrand::Rng::with_seed(seed), std::time::Instant::now());
-    let recovered = async || join_all(sites.iter().map(Site::recovered)).await;
-    recovered().await;
-    for round in 0..rounds {
-        // The first round is the short run, and its faults are brief.
-        let mut seconds = |long| Duration::from_secs(random.u64(3..=if round == 0 { 6 } else { long }));
-        let (pause, cut) = (seconds(25), seconds(35));
-        let mut control = [
-            Some(Control::KillOperators { both: random.bool() }),
-            Some(Control::PauseApiServer(pause)),
-            Some(Control::UpgradeChart),
-            None,
-        ];
-        let mut pod = [
-            Pod::CutLinks(if random.bool() { Cut::Reset } else { Cut::Silent }, cut),
-            Pod::FillVolumes { and_kill: round > 0 && random.bool() },
-            Pod::KillContainer,
-            Pod::Delete,
-        ];
+impl Round {
+    /// The first round is all that `make test` runs, and its faults are brief.
+    fn draw(random: &mut Rng, number: u64) -> Self {
+        let is_first = number == 0;
+        let pause = Duration::from_secs(random.u64(3..=if is_first { 6 } else { 25 }));
+        let outage = Duration::from_secs(random.u64(3..=if is_first { 6 } else { 35 }));
+        let kill = if random.bool() { ControlFault::KillBothReplicas } else { ControlFault::KillLeader };
+        let cut = if random.bool() { Cut::Reset } else { Cut::Silent };
+        let fill =
+            if !is_first && random.bool() { PodFault::FillVolumesAndKillContainer } else { PodFault::FillVolumes };
+
+        let mut control =
+            [kill, ControlFault::PauseApiServer(pause), ControlFault::UpgradeChart, ControlFault::Nothing];
+        let mut pods = [PodFault::CutLinks(cut, outage), fill, PodFault::KillContainer, PodFault::DeletePod];
         random.shuffle(&mut control);
-        random.shuffle(&mut pod);
-        for (control, pod) in control.into_iter().zip(pod) {
-            println!("{:4} s: {pod:?}, {control:?}", began.elapsed().as_secs());
-            let [first, second] = [(); 2].map(|()| sleep(Duration::from_millis(random.u64(0..1500))));
-            tokio::join!(async { (first.await, strike_pod(pod, sites).await) }, async {
-                if let Some(control) = control {
-                    second.await;
-                    strike_control(control, values, round).await;
-                }
-            });
-            settled().await;
-            recovered().await;
-        }
+        random.shuffle(&mut pods);
+        Self { control, pods }
     }
 }
 
-async fn strike_control(fault: Control, values: &Value, round: u64) {
-    match fault {
-        Control::KillOperators { both: true } => {
-            drop(join_all(faults::operators().await.iter().map(faults::kill)).await)
-        }
-        Control::KillOperators { both: false } => faults::kill(&settled().await).await,
-        Control::PauseApiServer(length) => {
-            let _paused = Paused;
-            program(&repository("hack/cluster"), &["signal", "STOP", "kube-apiserver"], "").await.ok();
-            sleep(length).await;
-        }
-        Control::UpgradeChart => chart::install(values, json!({"gateway": {"maxCallsPerUser": 3000 + round}})).await,
-    }
+pub struct Chaos<'a> {
+    /// Its link is cut and its volume filled, and it must lose nothing.
+    pub steady: &'a Workload<'a>,
+    /// The same, and its container and pod are killed too.
+    pub shaken: &'a Workload<'a>,
+    /// The chart's values.
+    pub values: &'a Value,
 }
 
-async fn kill(site: &Site<'_>, by_deleting: bool) {
-    let (pod, boot) = (site.pod().await, site.ns.get("Workspace", site.name).await["status"]["bootId"].take());
-    site.deaths.set(site.deaths.get() + 1);
-    if by_deleting {
-        site.ns.delete("Pod", pod["metadata"]["name"].as_str().unwrap()).await
-    } else {
-        faults::kill(&pod).await
-    }
-    site.ns.rebooted(site.name, &boot).await;
-}
+impl Chaos<'_> {
+    pub async fn strike(&self, seed: u64, rounds: u64) {
+        let mut random = Rng::with_seed(seed);
+        let began = Instant::now();
+        self.recovered().await;
 
-async fn strike_pod(fault: Pod, sites @ [_, shaken]: &[Site<'_>; 2]) {
-    let pods = async || join_all(sites.iter().map(Site::pod)).await;
-    match fault {
-        Pod::CutLinks(cut, length) => {
-            let pods = pods().await;
-            join_all(pods.iter().map(|pod| faults::cut_link(pod, Some(cut)))).await;
-            sleep(length).await;
-            join_all(pods.iter().map(|pod| faults::cut_link(pod, None))).await;
-        }
-        Pod::FillVolumes { and_kill } => {
-            join_all(sites.iter().map(fill)).await;
-            if and_kill {
-                kill(shaken, false).await;
+        for number in 0..rounds {
+            let round = Round::draw(&mut random, number);
+            for (control_fault, pod_fault) in round.control.into_iter().zip(round.pods) {
+                println!("{:4} s: {pod_fault:?}, {control_fault:?}", began.elapsed().as_secs());
+                let pod_delay = Duration::from_millis(random.u64(0..1500));
+                let control_delay = Duration::from_millis(random.u64(0..1500));
+                tokio::join!(
+                    self.strike_pods(pod_fault, pod_delay),
+                    self.strike_control(control_fault, control_delay, number)
+                );
+
+                settled().await;
+                self.recovered().await;
             }
-            pods()
-                .await
-                .iter()
-                .for_each(|pod| std::fs::remove_file(faults::path_in(pod, "/workspace/filler")).unwrap());
         }
-        Pod::KillContainer => kill(shaken, false).await,
-        Pod::Delete => kill(shaken, true).await,
+    }
+
+    async fn recovered(&self) {
+        tokio::join!(self.steady.recovered(), self.shaken.recovered());
+    }
+
+    async fn strike_control(&self, fault: ControlFault, delay: Duration, round: u64) {
+        sleep(delay).await;
+        match fault {
+            ControlFault::KillLeader => faults::kill(&settled().await).await,
+            ControlFault::KillBothReplicas => {
+                join_all(faults::operators().await.iter().map(faults::kill)).await;
+            }
+            ControlFault::PauseApiServer(length) => {
+                let _paused = PausedApiServer::new().await;
+                sleep(length).await;
+            }
+            ControlFault::UpgradeChart => {
+                install(self.values, json!({"gateway": {"maxCallsPerUser": 3000 + round}})).await;
+            }
+            ControlFault::Nothing => {}
+        }
+    }
+
+    async fn strike_pods(&self, fault: PodFault, delay: Duration) {
+        sleep(delay).await;
+        match fault {
+            PodFault::CutLinks(cut, length) => {
+                let pods = self.pods().await;
+                join_all(pods.iter().map(|pod| faults::cut_link(pod, cut))).await;
+                sleep(length).await;
+                join_all(pods.iter().map(faults::mend_link)).await;
+            }
+            PodFault::FillVolumes => {
+                tokio::join!(fill(self.steady), fill(self.shaken));
+                self.remove_fillers().await;
+            }
+            PodFault::FillVolumesAndKillContainer => {
+                tokio::join!(fill(self.steady), fill(self.shaken));
+                self.end_shaken(faults::kill).await;
+                self.remove_fillers().await;
+            }
+            PodFault::KillContainer => self.end_shaken(faults::kill).await,
+            PodFault::DeletePod => {
+                let ns = self.shaken.ns;
+                self.end_shaken(async |pod| ns.delete("Pod", pod["metadata"]["name"].as_str().unwrap()).await).await;
+            }
+        }
+    }
+
+    async fn pods(&self) -> [Value; 2] {
+        [self.steady.pod().await, self.shaken.pod().await]
+    }
+
+    /// Ends the sidecar in some way, and returns once another is ready.
+    async fn end_shaken(&self, end: impl AsyncFnOnce(&Value)) {
+        let Workload { ns, name, .. } = self.shaken;
+        let pod = self.shaken.pod().await;
+        let before = ns.status("Workspace", name).await;
+
+        self.shaken.note_death();
+        end(&pod).await;
+        ns.rebooted(name, &before["bootId"]).await;
+    }
+
+    async fn remove_fillers(&self) {
+        for pod in self.pods().await {
+            std::fs::remove_file(faults::path_in(&pod, FILLER)).unwrap();
+        }
     }
 }
 
 /// Keeps the volume full until a client has been refused for that.
-async fn fill(site: &Site<'_>) {
-    let refusals = || site.tally.borrow().get("refused with 507").copied();
-    let (path, before) = (faults::path_in(&site.pod().await, "/workspace/filler"), refusals());
+async fn fill(workload: &Workload<'_>) {
+    let path = faults::path_in(&workload.pod().await, FILLER);
+    let refusals = workload.count(Counter::Refused(507));
     let mut filler = std::fs::File::create(path).unwrap();
-    let top_up = async || {
-        let full = std::io::copy(&mut std::io::repeat(0), &mut filler).unwrap_err();
-        assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
-        (refusals() > before).then_some(())
-    };
-    eventually("a call to find the volume full", top_up).await;
+
+    eventually_true("a call to find the volume full", async || {
+        let error = std::io::copy(&mut std::io::repeat(0), &mut filler).unwrap_err();
+        assert_eq!(error.kind(), std::io::ErrorKind::StorageFull);
+        workload.count(Counter::Refused(507)) > refusals
+    })
+    .await;
+}
+
+/// Lets the API server go on when it is dropped, also after a failure.
+struct PausedApiServer;
+
+impl PausedApiServer {
+    async fn new() -> Self {
+        let paused = Self;
+        program(&repository("hack/cluster"), &["signal", "STOP", "kube-apiserver"], "").await.ok();
+        paused
+    }
+}
+
+impl Drop for PausedApiServer {
+    fn drop(&mut self) {
+        let arguments = ["signal", "CONT", "kube-apiserver"];
+        let _ = std::process::Command::new(repository("hack/cluster")).args(arguments).status();
+    }
 }

@@ -1,53 +1,93 @@
-//! The faults leave only young operators behind, so their leaks are looked for in a stretch that kills nothing.
+//! Looks for processes, descriptors and memory that are left over.
 
-use futures::future::join_all;
+use std::time::Instant;
+
 use ptyard_protocol::attach::AttachQuery;
 use ptyard_protocol::drive::Run;
 use ptyard_tests::faults::{Cut, Footprint};
 use ptyard_tests::*;
 
-use super::{Site, calls};
+use super::calls::insist;
+use super::checks::status_converges;
+use super::workload::Workload;
 
-/// Connections that may be kept for later: to two sidecars, from the API server, and to it.
+/// Each of the two replicas may keep four connections to a sidecar for its next calls.
+const SIDECAR_CONNECTIONS: usize = 2 * 4;
+/// What a sidecar's data may grow by under the faults: the rings of its three shells, and as much again for buffers.
+const SIDECAR_GROWTH_MIB: f64 = 12.0;
+
+/// Connections that any process may keep for later: to two sidecars, from the API server, and to it.
 const KEPT_CONNECTIONS: usize = 16;
 const GROWTH_MIB: f64 = 4.0;
 
-/// Clients come, work and vanish; then the link is reset under the ones that have stayed.
-async fn churn(site: &Site<'_>) {
-    let (shell, request) = (site.client.shell(site.name), Run { command: "true".into(), ..Run::default() });
-    let mut staying = Vec::new();
-    for n in 0..40 {
-        let socket = calls::insist(site, async || shell.socket(&AttachQuery::default(), false).await).await;
-        calls::insist(site, async || shell.run(&request).await).await;
-        staying.extend((n % 4 == 0).then_some(socket));
+const CONNECTIONS_PER_CHURN: u64 = 40;
+
+pub async fn faults_left_nothing_behind(workload: &Workload<'_>, before: Footprint) {
+    let pod = workload.pod().await;
+    let is_tidy = |now: &Footprint| {
+        now.processes <= before.processes && now.descriptors <= before.descriptors + SIDECAR_CONNECTIONS
+    };
+
+    // It gives up before `eventually` would, so that a failure shows the figures.
+    let began = Instant::now();
+    let after = eventually("the last connections to close", async || {
+        let now = faults::footprint(&pod);
+        (is_tidy(&now) || began.elapsed() > PATIENCE / 5).then_some(now)
+    })
+    .await;
+
+    println!("{}: from {before:?}\n  to {after:?}", workload.name);
+    assert!(is_tidy(&after));
+    assert!(after.peak_data_mib <= before.peak_data_mib + SIDECAR_GROWTH_MIB);
+}
+
+/// The faults leave only young operators behind, so their leaks are looked for in a stretch that kills nothing.
+pub async fn connections_leave_nothing_behind(workload: &Workload<'_>, rounds: u64) {
+    churn(workload).await;
+    let before = idle_footprints(workload).await;
+
+    let churns = 4 * rounds;
+    for _ in 0..churns {
+        churn(workload).await;
     }
-    let pod = site.pod().await;
-    faults::cut_link(&pod, Some(Cut::Reset)).await;
-    faults::cut_link(&pod, None).await;
+    let after = idle_footprints(workload).await;
+
+    for (before, after) in before.iter().zip(after) {
+        println!("{} connections: from {before:?}\n  to {after:?}", churns * CONNECTIONS_PER_CHURN);
+        assert!(after.descriptors <= before.descriptors + KEPT_CONNECTIONS);
+        assert_eq!(after.processes, before.processes);
+        assert!(after.peak_data_mib <= before.peak_data_mib + GROWTH_MIB);
+    }
+}
+
+/// Clients come, work and vanish; then the link is reset under the ones that have stayed.
+async fn churn(workload: &Workload<'_>) {
+    let shell = workload.client.shell(workload.name);
+    let request = Run { command: "true".into(), ..Run::default() };
+
+    let mut staying = Vec::new();
+    for number in 0..CONNECTIONS_PER_CHURN {
+        let socket = insist(workload, async || shell.socket(&AttachQuery::default(), false).await).await;
+        insist(workload, async || shell.run(&request).await).await;
+        if number % 4 == 0 {
+            staying.push(socket);
+        }
+    }
+
+    let pod = workload.pod().await;
+    faults::cut_link(&pod, Cut::Reset).await;
+    faults::mend_link(&pod).await;
 }
 
 /// Of the sidecar and both replicas, once no stream is open.
-async fn at_rest(site: &Site<'_>) -> Vec<Footprint> {
-    site.converged().await;
-    let replicas = faults::operators().await;
-    let has_no_stream = async |pod: &serde_json::Value| {
-        let metrics = format!("http://{}:8080/metrics", pod["status"]["podIP"].as_str().unwrap());
-        program("curl", &["--silent", &metrics], "").await.stdout.contains("\nptyard_streams 0\n")
-    };
-    let idle = async || join_all(replicas.iter().map(has_no_stream)).await.into_iter().all(|idle| idle).then_some(());
-    eventually("the operator to have no stream left", idle).await;
-    [site.pod().await].iter().chain(&replicas).map(faults::footprint).collect()
-}
+async fn idle_footprints(workload: &Workload<'_>) -> Vec<Footprint> {
+    status_converges(workload).await;
 
-pub async fn connections_leave_nothing_behind(site: &Site<'_>, rounds: u64) {
-    churn(site).await;
-    let before = at_rest(site).await;
-    for _ in 0..4 * rounds {
-        churn(site).await;
+    let mut pods = vec![workload.pod().await];
+    for replica in faults::operators().await {
+        let is_idle = async || faults::metrics(&replica).await.contains("\nptyard_streams 0\n");
+        eventually_true("the operator to have no stream left", is_idle).await;
+        pods.push(replica);
     }
-    for (before, after) in before.iter().zip(at_rest(site).await) {
-        println!("{} connections: from {before:?}\n  to {after:?}", 160 * rounds);
-        assert!(after.descriptors <= before.descriptors + KEPT_CONNECTIONS && after.processes == before.processes);
-        assert!(after.peak_data_mib <= before.peak_data_mib + GROWTH_MIB);
-    }
+    pods.iter().map(faults::footprint).collect()
 }

@@ -1,0 +1,13 @@
+//! Faults in pods, and looks behind the scenes of the local cluster. All of it needs root on the cluster's one node.
+
+mod audit;
+mod container;
+mod cut;
+mod footprint;
+mod operators;
+
+pub use audit::{operator_writes, operator_writes_since};
+pub use container::{kill, path_in};
+pub use cut::{Cut, cut_link, mend_link};
+pub use footprint::{Footprint, footprint, status_field};
+pub use operators::{metrics, operators};

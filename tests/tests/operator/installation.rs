@@ -1,0 +1,76 @@
+//! The one installation of the chart, which these tests take turns to disturb and must leave as they found it.
+
+use std::panic::{AssertUnwindSafe, resume_unwind};
+
+use futures::FutureExt;
+use ptyard_tests::*;
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, MutexGuard};
+
+/// Waits for its turn, and for the operator to have recovered from the last test.
+pub async fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::const_new(());
+    let turn = TURN.lock().await;
+    settled().await;
+    turn
+}
+
+/// The leader's pod, once two replicas serve, no other is leaving, one of them leads, and the API server reaches them.
+pub async fn settled() -> Value {
+    let system = Namespace::existing(SYSTEM).await;
+    let leader = eventually("two replicas and a leader", async || leader_of_two(&system).await).await;
+    eventually_true("the API server to reach the gateway", api_service_works_if_installed).await;
+    leader
+}
+
+async fn leader_of_two(system: &Namespace) -> Option<Value> {
+    let serving = faults::operators().await;
+    let all = system.list("Pod", "app.kubernetes.io/name=ptyard").await;
+    if serving.len() != 2 || all.len() != 2 {
+        return None;
+    }
+
+    let lease = system.get("Lease", "ptyard").await;
+    serving.into_iter().find(|pod| pod["metadata"]["name"] == lease["spec"]["holderIdentity"])
+}
+
+async fn api_service_works_if_installed() -> bool {
+    let installed = kubectl("get apiservice v1alpha1.connect.ptyard.dev --ignore-not-found").await;
+    if installed.code == 0 && installed.stdout.is_empty() {
+        return true;
+    }
+    kubectl(&format!("get --raw {}", ptyard_protocol::PREFIX)).await.code == 0
+}
+
+pub async fn helm(arguments: &[&str], input: &str) -> Output {
+    program("helm", &[arguments, &["--namespace", SYSTEM]].concat(), input).await
+}
+
+pub async fn await_rollout() {
+    kubectl(&format!("-n {SYSTEM} rollout status deployment/ptyard --timeout=2m")).await.ok();
+    settled().await;
+}
+
+/// Installs the chart with the local cluster's values, and `changes` on top of them.
+pub async fn install(values: &Value, changes: Value) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, values.to_string()).unwrap();
+
+    let chart = repository("charts/ptyard");
+    let values_file = file.path().to_str().unwrap();
+    let arguments = ["upgrade", "--install", "ptyard", &chart, "--force-conflicts", "-f", values_file, "-f", "-"];
+    helm(&arguments, &changes.to_string()).await.ok();
+    await_rollout().await;
+}
+
+/// Runs a test with the release's values, and puts the release back as it was, also after a failure.
+pub async fn restoring(test: impl AsyncFnOnce(&Value)) {
+    let _alone = alone().await;
+    let values = helm(&["get", "values", "ptyard", "-o", "json"], "").await.json();
+
+    let outcome = AssertUnwindSafe(test(&values)).catch_unwind().await;
+    install(&values, json!({})).await;
+    if let Err(panic) = outcome {
+        resume_unwind(panic);
+    }
+}
