@@ -20,7 +20,7 @@ die() {
 
 # Prints the calling script's opening comment, and exits.
 usage() {
-  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" >&2
+  sed -n '/^# shellcheck /d; 2,/^[^#]/s/^# \{0,1\}//p' "$0" >&2
   exit 2
 }
 
