@@ -1,11 +1,15 @@
 //! The files API and `cp`, in an image that has no tar of its own to lean on.
 
+use std::fs::{self, DirEntry};
 use std::ops::Range;
+use std::path::Path;
 
 use futures::TryStreamExt;
 use ptyard_client::{Files, WriteOptions};
 use ptyard_tests::*;
 use serde_json::{Value, json};
+
+const GIB: u64 = 1 << 30;
 
 async fn read(files: &Files, path: &str, range: Option<Range<u64>>) -> String {
     let download = files.read(path, range).await.unwrap();
@@ -88,22 +92,39 @@ async fn trees_are_copied_both_ways_with_their_modes() {
     assert_has!(ns.ptyard(&["cp", "demo:absent", &local("")]).await.exits(125).stderr, "absent");
 }
 
+/// Waits for a gibibyte to arrive in a folder, a part at a time, so that only a transfer that stalls runs out of time.
+async fn await_gibibyte_in(folder: &Path) {
+    // A draft is renamed when it is whole, and may be gone before its size is read.
+    let size = |entry: DirEntry| entry.metadata().map_or(0, |metadata| metadata.len());
+    let stored = || fs::read_dir(folder).unwrap().flatten().map(size).sum::<u64>();
+
+    for sixteenths in 1..=16 {
+        eventually_true("more of the file", async || stored() >= sixteenths * (GIB / 16)).await;
+    }
+}
+
 #[tokio::test]
 async fn a_gibibyte_passes_both_ways_in_flat_memory() {
     let ns = Namespace::with_ephemeral_workspace("large").await;
-    let folder = tempfile::tempdir().unwrap();
-    let there = format!("{}/there", folder.path().display());
-    let back = format!("{}/back", folder.path().display());
-    program("sh", &["-c", &format!("seq 200000000 | head -c 1G >{there}")], "").await.ok();
+    let pod = ns.running_pod("ws-demo").await;
+    let source = tempfile::tempdir().unwrap();
+    let there = format!("{}/there", source.path().display());
+    program("sh", &["-c", &format!("seq 200000000 | head -c {GIB} >{there}")], "").await.ok();
 
-    let mut terminal = ns.terminal(&["cp", &there, "demo:large"]);
-    terminal.shows("/1.00 GiB").await;
-    assert_eq!(terminal.exit_code().await, Some(0));
-    ns.ptyard(&["cp", "demo:large", &back]).await.ok();
+    let mut upload = ns.terminal(&["cp", &there, "demo:large"]);
+    upload.shows("/1.00 GiB").await;
+    await_gibibyte_in(faults::path_in(&pod, "/workspace").as_ref()).await;
+    assert_eq!(upload.exit_code().await, Some(0));
+
+    let destination = tempfile::tempdir().unwrap();
+    let back = format!("{}/back", destination.path().display());
+    let mut download = ns.terminal(&["cp", "demo:large", &back]);
+    await_gibibyte_in(destination.path()).await;
+    assert_eq!(download.exit_code().await, Some(0));
     program("cmp", &[&there, &back], "").await.ok();
 
     let peak = |pod: &Value| faults::footprint(pod).peak_data_mib as u64;
-    let sidecar = peak(&ns.running_pod("ws-demo").await);
+    let sidecar = peak(&pod);
     let gateway = faults::operators().await.iter().map(peak).max().unwrap();
     println!("peak MiB: sidecar {sidecar}, operator {gateway}");
     assert!(sidecar < 16 && gateway < 150, "sidecar {sidecar} MiB, operator {gateway} MiB");

@@ -39,7 +39,13 @@ async fn three_agents_push_their_commits_and_nothing_drifts() {
     std::fs::write(overlay.path().join("kustomization.yaml"), kustomization(&remote).await.to_string()).unwrap();
 
     ns.kubectl(&format!("apply -k {folder}")).await.ok();
-    ns.kubectl("wait --for=condition=Complete agentsessions --all --timeout=140s").await.ok();
+    // Three agents start slowly side by side, so each stage gets a wait of its own.
+    for task in TASKS {
+        ns.when("Workspace", task, "Ready").await;
+        ns.until_status("Workspace", task, |status| status["agent"]["phase"] == "Running").await;
+        ns.when("AgentSession", task, "Complete").await;
+    }
+    ns.kubectl("wait --for=condition=Complete agentsessions --all --timeout=2m").await.ok();
 
     for task in TASKS {
         let commit = remote.git(&format!("show --name-only --format=%an:%s {task}")).await;
