@@ -447,7 +447,7 @@ impl Conversation {
     pub(crate) fn agent_gone(&mut self, loss: &Loss, now: Time, out: &mut Outbox) {
         let waiters_fail = match loss.waiters {
             Waiters::AllFail => true,
-            Waiters::OpeningFail => self.session.is_opening(),
+            Waiters::PreparingFail => self.session.is_opening() || self.preflight.is_checking(),
             Waiters::AllRetry => false,
         };
         if waiters_fail {

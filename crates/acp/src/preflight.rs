@@ -54,13 +54,17 @@ impl Preflight {
         matches!(self.state, State::ResolvingDirectory | State::Checking { .. } | State::Passed { .. })
     }
 
+    pub fn is_checking(&self) -> bool {
+        matches!(self.state, State::Checking { .. })
+    }
+
     /// Starts it, unless it has been started.
     pub fn begin(&mut self, working_dir: Option<&str>, out: &mut Outbox) -> Result<(), Failure> {
         if !matches!(self.state, State::Idle) {
             return Ok(());
         }
         if self.attempts >= ATTEMPTS {
-            return Err(cannot_check("it keeps changing, or opencode keeps ending"));
+            return Err(cannot_check("it keeps changing"));
         }
         self.state = State::ResolvingDirectory;
         out.push_for(&self.conversation, ConversationEffect::ResolveDirectory(working_dir.map(String::from)));
@@ -113,7 +117,7 @@ impl Preflight {
     /// there is never more than one.
     pub fn finish(&mut self) {
         self.attempts = 0;
-        if !matches!(self.state, State::Checking { .. }) {
+        if !self.is_checking() {
             self.state = State::Idle;
         }
     }

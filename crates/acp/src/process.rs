@@ -64,8 +64,8 @@ pub(crate) struct Loss {
 pub(crate) enum Waiters {
     /// It never got ready, and another start would go the same way.
     AllFail,
-    /// Those whose session was being opened fail. The others get the next process.
-    OpeningFail,
+    /// Those for whom it was being checked, or was opening a session, fail. The others get the next process.
+    PreparingFail,
     /// The next process has other settings, so it may do what this one did not.
     AllRetry,
 }
@@ -305,7 +305,7 @@ impl Process {
 
         let waiters = match dismissal {
             Some(Dismissal::NewSettings | Dismissal::OwnRules) => Waiters::AllRetry,
-            _ if was_ready => Waiters::OpeningFail,
+            _ if was_ready => Waiters::PreparingFail,
             Some(Dismissal::Stopped) => Waiters::AllFail,
             _ if is_outdated => Waiters::AllRetry,
             _ => Waiters::AllFail,

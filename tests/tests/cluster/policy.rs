@@ -37,13 +37,15 @@ async fn no_source_of_configuration_lets_a_denied_command_run() {
     let mut spec = agents::opencode(json!({"default": "Allow", "execute": "Deny"})).await;
     spec["agent"]["config"]["tools"] = json!({"bash": false});
     spec["agent"]["config"]["agent"]["build"] = json!({"permission": {"bash": "allow"}});
+    spec["agent"]["config"]["agent"]["summary"] = json!({"permission": {"bash": "allow"}});
     spec["agent"]["projectConfig"] = json!(true);
     let variable = json!({"name": "OPENCODE_PERMISSION", "value": r#"{"bash": "allow", "ba*": "allow"}"#});
     spec["env"].as_array_mut().unwrap().push(variable);
     let ns = Namespace::with_workspace("denied", spec).await;
     start_conversation(&ns, "demo", None).await;
 
-    answer(&ns, "demo", "bash touch ran\ntask general bash touch ran\nwrite allowed yes").await;
+    answer(&ns, "demo", "bash touch ran\ntask general bash touch ran\ntask summary bash touch ran\nwrite allowed yes")
+        .await;
     assert_eq!(ns.run("demo", "echo *").await, "allowed\n");
 
     // A repository brings an agent of its own, and the home directory uses the section that opencode applies last.
@@ -114,6 +116,21 @@ async fn a_model_with_no_key_fails_the_turn_and_no_other_provider_gets_the_promp
 
     change_config(json!({"model": null, "provider": null})).await;
     assert_has!(ns.ptyard(&["prompt", "demo", "say hello"]).await.exits(1).stderr, "no model is configured");
+}
+
+#[tokio::test]
+async fn a_git_token_chooses_no_provider_and_a_broken_configuration_shows_no_key() {
+    let mut spec = agents::opencode(json!({})).await;
+    spec["agent"] = json!({"projectConfig": true});
+    spec["env"].as_array_mut().unwrap().push(json!({"name": "GITHUB_TOKEN", "value": "for-git-only"}));
+    let ns = Namespace::with_workspace("ambient", spec).await;
+    assert_has!(ns.ptyard(&["prompt", "demo", "say hello"]).await.exits(1).stderr, "could pick one from github-");
+
+    write_file(&ns, "app/opencode.json", r#"{"username": "{env:GITHUB_TOKEN}" "share": "disabled"}"#).await;
+    start_conversation(&ns, "demo/app", Some("app")).await;
+    let refused = ns.ptyard(&["prompt", "demo/app", "say hello"]).await.exits(1).stderr;
+    assert_has!(refused, "/workspace/app/opencode.json");
+    assert!(!refused.contains("for-git-only"), "{refused}");
 }
 
 #[tokio::test]

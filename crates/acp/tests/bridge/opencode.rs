@@ -48,11 +48,7 @@ fn the_verdicts_decide_whether_the_turn_runs() {
         (vec![restart()], 2, String::new()),
         (vec![Err("no server".into())], 1, format!("{cannot_check}: no server")),
         (vec![restart(), Err("no server".into())], 2, format!("{cannot_check}: no server")),
-        (
-            vec![restart(), restart(), restart(), restart()],
-            5,
-            format!("{cannot_check}: it keeps changing, or opencode keeps ending"),
-        ),
+        (vec![restart(), restart(), restart(), restart()], 5, format!("{cannot_check}: it keeps changing")),
     ];
     for (verdicts, launches, ending) in cases {
         let mut sim = opencode();
@@ -83,16 +79,18 @@ fn a_restart_for_its_own_rules_waits_for_turns_that_are_running_or_about_to() {
 }
 
 #[test]
-fn the_verdict_on_one_process_does_not_count_for_the_next() {
+fn its_end_during_the_check_fails_the_turn_and_the_verdict_does_not_count_for_the_next_process() {
     let mut sim = opencode();
     sim.delayed = vec![Step::Check];
     sim.prompt("a", "one");
     sim.exit(1);
+    assert_eq!(sim.ending("a", "one"), "error: the agent exited with code 1");
 
+    sim.prompt("a", "two");
     sim.complete_oldest();
     assert!(sim.prompted().is_empty());
     sim.complete_oldest();
-    assert_eq!(sim.prompted(), ["one"]);
+    assert_eq!(sim.prompted(), ["two"]);
 }
 
 #[test]

@@ -14,14 +14,13 @@ use hyper_util::rt::TokioIo;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rustix::process::Pid;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::net::TcpStream;
 
 use crate::process::inspect;
 
 pub const USER: &str = "opencode";
 const ANSWER_BYTES: usize = 8 << 20;
-/// How much of a refusal is quoted.
-const QUOTED_BYTES: usize = 500;
 /// The first call for a directory makes opencode load it, which may install plugins.
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// A socket's state in `/proc/net/tcp`.
@@ -63,10 +62,19 @@ impl Server {
         let body = Limited::new(response.into_body(), ANSWER_BYTES).collect().await.map_err(io::Error::other)?;
         let body = body.to_bytes();
         if !status.is_success() {
-            let quoted = String::from_utf8_lossy(&body[..body.len().min(QUOTED_BYTES)]);
-            return Err(io::Error::other(format!("it answered {status}: {quoted}")));
+            return Err(io::Error::other(describe_refusal(status, &body)));
         }
         Ok(body)
+    }
+}
+
+/// Names the error and its file. The rest may quote a configuration with the keys filled in.
+fn describe_refusal(status: http::StatusCode, body: &[u8]) -> String {
+    let error: Value = serde_json::from_slice(body).unwrap_or_default();
+    match (error["name"].as_str(), error["data"]["path"].as_str()) {
+        (Some(name), Some(path)) => format!("{name} in {path}; `opencode debug config` in a shell shows the details"),
+        (Some(name), None) => format!("it answered {status}: {name}"),
+        _ => format!("it answered {status}"),
     }
 }
 

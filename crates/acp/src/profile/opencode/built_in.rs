@@ -34,14 +34,19 @@ pub fn agents() -> Vec<Agent> {
         explore.push(Rule::new(tool, "*", Allow));
     }
 
+    let no_tools = vec![Rule::new("*", "*", Deny)];
+
     vec![
         agent("build", Role::Primary, build),
+        agent("compaction", Role::Primary, no_tools.clone()),
         agent("explore", Role::Subagent, explore),
         agent("general", Role::Subagent, general),
         agent("plan", Role::Primary, plan),
+        agent("summary", Role::Primary, no_tools.clone()),
+        agent("title", Role::Primary, no_tools),
     ]
 }
 
 fn agent(name: &str, role: Role, rules: Vec<Rule>) -> Agent {
-    Agent { name: name.into(), role, native: Some(true), hidden: None, rules: [common_rules(), rules].concat() }
+    Agent { name: name.into(), role, rules: [common_rules(), rules].concat() }
 }

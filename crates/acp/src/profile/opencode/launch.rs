@@ -114,17 +114,19 @@ impl Launch {
     }
 
     pub fn judge(&self, effective: &Effective) -> Verdict {
-        let agents: Vec<&Agent> = effective.agents.iter().filter(|agent| agent.has_tools()).collect();
         let modes = effective.config["mode"].as_object().into_iter().flat_map(Map::keys);
         let own = OwnConfig {
-            agents: agents.iter().map(|agent| permissions::without_ours(agent)).collect(),
+            agents: effective.agents.iter().map(permissions::without_ours).collect(),
             modes: modes.cloned().collect(),
             names_hosted_provider: providers::names_hosted(&effective.config),
         };
 
-        let mut is_wrong = own.names_hosted_provider && !self.uses_hosted_provider;
+        let lacks_hosted = own.names_hosted_provider && !self.uses_hosted_provider;
+        let has_another_directorys_hosted = self.own.names_hosted_provider && !own.names_hosted_provider;
+        let mut is_wrong = lacks_hosted || has_another_directorys_hosted;
         let mut looser = None;
-        for agent in agents {
+        // Hidden agents too: the `task` tool runs any agent by name.
+        for agent in &effective.agents {
             for deviation in permissions::deviations(&self.settings, agent) {
                 if deviation.is_looser {
                     is_wrong = true;

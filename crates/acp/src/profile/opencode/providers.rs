@@ -38,6 +38,8 @@ pub struct Providers {
 #[derive(Debug, Deserialize)]
 struct Provider {
     id: String,
+    /// The variables that turn it on.
+    env: Vec<String>,
     models: BTreeMap<String, IgnoredAny>,
 }
 
@@ -45,6 +47,8 @@ struct Provider {
 pub enum ProviderProblem {
     #[error("no model is configured: set spec.agent.config.model, and put its provider's key in spec.env")]
     NoModel,
+    #[error("no model is configured, and opencode could pick one from {provider}: set spec.agent.config.model")]
+    Unchosen { provider: String },
     #[error("the model {model} has no key: set {} in spec.env", key_variable(provider))]
     NoKey { model: String, provider: String },
     #[error(
@@ -104,14 +108,29 @@ impl Providers {
         self.providers.iter().find(|provider| provider.id == id)
     }
 
+    /// opencode then picks among all providers. Some are turned on by credentials that were given for something else,
+    /// such as `GITHUB_TOKEN` or an AWS role.
+    fn check_without_model(&self, config: &Value) -> Result<(), ProviderProblem> {
+        if self.providers.is_empty() {
+            return Err(ProviderProblem::NoModel);
+        }
+        for Provider { id, env, .. } in &self.providers {
+            let is_named = config["provider"].get(id).is_some() || lists(&config["enabled_providers"], id);
+            let takes_only_api_keys = !env.is_empty() && env.iter().all(|name| name.ends_with("_API_KEY"));
+            if !is_named && !takes_only_api_keys {
+                return Err(ProviderProblem::Unchosen { provider: id.clone() });
+            }
+        }
+        Ok(())
+    }
+
     /// Fails unless a prompt would go where the user chose. `config` is the effective configuration.
     pub(super) fn check(&self, config: &Value, hosted_is_chosen: bool) -> Result<(), ProviderProblem> {
         if !hosted_is_chosen && self.get(HOSTED).is_some() {
             return Err(ProviderProblem::Hosted);
         }
         let Some(model) = config["model"].as_str().filter(|model| !model.is_empty()) else {
-            // Every provider that is left was configured or has a key.
-            return if self.providers.is_empty() { Err(ProviderProblem::NoModel) } else { Ok(()) };
+            return self.check_without_model(config);
         };
         let Some((provider, name)) = model.split_once('/') else {
             return Err(ProviderProblem::UnknownModel { model: model.into() });

@@ -42,17 +42,8 @@ pub struct Agent {
     pub name: String,
     #[serde(rename = "mode")]
     pub role: Role,
-    pub native: Option<bool>,
-    pub hidden: Option<bool>,
     #[serde(rename = "permission")]
     pub rules: Vec<Rule>,
-}
-
-impl Agent {
-    /// The built-in hidden agents write titles and summaries, and are offered no tools.
-    pub fn has_tools(&self) -> bool {
-        self.native != Some(true) || self.hidden != Some(true)
-    }
 }
 
 pub fn is_glob(text: &str) -> bool {

@@ -59,7 +59,7 @@ impl Sources {
         for name in config["agent"].as_object().unwrap().keys() {
             if agents.iter().all(|agent| agent.name != *name) {
                 let rules = built_in::common_rules();
-                agents.push(Agent { name: name.clone(), role: Role::All, native: None, hidden: None, rules });
+                agents.push(Agent { name: name.clone(), role: Role::All, rules });
             }
         }
         for agent in &mut agents {
@@ -71,7 +71,11 @@ impl Sources {
 }
 
 fn providers(ids: &[&str]) -> Providers {
-    let list: Vec<Value> = ids.iter().map(|id| json!({"id": id, "models": {"m": {}}})).collect();
+    let provider = |id: &&str| {
+        let variable = if *id == "github-copilot" { "GITHUB_TOKEN" } else { "SOME_API_KEY" };
+        json!({"id": id, "env": [variable], "models": {"m": {}}})
+    };
+    let list: Vec<Value> = ids.iter().map(provider).collect();
     serde_json::from_value(json!({"providers": list})).unwrap()
 }
 
@@ -123,6 +127,7 @@ fn with_no_other_configuration_one_start_gives_the_stricter_of_the_policy_and_th
         (json!({"default": "Allow"}), "general read .env", Deny),
         (json!({"default": "Allow"}), "explore edit a.txt", Deny),
         (json!({"default": "Allow", "execute": "Deny"}), "explore bash ls", Deny),
+        (json!({"default": "Allow"}), "summary bash ls", Deny),
         (json!({"default": "Deny"}), "build some_mcp_tool x", Deny),
     ];
     for (permissions, call, expected) in cases {
@@ -225,11 +230,22 @@ fn the_hosted_provider_is_there_only_for_those_who_name_it_or_have_its_key() {
 }
 
 #[test]
+fn the_hosted_provider_does_not_stay_for_a_directory_that_does_not_name_it() {
+    let own = OwnConfig { names_hosted_provider: true, ..OwnConfig::default() };
+    let launch = Launch::new(settings(json!({}), json!({})), own, |_| None);
+    let elsewhere = Sources::before(json!({})).run(&launch);
+    assert_eq!(launch.judge(&elsewhere), Verdict::Restart(OwnConfig::default()));
+}
+
+#[test]
 fn a_prompt_goes_only_where_the_user_chose() {
     let cases = [
         (json!({"model": "anthropic/m"}), vec!["anthropic"], None),
         (json!({}), vec!["openai"], None),
         (json!({}), vec![], Some("no model is configured")),
+        (json!({}), vec!["openai", "github-copilot"], Some("could pick one from github-copilot")),
+        (json!({"enabled_providers": ["github-copilot"]}), vec!["github-copilot"], None),
+        (json!({"model": "openai/m"}), vec!["openai", "github-copilot"], None),
         (json!({}), vec!["opencode"], Some("hosted provider")),
         (json!({"model": "anthropic/m"}), vec![], Some("set ANTHROPIC_API_KEY")),
         (json!({"model": "anthropic/m"}), vec!["openai"], Some("set ANTHROPIC_API_KEY")),
