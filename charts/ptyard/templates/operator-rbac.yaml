@@ -46,10 +46,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]
-  # Listing finds out why a pod or a claim is stuck.
+  # Listing finds out why a pod or a claim is stuck. A replica of the first release creates its Events here, and may
+  # still be the leader during an upgrade.
   - apiGroups: [""]
     resources: [events]
-    verbs: [list]
+    verbs: [create, list]
   # Patching counts a repeat in the first Event.
   - apiGroups: [events.k8s.io]
     resources: [events]

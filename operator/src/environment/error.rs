@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kube::core::Status;
+use kube::core::response::reason;
 use ptyard_cluster::{describe, explain};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -37,7 +38,7 @@ impl Refusal {
         match status.code {
             // Kubernetes marks a quota's refusal in no other way than by these words.
             403 if status.message.contains("exceeded quota") => Some(Self::Quota),
-            403 => Some(Self::Forbidden),
+            403 | 404 | 409 => Some(Self::Forbidden),
             400 | 413 | 422 => Some(Self::Invalid),
             _ => None,
         }
@@ -53,7 +54,8 @@ impl Error {
 impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
         if let kube::Error::Api(status) = &error {
-            if status.is_conflict() || status.is_already_exists() || status.is_not_found() {
+            // By the reason and not the code, which an admission webhook may choose for its refusal.
+            if [reason::CONFLICT, reason::ALREADY_EXISTS, reason::NOT_FOUND].contains(&status.reason.as_str()) {
                 return Self::Stale;
             }
             if let Some(refusal) = Refusal::of(status) {

@@ -171,8 +171,8 @@ impl<E: Environment> PoolReconciler<E> {
         let Some(addition) = &plan.addition else { return };
 
         self.unfinished = match self.executor.run(&addition.step).await {
-            Outcome::Failed => Some(addition.pod.clone()),
-            Outcome::Done(_) | Outcome::Stale => None,
+            Outcome::Failed | Outcome::Stale => Some(addition.pod.clone()),
+            Outcome::Done(_) => None,
         };
     }
 }

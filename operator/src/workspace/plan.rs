@@ -66,6 +66,16 @@ pub struct ChildUpdate {
     pub ended_turns: Option<EndedTurns>,
 }
 
+impl ChildUpdate {
+    pub fn starts_work(&self) -> bool {
+        match &self.order {
+            Some(Order::Start(_)) => true,
+            Some(Order::Converse(conversation)) => conversation.prompt.is_some(),
+            _ => false,
+        }
+    }
+}
+
 pub struct EndedTurns {
     pub count: u32,
     pub last_reason: StopReason,

@@ -128,19 +128,19 @@ impl<E: Environment> WorkspaceReconciler<E> {
         }
 
         self.send(plan.connection, &plan.settings);
-        let all_stored = self.update_children(&plan.children, plan.connection).await;
+        let work_was_sent = self.update_children(&plan.children, plan.connection).await;
         self.send(plan.connection, &plan.forget);
 
         // A write that seemed to fail may have named a session, whose start a sleeping sidecar would refuse.
         if let Some(offer) = &plan.sleep
-            && all_stored
+            && work_was_sent
         {
             self.memory.sleep_question = Some(offer.question);
             self.send(plan.connection, [&offer.order()]);
         }
     }
 
-    /// Says whether every child's status is stored. One that cannot be written holds up no other.
+    /// Says whether all new work was sent. A child whose status cannot be written holds up no other.
     async fn update_children(&mut self, updates: &[ChildUpdate], connection: Option<ConnectionId>) -> bool {
         let stored = join_all(updates.iter().map(|update| self.update_child(update, connection))).await;
 
@@ -150,7 +150,7 @@ impl<E: Environment> WorkspaceReconciler<E> {
                 self.memory.note_write_to(update.uid.clone(), now);
             }
         }
-        stored.into_iter().all(|is_stored| is_stored)
+        updates.iter().zip(stored).all(|(update, is_stored)| is_stored || !update.starts_work())
     }
 
     /// Says whether the child's status is stored.

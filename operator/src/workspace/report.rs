@@ -67,7 +67,8 @@ impl Draft {
         Report { status, transition: Event::transition(workspace, before, &verdict), termination, verdict }
     }
 
-    /// A failed step takes the place of good news, and changes no phase: the pod may be working well.
+    /// A failed step takes the place of good news, and is added to bad news. It changes no phase: the pod may be
+    /// working well.
     fn summarize(&self, default_shell: &DefaultShell, failure: Option<Verdict>) -> Summary {
         let summary = match &self.summary {
             Some(summary) => summary.clone(),
@@ -78,6 +79,10 @@ impl Draft {
             Some(verdict) if !summary.verdict.warning => {
                 let phase = if self.summary.is_some() { summary.phase } else { WorkspacePhase::Running };
                 Summary { phase, verdict }
+            }
+            Some(failure) if failure != summary.verdict => {
+                let message = format!("{}; also, {}", summary.verdict.message, failure.message);
+                Summary { verdict: Verdict { message, ..summary.verdict }, ..summary }
             }
             _ => summary,
         }

@@ -9,9 +9,11 @@ use crate::simulation::cluster::AdmissionRule;
 use crate::simulation::world::World;
 
 /// The ways in which a write is turned down, and the reason that each is given.
-const ANSWERS: [(u16, &str, Reason); 4] = [
+const ANSWERS: [(u16, &str, Reason); 6] = [
     (403, "exceeded quota: none", Reason::QuotaExceeded),
     (403, "denied by policy", Reason::Forbidden),
+    (404, "a webhook knows no such team", Reason::Forbidden),
+    (409, "a webhook sees a conflict", Reason::Forbidden),
     (422, "the value is not valid", Reason::Invalid),
     (500, "failed calling webhook", Reason::RequestFailed),
 ];
@@ -250,4 +252,45 @@ fn a_status_that_cannot_be_written_is_still_an_event() {
 
     assert_eq!(world.events("demo", &Reason::Forbidden), ["cannot write the status: denied"]);
     assert_eq!(world.pods().len(), 1);
+}
+
+#[test]
+fn an_expired_workspace_stays_until_it_has_let_go_of_a_volume_that_is_to_be_retained() {
+    let mut world = World::with_workspace(json!({"storage": {"whenDeleted": "Delete"}}));
+    let claims = world.claims();
+    let rule = AdmissionRule { applies: |write| patches(write, Kind::Claim), code: 403, message: "denied" };
+    world.cluster().rules.push(rule);
+
+    world.edit(json!({"storage": {"whenDeleted": "Retain"}, "ttl": "1s", "ttlAction": "Delete"}));
+    world.run_for(60);
+    assert_eq!(count_writes(&world, |write| deletes(write, Kind::Workspace)), 0);
+
+    world.cluster().rules.clear();
+    world.run_for(60);
+    assert_eq!(count_writes(&world, |write| deletes(write, Kind::Workspace)), 1);
+    assert_eq!(world.claims(), claims);
+}
+
+#[test]
+fn a_running_shell_whose_status_is_refused_does_not_keep_its_workspace_awake() {
+    let mut world = World::with_workspace(json!({"idleTimeout": "1m"}));
+    let is_shells_status = |write: &Write| write.target.kind == Kind::Shell;
+    world.cluster().rules.push(AdmissionRule { applies: is_shells_status, code: 403, message: "denied" });
+    world.patch(Kind::Shell, "demo", json!({"status": {"observedGeneration": 0}}));
+
+    world.run_for(120);
+    assert_eq!(world.status("demo").phase, Some(WorkspacePhase::Sleeping));
+}
+
+#[test]
+fn a_refusal_shows_beside_other_trouble() {
+    let mut world = World::new();
+    let no_pods = AdmissionRule { applies: |write| creates(write, Kind::Pod), code: 403, message: "no pods" };
+    let no_shells = AdmissionRule { applies: |write| creates(write, Kind::Shell), code: 403, message: "no shells" };
+    world.cluster().rules.extend([no_pods, no_shells]);
+    world.create(Kind::Workspace, "demo", json!({}));
+    world.run_for(5);
+
+    let message = world.ready(Kind::Workspace, "demo").message;
+    assert!(message.contains("no pods") && message.contains("no shells"), "{message}");
 }

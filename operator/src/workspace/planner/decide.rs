@@ -109,7 +109,9 @@ fn whole_plan(
     if observed.usable_sidecar().is_none() {
         timer.within(lifecycle::until_expiry(observed, &status));
     }
-    if goal == Goal::Expire && observed.resolved().is_some_and(|resolved| resolved.is_deleted_on_expiry()) {
+    let is_deleted = goal == Goal::Expire && observed.resolved().is_some_and(|it| it.is_deleted_on_expiry());
+    // A claim goes with its owner, so one that is to be retained must be let go of first.
+    if is_deleted && volume::have_their_owners(observed, status.volume_claim.as_deref()) {
         deletions.push(Step::new(Purpose::DeleteWorkspace, Write::delete(&*observed.workspace)));
     }
 

@@ -103,7 +103,7 @@ pub fn tend(observed: &Observed, goal: Goal, in_use: Option<&str>) -> ClaimsPlan
     let mut plan = ClaimsPlan { in_use: in_use.map(String::from), ..ClaimsPlan::default() };
     let Some(resolved) = observed.resolved() else { return plan };
     let size = managed_size(resolved);
-    let goes_with_workspace = size.is_some() && resolved.deletes_volume();
+    let goes_with_workspace = goes_with_workspace(resolved);
 
     for claim in observed.claims.iter().filter(|claim| !is_deleting(&***claim)) {
         let is_in_use = claim.metadata.name.as_deref() == in_use;
@@ -124,6 +124,19 @@ pub fn tend(observed: &Observed, goal: Goal, in_use: Option<&str>) -> ClaimsPlan
         plan.in_use = None;
     }
     plan
+}
+
+/// Whether deleting the Workspace now would take the claims that the spec says it should, and no other.
+pub fn have_their_owners(observed: &Observed, in_use: Option<&str>) -> bool {
+    let goes_with_workspace = observed.resolved().is_some_and(goes_with_workspace);
+    observed.claims.iter().filter(|claim| !is_deleting(&***claim)).all(|claim| {
+        let should_be_owned = goes_with_workspace && claim.metadata.name.as_deref() == in_use;
+        should_be_owned == is_owned_by(&**claim, &*observed.workspace)
+    })
+}
+
+fn goes_with_workspace(resolved: &Resolved) -> bool {
+    managed_size(resolved).is_some() && resolved.deletes_volume()
 }
 
 fn managed_size(resolved: &Resolved) -> Option<Quantity> {
