@@ -127,7 +127,7 @@ async fn a_run_that_a_crash_cut_short_is_lost_and_not_repeated() {
     let command = "echo ran >>log; echo waiting; read line";
     let started = client.post(Operation::ShellRun, "main", json!({"id": "once", "command": command, "timeoutMs": 0}));
     assert_eq!(started.await.json::<Answer>().status, Outcome::Running);
-    viewer.read_until("waiting").await;
+    viewer.read_until("waiting\r\n").await;
 
     pod.crash();
     let _link = start_shell(&pod, "session-2").await;

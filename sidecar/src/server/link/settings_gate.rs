@@ -15,7 +15,7 @@ const HELD_BYTES: usize = limits::ORDER;
 #[error("more than {HELD_BYTES} bytes of orders came before the settings")]
 pub struct TooManyOrders;
 
-/// What the sidecar had been given when a link opened.
+/// What the sidecar has been given so far, on this link or an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EarlierSettings {
     NoneOrPool,
@@ -69,6 +69,9 @@ impl SettingsGate {
         if !is_stand_in || self.earlier == EarlierSettings::NoneOrPool {
             ready.insert(0, Order::Configure(settings));
         }
+        if !is_stand_in {
+            self.earlier = EarlierSettings::Workspace;
+        }
         ready
     }
 }
@@ -102,6 +105,7 @@ mod tests {
             (NoneOrPool, "start renew pool", "renew pool"),
             (NoneOrPool, "pool start settings pool", "pool settings start"),
             (NoneOrPool, "start stand-in", "stand-in start"),
+            (NoneOrPool, "settings stand-in", "settings"),
             (Workspace, "start", ""),
             (Workspace, "start pool", ""),
             (Workspace, "start settings", "settings start"),
