@@ -42,7 +42,7 @@ enum Access {
 }
 
 impl Access {
-    /// The size to ask for. A viewer has no say in it.
+    /// The size to ask for. A read-only client has no say in it.
     fn size(self) -> Option<Size> {
         match self {
             Self::ReadWrite => tty::size(),
@@ -65,7 +65,7 @@ pub async fn run(client: &Client, args: AttachArgs) -> Result<Exit> {
     report(&args.target, outcome)
 }
 
-/// A writer creates the Shell if it is missing. A viewer does not.
+/// A client that may type creates the Shell if it is missing. A read-only one does not.
 async fn connect(client: &Client, target: &Target, access: Access) -> ptyard_client::Result<Attachment> {
     let options = AttachOptions { read_only: access == Access::ReadOnly, size: access.size() };
 

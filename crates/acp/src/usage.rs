@@ -31,12 +31,25 @@ pub fn between(before: Usage, after: Usage) -> Usage {
 
 /// The tokens in an answer to `session/prompt`.
 pub fn of_response(response: &Value) -> Usage {
-    let Ok(reported) = schema::Usage::deserialize(&response["usage"]) else { return UNKNOWN };
+    let Ok(reported) = schema::Usage::deserialize(&response["usage"]) else {
+        return of_incomplete_count(&response["usage"]);
+    };
     Usage {
         input_tokens: reported.input_tokens,
         output_tokens: reported.output_tokens,
         total_tokens: reported.total_tokens,
         ..Usage::default()
+    }
+}
+
+/// ACP requires all three counts. Of an agent that gives fewer, those are kept.
+fn of_incomplete_count(usage: &Value) -> Usage {
+    let count = |name: &str| usage[name].as_u64().unwrap_or(0);
+    Usage {
+        input_tokens: count("inputTokens"),
+        output_tokens: count("outputTokens"),
+        total_tokens: count("totalTokens"),
+        ..UNKNOWN
     }
 }
 
@@ -85,8 +98,9 @@ mod tests {
         assert_eq!(json!(total), json!({"inputTokens": 3, "outputTokens": 2, "totalTokens": 5}));
 
         add(&mut total, of_response(&json!({"stopReason": "end_turn"})));
+        add(&mut total, of_response(&json!({"usage": {"totalTokens": 1}})));
         add(&mut total, of_response(&counted));
-        assert_eq!(json!(total), json!({"inputTokens": 6, "outputTokens": 4, "totalTokens": 10, "partial": true}));
+        assert_eq!(json!(total), json!({"inputTokens": 6, "outputTokens": 4, "totalTokens": 11, "partial": true}));
     }
 
     #[test]
