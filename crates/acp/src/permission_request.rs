@@ -3,7 +3,7 @@
 use agent_client_protocol_schema::v1::{PermissionOptionKind, ToolKind};
 use ptyard_protocol::agent::{Permission, PermissionOption};
 use ptyard_protocol::link::Policy;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::json;
 use crate::time::Time;
@@ -33,7 +33,8 @@ pub(crate) enum Verdict {
 impl PermissionRequest {
     /// Reads the parameters of `session/request_permission`.
     pub fn parse(id: String, mut params: Value, calls: &ToolCalls, now: Time) -> Self {
-        let tool_call = json::take(&mut params, "toolCall");
+        let mut tool_call = json::take(&mut params, "toolCall");
+        name_the_file(&mut tool_call, calls);
         let kind = kind_of(&tool_call, calls);
 
         let mut offered = match json::take(&mut params, "options") {
@@ -81,6 +82,16 @@ impl PermissionRequest {
     }
 }
 
+/// opencode asks to read a file without saying which, so the person who decides is told from the call's updates.
+fn name_the_file(tool_call: &mut Value, calls: &ToolCalls) {
+    let path = tool_call["toolCallId"].as_str().and_then(|id| calls.path(id));
+    if let Some(path) = path
+        && tool_call["locations"][0].is_null()
+    {
+        json::set(tool_call, "locations", json!([{"path": path}]));
+    }
+}
+
 /// A request may leave the kind to the tool call's earlier updates. If they give none either, ACP says it is `other`.
 fn kind_of(tool_call: &Value, calls: &ToolCalls) -> Option<ToolKind> {
     if !tool_call.is_object() {
@@ -102,5 +113,17 @@ fn drop_always(options: &mut Vec<Value>) {
         if options.iter().any(|option| kind(option) == Some(once)) {
             options.retain(|option| kind(option) != Some(always));
         }
+    }
+}
+
+#[test]
+fn a_request_that_names_no_file_gets_the_one_that_its_call_named() {
+    let mut calls = ToolCalls::default();
+    calls.updated(&json!({"toolCallId": "a", "locations": [{"path": "/workspace/.env"}]}));
+
+    for (locations, expected) in [(json!([]), "/workspace/.env"), (json!([{"path": "/etc"}]), "/etc")] {
+        let mut tool_call = json!({"toolCallId": "a", "locations": locations});
+        name_the_file(&mut tool_call, &calls);
+        assert_eq!(tool_call["locations"], json!([{"path": expected}]));
     }
 }

@@ -20,6 +20,7 @@ use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::ids::{ConversationId, Token};
 use crate::outbox::{Caller, Outbox};
+use crate::profile::opencode;
 use crate::prompt::{Origin, Prompt};
 use crate::rpc::{Message, Outcome};
 use crate::time::Time;
@@ -287,7 +288,14 @@ impl RunningTurn {
 
         match self.outcome.take() {
             Some(Ok(response)) => Some(Finish { ending: Ending::answered(&response), response }),
-            Some(Err(error)) => Some(Ending::from(Failure::from_rpc(error)).into()),
+            Some(Err(error)) => {
+                let missing_key = opencode::explain_missing_key(&error).filter(|_| self.counter.is_some());
+                let mut failure = Failure::from_rpc(error);
+                if let Some(message) = missing_key {
+                    failure.message = message;
+                }
+                Some(Ending::from(failure).into())
+            }
             None => {
                 self.stage = Stage::Unanswered;
                 None

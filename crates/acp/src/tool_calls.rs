@@ -1,4 +1,5 @@
-//! The unfinished tool calls of one turn: the kind of each, and which snapshots of its output are worth recording.
+//! The unfinished tool calls of one turn: the kind and file of each, and which snapshots of its output are worth
+//! recording.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,6 +13,8 @@ use crate::json;
 const TRACKED_CALLS: usize = 1024;
 /// The longest id of a tracked call.
 const ID_BYTES: usize = 256;
+/// The longest path that is remembered for a call.
+const PATH_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct ToolCalls(BTreeMap<String, ToolCall>);
@@ -19,6 +22,7 @@ pub(crate) struct ToolCalls(BTreeMap<String, ToolCall>);
 #[derive(Default)]
 struct ToolCall {
     kind: ToolKind,
+    path: Option<String>,
     /// The size of its last snapshot in history.
     recorded_bytes: usize,
 }
@@ -27,6 +31,11 @@ impl ToolCalls {
     /// The kind that the call's updates gave.
     pub fn kind(&self, id: &str) -> Option<ToolKind> {
         self.0.get(id).map(|call| call.kind)
+    }
+
+    /// The first file that the call's updates named.
+    pub fn path(&self, id: &str) -> Option<&str> {
+        self.0.get(id)?.path.as_deref()
     }
 
     /// Takes note of any update, and returns whether it belongs in history.
@@ -47,6 +56,9 @@ impl ToolCalls {
         let call = self.0.entry(id.into()).or_default();
         if let Some(kind) = read_kind(&update["kind"]) {
             call.kind = kind;
+        }
+        if let Some(path) = update["locations"][0]["path"].as_str().filter(|path| path.len() <= PATH_BYTES) {
+            call.path = Some(path.into());
         }
 
         let size = serialized_size(update.get("content")) + serialized_size(update.get("rawOutput"));

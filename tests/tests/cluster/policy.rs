@@ -111,6 +111,9 @@ async fn a_model_with_no_key_fails_the_turn_and_no_other_provider_gets_the_promp
         ns.patch("Workspace", "demo", json!({"spec": {"agent": {"config": config}}})).await;
         ns.until("Workspace", "demo", |it| it["status"]["observedGeneration"] == it["metadata"]["generation"]).await;
     };
+    change_config(json!({"provider": {"anthropic": {"options": {"baseURL": "http://127.0.0.1:1"}}}})).await;
+    assert_has!(ns.ptyard(&["prompt", "demo/proxied", "say hello"]).await.exits(1).stderr, "ANTHROPIC_API_KEY");
+
     change_config(json!({"model": "scripted/scripted"})).await;
     assert_eq!(answer(&ns, "demo", "say hello").await, "hello");
 

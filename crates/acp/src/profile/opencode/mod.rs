@@ -16,5 +16,5 @@ mod spending;
 
 pub use launch::{Effective, Launch, OwnConfig, Refusal, Verdict, is_opencode};
 pub use permissions::policy_for_request;
-pub use providers::{ProviderProblem, Providers};
+pub use providers::{ProviderProblem, Providers, explain_missing_key};
 pub use spending::Spending;

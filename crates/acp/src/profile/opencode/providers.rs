@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use agent_client_protocol_schema::v1::ErrorCode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
@@ -67,6 +68,15 @@ fn key_variable(provider: &str) -> String {
         Some((_, variable)) => variable.to_string(),
         None => format!("the key of the provider {provider:?}"),
     }
+}
+
+/// A provider that is in the configuration counts as available, so its missing key shows only as this error to a prompt.
+pub fn explain_missing_key(error: &Value) -> Option<String> {
+    if error["code"] != i32::from(ErrorCode::AuthRequired) {
+        return None;
+    }
+    let provider = error["data"]["providerId"].as_str()?;
+    Some(format!("the provider {provider} has no key: set {} in spec.env", key_variable(provider)))
 }
 
 fn provider_of(model: &Value) -> Option<&str> {
