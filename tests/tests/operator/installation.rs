@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 use futures::FutureExt;
 use ptyard_tests::*;
 use serde_json::{Value, json};
+use tokio::net::TcpStream;
 use tokio::sync::{Mutex, MutexGuard};
 
 /// Waits for its turn, and for the operator to have recovered from the last test.
@@ -15,11 +16,16 @@ pub async fn alone() -> MutexGuard<'static, ()> {
     turn
 }
 
-/// The leader's pod, once two replicas serve, no other is leaving, one of them leads, and the API server reaches them.
+/// The leader's pod, once two replicas serve, no other is leaving, one of them leads, and both ways to them work.
 pub async fn settled() -> Value {
     let system = Namespace::existing(SYSTEM).await;
     let leader = eventually("two replicas and a leader", async || leader_of_two(&system).await).await;
     eventually_true("the API server to reach the gateway", api_service_works_if_installed).await;
+
+    // kube-proxy hears of ready pods a moment later, and until then a new Service refuses connections.
+    let gateway = Gateway::find().await;
+    let accepts = async || TcpStream::connect((gateway.ip(), 443)).await.is_ok();
+    eventually_true("the gateway endpoint", accepts).await;
     leader
 }
 

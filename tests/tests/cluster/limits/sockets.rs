@@ -6,6 +6,8 @@ use ptyard_protocol::attach::AttachQuery;
 use ptyard_protocol::limits;
 use ptyard_tests::*;
 use serde_json::json;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, interval_at};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::support::{MIB, assert_survived, capped, crowd, text};
@@ -56,16 +58,30 @@ async fn close_code_after(socket: Socket, message: Message) -> Option<u16> {
     code
 }
 
+/// Holds a socket open without reading it, until the result is dropped. A silent one would lose its place after a while.
+fn keep_alive(mut socket: Socket) -> JoinSet<()> {
+    let mut task = JoinSet::new();
+    task.spawn(async move {
+        let mut heartbeats = interval_at(Instant::now() + limits::PING_INTERVAL, limits::PING_INTERVAL);
+        loop {
+            heartbeats.tick().await;
+            socket.send(Message::Pong(Default::default())).await.unwrap();
+        }
+    });
+    task
+}
+
 async fn connections_are_limited(ns: &Namespace) {
     // None of these reads, and a flood goes to all of them.
     let shell = ns.client.shell("demo");
-    let viewers = crowd(limits::CLIENTS, async || shell.socket(&AttachQuery::default(), true).await).await;
+    let watch = async || shell.socket(&AttachQuery::default(), true).await.map(keep_alive);
+    let viewers = crowd(limits::CLIENTS, watch).await;
     ns.run("demo", "seq 3000000").await;
     drop(viewers);
 
     ns.ptyard(&["prompt", "demo", "say hello"]).await.ok();
     let conversation = ns.client.conversation("demo");
-    crowd(limits::CLIENTS, async || conversation.socket().await).await;
+    crowd(limits::CLIENTS, async || conversation.socket().await.map(keep_alive)).await;
 
     let server = "import socket; s = socket.create_server(('', 8000), backlog=999); print('listening'); input()";
     ns.start("demo/server", &["python3", "-c", server], "listening").await;
