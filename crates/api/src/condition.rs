@@ -16,6 +16,8 @@ pub const COMPLETE: &str = "Complete";
 pub const FAILED: &str = "Failed";
 /// Whether a restart would give the same pod.
 pub const UP_TO_DATE: &str = "UpToDate";
+/// Whether the archive has all of a workspace's records that it should have by now. It is absent with no archive.
+pub const ARCHIVED: &str = "Archived";
 
 pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.type_ == kind)

@@ -64,6 +64,12 @@ pub struct WorkspaceFields {
     pub ttl: Option<String>,
     /// Expire (the default) keeps the object, so that GitOps does not create it again. Delete removes it.
     pub ttl_action: Option<TtlAction>,
+    /// Keep the end of each session's output on the volume and in the archive. Default: true.
+    pub keep_output: Option<bool>,
+    /// Hold back a drain for at most this much continuous work. Default: 1h.
+    #[serde(default)]
+    #[schemars(schema_with = "schema::duration")]
+    pub eviction_grace: Option<String>,
     /// A pod template that is merged in last, by Kubernetes' merge keys. The main container is named `workspace`.
     #[serde(default)]
     #[schemars(schema_with = "schema::object")]

@@ -116,6 +116,10 @@ pub enum ServerFrame {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         signal: Option<String>,
     },
+    /// Something that a person should know, such as that a drain is waiting. It is not part of the output.
+    Notice {
+        message: String,
+    },
     /// A client's frame was refused. The stream goes on.
     Error {
         message: String,

@@ -8,6 +8,8 @@ pub const SESSION: &str = "x-ptyard-session";
 pub const START: &str = "x-ptyard-start";
 /// On a log: the offset to ask for next.
 pub const OFFSET: &str = "x-ptyard-offset";
+/// On an answer from the archive: `complete`, or `behind` if the workspace may have done more than the copy shows.
+pub const ARCHIVED: &str = "x-ptyard-archived";
 /// On a file: its permission bits, in octal.
 pub const MODE: &str = "x-ptyard-mode";
 /// On an ACP upgrade: this connection's id.

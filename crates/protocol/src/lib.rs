@@ -6,6 +6,7 @@
 //! | [`attach`], [`drive`], [`files`], [`tunnel`], [`agent`] | What clients and sidecars exchange through the gateway |
 //! | [`error`], [`header`] | The errors and headers of those calls |
 //! | [`link`] | What the controllers and sidecars exchange |
+//! | [`records`] | What the operator asks a sidecar for, to fill the archive |
 //! | [`layout`], [`limits`] | Paths and numbers that more than one program must know |
 //!
 //! Sidecars outlive operator upgrades and clients outlive both, so these types only ever gain fields, each with a
@@ -22,6 +23,7 @@ pub mod header;
 pub mod layout;
 pub mod limits;
 pub mod link;
+pub mod records;
 pub mod routes;
 mod skip;
 pub mod tunnel;

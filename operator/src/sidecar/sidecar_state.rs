@@ -78,7 +78,7 @@ impl SidecarState {
                 self.conversations.remove(&uid);
                 self.forgetting.remove(&uid);
             }
-            Report::Hello(_) | Report::Unknown => {}
+            Report::Hello(_) | Report::Volume(_) | Report::Unknown => {}
         }
     }
 }

@@ -68,7 +68,12 @@ impl FakeSidecar {
             }
             Order::Sleep { question, idle_ms } => {
                 let used_ms = if self.busy { now_ms } else { self.usage.used_ms };
-                self.usage = UsageReport { used_ms, asleep: now_ms - used_ms >= idle_ms as i64, answered: question };
+                self.usage = UsageReport {
+                    used_ms,
+                    asleep: now_ms - used_ms >= idle_ms as i64,
+                    answered: question,
+                    wound_down: false,
+                };
                 Some(Report::Usage(self.usage.clone()))
             }
             other => panic!("no test leads to {other:?}"),

@@ -120,7 +120,7 @@ impl Inbound {
                 self.exit = exit_code.map(|code| End::Exited { code, signal });
                 None
             }
-            ServerFrame::Error { .. } | ServerFrame::Unknown => None,
+            ServerFrame::Notice { .. } | ServerFrame::Error { .. } | ServerFrame::Unknown => None,
         }
     }
 }

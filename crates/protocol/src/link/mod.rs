@@ -3,16 +3,17 @@
 //! The operator sends [`Order`]s, and the sidecar sends [`Report`]s. Either side may be of an older release than the
 //! other, so each ignores a frame of a type that it does not know.
 
+pub mod capability;
 mod order;
 mod report;
 mod settings;
 
-pub use order::{Converse, FirstPrompt, Order, Restart, Start};
+pub use order::{Converse, FirstPrompt, Loss, Order, Restart, Start};
 pub use report::{
     ConversationReport, Failure, Hello, Report, Session, SessionPhase, SetupPhase, SetupReport, ShellReport,
-    UsageReport,
+    UsageReport, VolumeReport,
 };
-pub use settings::{AgentSettings, Policy, Provision, Settings, Source};
+pub use settings::{AgentSettings, Drain, Policy, Provision, Settings, Source};
 
 /// The link's path on the sidecar.
 pub const PATH: &str = "/v1/link";

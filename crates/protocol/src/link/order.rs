@@ -31,6 +31,9 @@ pub enum Order {
         question: u64,
         idle_ms: u64,
     },
+    /// The pod is about to be deleted. The sidecar refuses all work from now on, ends its sessions and turns as it
+    /// does when it stops, completes its records, and then reports `woundDown`. It goes on answering reads.
+    WindDown,
     /// A new key and certificate, as PEM.
     Renew {
         identity: String,
@@ -48,7 +51,7 @@ impl Order {
             | Self::Remember(ShellReport { uid, .. })
             | Self::Forget { uid }
             | Self::Converse(Converse { uid, .. }) => Some(uid),
-            Self::Configure(_) | Self::Sleep { .. } | Self::Renew { .. } | Self::Unknown => None,
+            Self::Configure(_) | Self::Sleep { .. } | Self::WindDown | Self::Renew { .. } | Self::Unknown => None,
         }
     }
 }
@@ -69,8 +72,20 @@ pub struct Start {
     pub size: Size,
     /// The operator does the restarting. This only tells calls whether to wait for the next session.
     pub restart: Restart,
-    /// Keep the session's output on the volume.
+    /// Keep a recording of the session on the volume.
     pub record: bool,
+    /// Why the session before this one was lost, if it was.
+    pub after: Option<Loss>,
+}
+
+/// A session's end that its sidecar did not live to explain.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Loss {
+    pub session_id: String,
+    /// A clause for people, such as "the workspace went to sleep".
+    pub cause: String,
+    pub at_ms: i64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

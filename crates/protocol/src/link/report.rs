@@ -13,6 +13,7 @@ pub enum Report {
     Agent(AgentState),
     Setup(SetupReport),
     Usage(UsageReport),
+    Volume(VolumeReport),
     /// A shell or conversation has been forgotten.
     Gone {
         uid: String,
@@ -25,6 +26,7 @@ pub enum Report {
 #[serde(rename_all = "camelCase", default)]
 pub struct Hello {
     pub version: String,
+    /// Words from [`super::capability`].
     pub capabilities: Vec<String>,
     /// New each time the sidecar starts.
     pub boot_id: String,
@@ -33,6 +35,7 @@ pub struct Hello {
     pub agent: AgentState,
     pub setup: SetupReport,
     pub usage: UsageReport,
+    pub volume: VolumeReport,
     /// Whether the sidecar can do without settings on this connection. The first release's say so once their boot
     /// has been given any. Later ones never do.
     pub configured: bool,
@@ -64,6 +67,18 @@ pub struct UsageReport {
     pub asleep: bool,
     /// The last `question` that was answered.
     pub answered: u64,
+    /// Whether it has carried out `WindDown`, so that its records will not change again.
+    pub wound_down: bool,
+}
+
+/// What is amiss on the volume. It holds no output, prompt or URL, since it goes into status.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct VolumeReport {
+    /// One sentence for each record that cannot be read or written, which names its file. There are at most 16.
+    pub damage: Vec<String>,
+    /// The paths of the sources that the volume holds from another repository than the settings name.
+    pub differing_sources: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

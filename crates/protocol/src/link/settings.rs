@@ -14,6 +14,21 @@ pub struct Settings {
     /// The Workspace's own variables, for a warm pod that started without them.
     pub env: Vec<(String, String)>,
     pub provision: Provision,
+    /// Keep terminal output off the volume, as `keepOutput: false` asks.
+    pub output_in_memory_only: bool,
+    /// The container's memory limit in bytes, if it has one.
+    pub memory_limit: Option<u64>,
+    /// The pod runs only so that its records can be archived. It clones, sets up and starts nothing.
+    pub records_only: bool,
+    /// Set while the pod's node is being drained, and work holds its eviction back.
+    pub drain: Option<Drain>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Drain {
+    /// When the protection ends, even if the work has not.
+    pub deadline_ms: i64,
 }
 
 /// What to put on the volume.

@@ -112,7 +112,7 @@ impl Links {
                     eprintln!("cannot renew the certificate: {error}");
                 }
             }
-            Order::Unknown => {}
+            Order::WindDown | Order::Unknown => {}
         }
     }
 }

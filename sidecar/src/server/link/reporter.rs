@@ -64,6 +64,7 @@ fn whole_state(sidecar: &Sidecar) -> Hello {
         agent: sidecar.agent.state(),
         setup: sidecar.host.setup(),
         usage: sidecar.host.usage(),
+        volume: Default::default(),
         // An operator that is told `true` sends no settings while the workspace's template is missing. The settings
         // gate needs some on every link, and itself keeps what the sidecar has in that case.
         configured: false,

@@ -42,6 +42,7 @@ impl Reports {
                 self.shells.remove(&uid);
                 self.conversations.remove(&uid);
             }
+            Report::Volume(_) => {}
             Report::Setup(setup) => self.setup = setup,
             Report::Usage(usage) => self.usage = usage,
             Report::Agent(_) | Report::Unknown => {}

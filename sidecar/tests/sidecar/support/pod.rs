@@ -123,6 +123,7 @@ impl Pod {
                 ..AgentSettings::default()
             },
             provision: Provision { revision: "workspace".into(), ..Provision::default() },
+            ..Settings::default()
         }
     }
 

@@ -1,0 +1,4 @@
+//! What a sidecar announces that it can do. The first release's announce none of these.
+
+/// It keeps output on the volume, answers the paths of [`crate::records`], and obeys `WindDown` and `recordsOnly`.
+pub const RECORDS: &str = "records";

@@ -1,0 +1,49 @@
+//! What a sidecar has on record for one Shell or conversation, beyond what the `log` routes answer.
+//!
+//! Only the operator asks, when it fills the archive. The gateway has no route to these paths.
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::{ConversationState, Turn};
+use crate::drive::Outcome;
+use crate::link::Session;
+
+/// Where a sidecar answers [`ShellRecords`], in axum's syntax.
+pub const SHELL_PATTERN: &str = "/v1/shells/{uid}/records";
+/// Where a sidecar answers [`ConversationRecords`], in axum's syntax.
+pub const CONVERSATION_PATTERN: &str = "/v1/agentsessions/{uid}/records";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ShellRecords {
+    /// The current session, and then those before it.
+    pub sessions: Vec<Session>,
+    /// Oldest first.
+    pub runs: Vec<FinishedRun>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct FinishedRun {
+    pub id: String,
+    pub session_id: String,
+    pub status: Outcome,
+    pub exit_code: Option<i32>,
+    /// The part of its session's output that it printed, if that is known.
+    pub output: Option<Span>,
+}
+
+/// A range of offsets in a session's output. `end` is not part of it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub start: u64,
+    pub end: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ConversationRecords {
+    pub state: ConversationState,
+    /// The turns that it remembers, oldest first, without their `message`.
+    pub turns: Vec<Turn>,
+}

@@ -1,0 +1,1 @@
+//! Records are read with no pod.

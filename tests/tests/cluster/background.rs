@@ -1,0 +1,1 @@
+//! Background work counts as use.

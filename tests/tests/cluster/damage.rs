@@ -1,0 +1,1 @@
+//! Damage is reported and never compounded.

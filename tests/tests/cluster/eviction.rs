@@ -1,0 +1,1 @@
+//! Busy workspaces hold a drain back.

@@ -1,0 +1,1 @@
+//! `ptyard export` and the other commands that read the archive.

@@ -1,0 +1,1 @@
+//! Output outlasts its pod.

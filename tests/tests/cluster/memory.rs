@@ -1,0 +1,1 @@
+//! The sidecar lives within its budget.

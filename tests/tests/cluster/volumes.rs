@@ -1,0 +1,1 @@
+//! Shared, deleted and adopted claims.
