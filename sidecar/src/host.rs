@@ -1,19 +1,21 @@
 //! What every part of the sidecar shares: its folders, boot id and reaper, the workspace's settings, how far the setup
-//! has come, and when the workspace was last used.
+//! has come, what is amiss on the volume, and when the workspace was last used.
 //!
 //! Shells, the agent, the setup and the routes all call it, and it calls none of them. No method runs a caller's code
 //! while it holds its one lock, so any method may be called under any other lock.
 
-use std::path::PathBuf;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use ptyard_protocol::ApiError;
-use ptyard_protocol::link::{self, Settings, SetupReport, UsageReport};
+use ptyard_protocol::link::{self, Settings, SetupReport, UsageReport, VolumeReport};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::damage::Damage;
 use crate::ids::new_id;
 use crate::paths::Paths;
 use crate::process::Reaper;
@@ -35,11 +37,19 @@ struct State {
     settings: Option<Arc<Settings>>,
     setup: SetupReport,
     usage: Usage,
+    damage: Damage,
+    differing_sources: Vec<String>,
 }
 
 impl Host {
     pub fn new(paths: Paths, reaper: Reaper) -> Arc<Self> {
-        let state = State { settings: None, setup: SetupReport::default(), usage: Usage::new() };
+        let state = State {
+            settings: None,
+            setup: SetupReport::default(),
+            usage: Usage::new(),
+            damage: Damage::default(),
+            differing_sources: Vec::new(),
+        };
         Arc::new(Self {
             paths,
             boot_id: new_id(),
@@ -52,7 +62,7 @@ impl Host {
 
     /// A host that reaps nothing, since it shares its process with other tests.
     #[cfg(any(test, feature = "fuzz"))]
-    pub fn for_tests(state: &std::path::Path) -> Arc<Self> {
+    pub fn for_tests(state: &Path) -> Arc<Self> {
         Self::new(Paths { state: state.into(), ..Paths::default() }, Reaper::default())
     }
 
@@ -113,6 +123,35 @@ impl Host {
 
     pub fn report_setup(&self, report: SetupReport) {
         self.state.lock().setup = report;
+        self.announce();
+    }
+
+    pub fn volume(&self) -> VolumeReport {
+        let state = self.state.lock();
+        VolumeReport { damage: state.damage.sentences(), differing_sources: state.differing_sources.clone() }
+    }
+
+    /// Reports a record that cannot be read or written, as "PATH: CAUSE". A later cause replaces the earlier one.
+    pub fn record_damaged(&self, path: &Path, cause: impl Display) {
+        let cause = cause.to_string();
+        let is_news = self.state.lock().damage.add(path, &cause);
+        if is_news {
+            eprintln!("{path:?}: {cause:?}");
+            self.announce();
+        }
+    }
+
+    /// Takes back [`Self::record_damaged`] for a file, or for all in a folder. It is cheap while nothing is damaged.
+    pub fn record_mended(&self, path: &Path) {
+        let is_news = self.state.lock().damage.remove(path);
+        if is_news {
+            self.announce();
+        }
+    }
+
+    /// Reports the sources that the volume holds from another repository than the settings name.
+    pub fn report_differing_sources(&self, paths: Vec<String>) {
+        self.state.lock().differing_sources = paths;
         self.announce();
     }
 

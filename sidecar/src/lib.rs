@@ -14,6 +14,7 @@
 mod agent;
 mod clock;
 mod crypto;
+mod damage;
 mod disk;
 mod drive;
 mod files;

@@ -81,6 +81,11 @@ pub struct VolumeReport {
     pub differing_sources: Vec<String>,
 }
 
+impl VolumeReport {
+    /// The most sentences in `damage`.
+    pub const DAMAGE: usize = 16;
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ShellReport {

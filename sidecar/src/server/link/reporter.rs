@@ -14,6 +14,7 @@ enum Subject {
     Agent,
     Setup,
     Usage,
+    Volume,
     /// A Shell or an AgentSession, by its UID.
     Object(String),
 }
@@ -64,7 +65,7 @@ fn whole_state(sidecar: &Sidecar) -> Hello {
         agent: sidecar.agent.state(),
         setup: sidecar.host.setup(),
         usage: sidecar.host.usage(),
-        volume: Default::default(),
+        volume: sidecar.host.volume(),
         // An operator that is told `true` sends no settings while the workspace's template is missing. The settings
         // gate needs some on every link, and itself keeps what the sidecar has in that case.
         configured: false,
@@ -76,6 +77,7 @@ fn by_subject(state: Hello) -> BTreeMap<Subject, Report> {
     reports.insert(Subject::Agent, Report::Agent(state.agent));
     reports.insert(Subject::Setup, Report::Setup(state.setup));
     reports.insert(Subject::Usage, Report::Usage(state.usage));
+    reports.insert(Subject::Volume, Report::Volume(state.volume));
     for shell in state.shells {
         reports.insert(Subject::Object(shell.uid.clone()), Report::Shell(shell));
     }

@@ -7,7 +7,7 @@ use futures::{SinkExt, StreamExt};
 use ptyard_protocol::agent::Turn;
 use ptyard_protocol::link::{
     self, ConversationReport, Hello, Order, Report, Session, SessionPhase, SetupPhase, SetupReport, ShellReport, Start,
-    UsageReport,
+    UsageReport, VolumeReport,
 };
 use tokio_tungstenite::tungstenite::Message;
 
@@ -21,6 +21,7 @@ pub struct Reports {
     pub conversations: BTreeMap<String, ConversationReport>,
     pub setup: SetupReport,
     pub usage: UsageReport,
+    pub volume: VolumeReport,
 }
 
 impl Reports {
@@ -31,6 +32,7 @@ impl Reports {
                 self.conversations.extend(hello.conversations.into_iter().map(|it| (it.uid.clone(), it)));
                 self.setup = hello.setup;
                 self.usage = hello.usage;
+                self.volume = hello.volume;
             }
             Report::Shell(shell) => {
                 self.shells.insert(shell.uid.clone(), shell);
@@ -42,7 +44,7 @@ impl Reports {
                 self.shells.remove(&uid);
                 self.conversations.remove(&uid);
             }
-            Report::Volume(_) => {}
+            Report::Volume(volume) => self.volume = volume,
             Report::Setup(setup) => self.setup = setup,
             Report::Usage(usage) => self.usage = usage,
             Report::Agent(_) | Report::Unknown => {}

@@ -132,6 +132,11 @@ impl Pod {
         self.paths.workspace.join(name)
     }
 
+    /// Where a record is, below the volume's `state` folder.
+    pub fn state_path(&self, name: &str) -> PathBuf {
+        self.paths.state.join(name)
+    }
+
     /// The text of a file of the workspace, which is empty if there is no such file.
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_default()
