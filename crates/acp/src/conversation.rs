@@ -7,6 +7,7 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::SessionId;
 use ptyard_protocol::agent::{ConversationState, Event, Turn, Usage};
 use ptyard_protocol::link::{AgentSettings, ConversationReport};
+use ptyard_protocol::records::ConversationRecords;
 use serde_json::Value;
 
 use crate::effect::{ConversationEffect, Effect};
@@ -85,6 +86,10 @@ impl Conversation {
 
     pub fn report(&self) -> ConversationReport {
         status::report(&self.id, &self.record, &self.turns, &self.permissions)
+    }
+
+    pub fn records(&self) -> ConversationRecords {
+        status::records(&self.record, &self.turns, &self.permissions)
     }
 
     /// The first step of taking a prompt. The caller appends the entry, and calls [`crate::Bridge::prompt_recorded`].

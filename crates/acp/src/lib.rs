@@ -66,5 +66,4 @@ pub use refusal::Refusal;
 pub use rpc::{Message, Outcome, ParseError};
 pub use running_turn::CANCEL_GRACE;
 pub use time::Time;
-pub use updates::FinalMessage;
 pub use workspace::Workspace;

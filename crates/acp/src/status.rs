@@ -2,6 +2,7 @@
 
 use ptyard_protocol::agent::{ConversationPhase, ConversationState, Permission, Turn};
 use ptyard_protocol::link::ConversationReport;
+use ptyard_protocol::records::ConversationRecords;
 
 use crate::ids::ConversationId;
 use crate::permission_request::PermissionRequest;
@@ -30,6 +31,15 @@ pub(crate) fn report(
         workspace_uid: record.workspace_uid.clone(),
         state: state(record, turns, permissions.pending().map(summary).collect()),
         first_turn: record.first_turn.clone().map(|turn| Turn { stderr: None, ..turn }),
+    }
+}
+
+/// For the archive. The turn of `spec.prompt` is among the turns, however old it is.
+pub(crate) fn records(record: &Record, turns: &Turns, permissions: &Permissions) -> ConversationRecords {
+    let first = record.first_turn.iter().filter(|first| record.turns.iter().all(|turn| turn.id != first.id));
+    ConversationRecords {
+        state: status(record, turns, permissions),
+        turns: first.chain(&record.turns).cloned().collect(),
     }
 }
 

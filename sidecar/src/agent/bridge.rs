@@ -42,6 +42,11 @@ impl Bridge {
         Self { driver, log }
     }
 
+    /// Acts on the settings that the host has just been given.
+    pub fn configure(&self) {
+        self.driver.update(Machine::time_passed);
+    }
+
     pub fn conversation(&self, uid: &str) -> Option<Arc<Conversation>> {
         Conversation::find(&self.driver, ConversationId::new(uid)).map(Arc::new)
     }

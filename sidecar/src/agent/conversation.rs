@@ -5,8 +5,9 @@
 use std::io;
 use std::sync::Arc;
 
-use ptyard_acp::{ConversationId, FinalMessage, Prompt};
-use ptyard_protocol::agent::{ConversationState, Decision, Turn};
+use ptyard_acp::{ConversationId, Prompt};
+use ptyard_protocol::agent::{ConversationState, Decision, FinalMessage, Turn};
+use ptyard_protocol::records::ConversationRecords;
 use ptyard_protocol::{ApiError, limits};
 use serde_json::Value;
 
@@ -56,6 +57,11 @@ impl Conversation {
         self.read(ptyard_acp::Conversation::status)
     }
 
+    /// What the operator copies to the archive, beside the history.
+    pub fn records(&self) -> ConversationRecords {
+        self.read(ptyard_acp::Conversation::records)
+    }
+
     /// A turn by id, by default the latest.
     pub(super) fn turn(&self, id: Option<&str>) -> Option<Turn> {
         self.read(|conversation| conversation.turn(id).cloned())
@@ -82,14 +88,14 @@ impl Conversation {
     /// What the agent said after the turn's last tool call, late chunks included.
     pub(super) async fn final_message(&self, turn: &Turn) -> io::Result<String> {
         let mut reader = self.reader(turn.seq);
-        let mut message = FinalMessage::of(&turn.id);
+        let mut message = FinalMessage::of(turn);
         while !message.is_complete() {
             let entries = reader.read(limits::HISTORY_PAGE).await?;
             if entries.is_empty() {
                 break;
             }
             for entry in entries {
-                message.read(&entry.event);
+                message.read(&entry);
             }
         }
         Ok(message.into_text())

@@ -4,10 +4,9 @@ use std::io;
 use std::sync::Arc;
 
 use ptyard_acp::{
-    ConversationEffect, ConversationId, Decoder, Effect, FinalMessage, Line, Message, Origin, Prompt, Record, Time,
-    Workspace,
+    ConversationEffect, ConversationId, Decoder, Effect, Line, Message, Origin, Prompt, Record, Time, Workspace,
 };
-use ptyard_protocol::agent::{Entry, Event};
+use ptyard_protocol::agent::{self, Entry, Event, FinalMessage};
 use serde_json::{Value, json};
 
 use super::bridge::Bridge;
@@ -34,9 +33,9 @@ pub async fn lines(host: Arc<Host>, mut data: &[u8]) {
     let written = Vec::from_iter(1..=turn.history.last());
     assert_eq!(Vec::from_iter(entries.iter().map(|entry| entry.seq)), written, "an entry cannot be read back");
 
-    let mut message = FinalMessage::of(TURN);
+    let mut message = FinalMessage::of(&agent::Turn { id: TURN.into(), ..agent::Turn::default() });
     for entry in &entries {
-        message.read(&entry.event);
+        message.read(entry);
     }
 }
 

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use ptyard_acp::{ConversationEffect, FinalMessage};
-use ptyard_protocol::agent::Event;
+use ptyard_acp::ConversationEffect;
+use ptyard_protocol::agent::{Entry, Event, FinalMessage};
 use serde_json::json;
 
 use crate::sim::{Sim, session};
 
 fn final_message(sim: &Sim, turn: &str) -> String {
-    let mut message = FinalMessage::of(turn);
-    for entry in &sim.history["a"] {
-        message.read(entry);
+    let mut message = FinalMessage::of(sim.turn("a", turn));
+    for (seq, event) in (1..).zip(sim.history["a"].clone()) {
+        message.read(&Entry { seq, at_ms: 0, event });
     }
     message.into_text()
 }

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod cost;
+mod final_message;
 mod history;
 mod permission;
 mod process;
@@ -9,6 +10,7 @@ mod turn;
 
 pub use conversation::{ConversationPhase, ConversationState, Usage};
 pub use cost::Cost;
+pub use final_message::FinalMessage;
 pub use history::{Entry, Event, HistoryPage, HistoryQuery};
 pub use permission::{Decision, Permission, PermissionOption};
 pub use process::{AgentAnswer, AgentPhase, AgentState, StartAgent};
