@@ -15,6 +15,7 @@ use ptyard_protocol::link::{self, Settings, SetupReport, UsageReport, VolumeRepo
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::budget::Budget;
 use crate::damage::Damage;
 use crate::ids::new_id;
 use crate::paths::Paths;
@@ -26,6 +27,7 @@ pub struct Host {
     /// New each time the sidecar starts.
     pub boot_id: String,
     pub reaper: Reaper,
+    budget: Budget,
     state: Mutex<State>,
     /// Fires when anything that the operator is told about has changed.
     changed: watch::Sender<()>,
@@ -54,6 +56,7 @@ impl Host {
             paths,
             boot_id: new_id(),
             reaper,
+            budget: Budget::default(),
             state: Mutex::new(state),
             changed: watch::Sender::new(()),
             stopping: CancellationToken::new(),
@@ -64,6 +67,10 @@ impl Host {
     #[cfg(any(test, feature = "fuzz"))]
     pub fn for_tests(state: &Path) -> Arc<Self> {
         Self::new(Paths { state: state.into(), ..Paths::default() }, Reaper::default())
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     /// Tells the link, and all who wait in [`Self::until`], that something has changed.
@@ -81,6 +88,8 @@ impl Host {
     }
 
     pub fn configure(&self, settings: Settings) {
+        self.budget.limit_changed(settings.memory_limit);
+
         // Time spent waiting in a warm pool is not the new owner's idleness.
         if self.settings().workspace_uid != settings.workspace_uid {
             self.touch();

@@ -12,6 +12,7 @@
 //! Everything runs on one thread, except disk I/O that may block.
 
 mod agent;
+mod budget;
 mod clock;
 mod crypto;
 mod damage;

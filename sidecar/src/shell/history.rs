@@ -47,9 +47,14 @@ impl History {
         }
     }
 
+    /// Newest first.
+    pub fn sessions(&self) -> impl Iterator<Item = &link::Session> {
+        let sessions = std::iter::once(&self.record.session).chain(&self.record.previous);
+        sessions.filter(|session| !session.session_id.is_empty())
+    }
+
     pub fn find(&self, session_id: &str) -> Option<&link::Session> {
-        let mut sessions = std::iter::once(&self.record.session).chain(&self.record.previous);
-        sessions.find(|session| session.session_id == session_id)
+        self.sessions().find(|session| session.session_id == session_id)
     }
 
     /// Whether the current session has ended, and the operator is going to start another.

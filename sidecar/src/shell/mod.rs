@@ -49,7 +49,7 @@ pub use end::End;
 pub use foreground::{Dialect, Foreground};
 pub use history::describe;
 pub use output::Substitution;
-pub use session::Session;
+pub use session::{OutputHold, Session};
 pub use shell::{Shell, Target};
 pub use shells::Shells;
 pub use stop::stop;

@@ -60,6 +60,8 @@ struct State {
     extensions: http::Extensions,
 }
 
+pub struct OutputHold(Arc<Session>);
+
 /// What the pump should wait for next.
 pub struct PumpWork {
     /// How long to leave output unread, because a viewer would otherwise miss some.
@@ -107,6 +109,16 @@ impl Session {
     /// Reads now and after each change, until `check` finds something.
     pub async fn until<T>(&self, mut check: impl FnMut(&mut View<'_>) -> Option<T>) -> T {
         host::until(self.subscribe(), || self.read(&mut check)).await
+    }
+
+    /// The offset of the next byte that it prints.
+    pub fn output_end(&self) -> u64 {
+        self.state.lock().tty.output.ring().end()
+    }
+
+    /// Keeps its output in memory until the result is dropped.
+    pub async fn hold_output(self: &Arc<Self>) -> OutputHold {
+        OutputHold(self.clone())
     }
 
     pub fn subscribe(&self) -> watch::Receiver<()> {
@@ -396,7 +408,8 @@ impl Session {
 
     /// Whether it should keep the workspace awake.
     pub fn is_working(&self) -> bool {
-        if self.interactive { self.is_busy() } else { self.child.is_running() }
+        // A foreground that cannot be looked at, as with no descriptor to spare, may be a job.
+        self.child.is_running() && (!self.interactive || self.foreground().is_none() || self.is_busy())
     }
 
     pub fn is_canonical(&self) -> bool {

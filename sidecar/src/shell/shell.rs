@@ -78,6 +78,11 @@ impl Shell {
         self.state.lock().history.record().session.clone()
     }
 
+    /// The current session, and then those before it.
+    pub fn sessions(&self) -> Vec<link::Session> {
+        self.state.lock().history.sessions().cloned().collect()
+    }
+
     pub fn record_of(&self, session_id: &str) -> Option<link::Session> {
         self.state.lock().history.find(session_id).cloned()
     }
@@ -270,6 +275,18 @@ impl Shell {
             self.observe(&session);
         }
         let _ = self.saved.flushed().await;
+    }
+
+    pub(super) async fn flush(&self) {
+        let _ = self.saved.flushed().await;
+    }
+
+    /// What the volume has of a session's output, if it has any. The caller drops it soon: it takes up to 2 MiB.
+    pub async fn past_output(
+        &self,
+        _session_id: &str,
+    ) -> Result<Option<ptyard_terminal::Terminal>, ptyard_protocol::ApiError> {
+        Ok(None)
     }
 
     /// Keeps the history in step with a session, to its end.

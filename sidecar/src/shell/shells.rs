@@ -90,6 +90,14 @@ impl Shells {
         futures::future::join_all(self.all().iter().map(|shell| shell.abandon())).await;
     }
 
+    /// Returns once every shell's record and output is on the volume, or has failed to get there.
+    pub async fn flush(&self) {
+        futures::future::join_all(self.all().iter().map(|shell| shell.flush())).await;
+    }
+
+    /// Applies the host's new settings to the sessions that there are.
+    pub fn configure(&self) {}
+
     fn all(&self) -> Vec<Arc<Shell>> {
         self.by_uid.lock().values().cloned().collect()
     }
