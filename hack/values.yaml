@@ -2,3 +2,6 @@
 gateway:
   # Short, so that tests of revoked access finish quickly.
   recheckInterval: 5s
+archive:
+  # Short, so that tests of deleted objects finish quickly.
+  sweepInterval: 5s

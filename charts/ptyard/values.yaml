@@ -53,6 +53,37 @@ gateway:
   maxCallsPerUser: 2048
   callsPerSecond: 500
 
+# A second copy of histories, output and setup logs, which can be read while a workspace has no pod.
+# It holds whatever terminals and agents have shown, secrets included.
+archive:
+  enabled: true
+  # How long the records of an expired workspace are kept. Those of a deleted object go at the next sweep.
+  retention: 720h
+  sweepInterval: 5m
+  # The most that one workspace may keep there.
+  workspaceLimit: 1Gi
+  # The claim ptyard-archive, which the operator makes when there is no url. Uninstalling keeps it.
+  storage:
+    size: 10Gi
+    # Default: the cluster's default class.
+    storageClassName: ""
+  # A bucket in place of the claim, such as s3://records/ptyard.
+  url: ""
+  # A Secret in the release's namespace with variables such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  secretName: ""
+  # More variables, as in a container, such as AWS_REGION and AWS_ENDPOINT.
+  env: []
+  # A ConfigMap whose ca.crt is the authority of a private endpoint.
+  caConfigMap: ""
+  # For a cloud's workload identity, such as {eks.amazonaws.com/role-arn: …}.
+  serviceAccountAnnotations: {}
+  resources:
+    requests:
+      cpu: 10m
+      memory: 32Mi
+    limits:
+      memory: 256Mi
+
 service:
   type: ClusterIP
   annotations: {}

@@ -99,10 +99,14 @@ class Rights(unittest.TestCase):
         self.assertEqual(release.flag("watch-namespace"), ["red", "123"])
         for namespace in ("red", "123"):
             self.assertCountEqual(release.rules(namespace), Release({}).rules(CLUSTER))
+        read_only = {"nodes", "namespaces"}
         for elsewhere in (CLUSTER, "other"):
             resources = {resource for rule in release.rules(elsewhere) for resource in rule["resources"]}
-            self.assertEqual(resources, {"tokenreviews", "subjectaccessreviews", "apiservices"})
-        self.assertEqual(verbs(release.rules(NAMESPACE), "pods"), set())
+            self.assertEqual(resources, {"tokenreviews", "subjectaccessreviews", "apiservices", *read_only})
+            for resource in read_only:
+                self.assertLessEqual(verbs(release.rules(elsewhere), resource), {"get", "list", "watch"})
+        on_pods = [rule.get("resourceNames") for rule in release.rules(NAMESPACE) if verbs([rule], "pods")]
+        self.assertEqual(on_pods, [["ptyard-archive-0"]])
         self.assertEqual(verbs(release.rules(NAMESPACE), "secrets"), {"get", "create"})
 
     def test_aggregation_rights_go_with_the_api_service(self) -> None:
@@ -169,6 +173,42 @@ class Gateway(unittest.TestCase):
 
         release = Release({"httpRoute": {"enabled": True, "backendTLSPolicy": False, **attached}})
         self.assertEqual(release.all("BackendTLSPolicy"), [])
+
+
+class Archive(unittest.TestCase):
+    def pod(self, release: Release) -> Json:
+        pod: Json = release.get("StatefulSet", "ptyard-archive")["spec"]["template"]
+        return pod
+
+    def test_is_nothing_that_helm_waits_for(self) -> None:
+        release = Release({})
+        strategy = release.get("StatefulSet", "ptyard-archive")["spec"]["updateStrategy"]
+        self.assertEqual(strategy, {"type": "OnDelete"})
+        self.assertEqual(release.all("PersistentVolumeClaim"), [])
+        self.assertEqual(release.flag("archive-claim-size"), ["10Gi"])
+
+    def test_is_not_taken_for_an_operator_replica(self) -> None:
+        release = Release({})
+        self.assertFalse(selects(release.get("Service")["spec"]["selector"], self.pod(release)))
+        self.assertTrue(selects(release.get("Service", "ptyard-archive")["spec"]["selector"], self.pod(release)))
+
+    def test_a_bucket_needs_no_claim_and_only_the_archive_gets_its_keys(self) -> None:
+        release = Release({"archive": {"url": "s3://records/ptyard", "secretName": "keys"}})
+        pod = self.pod(release)["spec"]
+        [container] = pod["containers"]
+        self.assertIn("--url=s3://records/ptyard", container["args"])
+        self.assertEqual(container["envFrom"], [{"secretRef": {"name": "keys"}}])
+        self.assertEqual([volume["name"] for volume in pod["volumes"]], ["authority"])
+        self.assertEqual(release.flag("archive-claim-size"), [])
+        self.assertNotIn("envFrom", release.container)
+
+    def test_can_be_turned_off(self) -> None:
+        rendered = template({"archive": {"enabled": False}})
+        self.assertNotIn("ptyard-archive", rendered)
+        self.assertNotIn("--archive", rendered)
+
+    def test_values_reused_from_a_release_without_it_give_the_defaults(self) -> None:
+        self.assertEqual(template({"archive": None}), template({}))
 
 
 class Metrics(unittest.TestCase):
@@ -253,6 +293,11 @@ class Schema(unittest.TestCase):
             {"gateway": {"allowedOrigins": ["https://*.example.com"]}},
             {"metrics": {"serviceMonitor": {"interval": "often"}}},
             {"metrics": {"serviceMonitor": {"labels": {"shard": 1}}}},
+            {"archive": {"url": "https://records.example.com"}},
+            {"archive": {"url": "s3://"}},
+            {"archive": {"retention": "30d"}},
+            {"archive": {"workspaceLimit": "1GB"}},
+            {"archive": {"size": "1Gi"}},
             {"networkPolicy": {"enabled": "yes"}},
             {"networkPolicy": {"namespaces": ["a.b"]}},
             {"ingress": {"enabled": True}},

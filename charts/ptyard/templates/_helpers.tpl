@@ -25,3 +25,21 @@ v1alpha1.connect.ptyard.dev
 {{ $image.repository }}:{{ $image.tag | default (index . 1).AppVersion }}
 {{- end -}}
 {{- end }}
+
+{{- define "ptyard.archive.selector" -}}
+app.kubernetes.io/name: ptyard-archive
+{{- end }}
+
+{{/*
+The archive's values, as YAML. `helm upgrade --reuse-values` from a release that had no archive brings none of
+values.yaml's defaults, so they are repeated here.
+*/}}
+{{- define "ptyard.archive" -}}
+{{- $defaults := dict "enabled" true "retention" "720h" "sweepInterval" "5m" "workspaceLimit" "1Gi" -}}
+{{- $_ := set $defaults "storage" (dict "size" "10Gi") -}}
+{{- $archive := mergeOverwrite $defaults (deepCopy (.Values.archive | default dict)) -}}
+{{- if not (hasKey $archive "resources") -}}
+{{- $_ := set $archive "resources" (dict "requests" (dict "cpu" "10m" "memory" "32Mi") "limits" (dict "memory" "256Mi")) -}}
+{{- end -}}
+{{- toYaml $archive -}}
+{{- end }}

@@ -1,4 +1,5 @@
 {{- $image := include "ptyard.image" (list .Values.image .Chart) -}}
+{{- $archive := include "ptyard.archive" . | fromYaml -}}
 {{- $certificateDir := "/etc/ptyard/gateway-certificate" -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -58,6 +59,17 @@ spec:
             {{- end }}
             {{- range .Values.gateway.allowedOrigins }}
             - {{ printf "--allowed-origin=%s" . | quote }}
+            {{- end }}
+            {{- if $archive.enabled }}
+            - --archive
+            - --archive-retention={{ $archive.retention }}
+            - --archive-sweep-interval={{ $archive.sweepInterval }}
+            {{- if not $archive.url }}
+            - --archive-claim-size={{ $archive.storage.size }}
+            {{- with $archive.storage.storageClassName }}
+            - --archive-claim-class={{ . }}
+            {{- end }}
+            {{- end }}
             {{- end }}
             - --certificate-lifetime={{ .Values.certificateLifetime }}
             - --recheck-interval={{ .Values.gateway.recheckInterval }}

@@ -1,4 +1,5 @@
 {{- $labels := include "ptyard.labels" . }}
+{{- $archive := include "ptyard.archive" . | fromYaml }}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" "ptyard" "namespace" .Release.Namespace) | toYaml -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -41,6 +42,10 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, create, patch, delete]
+  # Holds a drain back while a workspace is busy.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
   # Each pod's certificate. The operator can read no Secret but its own CA.
   - apiGroups: [""]
@@ -89,6 +94,17 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # To tell attached people that a drain is waiting.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch]
+  {{- if $archive.enabled }}
+  # Its UID keeps this cluster's records apart from another's in the same bucket.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
+  {{- end }}
   {{- if .Values.apiService.enabled }}
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
@@ -135,6 +151,30 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
+  {{- if $archive.enabled }}
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [ptyard-archive]
+    verbs: [get]
+  # The operator replaces the archive's pod and makes its claim; archive.yaml says why.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    resourceNames: [ptyard-archive]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    resourceNames: [ptyard-archive-0]
+    verbs: [get, delete]
+  {{- if not $archive.url }}
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    resourceNames: [ptyard-archive]
+    verbs: [get, patch, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [create]
+  {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
