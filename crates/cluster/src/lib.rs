@@ -5,9 +5,11 @@
 //! | [`cache`] | The replica's view of ptyard's objects, kept by watches |
 //! | [`pki`] | The certificate authority |
 //! | [`sidecars`] | Mutual TLS connections to workspace pods |
+//! | [`archive`] | The client of the archive |
 //! | [`rate_limit`] | A token bucket |
 //! | [`tcp`] | Settings for the sockets that carry keystrokes |
 
+pub mod archive;
 pub mod cache;
 mod errors;
 pub mod pki;

@@ -15,15 +15,13 @@ use hyper_util::rt::TokioIo;
 pub use idle_pool::Connection;
 use idle_pool::IdlePool;
 use ptyard_protocol::layout;
-use rustls::ClientConfig;
-use rustls::client::Resumption;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
-use crate::pki::{self, Authority, ExpiryTolerantVerifier, RenewingCertificate};
+use crate::pki::{self, Authority, ExpiryTolerantVerifier};
 use crate::tcp;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -38,14 +36,7 @@ pub struct Sidecars {
 
 impl Sidecars {
     pub fn new(authority: Arc<Authority>) -> Result<Arc<Self>, pki::Error> {
-        let issuer = authority.clone();
-        let certificate = RenewingCertificate::new(authority.lifetime / 2, move || issuer.for_operator())?;
-
-        let mut for_calls = ClientConfig::builder_with_provider(pki::provider())
-            .with_protocol_versions(&[&rustls::version::TLS13])?
-            .with_root_certificates(authority.roots())
-            .with_client_cert_resolver(Arc::new(certificate));
-        for_calls.resumption = Resumption::disabled();
+        let for_calls = pki::operator_client_config(&authority)?;
 
         let verifier = ExpiryTolerantVerifier::new(authority.roots())?;
         let mut for_links = for_calls.clone();

@@ -1,4 +1,4 @@
-//! Issues the certificates of pods, of the gateway and of the operator as a client.
+//! Issues the certificates of pods, of the gateway, of the archive and of the operator as a client.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -32,6 +32,9 @@ pub struct AuthorityPem {
     pub certificate: String,
     pub key: String,
 }
+
+/// The name in the archive's certificate. No pod's name can equal it.
+pub const ARCHIVE_NAME: &str = "archive.ptyard.dev";
 
 /// The name in a pod's certificate.
 pub fn pod_name(pod_uid: &str) -> String {
@@ -87,7 +90,13 @@ impl Authority {
         certified_key(pem.as_bytes())
     }
 
-    /// The one kind of certificate that sidecars accept. It never leaves the operator's memory.
+    /// What the archive shows to the operator.
+    pub fn for_archive(&self) -> Result<Arc<CertifiedKey>, Error> {
+        let pem = self.issue("ptyard archive", vec![ARCHIVE_NAME.into()], ExtendedKeyUsagePurpose::ServerAuth)?;
+        certified_key(pem.as_bytes())
+    }
+
+    /// The one kind of certificate that sidecars and the archive accept. It never leaves the operator's memory.
     pub fn for_operator(&self) -> Result<Arc<CertifiedKey>, Error> {
         let pem = self.issue("ptyard operator", Vec::new(), ExtendedKeyUsagePurpose::ClientAuth)?;
         certified_key(pem.as_bytes())

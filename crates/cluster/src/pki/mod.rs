@@ -7,10 +7,13 @@ mod authority;
 mod certificate;
 mod error;
 mod expiry_tolerant_verifier;
+mod mutual_tls;
 mod renewing_certificate;
 
-pub use authority::{Authority, AuthorityPem, pod_name};
+pub use authority::{ARCHIVE_NAME, Authority, AuthorityPem, pod_name};
 pub use certificate::{certified_key, provider, time_left};
 pub use error::Error;
 pub(crate) use expiry_tolerant_verifier::ExpiryTolerantVerifier;
+pub use mutual_tls::archive_server_config;
+pub(crate) use mutual_tls::operator_client_config;
 pub use renewing_certificate::RenewingCertificate;
