@@ -68,7 +68,7 @@ impl Usage {
             used_ms: now_ms() - unused.as_millis() as i64,
             asleep: self.report.asleep || unused >= idle,
             answered: question,
-            wound_down: self.report.wound_down,
+            ..self.report
         };
     }
 }

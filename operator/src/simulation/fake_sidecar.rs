@@ -72,7 +72,7 @@ impl FakeSidecar {
                     used_ms,
                     asleep: now_ms - used_ms >= idle_ms as i64,
                     answered: question,
-                    wound_down: false,
+                    ..UsageReport::default()
                 };
                 Some(Report::Usage(self.usage.clone()))
             }

@@ -69,6 +69,8 @@ pub struct UsageReport {
     pub answered: u64,
     /// Whether it has carried out `WindDown`, so that its records will not change again.
     pub wound_down: bool,
+    /// With `woundDown`: it gave up waiting for the volume or a process, so its records may lack their ends.
+    pub cut_short: bool,
 }
 
 /// What is amiss on the volume. It holds no output, prompt or URL, since it goes into status.

@@ -20,6 +20,8 @@ pub struct Settings {
     pub memory_limit: Option<u64>,
     /// The pod runs only so that its records can be archived. It clones, sets up and starts nothing.
     pub records_only: bool,
+    /// Whether the workspace has an `idleTimeout` or a `ttl`. Only then are its background processes watched.
+    pub stops_when_idle: bool,
     /// Set while the pod's node is being drained, and work holds its eviction back.
     pub drain: Option<Drain>,
 }
