@@ -6,6 +6,9 @@ pub const SYSTEM: &str = "ptyard-system";
 /// An image with only busybox in it, from `hack/test-images`.
 pub const BUSYBOX: &str = "localhost/ptyard-test-busybox:dev";
 
+/// SeaweedFS, from the same script.
+pub const SEAWEEDFS: &str = "localhost/ptyard-test-s3:dev";
+
 /// The absolute form of a path that starts at the repository's root.
 pub fn repository(path: &str) -> String {
     format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))

@@ -8,19 +8,24 @@
 //! | [`Terminal`], [`Typist`], [`TimedTerminal`] | The CLI under a real PTY |
 //! | [`Viewer`], [`Acp`] | One bare connection to a terminal, or to a conversation |
 //! | [`agents`], [`git`], [`peers`] | Agents, a git server, xterm.js, and the official MCP and ACP clients |
-//! | [`faults`] | Breaks pods and links, and looks into processes and the audit log |
+//! | [`archive`], [`Bucket`] | The archive's pod and what it stores, and an S3 server for it |
+//! | [`NightShift`] | A failed job and a finished turn, which must be readable with no pod |
+//! | [`faults`] | Breaks pods, links and disks, and looks into processes and the audit log |
 //!
 //! A test waits for events, and never for a fixed time. Only [`PATIENCE`] limits a wait.
 
 mod acp;
 pub mod agents;
+pub mod archive;
 mod assertions;
+mod bucket;
 mod conditions;
 pub mod faults;
 mod fixtures;
 mod gateway;
 pub mod git;
 mod namespace;
+mod night_shift;
 mod output;
 pub mod peers;
 mod program;
@@ -33,10 +38,12 @@ mod viewer;
 mod wait;
 
 pub use acp::Acp;
+pub use bucket::Bucket;
 pub use conditions::{condition, holds};
 pub use fixtures::{BUSYBOX, SYSTEM, repository};
 pub use gateway::{Gateway, Response};
 pub use namespace::Namespace;
+pub use night_shift::NightShift;
 pub use output::Output;
 pub use program::{kubectl, program};
 pub use terminal::Terminal;

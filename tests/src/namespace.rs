@@ -33,6 +33,7 @@ fn resource(kind: &str) -> ApiResource {
             GroupVersionKind::gvk("ptyard.dev", "v1alpha1", kind)
         }
         "Role" | "RoleBinding" => GroupVersionKind::gvk("rbac.authorization.k8s.io", "v1", kind),
+        "StatefulSet" => GroupVersionKind::gvk("apps", "v1", kind),
         "Lease" => GroupVersionKind::gvk("coordination.k8s.io", "v1", kind),
         _ => GroupVersionKind::gvk("", "v1", kind),
     };
@@ -153,6 +154,25 @@ impl Namespace {
         self.delete("Pod", status["pod"].as_str().unwrap()).await;
         self.rebooted(workspace, &status["bootId"]).await;
     }
+
+    /// Returns once the workspace is suspended and its pod has gone.
+    pub async fn suspend(&self, workspace: &str) {
+        self.patch("Workspace", workspace, json!({"spec": {"suspend": true}})).await;
+        self.stopped(workspace, "Suspended").await;
+    }
+
+    /// Returns once the workspace is asleep and its pod has gone. When it is woken, it stays up.
+    pub async fn put_to_sleep(&self, workspace: &str) {
+        self.patch("Workspace", workspace, json!({"spec": {"idleTimeout": "1s"}})).await;
+        self.stopped(workspace, "Sleeping").await;
+        self.patch("Workspace", workspace, json!({"spec": {"idleTimeout": "1h"}})).await;
+    }
+
+    /// Returns once the workspace has expired and its pod has gone.
+    pub async fn expire(&self, workspace: &str) {
+        self.patch("Workspace", workspace, json!({"spec": {"ttl": "1s"}})).await;
+        self.stopped(workspace, "Expired").await;
+    }
 }
 
 /// Waiting for objects.
@@ -222,6 +242,12 @@ impl Namespace {
             holds(workspace, "Ready") && current.is_string() && current != boot_id
         };
         self.until("Workspace", workspace, has_rebooted).await
+    }
+
+    /// Returns once a workspace that was started cold has this phase, and no pod.
+    pub async fn stopped(&self, workspace: &str, phase: &str) {
+        self.phase("Workspace", workspace, phase).await;
+        self.gone("Pod", &format!("ws-{workspace}")).await;
     }
 
     pub async fn running_pod(&self, name: &str) -> Value {

@@ -31,6 +31,15 @@ impl Namespace {
         self.operator_writes_since(Timestamp::UNIX_EPOCH)
     }
 
+    /// How many pods the operator has ever created in this namespace.
+    pub fn pods_created(&self) -> usize {
+        let is_new_pod = |write: &&Value| {
+            let object = &write["objectRef"];
+            object["namespace"] == self.name && object["resource"] == "pods" && write["responseStatus"]["code"] == 201
+        };
+        operator_writes().iter().filter(is_new_pod).count()
+    }
+
     pub fn operator_writes_since(&self, since: Timestamp) -> usize {
         operator_writes_since(since).iter().filter(|write| write["objectRef"]["namespace"] == self.name).count()
     }

@@ -1,4 +1,4 @@
-//! Cuts a sidecar off from the operator, with nftables in its pod's own network namespace.
+//! Cuts a pod off from the operator, with nftables in the pod's own network namespace.
 
 use ptyard_protocol::layout::PORT;
 use serde_json::Value;
@@ -22,6 +22,11 @@ pub async fn cut_link(pod: &Value, cut: Cut) {
         }
         Cut::Silent => filter(pod, "drop").await,
     }
+}
+
+/// Drops every packet to the pod, the kubelet's probes included. That outlasts its container, and ends with the pod.
+pub async fn isolate(pod: &Value) {
+    in_network_of(pod, "nft 'table inet cut { chain input { type filter hook input priority 0; drop; }; }'").await;
 }
 
 pub async fn mend_link(pod: &Value) {

@@ -3,11 +3,15 @@
 mod audit;
 mod container;
 mod cut;
+mod disk;
+mod eviction;
 mod footprint;
 mod operators;
 
 pub use audit::{operator_writes, operator_writes_since};
 pub use container::{kill, path_in};
-pub use cut::{Cut, cut_link, mend_link};
+pub use cut::{Cut, cut_link, isolate, mend_link};
+pub use disk::{Disk, Freeze};
+pub use eviction::{Eviction, evict, rehearse_eviction};
 pub use footprint::{Footprint, footprint, status_field};
 pub use operators::{metrics, operators};
