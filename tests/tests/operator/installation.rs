@@ -59,14 +59,19 @@ pub async fn await_rollout() {
 
 /// Installs the chart with the local cluster's values, and `changes` on top of them.
 pub async fn install(values: &Value, changes: Value) {
+    upgrade(values, changes, &[]).await;
+    await_rollout().await;
+}
+
+/// The same with more flags for helm. It returns when helm does.
+pub async fn upgrade(values: &Value, changes: Value, flags: &[&str]) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, values.to_string()).unwrap();
 
     let chart = repository("charts/ptyard");
     let values_file = file.path().to_str().unwrap();
     let arguments = ["upgrade", "--install", "ptyard", &chart, "--force-conflicts", "-f", values_file, "-f", "-"];
-    helm(&arguments, &changes.to_string()).await.ok();
-    await_rollout().await;
+    helm(&[&arguments, flags].concat(), &changes.to_string()).await.ok();
 }
 
 /// Runs a test with the release's values, and puts the release back as it was, also after a failure.
@@ -76,7 +81,19 @@ pub async fn restoring(test: impl AsyncFnOnce(&Value)) {
 
     let outcome = AssertUnwindSafe(test(&values)).catch_unwind().await;
     install(&values, json!({})).await;
+    restore_archives_claim().await;
     if let Err(panic) = outcome {
+        // The test may have left the archive's pod isolated.
+        archive::replace_pod().await;
         resume_unwind(panic);
+    }
+    archive::pod().await;
+}
+
+/// A claim keeps its class, whatever the chart says later.
+async fn restore_archives_claim() {
+    let claim = Namespace::existing(SYSTEM).await.get("PersistentVolumeClaim", archive::CLAIM).await;
+    if claim["spec"]["storageClassName"] == "bounded" {
+        archive::replace_claim().await;
     }
 }

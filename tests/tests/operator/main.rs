@@ -1,5 +1,6 @@
 //! Tests that disturb the one operator, and so run one at a time and after the others.
 
+mod archive;
 mod availability;
 mod chart;
 mod installation;
