@@ -9,6 +9,7 @@ use ptyard_protocol::drive::{Answer, Outcome, Run};
 use ptyard_tests::*;
 use tokio::time::sleep;
 
+use super::records;
 use super::workload::{Activity, Counter, Workload};
 
 /// Between calls, so that five clients leave two cores some time for the cluster.
@@ -115,6 +116,9 @@ pub async fn prompt(workload: &Workload<'_>) {
                 workload.add(Counter::TurnsFailedByAFullVolume, 1);
             }
         }
+
+        let has_answered = turn.stop_reason.as_deref() == Some(stop_reason::END_TURN);
+        workload.endings.borrow_mut().add_turn(&id, if has_answered { turn.message } else { None });
         sleep(2 * PAUSE).await;
     }
 }
@@ -130,12 +134,13 @@ async fn take_turn(workload: &Workload<'_>, request: &Prompt) -> Result<Turn> {
     }
 }
 
-/// Shells that run a command once.
+/// Shells that run a command once. They stay, so that their output can be read at the end.
 pub async fn start_jobs(workload: &Workload<'_>) {
     let api = workload.client.api::<Shell>().unwrap();
     for Task { id, exit_code } in tasks(workload, "job") {
         let name = format!("{}.{id}", workload.name);
-        let script = format!("echo {id} >>/evidence/log; sleep 0.3; exit {exit_code}");
+        let last_line = format!("the end of {id}");
+        let script = format!("echo {id} >>/evidence/log; seq 100; sleep 0.3; echo {last_line}; exit {exit_code}");
         let command = Some(vec!["sh".into(), "-c".into(), script]);
         let shell = Shell::new(&name, ShellSpec { workspace: workload.name.into(), command, ..ShellSpec::default() });
         api.create(&Default::default(), &shell).await.unwrap();
@@ -143,14 +148,20 @@ pub async fn start_jobs(workload: &Workload<'_>) {
         let status = workload.client.wait_for(&name, PATIENCE, final_status).await.unwrap().expect("the job ends");
         if status.phase == Some(ShellPhase::Lost) {
             assert_eq!(status.exit_code, None);
+            workload.endings.borrow_mut().add_job(&name, None);
             workload.note_loss(Activity::Jobs);
         } else {
             assert_eq!(status.phase, Some(ShellPhase::Exited), "{status:?}");
             assert_eq!(status.exit_code, Some(exit_code), "{status:?}");
+            workload.endings.borrow_mut().add_job(&name, Some(last_line));
             workload.note_success(&id, Activity::Jobs);
         }
 
-        api.delete(&name, &Default::default()).await.unwrap();
+        let surplus = workload.endings.borrow_mut().take_surplus_job();
+        if let Some(job) = surplus {
+            records::check_job(workload, &job).await;
+            api.delete(&job.name, &Default::default()).await.unwrap();
+        }
         sleep(PAUSE).await;
     }
 }

@@ -1,71 +1,31 @@
-//! The faults, and their seeded order. The sleeps here are the faults' own lengths; no check depends on them.
+//! Carries the faults out. The sleeps here are the faults' own lengths; no check depends on them.
 
+use std::fs::File;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use futures::future::join_all;
-use ptyard_tests::faults::Cut;
+use ptyard_tests::faults::{Disk, Eviction};
 use ptyard_tests::*;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::workload::{Counter, Workload};
+use super::round::{ControlFault, PodFault, Round};
+use super::workload::{Activity, Counter, EVICTION_GRACE, Workload};
 use crate::installation::{install, settled};
 
 const FILLER: &str = "/workspace/filler";
-
-/// One of these and one fault in the workspaces' pods can strike at once.
-#[derive(Debug, Clone, Copy)]
-enum ControlFault {
-    KillLeader,
-    KillBothReplicas,
-    /// The longest pauses outlast the leader's lease.
-    PauseApiServer(Duration),
-    UpgradeChart,
-    Nothing,
-}
-
-#[derive(Debug, Clone, Copy)]
-enum PodFault {
-    /// The longest silent cuts outlast the link's patience.
-    CutLinks(Cut, Duration),
-    FillVolumes,
-    FillVolumesAndKillContainer,
-    KillContainer,
-    DeletePod,
-}
-
-/// Every kind of fault once, in the order in which they strike.
-struct Round {
-    control: [ControlFault; 4],
-    pods: [PodFault; 4],
-}
-
-impl Round {
-    /// The first round is all that `make test` runs, and its faults are brief.
-    fn draw(random: &mut Rng, number: u64) -> Self {
-        let is_first = number == 0;
-        let pause = Duration::from_secs(random.u64(3..=if is_first { 6 } else { 25 }));
-        let outage = Duration::from_secs(random.u64(3..=if is_first { 6 } else { 35 }));
-        let kill = if random.bool() { ControlFault::KillBothReplicas } else { ControlFault::KillLeader };
-        let cut = if random.bool() { Cut::Reset } else { Cut::Silent };
-        let fill =
-            if !is_first && random.bool() { PodFault::FillVolumesAndKillContainer } else { PodFault::FillVolumes };
-
-        let mut control =
-            [kill, ControlFault::PauseApiServer(pause), ControlFault::UpgradeChart, ControlFault::Nothing];
-        let mut pods = [PodFault::CutLinks(cut, outage), fill, PodFault::KillContainer, PodFault::DeletePod];
-        random.shuffle(&mut control);
-        random.shuffle(&mut pods);
-        Self { control, pods }
-    }
-}
+/// What must come back while the volume is frozen: about a second of typing, and more output than a ring holds.
+const LINES_TYPED: u64 = 100;
+const LINES_WATCHED: u64 = 11_000;
 
 pub struct Chaos<'a> {
-    /// Its link is cut and its volume filled, and it must lose nothing.
+    /// Its link is cut, its volume filled and frozen, and it must lose nothing.
     pub steady: &'a Workload<'a>,
-    /// The same, and its container and pod are killed too.
+    /// Its link is cut and its volume filled, and its container and pod are killed too.
     pub shaken: &'a Workload<'a>,
+    /// The volume of `steady`.
+    pub disk: &'a Disk,
     /// The chart's values.
     pub values: &'a Value,
 }
@@ -97,6 +57,13 @@ impl Chaos<'_> {
         tokio::join!(self.steady.recovered(), self.shaken.recovered());
     }
 
+    /// Shows that work goes on during a fault in the archive.
+    async fn work_goes_on(&self) {
+        for activity in [Activity::Typing, Activity::Runs, Activity::Prompts, Activity::Jobs] {
+            self.steady.goes_on(activity, 1).await;
+        }
+    }
+
     async fn strike_control(&self, fault: ControlFault, delay: Duration, round: u64) {
         sleep(delay).await;
         match fault {
@@ -111,6 +78,8 @@ impl Chaos<'_> {
             ControlFault::UpgradeChart => {
                 install(self.values, json!({"gateway": {"maxCallsPerUser": 3000 + round}})).await;
             }
+            ControlFault::IsolateArchive => self.isolate_archive().await,
+            ControlFault::FillArchive => self.fill_archive().await,
             ControlFault::Nothing => {}
         }
     }
@@ -133,12 +102,77 @@ impl Chaos<'_> {
                 self.end_shaken(faults::kill).await;
                 self.remove_fillers().await;
             }
+            PodFault::FreezeVolume(length) => self.freeze_volume(length).await,
+            PodFault::EvictPods => self.evict_pods().await,
             PodFault::KillContainer => self.end_shaken(faults::kill).await,
             PodFault::DeletePod => {
                 let ns = self.shaken.ns;
                 self.end_shaken(async |pod| ns.delete("Pod", pod["metadata"]["name"].as_str().unwrap()).await).await;
             }
         }
+    }
+
+    /// Keeps the archive out of reach until a workspace's status says so.
+    async fn isolate_archive(&self) {
+        let Workload { ns, name, .. } = self.steady;
+        faults::isolate(&archive::pod().await).await;
+        ns.not_archived(name, "ArchiveDown").await;
+        self.work_goes_on().await;
+
+        archive::replace_pod().await;
+        ns.collecting(name).await;
+    }
+
+    /// Keeps the archive's volume full until a workspace's status says so.
+    async fn fill_archive(&self) {
+        let Workload { ns, name, .. } = self.steady;
+        let path = faults::path_in(&archive::pod().await, &format!("{}/filler", archive::FOLDER));
+        let mut filler = File::create(&path).unwrap();
+
+        eventually_true("the archive to be reported as full", async || {
+            write_until_full(&mut filler);
+            condition(&ns.get("Workspace", name).await, "Archived")["reason"] == "ArchiveFull"
+        })
+        .await;
+        self.work_goes_on().await;
+
+        drop(filler);
+        std::fs::remove_file(path).unwrap();
+        ns.collecting(name).await;
+    }
+
+    /// Terminals must go on while no write to the volume ends.
+    async fn freeze_volume(&self, length: Duration) {
+        let path = faults::path_in(&self.steady.pod().await, "/workspace/probe");
+        let freeze = self.disk.freeze().await;
+        let write = tokio::spawn(tokio::fs::write(path, "slow"));
+
+        tokio::join!(
+            sleep(length),
+            self.steady.goes_on(Activity::Typing, LINES_TYPED),
+            self.steady.goes_on(Activity::Watching, LINES_WATCHED)
+        );
+        assert!(!write.is_finished(), "the frozen volume took a write");
+
+        freeze.thaw().await;
+        write.await.unwrap().unwrap();
+    }
+
+    /// Both are always busy, so a drain gets neither, until the grace of one has passed.
+    async fn evict_pods(&self) {
+        for pod in self.pods().await {
+            let is_protected = async || faults::rehearse_eviction(&pod).await == Eviction::HeldBack;
+            eventually_true("a busy pod to be protected", is_protected).await;
+        }
+        assert_eq!(faults::evict(&self.steady.pod().await).await, Eviction::HeldBack);
+
+        let Workload { ns, name, .. } = self.shaken;
+        ns.patch("Workspace", name, json!({"spec": {"evictionGrace": "1s"}})).await;
+        self.end_shaken(async |pod| {
+            eventually_true("the grace to pass", async || faults::evict(pod).await == Eviction::Granted).await;
+        })
+        .await;
+        ns.patch("Workspace", name, json!({"spec": {"evictionGrace": EVICTION_GRACE}})).await;
     }
 
     async fn pods(&self) -> [Value; 2] {
@@ -167,14 +201,19 @@ impl Chaos<'_> {
 async fn fill(workload: &Workload<'_>) {
     let path = faults::path_in(&workload.pod().await, FILLER);
     let refusals = workload.count(Counter::Refused(507));
-    let mut filler = std::fs::File::create(path).unwrap();
+    workload.endings.borrow_mut().begin_risk();
+    let mut filler = File::create(path).unwrap();
 
     eventually_true("a call to find the volume full", async || {
-        let error = std::io::copy(&mut std::io::repeat(0), &mut filler).unwrap_err();
-        assert_eq!(error.kind(), std::io::ErrorKind::StorageFull);
+        write_until_full(&mut filler);
         workload.count(Counter::Refused(507)) > refusals
     })
     .await;
+}
+
+fn write_until_full(filler: &mut File) {
+    let error = std::io::copy(&mut std::io::repeat(0), filler).unwrap_err();
+    assert_eq!(error.kind(), std::io::ErrorKind::StorageFull);
 }
 
 /// Lets the API server go on when it is dropped, also after a failure.

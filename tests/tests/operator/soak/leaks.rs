@@ -1,4 +1,4 @@
-//! Looks for processes, descriptors and memory that are left over.
+//! Looks for processes, threads, descriptors and memory that are left over.
 
 use std::time::Instant;
 
@@ -6,6 +6,7 @@ use ptyard_protocol::attach::AttachQuery;
 use ptyard_protocol::drive::Run;
 use ptyard_tests::faults::{Cut, Footprint};
 use ptyard_tests::*;
+use serde_json::Value;
 
 use super::calls::insist;
 use super::checks::status_converges;
@@ -28,17 +29,26 @@ pub async fn faults_left_nothing_behind(workload: &Workload<'_>, before: Footpri
         now.processes <= before.processes && now.descriptors <= before.descriptors + SIDECAR_CONNECTIONS
     };
 
-    // It gives up before `eventually` would, so that a failure shows the figures.
-    let began = Instant::now();
-    let after = eventually("the last connections to close", async || {
-        let now = faults::footprint(&pod);
-        (is_tidy(&now) || began.elapsed() > PATIENCE / 5).then_some(now)
-    })
-    .await;
-
+    let after = footprint_once(&pod, is_tidy).await;
     println!("{}: from {before:?}\n  to {after:?}", workload.name);
     assert!(is_tidy(&after));
     assert!(after.peak_data_mib <= before.peak_data_mib + SIDECAR_GROWTH_MIB);
+}
+
+/// For a workspace in which nothing prints any more, so that no thread has anything to write.
+pub async fn no_thread_is_left(workload: &Workload<'_>) {
+    let after = footprint_once(&workload.pod().await, |now| now.threads == 1).await;
+    assert_eq!(after.threads, 1, "in {}", workload.name);
+}
+
+/// It gives up before `eventually` would, so that a failure can show the figures.
+async fn footprint_once(pod: &Value, is_tidy: impl Fn(&Footprint) -> bool) -> Footprint {
+    let began = Instant::now();
+    eventually("the sidecar to tidy up", async || {
+        let now = faults::footprint(pod);
+        (is_tidy(&now) || began.elapsed() > PATIENCE / 5).then_some(now)
+    })
+    .await
 }
 
 /// The faults leave only young operators behind, so their leaks are looked for in a stretch that kills nothing.

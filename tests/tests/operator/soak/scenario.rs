@@ -1,13 +1,14 @@
 //! The fault suite's one test.
 
 use futures::future::join_all;
+use ptyard_tests::faults::Disk;
 use ptyard_tests::*;
 use serde_json::{Value, json};
 
 use super::chaos::Chaos;
 use super::workload::Workload;
-use super::{calls, checks, leaks, streams};
-use crate::installation::{restoring, settled};
+use super::{calls, checks, leaks, records, streams};
+use crate::installation::{install, restoring, settled};
 
 fn setting(name: &str) -> u64 {
     match std::env::var(name) {
@@ -26,12 +27,16 @@ async fn soak(values: &Value) {
     let rounds = setting("SOAK_ROUNDS");
     println!("SOAK_SEED={seed} SOAK_ROUNDS={rounds}");
 
+    let values = &with_an_archive_that_can_fill(values).await;
+
     // One is reached at the gateway endpoint, and the other through the API server.
     let ns = Namespace::new("soak").await;
     let user = ns.user("user", json!("ptyard-use")).await;
+    let disk = Disk::create(&ns.name, 96).await;
+    let tmpfs = json!({"size": "96Mi", "storageClassName": "bounded", "whenDeleted": "Delete"});
     let (steady, shaken) = tokio::join!(
-        Workload::create(&ns, "steady", user.client().await),
-        Workload::create(&ns, "shaken", ns.client.clone())
+        Workload::create(&ns, "steady", user.client().await, disk.storage()),
+        Workload::create(&ns, "shaken", ns.client.clone(), tmpfs)
     );
     let both = [&steady, &shaken];
 
@@ -42,7 +47,7 @@ async fn soak(values: &Value) {
     }
 
     let faults = async {
-        Chaos { steady: &steady, shaken: &shaken, values }.strike(seed, rounds).await;
+        Chaos { steady: &steady, shaken: &shaken, disk: &disk, values }.strike(seed, rounds).await;
         steady.stop();
         shaken.stop();
     };
@@ -56,6 +61,24 @@ async fn soak(values: &Value) {
         leaks::faults_left_nothing_behind(workload, before).await;
     }
     leaks::connections_leave_nothing_behind(&steady, rounds).await;
+
+    join_all(both.map(check_at_rest)).await;
+}
+
+/// Returns the values that it has installed.
+async fn with_an_archive_that_can_fill(values: &Value) -> Value {
+    let mut values = values.clone();
+    values["archive"]["storage"] = json!({"size": "1024Mi", "storageClassName": "bounded"});
+
+    install(&values, json!({})).await;
+    archive::replace_claim().await;
+    values
+}
+
+async fn check_at_rest(workload: &Workload<'_>) {
+    records::stop_streams(workload).await;
+    leaks::no_thread_is_left(workload).await;
+    records::all_can_be_read_with_and_without_a_pod(workload).await;
 }
 
 /// Returns once the workload has been stopped.

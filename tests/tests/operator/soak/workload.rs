@@ -11,6 +11,11 @@ use ptyard_tests::*;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::endings::Endings;
+
+/// Longer than the suite, in which the work never pauses.
+pub const EVICTION_GRACE: &str = "1000h";
+
 const ECHO_SCRIPT: &str = "stty -echo; echo ready; exec cat";
 /// 400 kB a second, so that an outage of five seconds overruns the ring.
 const COUNT_SCRIPT: &str = r#"exec python3 -uc 'import itertools, time
@@ -56,6 +61,7 @@ pub struct Workload<'a> {
     pub ns: &'a Namespace,
     pub name: &'static str,
     pub client: Client,
+    pub endings: RefCell<Endings>,
     /// How often its container or pod has been killed. Nothing may be lost without that.
     deaths: Cell<u64>,
     counters: watch::Sender<BTreeMap<Counter, u64>>,
@@ -65,12 +71,13 @@ pub struct Workload<'a> {
 }
 
 impl<'a> Workload<'a> {
-    pub async fn create(ns: &'a Namespace, name: &'static str, client: Client) -> Self {
+    pub async fn create(ns: &'a Namespace, name: &'static str, client: Client, storage: Value) -> Self {
         let evidence = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
         ns.create("PersistentVolumeClaim", name, evidence).await;
 
         let mut spec = agents::scripted(&["--load"]);
-        spec["storage"] = json!({"size": "64Mi", "storageClassName": "bounded", "whenDeleted": "Delete"});
+        spec["storage"] = storage;
+        spec["evictionGrace"] = json!(EVICTION_GRACE);
         spec["podTemplate"] = json!({"spec": {
             "volumes": [{"name": "evidence", "persistentVolumeClaim": {"claimName": name}}],
             "containers": [{"name": "workspace", "volumeMounts": [{"name": "evidence", "mountPath": "/evidence"}]}],
@@ -88,6 +95,7 @@ impl<'a> Workload<'a> {
             ns,
             name,
             client,
+            endings: RefCell::default(),
             deaths: Cell::new(0),
             counters: watch::Sender::default(),
             requests: RefCell::default(),
@@ -124,6 +132,7 @@ impl<'a> Workload<'a> {
     /// Call it before the kill, so that no client sees a loss first.
     pub fn note_death(&self) {
         self.deaths.set(self.deaths() + 1);
+        self.endings.borrow_mut().begin_risk();
     }
 
     /// Something went with the pod, which must have been killed for that.
@@ -158,14 +167,20 @@ impl<'a> Workload<'a> {
 
     /// Returns once every client has got further twice, and so has begun and finished something since now.
     pub async fn recovered(&self) {
-        let mut counters = self.counters.subscribe();
         for activity in ACTIVITIES.repeat(2) {
-            let done = Counter::Done(activity);
-            let before = self.count(done);
-
-            let progress = counters.wait_for(|now| now.get(&done).is_some_and(|count| *count > before));
-            within(&format!("{activity:?} to go on in {}", self.name), progress).await.unwrap();
+            self.goes_on(activity, 1).await;
         }
+        self.endings.borrow_mut().end_risk();
+    }
+
+    /// Returns once this many more lines, runs, turns or jobs have come out right.
+    pub async fn goes_on(&self, activity: Activity, amount: u64) {
+        let done = Counter::Done(activity);
+        let goal = self.count(done) + amount;
+
+        let mut counters = self.counters.subscribe();
+        let progress = counters.wait_for(|now| now.get(&done).is_some_and(|count| *count >= goal));
+        within(&format!("{activity:?} to go on in {}", self.name), progress).await.unwrap();
     }
 }
 
