@@ -3,7 +3,7 @@
 use std::fs;
 
 use ptyard_protocol::layout;
-use ptyard_tests::{Namespace, Output, faults, program};
+use ptyard_tests::{Namespace, Output, archive, faults, program};
 use serde_json::Value;
 
 use crate::pods;
@@ -45,6 +45,10 @@ impl Build {
         for pod in &replicas {
             self.assert_is_in(pod, "", "ptyard-operator");
         }
+    }
+
+    pub async fn assert_is_the_archive(&self) {
+        self.assert_is_in(&archive::pod().await, "", "ptyard-operator");
     }
 
     pub async fn assert_is_the_sidecar(&self, ns: &Namespace, workspace: &str) {

@@ -10,16 +10,17 @@
 mod build;
 mod chart;
 mod clients;
+mod older_sidecars;
 mod pods;
 mod records;
 mod workspaces;
 
-use ptyard_tests::{Namespace, Typist, condition, holds};
+use ptyard_tests::{Namespace, SYSTEM, Typist, archive, condition, holds};
 
 use crate::build::Build;
 use crate::pods::Pods;
 use crate::records::Records;
-use crate::workspaces::{ASLEEP, CLAIMED_AFTER, CLAIMED_BEFORE, CUSTOM, DEMO};
+use crate::workspaces::{ASLEEP, CLAIMED_AFTER, CLAIMED_BEFORE, CUSTOM, DEMO, FORGOTTEN, RETIRING};
 
 fn step(what: &str) {
     eprintln!("--> {what}");
@@ -36,14 +37,16 @@ async fn the_last_release_upgrades_to_the_current_source() {
     workspaces::create(&ns, &released).await;
     let records = Records::make(&ns, &released, DEMO).await;
     let sleeping_records = Records::make(&ns, &released, ASLEEP).await;
-    workspaces::put_to_sleep(&ns).await;
+    tokio::join!(ns.put_to_sleep(ASLEEP), ns.put_to_sleep(FORGOTTEN));
     let mut typist = Typist::attach(&ns, &released.path("ptyard"), &format!("{CUSTOM}/echo")).await;
     let old_pods = Pods::list(&ns, pods::ALL).await;
     let old_warm_pods = Pods::list(&ns, pods::WARM).await;
 
-    step("Upgrading under the same image names");
+    step("Upgrading under the same image names, which brings the archive");
+    assert!(Namespace::existing(SYSTEM).await.get("StatefulSet", archive::STATEFUL_SET).await.is_null());
     typist.type_during(chart::upgrade_under_the_same_names()).await;
     current.assert_is_the_operator().await;
+    current.assert_is_the_archive().await;
     workspaces::await_reconcile(&ns, "1000h").await;
     workspaces::resize_pool(&ns, 3).await;
     old_pods.assert_undisturbed(&ns).await;
@@ -74,7 +77,13 @@ async fn the_last_release_upgrades_to_the_current_source() {
     clients::use_cli(&ns, &released, DEMO, "old-on-old").await;
     clients::use_cli(&ns, &current, DEMO, "new-on-old").await;
     clients::use_client_crate(&ns, &released, DEMO, "crate-on-old").await;
+    older_sidecars::is_protected_from_eviction_while_busy(&ns, &current, DEMO).await;
     workspace_pods.assert_undisturbed(&ns).await;
+
+    step("Stopping workspaces whose last sidecar was the release's");
+    released.assert_is_the_sidecar(&ns, RETIRING).await;
+    older_sidecars::sleeps_and_expires_without_waiting(&ns, &current, RETIRING).await;
+    older_sidecars::expires_without_waiting(&ns, FORGOTTEN, "NotCollected").await;
 
     step("Restarting onto the new sidecar");
     workspaces::restart(&ns, DEMO).await;
@@ -87,4 +96,9 @@ async fn the_last_release_upgrades_to_the_current_source() {
     workspaces::wake(&ns, &released).await;
     current.assert_is_the_sidecar(&ns, ASLEEP).await;
     sleeping_records.assert_they_open(&ns, &released).await;
+
+    step("Reading the release's records from the archive");
+    tokio::join!(ns.suspend(DEMO), ns.put_to_sleep(ASLEEP));
+    records.assert_they_are_archived(&ns, &current).await;
+    sleeping_records.assert_they_are_archived(&ns, &released).await;
 }

@@ -69,6 +69,18 @@ impl Records {
         assert_eq!(evidence, "once\nonce\nran\n", "the run, the prompt and the setup each happened once");
     }
 
+    /// For a workspace that has run on the current sidecar, and has no pod now.
+    pub async fn assert_they_are_archived(&self, ns: &Namespace, build: &Build) {
+        ns.when("Workspace", &self.workspace, "Archived").await;
+
+        let history = history(ns, build, &self.workspace).await;
+        assert!(history.starts_with(&self.history), "{history:#?}\ndoes not start with\n{:#?}", self.history);
+        assert_eq!(build.answer(ns, &["agent", "status", &self.workspace]).await["turns"], 2);
+        assert_eq!(cast(ns, build, &format!("{}/job", self.workspace)).await, self.finished_cast);
+
+        assert!(ns.get("Pod", &format!("ws-{}", self.workspace)).await.is_null());
+    }
+
     async fn assert_runs_open(&self, ns: &Namespace, build: &Build) {
         let repeated = build.answer(ns, &["run", &self.workspace, RUN, "--id=first"]).await;
         assert_eq!(repeated["sessionId"], self.session_id);

@@ -14,6 +14,10 @@ pub const DEMO: &str = "demo";
 pub const ASLEEP: &str = "asleep";
 /// Has no template, so every field is its own, and another digest would replace its pod at once.
 pub const CUSTOM: &str = "custom";
+/// Goes to sleep and expires after the upgrade, and its volume is deleted then.
+pub const RETIRING: &str = "retiring";
+/// The same, but it went to sleep before the upgrade.
+pub const FORGOTTEN: &str = "forgotten";
 /// Claimed from the pool before the upgrade.
 pub const CLAIMED_BEFORE: &str = "claimed-before";
 /// Claimed after it.
@@ -36,6 +40,10 @@ fn spec() -> Value {
 pub async fn create(ns: &Namespace, build: &Build) {
     ns.create("WorkspaceTemplate", TEMPLATE, json!({"warm": 2, "workspace": spec()})).await;
     ns.workspace(CUSTOM, spec()).await;
+    let mut short_lived = spec();
+    short_lived["storage"]["whenDeleted"] = json!("Delete");
+    tokio::join!(ns.workspace(RETIRING, short_lived.clone()), ns.workspace(FORGOTTEN, short_lived));
+
     for name in [DEMO, ASLEEP] {
         // Another size than the template's means a cold start.
         build.ptyard(ns, &["create", name, "--template", TEMPLATE, "--size", "2Gi"]).await.ok();
@@ -71,17 +79,9 @@ pub async fn await_reconcile(ns: &Namespace, ttl: &str) {
         ns.patch("Workspace", name, json!({"spec": {"ttl": ttl}})).await;
 
         let status = &ns.when("Workspace", name, "Ready").await["status"];
-        assert_eq!(status["phase"], if name == ASLEEP { "Sleeping" } else { "Running" }, "for {name}");
+        let phase = if [ASLEEP, FORGOTTEN].contains(&name) { "Sleeping" } else { "Running" };
+        assert_eq!(status["phase"], phase, "for {name}");
     }
-}
-
-pub async fn put_to_sleep(ns: &Namespace) {
-    ns.patch("Workspace", ASLEEP, json!({"spec": {"idleTimeout": "1s"}})).await;
-    ns.phase("Workspace", ASLEEP, "Sleeping").await;
-    ns.gone("Pod", &format!("ws-{ASLEEP}")).await;
-
-    // Once woken, it must stay up for the checks.
-    ns.patch("Workspace", ASLEEP, json!({"spec": {"idleTimeout": "1h"}})).await;
 }
 
 pub async fn wake(ns: &Namespace, build: &Build) {
