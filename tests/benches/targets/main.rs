@@ -6,6 +6,7 @@
 mod chart;
 mod cleanup;
 mod memory;
+mod records;
 mod report;
 mod samples;
 mod scale;
@@ -14,7 +15,7 @@ mod terminals;
 
 use crate::report::Report;
 
-const GROUPS: [&str; 4] = ["terminals", "starts", "memory", "scale"];
+const GROUPS: [&str; 5] = ["terminals", "starts", "memory", "records", "scale"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -31,6 +32,9 @@ async fn main() {
     }
     if is_wanted("memory") {
         memory::measure(&mut report).await;
+    }
+    if is_wanted("records") {
+        records::measure(&mut report).await;
     }
     if is_wanted("scale") {
         scale::measure(&mut report).await;

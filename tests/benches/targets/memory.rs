@@ -12,13 +12,14 @@ use crate::cleanup::delete_namespace;
 use crate::report::{Report, Target};
 
 const MORE_SHELLS: usize = 100;
-const IDLE: Duration = Duration::from_secs(60);
+pub const IDLE: Duration = Duration::from_secs(60);
+/// Until the last writes have ended, and their threads with them.
+pub const SETTLING: Duration = Duration::from_secs(12);
 /// The operator pings every 10 s, and a minute can hold seven.
 const PINGS: f64 = 7.0;
 
-/// Once the threads for disk I/O have ended, which they do after ten idle seconds.
 async fn idle_footprint(pod: &Value) -> Footprint {
-    sleep(Duration::from_secs(12)).await;
+    sleep(SETTLING).await;
     footprint(pod)
 }
 

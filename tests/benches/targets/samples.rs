@@ -15,10 +15,25 @@ impl Samples {
     }
 
     /// Adds how long the work takes, in milliseconds.
-    pub async fn time<T>(&mut self, work: impl Future<Output = T>) {
+    pub async fn time<T>(&mut self, work: impl Future<Output = T>) -> T {
         let began = Instant::now();
-        work.await;
+        let result = work.await;
         self.add_milliseconds(began.elapsed());
+        result
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.0.iter().sum::<f64>() / self.0.len() as f64
+    }
+
+    /// Half the width of a 95% confidence interval for the difference of the two means, from samples taken in pairs.
+    pub fn margin_of_difference(&self, other: &Self) -> f64 {
+        let count = self.0.len() as f64;
+        let mean = self.mean() - other.mean();
+        let squares: f64 = self.0.iter().zip(&other.0).map(|(ours, theirs)| (ours - theirs - mean).powi(2)).sum();
+
+        let standard_error = (squares / (count - 1.0) / count).sqrt();
+        2.0 * standard_error
     }
 
     pub fn median(&self) -> f64 {

@@ -24,7 +24,8 @@ const CALLS: usize = 41;
 const CALL_PAUSE: Duration = Duration::from_millis(20);
 const KUBECTL: &str = "`kubectl exec`";
 /// The terminal itself echoes. A line `flood` prints the file, and then `@`.
-const SCRIPT: &str = r#"echo %; while read x; do [ "$x" = flood ] && cat lines && echo @; done"#;
+pub const SCRIPT: &str = r#"echo %; while read x; do [ "$x" = flood ] && cat lines && echo @; done"#;
+pub const MAKE_LINES: &str = "seq -f %079.0f 400000 >lines";
 const FLOOD_BYTES: usize = 32_400_000;
 
 /// One of something for each way to reach a terminal.
@@ -109,7 +110,7 @@ const ECHO_BESIDE_A_FLOOD: Rows = Rows {
 
 pub async fn measure(report: &mut Report) {
     let ns = Namespace::with_ephemeral_workspace("bench").await;
-    ns.run("demo", "seq -f %079.0f 400000 >lines").await;
+    ns.run("demo", MAKE_LINES).await;
     let user = ns.user("user", json!("ptyard-use")).await;
 
     let mut clients = Paths {
@@ -158,17 +159,21 @@ async fn echoes(clients: &mut Paths<TimedTerminal>, keys: usize) -> Paths<Sample
     samples
 }
 
-/// In MB a second.
 fn floods(clients: &mut Paths<TimedTerminal>) -> Paths<Samples> {
     let mut samples = Paths::<Samples>::default();
     for _ in 0..FLOODS {
         for (client, samples) in clients.each().into_iter().zip(samples.each()) {
-            let Timing { elapsed, bytes } = client.time_until("flood\r", b'@');
-            assert!((FLOOD_BYTES..FLOOD_BYTES + 20).contains(&bytes), "{bytes} bytes arrived");
-            samples.add(bytes as f64 / 1e6 / elapsed.as_secs_f64());
+            samples.add(flood(client));
         }
     }
     samples
+}
+
+/// In MB a second.
+pub fn flood(client: &mut TimedTerminal) -> f64 {
+    let Timing { elapsed, bytes } = client.time_until("flood\r", b'@');
+    assert!((FLOOD_BYTES..FLOOD_BYTES + 20).contains(&bytes), "{bytes} bytes arrived");
+    bytes as f64 / 1e6 / elapsed.as_secs_f64()
 }
 
 /// A way to run `true` in the workspace.
@@ -184,7 +189,8 @@ async fn calls(ns: &Namespace, user: &User, report: &mut Report) {
     let through_api_server = ns.client.shell("demo");
     let request = Run { command: "true".into(), ..Run::default() };
     let run = async |shell: &Shell| assert_eq!(shell.run(&request).await.unwrap().exit_code, Some(0));
-    let exec = async || ns.kubectl("exec ws-demo -- true").await.ok();
+    let run_process = async || assert_eq!(ns.run("demo", "true").await, "");
+    let exec = async || assert_eq!(ns.kubectl("exec ws-demo -- true").await.ok(), "");
 
     let mut samples = Paths::<Samples>::default();
     let mut new_process = Samples::default();
@@ -195,7 +201,7 @@ async fn calls(ns: &Namespace, user: &User, report: &mut Report) {
             match caller {
                 Caller::KeptAtGateway => samples.gateway.time(run(&at_gateway)).await,
                 Caller::KeptThroughApiServer => samples.api_server.time(run(&through_api_server)).await,
-                Caller::NewProcess => new_process.time(ns.run("demo", "true")).await,
+                Caller::NewProcess => new_process.time(run_process()).await,
                 Caller::Kubectl => samples.kubectl.time(exec()).await,
             }
         }
