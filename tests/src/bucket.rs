@@ -72,7 +72,7 @@ impl Bucket {
     }
 }
 
-/// Only the S3 port checks credentials, so the server's other parts listen on the pod's loopback.
+/// Only the S3 gateway checks credentials, so the server's other parts listen on the pod's loopback.
 fn server(secret_key: &str) -> Value {
     let arguments = [
         "server",
