@@ -31,6 +31,8 @@ pub struct FinishedRun {
     pub exit_code: Option<i32>,
     /// The part of its session's output that it printed, if that is known.
     pub output: Option<Span>,
+    /// Where that part ends in a prompt, as after Ctrl-C, how many line ends the prompt has.
+    pub prompt_lines: Option<usize>,
 }
 
 /// A range of offsets in a session's output. `end` is not part of it.
@@ -38,6 +40,11 @@ pub struct FinishedRun {
 pub struct Span {
     pub start: u64,
     pub end: u64,
+}
+
+impl Span {
+    /// The `end` of a span that reaches as far as its session's output does. JSON carries no larger number exactly.
+    pub const OPEN_END: u64 = (1 << 53) - 1;
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

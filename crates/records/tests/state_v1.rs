@@ -97,12 +97,12 @@ fn the_history_opens_whole() {
 
 #[test]
 fn the_runs_open_whole() {
-    let ledger = Ledger::open(layout::runs(&shell()));
+    let ledger = Ledger::load(layout::runs(&shell())).unwrap();
     let build = ledger.get("build").unwrap().clone();
     let deploy = ledger.get("deploy").unwrap().clone();
 
     let copy = tempfile::tempdir().unwrap();
-    let mut rewritten = Ledger::open(layout::runs(copy.path()));
+    let mut rewritten = Ledger::load(layout::runs(copy.path())).unwrap();
     rewritten.record(RunRecord { status: Outcome::Lost, exit_code: None, ..build.clone() }).unwrap();
     rewritten.record(build).unwrap();
     rewritten.record(deploy).unwrap();
@@ -115,7 +115,7 @@ fn run_ids_outlast_a_torn_line_and_the_oldest_are_forgotten() {
     let path = layout::runs(copy.path());
     fs::write(&path, text(layout::runs(&shell())) + "{\"id\":\"to").unwrap();
 
-    let mut ledger = Ledger::open(path.clone());
+    let mut ledger = Ledger::load(path.clone()).unwrap();
     let build = ledger.get("build").unwrap().clone();
     assert_eq!(build.status, Outcome::Completed);
     assert_eq!(build.exit_code, Some(2));
@@ -124,7 +124,7 @@ fn run_ids_outlast_a_torn_line_and_the_oldest_are_forgotten() {
     for number in 1..limits::RUN_IDS {
         ledger.record(RunRecord { id: number.to_string(), ..build.clone() }).unwrap();
     }
-    let reopened = Ledger::open(path);
+    let reopened = Ledger::load(path).unwrap();
     assert!(reopened.get("build").is_none());
     assert!(reopened.get("deploy").is_some());
     assert!(reopened.get("1").is_some());

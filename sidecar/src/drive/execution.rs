@@ -287,7 +287,13 @@ impl Execution {
         if !self.durable {
             return Ok(());
         }
-        let record = RunRecord { id: self.run.id.clone(), session_id: self.session.id.clone(), status, exit_code };
+        let record = RunRecord {
+            id: self.run.id.clone(),
+            session_id: self.session.id.clone(),
+            status,
+            exit_code,
+            ..RunRecord::default()
+        };
         self.shell.record_run(record).map_err(|error| {
             let message = format!(
                 "cannot record the run's id on the volume, so it was not run ({error}); \

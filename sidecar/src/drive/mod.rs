@@ -16,6 +16,7 @@ mod driver;
 mod errors;
 mod exchange;
 mod execution;
+mod finished;
 mod interrupt;
 mod matcher;
 mod pause;
@@ -25,4 +26,5 @@ mod run;
 mod script;
 mod verbs;
 
+pub use finished::finished_runs;
 pub use script::clear_scripts;
