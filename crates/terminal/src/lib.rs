@@ -27,6 +27,7 @@
 //! ```
 #![warn(missing_docs)]
 
+pub mod capture;
 mod clusters;
 mod colours;
 mod dump;

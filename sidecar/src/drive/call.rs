@@ -10,11 +10,11 @@ use ptyard_protocol::link::{self, SessionPhase};
 use ptyard_protocol::{ApiError, limits};
 use tokio::time::{Instant, timeout};
 
-use super::capture::{Capture, Format};
 use super::driver::Driver;
 use super::errors;
 use super::run::{Reader, Run};
 use crate::shell::{End, Session, Shell, Target, describe};
+use ptyard_terminal::capture::{Capture, Format};
 
 pub struct Call {
     pub shell: Arc<Shell>,

@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 use ptyard_protocol::{ApiError, limits};
 use ptyard_terminal::Terminal;
 
-use super::capture::{Capture, Format};
 use super::errors;
 use super::run::Run;
 use super::script::OpenGate;
+use ptyard_terminal::capture::{Capture, Format};
 
 /// Finished runs whose output is kept, besides the limit on their bytes.
 const KEPT_OUTPUTS: usize = 16;

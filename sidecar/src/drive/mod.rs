@@ -11,7 +11,6 @@
 //! calls neither a session nor a shell. The server calls [`routes`].
 
 mod call;
-mod capture;
 mod driver;
 mod errors;
 mod exchange;

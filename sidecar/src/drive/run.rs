@@ -12,7 +12,7 @@ use ptyard_terminal::{Ring, Terminal};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::capture::{Capture, Format};
+use ptyard_terminal::capture::{Capture, Format};
 
 pub struct Run {
     pub id: String,
@@ -173,7 +173,7 @@ impl Run {
     }
 
     pub fn kept_bytes(&self) -> usize {
-        self.state.lock().capture.as_ref().map_or(0, |capture| capture.kept_bytes())
+        self.state.lock().capture.as_ref().map_or(0, |capture| capture.memory() / 2)
     }
 
     pub async fn until(&self, condition: impl Fn(&Self) -> bool) {
