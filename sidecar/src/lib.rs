@@ -16,6 +16,7 @@ mod budget;
 mod clock;
 mod crypto;
 mod damage;
+mod descriptors;
 mod disk;
 mod drive;
 mod files;
@@ -25,6 +26,7 @@ mod host;
 mod http;
 mod ids;
 pub mod install;
+mod panics;
 mod paths;
 mod process;
 mod server;
@@ -41,6 +43,7 @@ mod usage;
 use std::io;
 use std::sync::Arc;
 
+pub use panics::stop_on_panic;
 pub use paths::Paths;
 pub use process::Reaper;
 pub use setup::answer_git;
@@ -55,6 +58,7 @@ pub async fn run(
     listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
+    sys::tune_allocator();
     let sidecar = Arc::new(sidecar::Sidecar::open(paths, reaper)?);
     tokio::select! {
         failed = server::serve(sidecar.clone(), listener) => return failed,

@@ -5,14 +5,13 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::process::ExitCode;
 
 use ptyard_protocol::layout;
-use ptyard_sidecar::{Paths, Reaper, install};
+use ptyard_sidecar::{Paths, Reaper, install, stop_on_panic};
 use tokio::net::TcpListener;
 use tokio::runtime;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 const USAGE: &str = "usage: ptyard-sidecar install | accounts | serve (the operator runs these in workspace pods)";
-/// Threads for disk I/O. They start on demand and end when idle.
-const DISK_THREADS: usize = 8;
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -34,23 +33,19 @@ fn main() -> ExitCode {
 }
 
 fn serve() -> io::Result<()> {
-    let runtime = runtime::Builder::new_current_thread().enable_all().max_blocking_threads(DISK_THREADS).build()?;
-    let result = runtime.block_on(serve_until_terminated());
-
-    // A disk thread that is stuck on a volume must not keep the pod from stopping.
-    runtime.shutdown_background();
-    result
+    let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(stop_on_panic(serve_until_stopped))
 }
 
-async fn serve_until_terminated() -> io::Result<()> {
+async fn serve_until_stopped(panicked: CancellationToken) -> io::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
-    let terminated = async move {
-        terminate.recv().await;
+    let stop = async move {
+        panicked.run_until_cancelled(terminate.recv()).await;
     };
 
     let reaper = Reaper::start()?;
     let listener = listen().await?;
-    ptyard_sidecar::run(Paths::default(), reaper, listener, terminated).await
+    ptyard_sidecar::run(Paths::default(), reaper, listener, stop).await
 }
 
 /// Listens on both families, or on IPv4 alone where the kernel has no IPv6.

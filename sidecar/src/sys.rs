@@ -1,5 +1,5 @@
 //! The project's only `unsafe` code: what a child does between fork and exec, borrowing the descriptor of a
-//! `portable-pty` master, and handing descriptors to the reactor.
+//! `portable-pty` master, handing descriptors to the reactor, and tuning the allocator.
 //!
 //! The reaper starts every child with [`spawn`]. That must stay true, or [`without_forks`] protects nothing.
 #![allow(unsafe_code)]
@@ -50,6 +50,27 @@ pub fn without_forks<T>(open: impl FnOnce() -> T) -> T {
 pub fn watch(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
     // SAFETY: the descriptor must stay open and unchanged while it is registered, and the result owns it.
     Ok(unsafe { AsyncFd::register_with_interest(fd, interest) }?)
+}
+
+/// Makes glibc give memory back. Left alone, it keeps a heap for each thread, and stops unmapping large blocks once it
+/// has seen one freed.
+pub fn tune_allocator() {
+    #[cfg(target_env = "gnu")]
+    for (parameter, value) in
+        [(libc::M_ARENA_MAX, 1), (libc::M_MMAP_THRESHOLD, 256 * 1024), (libc::M_TRIM_THRESHOLD, 1024 * 1024)]
+    {
+        // SAFETY: it takes two numbers, and changes settings under the allocator's own lock.
+        unsafe { libc::mallopt(parameter, value) };
+    }
+}
+
+/// Returns the heap's free pages to the kernel. It walks the heap, so call it only after much has been freed.
+pub fn release_memory() {
+    // SAFETY: it touches only memory that is free, under the allocator's own lock.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 /// A `portable-pty` master that can be used as a descriptor. The library offers only the number, or a duplicate behind

@@ -21,6 +21,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::Message;
 
+use crate::descriptors;
 use crate::host::Host;
 use crate::http::{Reply, Request};
 use crate::socket::{self, Socket};
@@ -51,6 +52,9 @@ impl Tunnels {
         };
 
         let stream = connect(port).await.map_err(|error| {
+            if descriptors::is_shortage(&error) {
+                return descriptors::refusal("no connection was made");
+            }
             ApiError::new(409, "PortClosed", format!("nothing answers on port {port} in the workspace: {error}"))
         })?;
 

@@ -84,11 +84,6 @@ impl Ledger {
         Ok(ledger)
     }
 
-    pub fn open(path: PathBuf) -> Self {
-        let empty = Self { path: path.clone(), runs: VecDeque::new(), stamp: None, lines: None, is_unreadable: true };
-        Self::load(path).unwrap_or(empty)
-    }
-
     pub fn get(&self, id: &str) -> Option<&RunRecord> {
         self.runs.iter().find(|run| run.id == id)
     }

@@ -5,16 +5,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use ptyard_protocol::ApiError;
 use ptyard_protocol::drive::{Answer, LostSession, Options, Outcome};
 use ptyard_protocol::link::{self, SessionPhase};
-use ptyard_protocol::{ApiError, limits};
 use tokio::time::{Instant, timeout};
 
+use super::capture::{Capture, Format, format_of};
 use super::driver::Driver;
 use super::errors;
+use super::finished::{Wanted, kept_output};
 use super::run::{Reader, Run};
-use crate::shell::{End, Session, Shell, Target, describe};
-use ptyard_terminal::capture::{Capture, Format};
+use crate::shell::{End, OutputHold, Session, Shell, Target, describe};
 
 pub struct Call {
     pub shell: Arc<Shell>,
@@ -25,6 +26,7 @@ pub struct Call {
     pub format: Format,
     /// The session that was driven before this one, if it was lost.
     pub lost: Option<LostSession>,
+    _output: OutputHold,
 }
 
 pub enum Reached {
@@ -45,15 +47,14 @@ pub enum Intent {
 }
 
 impl Call {
-    pub fn new(shell: Arc<Shell>, session: Arc<Session>, options: &Options) -> Self {
-        let format = Format { limit: options.max_bytes.unwrap_or(limits::OUTPUT_DEFAULT), raw: options.raw };
-        Self { shell, driver: session.extension(), session, offset: options.offset, format, lost: None }
+    pub async fn new(shell: Arc<Shell>, session: Arc<Session>, options: &Options) -> Result<Self, ApiError> {
+        let format = format_of(options)?;
+        let _output = session.hold_output().await;
+        Ok(Self { shell, driver: session.extension(), session, offset: options.offset, format, lost: None, _output })
     }
 
     pub async fn reach(shell: Arc<Shell>, options: &Options, intent: Intent) -> Result<Reached, ApiError> {
-        if options.max_bytes.is_some_and(|limit| !(1..=limits::OUTPUT).contains(&limit)) {
-            return Err(ApiError::bad_request(format!("maxBytes must be 1 to {}", limits::OUTPUT)));
-        }
+        format_of(options)?;
 
         let driven = shell.driven().and_then(|id| shell.find(&id));
         let lost = driven.as_ref().and_then(as_lost);
@@ -70,7 +71,7 @@ impl Call {
                 if intent != Intent::Control {
                     shell.session_driven(&session.id);
                 }
-                Ok(Reached::Session(Self { lost, ..Self::new(shell, session, options) }))
+                Ok(Reached::Session(Self { lost, ..Self::new(shell, session, options).await? }))
             }
             Target::Past(past) if intent == Intent::Begin && past.exit_code.is_some() => {
                 Err(errors::ended(&past.session_id))
@@ -88,7 +89,7 @@ impl Call {
     }
 
     pub fn capture_from(&self, offset: u64) -> Capture {
-        self.session.read(|view| Capture::new(view.terminal(), offset, self.format.limit))
+        self.session.read(|view| Capture::new(view.terminal(), offset, self.format, self.shell.host().budget()))
     }
 
     /// Where a call that comes back to a run reads from: on from the last call, or where the final answer began.
@@ -122,25 +123,34 @@ impl Call {
         answer
     }
 
+    /// A reading of a run's output from `from` on. From now on, that output cannot be evicted under the call.
+    pub fn reader(&self, run: &Run, from: u64) -> Reader {
+        Reader::new(run, from, self.format, self.shell.host().budget())
+    }
+
     /// Waits for a run, and answers with its output from `from` on.
     pub async fn answer_run(&self, run: &Run, from: u64, patience: Duration) -> Result<Answer, ApiError> {
-        let mut reader = Reader::new(from, self.format);
-        let over = self.session.until(|view| {
-            run.catch_up(&mut reader, view.terminal());
-            run.is_over().then_some(())
-        });
-        let _ = timeout(patience, over).await;
+        self.answer_reader(run, self.reader(run, from), patience).await
+    }
 
+    pub async fn answer_reader(&self, run: &Run, reader: Reader, patience: Duration) -> Result<Answer, ApiError> {
+        let from = reader.start();
+        let output = match run.span() {
+            Some(span) if reader.is_too_late() => {
+                let wanted = Wanted { span, from, prompt_lines: run.prompt_lines(), format: self.format };
+                kept_output(&self.shell, &self.session.id, wanted).await
+            }
+            _ => self.follow(run, reader, patience).await,
+        };
         let cwd = self.session.cwd();
-        let output = self.session.read(|view| run.render(reader, view.terminal()));
-        let output = output.unwrap_or_else(|| self.capture_from(self.driver.cursor()).render(self.format));
         let answer = Answer { id: Some(run.id.clone()), ..self.report(output) };
 
         let Some(finished) = run.result().transpose()? else {
             return Ok(Answer { status: Outcome::Running, cwd, running_ms: millis(run.created.elapsed()), ..answer });
         };
         run.result_reported(from);
-        if matches!(finished.status, Outcome::Exited | Outcome::Lost) {
+        self.driver.give_way(self.shell.host().budget());
+        if matches!(finished.status, Outcome::Exited | Outcome::Lost) && self.session.read(|view| view.has_ended()) {
             self.end_reported();
         }
         Ok(Answer {
@@ -151,6 +161,18 @@ impl Call {
             running_ms: millis(finished.at - run.created),
             ..answer
         })
+    }
+
+    /// Returns the run's output once it is over or the time is up.
+    async fn follow(&self, run: &Run, mut reader: Reader, patience: Duration) -> Answer {
+        let over = self.session.until(|view| {
+            run.catch_up(&mut reader, view.terminal());
+            run.is_over().then_some(())
+        });
+        let _ = timeout(patience, over).await;
+
+        let output = self.session.read(|view| run.render(reader, view.terminal()));
+        output.unwrap_or_else(|| self.capture_from(self.driver.cursor()).render(self.format))
     }
 
     /// Moves the driver past this output, and adds what every answer says about the session.

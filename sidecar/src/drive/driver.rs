@@ -9,14 +9,17 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use ptyard_protocol::{ApiError, limits};
 use ptyard_terminal::Terminal;
+use ptyard_terminal::capture::{Capture, Format};
 
 use super::errors;
 use super::run::Run;
 use super::script::OpenGate;
-use ptyard_terminal::capture::{Capture, Format};
+use crate::budget::{Budget, Purpose};
 
 /// Finished runs whose output is kept, besides the limit on their bytes.
 const KEPT_OUTPUTS: usize = 16;
+/// The memory of those: the largest output, as text and as raw bytes.
+const KEPT_MEMORY: usize = 2 * limits::OUTPUT;
 /// How much output from before a run its answer has, and how much of the ring is read for that.
 const EARLIER_OUTPUT: usize = 4096;
 const EARLIER_OUTPUT_READ: u64 = 16 * EARLIER_OUTPUT as u64;
@@ -38,6 +41,8 @@ struct State {
     prompt_lines: Option<usize>,
     /// The last run's final checkpoint, held open until the shell has surely passed it.
     gate: Option<OpenGate>,
+    /// Whether a task waits for the session's end.
+    is_watched: bool,
 }
 
 pub enum Submitted {
@@ -94,6 +99,31 @@ impl Driver {
         Ok(Submitted::New(run))
     }
 
+    /// Evicts finished runs' output, oldest first, while work holds over a quarter of the budget. That leaves room for
+    /// the runs that go on, and the ring and the volume still have the latest output.
+    pub fn give_way(&self, budget: &Budget) {
+        let state = self.state.lock();
+        for run in state.runs.iter().rev().take(KEPT_OUTPUTS + 1).rev() {
+            if run.is_over() && budget.held_for(Purpose::Work) > budget.total() / 4 {
+                run.output_evicted();
+            }
+        }
+    }
+
+    /// Returns whether the caller is the first to ask, and so the one to report [`Self::session_ended`].
+    pub fn claim_watch(&self) -> bool {
+        !std::mem::replace(&mut self.state.lock().is_watched, true)
+    }
+
+    /// The session and its last run are over, so their output leaves memory.
+    pub fn session_ended(&self) {
+        let mut state = self.state.lock();
+        state.gate = None;
+        for run in state.runs.iter().filter(|run| run.is_over()) {
+            run.output_evicted();
+        }
+    }
+
     /// Forgets a run whose command was not run, which frees its id.
     pub fn run_withdrawn(&self, run: &Arc<Run>) {
         self.state.lock().runs.retain(|other| !Arc::ptr_eq(other, run));
@@ -145,8 +175,8 @@ impl State {
 
         let mut total = 0;
         for (age, run) in self.runs.iter().rev().enumerate().take(KEPT_OUTPUTS + 1) {
-            total += run.kept_bytes();
-            if age == KEPT_OUTPUTS || total > limits::OUTPUT {
+            total += run.memory();
+            if age == KEPT_OUTPUTS || total > KEPT_MEMORY {
                 run.output_evicted();
             }
         }
@@ -169,7 +199,7 @@ mod tests {
     /// A run that prints a line and completes.
     fn complete(driver: &Driver, terminal: &mut Terminal, id: &str) -> Arc<Run> {
         let run = submit(driver, id);
-        run.began(terminal, 1000);
+        run.began(terminal, Format { limit: 1000, raw: false }, &Budget::default());
         terminal.print(b"output\r\n", &mut Vec::new());
         run.output_arrived(terminal.ring());
         run.finished(Ok(Finished::now(Outcome::Completed, Some(0))));
@@ -209,7 +239,26 @@ mod tests {
 
         assert!(driver.find_run("0").is_none());
         assert!(driver.find_run("1").is_some());
-        assert_eq!(runs.iter().filter(|run| run.kept_bytes() > 0).count(), KEPT_OUTPUTS + 1);
+        assert_eq!(runs.iter().filter(|run| run.memory() > 0).count(), KEPT_OUTPUTS + 1);
+    }
+
+    #[test]
+    fn finished_output_gives_way_to_other_work_and_goes_with_its_session() {
+        let driver = Driver::default();
+        let budget = Budget::default();
+        let mut terminal = Terminal::new(Size::default());
+
+        let first = complete(&driver, &mut terminal, "a");
+        driver.give_way(&budget);
+        assert!(first.memory() > 0);
+
+        let _other_work = budget.reserve(budget.total() / 2);
+        driver.give_way(&budget);
+        assert_eq!(first.memory(), 0);
+
+        let second = complete(&driver, &mut terminal, "b");
+        driver.session_ended();
+        assert_eq!(second.memory(), 0);
     }
 
     #[test]

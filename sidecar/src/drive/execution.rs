@@ -7,18 +7,23 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::drive::Outcome;
+use ptyard_protocol::records::Span;
 use ptyard_records::RunRecord;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::call::outcome_of;
+use super::capture::Format;
 use super::driver::{Driver, Interval};
-use super::errors;
+use super::errors::{self, NOT_RUN};
 use super::pause::Pause;
 use super::prompt::{self, PromptWatch, STARTUP};
 use super::run::{Finished, Run};
 use super::script::{Checkpoint, Script};
+use crate::descriptors;
+use crate::process::Child;
 use crate::shell::{Dialect, End, Foreground, Session, Shell, Substitution};
 
 /// How long the echo of a typed line is held back, and so how long other input waits.
@@ -30,6 +35,8 @@ const ATTEMPTS: usize = 3;
 const PROMPT_WAIT: Duration = Duration::from_secs(2);
 /// The least time between two looks for an abandoned command, however fast output comes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+/// How long a result is held back for the ledger. After that, the write goes on behind the answer.
+const RECORD_WAIT: Duration = Duration::from_secs(1);
 /// How much of a command viewers are shown.
 const SHOWN_COMMAND: usize = 2048;
 /// Ctrl-E and Ctrl-U, which clear a line that an interrupt did not.
@@ -44,9 +51,19 @@ pub struct Execution {
     pub run: Arc<Run>,
     pub command: String,
     /// How much of the output the run keeps.
-    pub limit: usize,
+    pub format: Format,
     /// Whether the caller chose the id, so that it must outlast a crash.
     pub durable: bool,
+}
+
+/// How far a run has come, which decides whether its id is free again after an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Preparing,
+    /// Its id is on the volume, or may yet get there.
+    Recording,
+    /// The shell has been given the command.
+    Released,
 }
 
 /// The two lines that may be typed for a run.
@@ -68,33 +85,40 @@ enum CommandEnd {
 impl Execution {
     pub fn spawn(self) {
         self.session.run_accepted();
+        if self.driver.claim_watch() {
+            tokio::spawn(release_at_end(self.session.child.clone(), self.driver.clone()));
+        }
         tokio::spawn(self.execute());
     }
 
     async fn execute(self) {
+        let _command_memory = self.shell.host().budget().reserve(self.command.len());
+        let mut progress = Progress::Preparing;
         let result = tokio::select! {
             biased;
             end = self.session.ended() => self.cut_short(&end),
-            exit_code = self.run_command() => exit_code.map(|code| self.completed(code)),
+            exit_code = self.run_command(&mut progress) => exit_code.map(|code| self.completed(code)),
         };
         let result = result.map(|finished| Finished { cwd: self.session.cwd(), ..finished });
         self.session.release_input(None);
 
         match &result {
-            Ok(finished) if self.run.has_begun() => {
-                // If this fails, the record still says that it was begun, which is what keeps it from running twice.
-                let _ = self.record(finished.status, finished.exit_code);
-            }
+            Ok(finished) if self.run.has_begun() => self.record_end(finished).await,
             _ => self.driver.run_withdrawn(&self.run),
+        }
+        if result.is_err() && progress == Progress::Recording {
+            self.shell.runs().withdraw(self.run.id.clone());
         }
         self.run.finished(result);
         self.session.run_ended();
     }
 
     fn completed(&self, exit_code: Option<i32>) -> Finished {
-        match self.run.interruption() {
-            Some(status) => Finished::now(status, Some(INTERRUPTED)),
-            None => Finished::now(Outcome::Completed, exit_code),
+        match (self.run.interruption(), exit_code) {
+            (Some(status), _) => Finished::now(status, Some(INTERRUPTED)),
+            (None, Some(_)) => Finished::now(Outcome::Completed, exit_code),
+            // The shell could not leave the code, as when the command has removed the run's folder.
+            (None, None) => Finished::now(Outcome::Lost, None),
         }
     }
 
@@ -109,21 +133,22 @@ impl Execution {
     }
 
     /// Returns the command's exit code.
-    async fn run_command(&self) -> Result<Option<i32>, ApiError> {
+    async fn run_command(&self, progress: &mut Progress) -> Result<Option<i32>, ApiError> {
+        let host = self.shell.host();
         let Some(dialect) = self.wait_for_prompt().await? else { return Ok(None) };
-        let script = Script::write(self.shell.host(), dialect, &self.command)
-            .map_err(|error| ApiError::internal(format!("cannot write the command to a file: {error}")))?;
+        let script = Script::write(host, dialect, &self.command).map_err(|error| errors::script(&error))?;
+        descriptors::check(NOT_RUN)?;
         self.note_earlier_output();
         self.type_line(&script, Line::Start).await?;
 
         // The shell now waits at the first checkpoint, and has not read the command yet.
         script.disarm();
-        let recorded = self.record(Outcome::Lost, None);
-        if recorded.is_err() || self.run.interruption().is_some() {
-            script.withdraw();
+        let armed = self.arm(&script, progress).await;
+        if armed.is_ok() {
+            *progress = Progress::Released;
+            self.session.read(|view| self.run.began(view.terminal(), self.format, host.budget()));
         }
-        self.session.read(|view| self.run.began(view.terminal(), self.limit));
-        let _begin_gate = script.begin.release();
+        let _begin_gate = script.begin.release().await;
 
         let end = self.follow(&script).await;
         if end == CommandEnd::Abandoned {
@@ -131,13 +156,29 @@ impl Execution {
             self.type_line(&script, Line::Finish).await?;
         }
         let exit_code = script.exit_code();
-        self.driver.final_checkpoint_released(script.end.release());
+        self.driver.final_checkpoint_released(script.end.release().await);
         if end == CommandEnd::Abandoned {
             self.measure_prompt().await;
         }
 
-        recorded?;
+        armed?;
         Ok(exit_code)
+    }
+
+    /// Records the id, and only then gives the shell the command. After a cancel, the shell runs an empty one.
+    async fn arm(&self, script: &Script, progress: &mut Progress) -> Result<(), ApiError> {
+        if self.durable {
+            *progress = Progress::Recording;
+            let start = self.session.read(|view| view.ring().end());
+            let record = self.record(Outcome::Lost, Some(Span { start, end: Span::OPEN_END }));
+            let runs = self.shell.runs();
+            runs.record(record).await.map_err(|error| errors::ledger(runs, &error, NOT_RUN))?;
+        }
+
+        if self.run.interruption().is_none() {
+            script.arm().map_err(|error| errors::script(&error))?;
+        }
+        Ok(())
     }
 
     /// Waits until the shell can take a command. `None` if the run was cancelled first.
@@ -147,6 +188,7 @@ impl Execution {
         let mut pause = Pause::new(&self.session);
 
         while self.run.interruption().is_none() {
+            descriptors::check(NOT_RUN)?;
             let since_typed = self.session.last_typed().map(|at| at.elapsed());
             if let Some(foreground) = watch.foreground(&self.session)
                 && let Some(dialect) = prompt::readiness(foreground, began.elapsed(), since_typed)?
@@ -192,7 +234,7 @@ impl Execution {
             let reached_at_once = timeout(ECHO_WAIT, checkpoint.reached()).await.is_ok();
             session.release_input(Some(Substitution { typed: &typed, shown: &shown }));
 
-            if reached_at_once || self.is_reached_late(checkpoint, line).await? {
+            if reached_at_once || self.is_reached_late(script, checkpoint, line).await? {
                 session.drain();
                 return Ok(());
             }
@@ -201,8 +243,13 @@ impl Execution {
     }
 
     /// Waits while a busy shell has the line in its queue. One that reads and does not act has swallowed it.
-    async fn is_reached_late(&self, checkpoint: &Checkpoint, line: Line) -> Result<bool, ApiError> {
+    async fn is_reached_late(&self, script: &Script, checkpoint: &Checkpoint, line: Line) -> Result<bool, ApiError> {
         while timeout(RETYPE_AFTER, checkpoint.reached()).await.is_err() {
+            // It has passed the first checkpoint by, and with it the command, which was not in place.
+            if line == Line::Start && script.end.reached().now_or_never().is_some() {
+                let message = "the shell cannot open the run's files, as when it has too many open, so nothing was run";
+                return Err(ApiError::new(409, "Unresponsive", message));
+            }
             if matches!(self.session.foreground(), Some(Foreground::Prompt(_) | Foreground::Reading(_))) {
                 return Ok(false);
             }
@@ -283,25 +330,33 @@ impl Execution {
         self.run.prompt_measured(memchr::memchr_iter(b'\n', &prompt).count());
     }
 
-    fn record(&self, status: Outcome, exit_code: Option<i32>) -> Result<(), ApiError> {
-        if !self.durable {
-            return Ok(());
+    /// If this fails, the record still says that the run was begun, which is what keeps it from running twice.
+    async fn record_end(&self, finished: &Finished) {
+        if self.durable {
+            let record = RunRecord { exit_code: finished.exit_code, ..self.record(finished.status, self.run.span()) };
+            let _ = timeout(RECORD_WAIT, self.shell.runs().record(record)).await;
         }
-        let record = RunRecord {
+    }
+
+    fn record(&self, status: Outcome, output: Option<Span>) -> RunRecord {
+        RunRecord {
             id: self.run.id.clone(),
             session_id: self.session.id.clone(),
             status,
-            exit_code,
-            ..RunRecord::default()
-        };
-        self.shell.record_run(record).map_err(|error| {
-            let message = format!(
-                "cannot record the run's id on the volume, so it was not run ({error}); \
-                 a run without an id needs no record"
-            );
-            ApiError::new(507, "InsufficientStorage", message)
-        })
+            exit_code: None,
+            output,
+            prompt_lines: self.run.prompt_lines(),
+        }
     }
+}
+
+/// Waits on the process and not on the session, whose every byte of output would wake it.
+async fn release_at_end(child: Child, driver: Arc<Driver>) {
+    child.exited().await;
+    if let Some(run) = driver.active_run() {
+        run.until(Run::is_over).await;
+    }
+    driver.session_ended();
 }
 
 /// A command as viewers see it: text that cannot act on their terminals.

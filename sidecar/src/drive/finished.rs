@@ -1,10 +1,141 @@
-//! Runs that are over, as the ledger has them.
+//! Runs and sessions whose output is no longer captured in memory: the ledger says how they ended, and their output is
+//! read again from the ring and the volume.
+//!
+//! The verbs answer with this, and the router gives the list of runs to the operator. Output that is gone is marked as
+//! such, and never keeps a result from being answered.
 
 use ptyard_protocol::ApiError;
-use ptyard_protocol::records::FinishedRun;
+use ptyard_protocol::drive::Answer;
+use ptyard_protocol::records::{FinishedRun, Span};
+use ptyard_records::RunRecord;
+use ptyard_terminal::Terminal;
+use ptyard_terminal::capture::{self, Format, Kept};
 
-use crate::shell::Shell;
+use super::driver::Driver;
+use super::errors;
+use crate::shell::{Shell, Target};
 
-pub async fn finished_runs(_shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> {
-    Ok(Vec::new())
+/// The runs that had an id and are over, oldest first.
+pub async fn finished_runs(shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> {
+    // The ledger shows a run as lost while it goes on. One may begin, or end, while the ledger is read.
+    let active_before = active_id(shell);
+    let runs = shell.runs().all().await;
+    let active = [active_before, active_id(shell)];
+
+    let mut runs = runs.map_err(|error| errors::ledger(shell.runs(), &error, "the shell's runs cannot be listed"))?;
+    runs.retain(|run| !active.iter().flatten().any(|id| *id == run.id));
+    Ok(runs.into_iter().map(FinishedRun::from).collect())
+}
+
+fn active_id(shell: &Shell) -> Option<String> {
+    let Target::Live(session) = shell.current() else { return None };
+    Some(session.extension::<Driver>().active_run()?.id.clone())
+}
+
+/// The answer about a run of which only the record is left, with its output from `from` on.
+pub async fn answer_from_ledger(shell: &Shell, record: RunRecord, from: u64, format: Format) -> Answer {
+    let output = match record.output {
+        Some(span) => {
+            let wanted = Wanted { span, from, prompt_lines: record.prompt_lines, format };
+            kept_output(shell, &record.session_id, wanted).await
+        }
+        None => Answer { truncated: true, ..Answer::default() },
+    };
+    Answer {
+        status: record.status,
+        exit_code: record.exit_code,
+        id: Some(record.id),
+        cwd: shell.record_of(&record.session_id).and_then(|past| past.cwd),
+        session_id: record.session_id,
+        ..output
+    }
+}
+
+/// A part of a session's output, and how to answer with it.
+pub struct Wanted {
+    pub span: Span,
+    /// What the span has before this offset is left out.
+    pub from: u64,
+    pub prompt_lines: Option<usize>,
+    pub format: Format,
+}
+
+/// An answer that holds only output.
+pub async fn kept_output(shell: &Shell, session_id: &str, wanted: Wanted) -> Answer {
+    let span = Span { start: wanted.span.start.max(wanted.from).min(wanted.span.end), end: wanted.span.end };
+
+    let mut part = None;
+    if let Some(Target::Live(session)) = shell.find(session_id) {
+        let _hold = session.hold_output().await;
+        part = Some(session.read(|view| Part::of(view.terminal(), span)));
+    }
+    // The budget may have made the ring shorter than what the volume has.
+    if part.as_ref().is_none_or(|part| part.start > span.start)
+        && let Ok(Some(terminal)) = shell.past_output(session_id).await
+    {
+        let stored = Part::of(&terminal, span);
+        part = Some(match part {
+            Some(recent) => stored.followed_by(recent),
+            None => stored,
+        });
+    }
+
+    let is_length_unknown = part.is_none() && span.end >= Span::OPEN_END;
+    let part = part.unwrap_or_default();
+    let kept = Kept { start: part.start, bytes: &part.bytes, cols: part.cols };
+    let answer = capture::answer(kept, span, wanted.prompt_lines, wanted.format);
+    Answer { truncated: answer.truncated || is_length_unknown, ..answer }
+}
+
+/// A copy of what one terminal has of a span.
+#[derive(Default)]
+struct Part {
+    start: u64,
+    bytes: Vec<u8>,
+    cols: u16,
+}
+
+impl Part {
+    fn of(terminal: &Terminal, span: Span) -> Self {
+        let ring = terminal.ring();
+        let start = span.start.clamp(ring.start(), ring.end());
+        Self { start, bytes: ring.read(start, span.end), cols: terminal.size().cols }
+    }
+
+    /// Both as one, if they meet. Otherwise the end matters more.
+    fn followed_by(mut self, recent: Self) -> Self {
+        if recent.bytes.is_empty() && !self.bytes.is_empty() {
+            return self;
+        }
+        match recent.start.checked_sub(self.start) {
+            Some(length) if length <= self.bytes.len() as u64 => {
+                self.bytes.truncate(length as usize);
+                self.bytes.extend(recent.bytes);
+                self
+            }
+            _ => recent,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_volumes_part_is_joined_to_the_rings_only_where_nothing_lies_between() {
+        let part = |start, text: &str| Part { start, bytes: text.into(), cols: 80 };
+
+        for (recent, start, expected) in [
+            (part(4, "efg"), 2, "cdefg"),
+            (part(5, "fg"), 2, "cdefg"),
+            (part(6, "g"), 6, "g"),
+            (part(1, "bcdef"), 1, "bcdef"),
+            (part(9, ""), 2, "cde"),
+        ] {
+            let joined = part(2, "cde").followed_by(recent);
+            assert_eq!(joined.start, start);
+            assert_eq!(joined.bytes, expected.as_bytes());
+        }
+    }
 }

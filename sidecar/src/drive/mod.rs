@@ -4,6 +4,7 @@
 //! routes ─▶ verbs ─┬─ Call         which session a call reaches, and what it answers
 //!                  ├─ exchange     type, then wait for quiet or for a match
 //!                  ├─ interrupt    signal the foreground job until it gives way
+//!                  ├─ finished     answers from the ledger and the volume, for what has left memory
 //!                  └─ Execution    one run: wait for the prompt, type a Script's line, follow it to the end
 //! ```
 //!
@@ -11,6 +12,7 @@
 //! calls neither a session nor a shell. The server calls [`routes`].
 
 mod call;
+mod capture;
 mod driver;
 mod errors;
 mod exchange;

@@ -3,16 +3,18 @@
 //! Its `Execution` reports the events, and any number of calls read it. A run's output is its own bytes, and never the
 //! prompt after them.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::drive::{Answer, Outcome};
+use ptyard_protocol::records::Span;
 use ptyard_terminal::{Ring, Terminal};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use ptyard_terminal::capture::{Capture, Format};
+use super::capture::{Capture, Format};
+use crate::budget::Budget;
 
 pub struct Run {
     pub id: String,
@@ -22,12 +24,15 @@ pub struct Run {
     advanced: Notify,
 }
 
+/// A run's output, collected as it comes so that the ring cannot lose it. It is empty until the run has begun.
+type Output = Arc<Mutex<Option<Box<Capture>>>>;
+
 #[derive(Default)]
 struct State {
     /// The offsets of its output, once it has begun.
-    span: Option<Range<u64>>,
-    /// Its output, collected as it comes so that the ring cannot lose it. The driver evicts this in time.
-    capture: Option<Box<Capture>>,
+    span: Option<Span>,
+    /// The driver evicts this in time. A call that is reading it then keeps it until it has answered.
+    output: Option<Output>,
     earlier_output: Option<String>,
     /// Whether the shell left the command for its prompt, as after Ctrl-C.
     abandoned: bool,
@@ -59,20 +64,33 @@ impl Finished {
 pub struct Reader {
     from: u64,
     format: Format,
-    /// Only if the run's own capture will not do: the call wants a later start, or more than that kept.
-    capture: Option<Capture>,
+    budget: Budget,
+    /// The run's own capture, unless that had been evicted.
+    shared: Option<Output>,
+    /// Only if that will not do: the call wants a later start, or more than the run was asked to keep.
+    own: Option<Capture>,
 }
 
 impl Reader {
-    pub fn new(from: u64, format: Format) -> Self {
-        Self { from, format, capture: None }
+    pub fn new(run: &Run, from: u64, format: Format, budget: &Budget) -> Self {
+        Self { from, format, budget: budget.clone(), shared: run.state.lock().output.clone(), own: None }
+    }
+
+    pub fn start(&self) -> u64 {
+        self.from
+    }
+
+    /// Whether the output must be read again from where the session keeps it.
+    pub fn is_too_late(&self) -> bool {
+        self.shared.is_none()
     }
 }
 
 /// Events.
 impl Run {
     pub fn new(id: String) -> Self {
-        Self { id, created: Instant::now(), state: Mutex::default(), advanced: Notify::new() }
+        let state = State { output: Some(Output::default()), ..State::default() };
+        Self { id, created: Instant::now(), state: Mutex::new(state), advanced: Notify::new() }
     }
 
     pub fn earlier_output_found(&self, text: Option<String>) {
@@ -80,23 +98,24 @@ impl Run {
     }
 
     /// The next byte that the terminal gets is the command's.
-    pub fn began(&self, terminal: &Terminal, limit: usize) {
+    pub fn began(&self, terminal: &Terminal, format: Format, budget: &Budget) {
         let start = terminal.ring().end();
         let mut state = self.state.lock();
-        state.span = Some(start..start);
-        state.capture = Some(Box::new(Capture::new(terminal, start, limit)));
+        state.span = Some(Span { start, end: start });
+        if let Some(output) = &state.output {
+            *output.lock() = Some(Box::new(Capture::new(terminal, start, format, budget)));
+        }
         self.advanced.notify_waiters();
     }
 
     /// Everything in the ring so far is the command's.
     pub fn output_arrived(&self, ring: &Ring) {
-        let state = &mut *self.state.lock();
-        if let Some(span) = &mut state.span
-            && let Some(capture) = &mut state.capture
-        {
-            span.end = span.end.max(ring.whole_end());
-            capture.read(ring, span.end);
-        }
+        let mut state = self.state.lock();
+        let Some(span) = &mut state.span else { return };
+        span.end = span.end.max(ring.whole_end());
+
+        let end = span.end;
+        state.with_capture(|capture| capture.read(ring, end));
     }
 
     pub fn abandoned(&self) {
@@ -107,9 +126,7 @@ impl Run {
     pub fn prompt_measured(&self, lines: usize) {
         let mut state = self.state.lock();
         state.prompt_lines = Some(lines);
-        if let Some(capture) = &mut state.capture {
-            capture.drop_prompt(lines);
-        }
+        state.with_capture(|capture| capture.drop_prompt(lines));
     }
 
     /// The first status that is given holds.
@@ -123,13 +140,15 @@ impl Run {
     }
 
     pub fn finished(&self, result: Result<Finished, ApiError>) {
-        self.state.lock().result = Some(result);
+        let mut state = self.state.lock();
+        state.result = Some(result);
+        state.with_capture(Capture::close);
         self.advanced.notify_waiters();
     }
 
     pub fn output_evicted(&self) {
         let mut state = self.state.lock();
-        state.capture = None;
+        state.output = None;
         state.earlier_output = None;
     }
 
@@ -172,8 +191,17 @@ impl Run {
         self.state.lock().reported_from
     }
 
-    pub fn kept_bytes(&self) -> usize {
-        self.state.lock().capture.as_ref().map_or(0, |capture| capture.memory() / 2)
+    pub fn span(&self) -> Option<Span> {
+        self.state.lock().span
+    }
+
+    pub fn prompt_lines(&self) -> Option<usize> {
+        self.state.lock().prompt_lines
+    }
+
+    /// What its output takes in memory.
+    pub fn memory(&self) -> usize {
+        self.state.lock().with_capture(|capture| capture.memory()).unwrap_or(0)
     }
 
     pub async fn until(&self, condition: impl Fn(&Self) -> bool) {
@@ -188,17 +216,18 @@ impl Run {
 
     /// Lets a reader take what it needs before the ring forgets it.
     pub fn catch_up(&self, reader: &mut Reader, terminal: &Terminal) {
-        let state = self.state.lock();
-        let Some(span) = &state.span else { return };
+        let Some(span) = self.span() else { return };
         let ring = terminal.ring();
 
-        let could_read_more = |kept: &Capture| kept.limit() < reader.format.limit && ring.holds(span.start);
-        let needs_own_capture = reader.from > span.start || state.capture.as_deref().is_none_or(could_read_more);
-        if needs_own_capture && reader.capture.is_none() {
-            let from = reader.from.clamp(span.start, span.end);
-            reader.capture = Some(Capture::new(terminal, from, reader.format.limit));
+        if reader.own.is_none() {
+            let shared_limit = reader.shared.as_ref().and_then(|output| Some(output.lock().as_ref()?.asked_limit()));
+            let could_read_more = |limit| limit < reader.format.limit && ring.holds(span.start);
+            if reader.from > span.start || shared_limit.is_none_or(could_read_more) {
+                let from = reader.from.clamp(span.start, span.end);
+                reader.own = Some(Capture::new(terminal, from, reader.format, &reader.budget));
+            }
         }
-        if let Some(capture) = &mut reader.capture {
+        if let Some(capture) = &mut reader.own {
             capture.read(ring, span.end);
         }
     }
@@ -207,12 +236,17 @@ impl Run {
     pub fn render(&self, mut reader: Reader, terminal: &Terminal) -> Option<Answer> {
         self.catch_up(&mut reader, terminal);
 
-        let state = self.state.lock();
-        let Some(mut capture) = reader.capture else { return Some(state.capture.as_ref()?.render(reader.format)) };
-        if let Some(lines) = state.prompt_lines {
+        let Some(mut capture) = reader.own else { return Some(reader.shared?.lock().as_ref()?.render(reader.format)) };
+        if let Some(lines) = self.prompt_lines() {
             capture.drop_prompt(lines);
         }
         Some(capture.render(reader.format))
+    }
+}
+
+impl State {
+    fn with_capture<T>(&self, action: impl FnOnce(&mut Capture) -> T) -> Option<T> {
+        self.output.as_ref()?.lock().as_deref_mut().map(action)
     }
 }
 
@@ -227,14 +261,14 @@ mod tests {
     fn run_printing(output: &str, limit: usize, terminal: &mut Terminal) -> Run {
         let run = Run::new("a".into());
         terminal.print(b"$ ", &mut Vec::new());
-        run.began(terminal, limit);
+        run.began(terminal, Format { limit, raw: false }, &Budget::default());
         terminal.print(output.as_bytes(), &mut Vec::new());
         run.output_arrived(terminal.ring());
         run
     }
 
     fn read(run: &Run, from: u64, limit: usize, terminal: &Terminal) -> Answer {
-        run.render(Reader::new(from, Format { limit, raw: false }), terminal).unwrap()
+        run.render(Reader::new(run, from, Format { limit, raw: false }, &Budget::default()), terminal).unwrap()
     }
 
     #[test]

@@ -8,22 +8,30 @@
 //! Ctrl-C and some errors abandon the wrapper half-way. So the shell holds a guard file open while the command runs,
 //! on a descriptor that it has saved for itself and that children do not inherit. A shell at its prompt without the
 //! guard has abandoned the wrapper, and is told to run the last part of it.
+//!
+//! Every file and descriptor that a run needs is taken before its line is typed, so that a shortage refuses the run and
+//! cannot strand the shell half-way. The command itself is put in place last, by [`Script::arm`].
 
+use std::ffi::CStr;
 use std::fs;
-use std::io;
-use std::os::fd::OwnedFd;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
-use rustix::fs::{CWD, Mode, OFlags};
+use parking_lot::Mutex;
+use rustix::fs::{CWD, Dir, MemfdFlags, Mode, OFlags};
 use rustix::process::Pid;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+use tokio::time::sleep;
 
 use crate::host::Host;
 use crate::process::inspect;
 use crate::shell::Dialect;
-use crate::sys;
+use crate::{descriptors, sys};
 
 // These three names are short because they are part of the lines that are typed.
 const FOLDER: &str = "x";
@@ -31,11 +39,17 @@ const START_FILE: &str = "r";
 const FINISH_FILE: &str = "f";
 
 const COMMAND_FILE: &str = "command";
+/// The command, until the script is armed.
+const HELD_COMMAND_FILE: &str = "held";
+const BLANK_FILE: &str = "blank";
 const GUARD_FILE: &str = "guard";
 /// Followed by the exit code.
 const STATUS_PREFIX: &str = "status.";
 /// These are `cat` during a run.
 const PAGERS: [&str; 3] = ["PAGER", "GIT_PAGER", "MANPAGER"];
+
+/// The pause between two tries at a gate, should another thread take the descriptor that was kept for it.
+const GATE_RETRY: Duration = Duration::from_millis(20);
 
 static COUNT: AtomicU64 = AtomicU64::new(0);
 
@@ -46,9 +60,21 @@ pub fn clear_scripts(host: &Host) {
 
 /// The files of one run, in memory. They go when this is dropped.
 pub struct Script {
-    folder: PathBuf,
     pub begin: Checkpoint,
     pub end: Checkpoint,
+    listing: Mutex<Dir>,
+    /// The files for which the scratch folder had no room.
+    in_memory: Vec<fs::File>,
+    /// It is dropped last, since removing it takes a descriptor.
+    folder: Folder,
+}
+
+struct Folder(PathBuf);
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
 }
 
 /// A place in the wrapper where the shell tells the sidecar that it is there, and waits to be released.
@@ -56,6 +82,8 @@ pub struct Checkpoint {
     signal: AsyncFd<OwnedFd>,
     signal_path: PathBuf,
     gate_path: PathBuf,
+    /// Closed to make room for the gate's.
+    spare_descriptor: Mutex<Option<OwnedFd>>,
 }
 
 /// The shell can pass its checkpoint for as long as this is kept.
@@ -67,23 +95,41 @@ impl Script {
     pub fn write(host: &Host, dialect: Dialect, command: &str) -> io::Result<Self> {
         // The boot id keeps a line that is recalled from the shell's history from matching a later run.
         let name = format!("{}{}", &host.boot_id[..3], COUNT.fetch_add(1, Ordering::Relaxed));
-        let folder = host.paths.run.join(FOLDER).join(name);
-        fs::create_dir_all(&folder)?;
+        let folder = Folder(host.paths.run.join(FOLDER).join(name));
+        fs::create_dir_all(&folder.0)?;
 
-        let begin = Checkpoint::new(&folder, "begin")?;
-        let end = Checkpoint::new(&folder, "end")?;
-        let script = Self { folder, begin, end };
+        let begin = Checkpoint::new(&folder.0, "begin")?;
+        let end = Checkpoint::new(&folder.0, "end")?;
+        let listing = Mutex::new(Dir::new(fs::File::open(&folder.0)?)?);
+        let mut script = Self { begin, end, listing, in_memory: Vec::new(), folder };
 
-        fs::write(script.folder.join(COMMAND_FILE), format!("{command}\n"))?;
-        fs::write(script.folder.join(GUARD_FILE), "")?;
-        fs::write(script.folder.join(START_FILE), script.wrapper(dialect))?;
-        fs::write(script.folder.join(FINISH_FILE), script.last_part(dialect))?;
+        for empty in [COMMAND_FILE, BLANK_FILE, GUARD_FILE] {
+            script.add_file(empty, "")?;
+        }
+        script.add_file(HELD_COMMAND_FILE, &format!("{command}\n"))?;
+        script.add_file(START_FILE, &script.wrapper(dialect))?;
+        script.add_file(FINISH_FILE, &script.last_part(dialect))?;
         Ok(script)
+    }
+
+    /// A full scratch folder still takes pipes, empty files and short links. So a run can be what empties it.
+    fn add_file(&mut self, name: &str, text: &str) -> io::Result<()> {
+        let path = self.folder.0.join(name);
+        match fs::write(&path, text) {
+            Err(error) if error.kind() == io::ErrorKind::StorageFull && path.exists() => fs::remove_file(&path)?,
+            result => return result,
+        }
+
+        let mut file = fs::File::from(rustix::fs::memfd_create(name, MemfdFlags::CLOEXEC)?);
+        file.write_all(text.as_bytes())?;
+        symlink(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), &path)?;
+        self.in_memory.push(file);
+        Ok(())
     }
 
     /// One line, so that the shell has parsed all of it before the command can define anything.
     fn wrapper(&self, dialect: Dialect) -> String {
-        let folder = self.folder.display();
+        let folder = self.folder.0.display();
         let builtin = builtin_prefix(dialect);
         let set_pagers = PAGERS.map(set_pager).join("; ");
 
@@ -96,42 +142,41 @@ impl Script {
         let builtin = builtin_prefix(dialect);
         let restore_pagers = PAGERS.map(restore_pager).join("; ");
 
-        let report_status = format!("case x in esac >|{}/{STATUS_PREFIX}$?", self.folder.display());
+        let report_status = format!("case x in esac >|{}/{STATUS_PREFIX}$?", self.folder.0.display());
         format!("{{ {report_status}; {builtin}eval '{restore_pagers}'; {}; }} 2>/dev/null\n", self.end.shell_text())
     }
 
     /// What is typed to start the run.
     pub fn start_line(&self) -> String {
-        format!("\\. {}/{START_FILE}", self.folder.display())
+        format!("\\. {}/{START_FILE}", self.folder.0.display())
     }
 
     /// What is typed to finish a wrapper that the shell abandoned.
     pub fn finish_line(&self) -> String {
-        format!("\\. {}/{FINISH_FILE}", self.folder.display())
+        format!("\\. {}/{FINISH_FILE}", self.folder.0.display())
     }
 
     /// Makes a start line that was typed twice, or is read late, do nothing.
     pub fn disarm(&self) {
         // The shell may be reading the old file, so it is replaced and not truncated.
-        let blank = self.folder.join("blank");
-        if fs::write(&blank, "").is_ok() {
-            let _ = fs::rename(&blank, self.folder.join(START_FILE));
-        }
+        let _ = fs::rename(self.folder.0.join(BLANK_FILE), self.folder.0.join(START_FILE));
     }
 
-    /// Empties the command. It has effect before the first checkpoint is released.
-    pub fn withdraw(&self) {
-        let _ = fs::write(self.folder.join(COMMAND_FILE), "");
+    /// Puts the command in place, while the shell waits at the first checkpoint. Without this, it runs an empty one.
+    pub fn arm(&self) -> io::Result<()> {
+        fs::rename(self.folder.0.join(HELD_COMMAND_FILE), self.folder.0.join(COMMAND_FILE))
     }
 
     /// Whether the shell is still inside the command.
     pub fn is_running_in(&self, shell: Pid) -> bool {
-        inspect::has_open(shell, &self.folder.join(GUARD_FILE)).unwrap_or(true)
+        inspect::has_open(shell, &self.folder.0.join(GUARD_FILE)).unwrap_or(true)
     }
 
     pub fn exit_code(&self) -> Option<i32> {
-        let mut names = fs::read_dir(&self.folder).ok()?.flatten().map(|entry| entry.file_name());
-        let code: i32 = names.find_map(|name| name.to_str()?.strip_prefix(STATUS_PREFIX)?.parse().ok())?;
+        let mut listing = self.listing.lock();
+        listing.rewind();
+        let code_in = |name: &CStr| name.to_str().ok()?.strip_prefix(STATUS_PREFIX)?.parse().ok();
+        let code: i32 = listing.by_ref().map_while(Result::ok).find_map(|entry| code_in(entry.file_name()))?;
         // zsh keeps whatever number a function returned.
         Some(code & 0xff)
     }
@@ -140,9 +185,10 @@ impl Script {
 impl Drop for Script {
     fn drop(&mut self) {
         // A shell that waits at a gate would wait for ever once that is gone.
-        let _begin_gate = self.begin.release();
-        let _end_gate = self.end.release();
-        let _ = fs::remove_dir_all(&self.folder);
+        let _begin_gate = self.begin.open_gate();
+        let _end_gate = self.end.open_gate();
+        let _ = fs::remove_file(&self.begin.gate_path);
+        let _ = fs::remove_file(&self.end.gate_path);
     }
 }
 
@@ -155,7 +201,8 @@ impl Checkpoint {
         }
 
         let signal = open_fifo(&signal_path, OFlags::RDONLY)?;
-        Ok(Self { signal: sys::watch(signal, Interest::READABLE)?, signal_path, gate_path })
+        let spare_descriptor = Mutex::new(Some(descriptors::placeholder()?));
+        Ok(Self { signal: sys::watch(signal, Interest::READABLE)?, signal_path, gate_path, spare_descriptor })
     }
 
     fn shell_text(&self) -> String {
@@ -167,8 +214,18 @@ impl Checkpoint {
         let _ = self.signal.readable().await;
     }
 
-    pub fn release(&self) -> OpenGate {
-        OpenGate { _writer: open_fifo(&self.gate_path, OFlags::RDWR).ok() }
+    pub async fn release(&self) -> OpenGate {
+        loop {
+            match self.open_gate() {
+                Err(error) if descriptors::is_shortage(&error) => sleep(GATE_RETRY).await,
+                result => return OpenGate { _writer: result.ok() },
+            }
+        }
+    }
+
+    fn open_gate(&self) -> io::Result<OwnedFd> {
+        *self.spare_descriptor.lock() = None;
+        open_fifo(&self.gate_path, OFlags::RDWR)
     }
 }
 

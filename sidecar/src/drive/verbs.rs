@@ -6,26 +6,30 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ptyard_protocol::attach::Size;
-use ptyard_protocol::drive::{self, Answer, OnTimeout, Options, Outcome};
+use ptyard_protocol::drive::{self, Answer, OnTimeout, Outcome};
 use ptyard_protocol::link::SetupPhase;
+use ptyard_protocol::records::Span;
 use ptyard_protocol::{ApiError, limits};
 use ptyard_records::RunRecord;
 use tokio::time::{sleep, timeout};
 
 use super::call::{Call, Intent, Reached};
-use super::driver::Submitted;
+use super::capture::format_of;
+use super::driver::{Driver, Submitted};
+use super::errors::{self, NOT_RUN};
 use super::exchange::{Until, exchange};
 use super::execution::{Execution, INTERRUPTED};
+use super::finished::{Wanted, answer_from_ledger, kept_output};
 use super::interrupt::{interrupt_run, interrupt_typed_command};
 use super::matcher;
 use super::pause::Pause;
 use super::prompt::SETTLE;
 use super::run::Run;
 use crate::host::Host;
-use crate::http;
 use crate::ids::new_id;
 use crate::process::DEFAULT_GRACE;
 use crate::shell::{self, Foreground, Session, Shell, Target};
+use crate::{descriptors, http};
 
 // The defaults of the requests' fields.
 const RUN_TIMEOUT: Duration = Duration::from_secs(120);
@@ -38,10 +42,13 @@ pub async fn run(shell: Arc<Shell>, request: drive::Run) -> Result<Answer, ApiEr
     let patience = http::duration("timeoutMs", request.timeout_ms, RUN_TIMEOUT, limits::TIMEOUT)?;
     http::check_id(request.id.as_deref())?;
     check_command(&request.command)?;
+    let format = format_of(&request.options)?;
 
-    match find_earlier_run(&shell, request.id.as_deref(), &request.options) {
-        Some(EarlierRun::Kept { call, run }) => return call.answer_run(&run, 0, SETTLE).await,
-        Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record)),
+    match find_earlier_run(&shell, request.id.as_deref(), NOT_RUN).await? {
+        Some(EarlierRun::Kept { session, run }) => {
+            return Call::new(shell, session, &request.options).await?.answer_run(&run, 0, SETTLE).await;
+        }
+        Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record, 0, format).await),
         None => {}
     }
     wait_for_setup(shell.host()).await?;
@@ -51,12 +58,14 @@ pub async fn run(shell: Arc<Shell>, request: drive::Run) -> Result<Answer, ApiEr
     };
 
     let run = submit(&call, request.id, request.command)?;
+    let reader = call.reader(&run, call.offset.unwrap_or(0));
     // A task of its own, so that the interrupt comes even if the caller has gone.
     let on_timeout = request.on_timeout.unwrap_or_default();
     let _ = tokio::spawn(time_run(call.session.clone(), run.clone(), patience, on_timeout)).await;
 
-    let answer = call.answer_run(&run, call.offset.unwrap_or(0), Duration::ZERO).await?;
-    Ok(Answer { earlier_output: run.earlier_output(), lost: call.lost, ..answer })
+    let earlier_output = run.earlier_output();
+    let answer = call.answer_reader(&run, reader, Duration::ZERO).await?;
+    Ok(Answer { earlier_output, lost: call.lost, ..answer })
 }
 
 fn check_command(command: &str) -> Result<(), ApiError> {
@@ -79,6 +88,7 @@ async fn wait_for_setup(host: &Host) -> Result<(), ApiError> {
 /// Starts a run, or joins the one that has this id.
 fn submit(call: &Call, id: Option<String>, command: String) -> Result<Arc<Run>, ApiError> {
     let durable = id.is_some();
+    call.driver.give_way(call.shell.host().budget());
     match call.driver.run_submitted(id.unwrap_or_else(new_id))? {
         Submitted::Joined(run) => Ok(run),
         Submitted::New(run) => {
@@ -88,7 +98,7 @@ fn submit(call: &Call, id: Option<String>, command: String) -> Result<Arc<Run>, 
                 driver: call.driver.clone(),
                 run: run.clone(),
                 command,
-                limit: call.format.limit,
+                format: call.format,
                 durable,
             };
             execution.spawn();
@@ -111,36 +121,33 @@ async fn time_run(session: Arc<Session>, run: Arc<Run>, patience: Duration, on_t
 
 /// A run that is not, or no longer, in a running session. Its id must not run again.
 enum EarlierRun {
-    /// Its session has ended, and still has its output.
-    Kept { call: Call, run: Arc<Run> },
-    /// Only its result is left.
+    /// Its session has ended, and still knows it.
+    Kept { session: Arc<Session>, run: Arc<Run> },
+    /// Only its record is left.
     Recorded(RunRecord),
 }
 
-fn find_earlier_run(shell: &Arc<Shell>, id: Option<&str>, options: &Options) -> Option<EarlierRun> {
-    let record = shell.find_run(id?)?;
-    let Some(Target::Live(session)) = shell.find(&record.session_id) else {
-        return Some(EarlierRun::Recorded(record));
-    };
+/// `consequence` is for the error, where the ledger cannot say.
+async fn find_earlier_run(shell: &Shell, id: Option<&str>, consequence: &str) -> Result<Option<EarlierRun>, ApiError> {
+    let Some(id) = id else { return Ok(None) };
 
-    let call = Call::new(shell.clone(), session, options);
-    match call.driver.find_run(&record.id) {
-        Some(run) if call.session.read(|view| view.has_ended()) => Some(EarlierRun::Kept { call, run }),
-        Some(_) => None,
-        None => Some(EarlierRun::Recorded(record)),
+    // A run that the current session knows needs nothing from the volume.
+    let mut found = find_in(shell.current(), id);
+    if found.is_none() {
+        let record = shell.runs().find(id).await.map_err(|error| errors::ledger(shell.runs(), &error, consequence))?;
+        let Some(record) = record else { return Ok(None) };
+        found = shell.find(&record.session_id).and_then(|target| find_in(target, id));
+        if found.is_none() {
+            return Ok(Some(EarlierRun::Recorded(record)));
+        }
     }
+    Ok(found.filter(|found| matches!(found, EarlierRun::Kept { session, .. } if session.read(|view| view.has_ended()))))
 }
 
-fn answer_from_ledger(shell: &Shell, record: RunRecord) -> Answer {
-    Answer {
-        status: record.status,
-        exit_code: record.exit_code,
-        id: Some(record.id),
-        cwd: shell.record_of(&record.session_id).and_then(|past| past.cwd),
-        session_id: record.session_id,
-        truncated: true,
-        ..Answer::default()
-    }
+fn find_in(target: Target, id: &str) -> Option<EarlierRun> {
+    let Target::Live(session) = target else { return None };
+    let run = session.extension::<Driver>().find_run(id)?;
+    Some(EarlierRun::Kept { session, run })
 }
 
 pub async fn send(shell: Arc<Shell>, request: drive::Send) -> Result<Answer, ApiError> {
@@ -169,15 +176,27 @@ pub async fn step(shell: Arc<Shell>, request: drive::Step) -> Result<Answer, Api
 
 pub async fn wait(shell: Arc<Shell>, request: drive::Wait) -> Result<Answer, ApiError> {
     let patience = http::duration("timeoutMs", request.timeout_ms, WAIT_TIMEOUT, limits::TIMEOUT)?;
+    let format = format_of(&request.options)?;
+    let from = request.options.offset.unwrap_or(0);
 
-    match find_earlier_run(&shell, request.id.as_deref(), &request.options) {
-        Some(EarlierRun::Kept { call, run }) => return call.answer_run(&run, call.resume_offset(&run), SETTLE).await,
-        Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record)),
+    match find_earlier_run(&shell, request.id.as_deref(), "the run cannot be looked up").await? {
+        Some(EarlierRun::Kept { session, run }) => {
+            let call = Call::new(shell, session, &request.options).await?;
+            return call.answer_run(&run, call.resume_offset(&run), SETTLE).await;
+        }
+        Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record, from, format).await),
         None => {}
     }
-    let call = match Call::reach(shell, &request.options, Intent::Continue).await? {
+    let call = match Call::reach(shell.clone(), &request.options, Intent::Continue).await? {
         Reached::Session(call) => call,
-        Reached::Record(answer) => return Ok(answer),
+        // The session's output is not that of a run which it may never have had.
+        Reached::Record(answer) if request.id.is_some() => return Ok(answer),
+        Reached::Record(answer) => {
+            let wanted = Wanted { span: Span { start: 0, end: Span::OPEN_END }, from, prompt_lines: None, format };
+            let Answer { output, output_base64, truncated, omitted_bytes, offset, .. } =
+                kept_output(&shell, &answer.session_id, wanted).await;
+            return Ok(Answer { output, output_base64, truncated, omitted_bytes, offset, ..answer });
+        }
     };
 
     match run_to_wait_for(&call, request.id.as_deref())? {
@@ -196,7 +215,11 @@ fn run_to_wait_for(call: &Call, id: Option<&str>) -> Result<Option<Arc<Run>>, Ap
 
     // A finished run's result is repeated, unless there is something newer to wait for.
     let session = &call.session;
-    let is_idle = session.interactive && !session.is_busy() && !session.read(|view| view.has_ended());
+    let has_prompt = session.interactive && !session.read(|view| view.has_ended());
+    if has_prompt && call.driver.active_run().is_none() {
+        descriptors::check("it cannot see whether the shell is busy")?;
+    }
+    let is_idle = has_prompt && !session.is_busy();
     Ok(if is_idle { call.driver.latest_run() } else { call.driver.active_run() })
 }
 
@@ -234,6 +257,7 @@ pub async fn cancel(shell: Arc<Shell>, request: drive::Cancel) -> Result<Answer,
         Reached::Record(answer) => return Ok(answer),
     };
     let session = &call.session;
+    descriptors::check("nothing was interrupted")?;
 
     if let Some(run) = call.driver.active_run() {
         interrupt_run(session.clone(), run.clone(), Outcome::Cancelled).await;
@@ -265,6 +289,7 @@ pub async fn stop(shell: Arc<Shell>, request: drive::Stop) -> Result<Answer, Api
 
     match Call::reach(shell, &request.options, Intent::Control).await? {
         Reached::Session(call) => {
+            descriptors::check("nothing was stopped")?;
             shell::stop(&call.session, grace).await?;
             Ok(call.answer(call.capture(), Outcome::Exited))
         }

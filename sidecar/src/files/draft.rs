@@ -2,7 +2,7 @@
 //!
 //! Everything here blocks, so call it through [`crate::disk::blocking`].
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use cap_std::fs::{File, MetadataExt, Permissions, PermissionsExt};
@@ -29,7 +29,8 @@ pub struct Draft {
     target: ResolvedPath,
     preconditions: Preconditions,
     temporary: ResolvedPath,
-    file: File,
+    /// Only the drop takes it.
+    file: Option<File>,
 }
 
 impl Draft {
@@ -41,7 +42,7 @@ impl Draft {
         mode: Option<u32>,
     ) -> Result<Self, ApiError> {
         let target = root.resolve(path, LastLink::Follow)?;
-        let current = root.metadata(&target);
+        let current = root.metadata(&target)?;
         if current.as_ref().is_some_and(|current| !current.is_file()) {
             return Err(ApiError::conflict(format!("{target} is not a regular file")));
         }
@@ -52,27 +53,33 @@ impl Draft {
         root.mkdir(&folder, None)?;
         let temporary = folder.child(format!(".ptyard-{}.part", new_id()));
         let file = root.create_file(&temporary).map_err(|error| target.error(error))?;
-        let draft = Self { root, target, preconditions, temporary, file };
+        let draft = Self { root, target, preconditions, temporary, file: Some(file) };
 
         let inherited_mode = current.map(|current| current.mode() & PERMISSION_BITS);
         if let Some(mode) = mode.or(inherited_mode) {
-            draft.file.set_permissions(Permissions::from_mode(mode)).map_err(|error| draft.target.error(error))?;
+            draft.with_file(|file| file.set_permissions(Permissions::from_mode(mode)))?;
         }
         Ok(draft)
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), ApiError> {
-        self.file.write_all(bytes).map_err(|error| self.target.error(error))
+        self.with_file(|mut file| file.write_all(bytes))
     }
 
-    pub fn commit(self) -> Result<Entry, ApiError> {
-        self.file.sync_all().map_err(|error| self.target.error(error))?;
+    pub fn commit(&self) -> Result<Entry, ApiError> {
+        self.with_file(File::sync_all)?;
         self.root.replace(&self.target, &self.temporary, &self.preconditions)
+    }
+
+    fn with_file(&self, action: impl FnOnce(&File) -> io::Result<()>) -> Result<(), ApiError> {
+        self.file.as_ref().map_or(Ok(()), action).map_err(|error| self.target.error(error))
     }
 }
 
 impl Drop for Draft {
     fn drop(&mut self) {
+        // Removing may need a descriptor, and the file's own could be the last.
+        self.file = None;
         let _ = self.root.remove_file(&self.temporary);
     }
 }

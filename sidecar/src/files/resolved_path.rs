@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use cap_std::fs::Dir;
 use ptyard_protocol::ApiError;
 
+use crate::descriptors;
+
 /// Symbolic links in one path.
 const LINK_HOPS: usize = 40;
 
@@ -46,7 +48,11 @@ impl ResolvedPath {
             if let Component::Normal(name) = component {
                 resolved.push(name);
                 if last_link == LastLink::Follow || !rest.as_os_str().is_empty() {
-                    link_target = root.read_link_contents(&resolved).ok();
+                    link_target = match root.read_link_contents(&resolved) {
+                        Err(error) if descriptors::is_shortage(&error) => return Err(Self(resolved).error(error)),
+                        // Whatever else is wrong with it, the operation itself will say.
+                        result => result.ok(),
+                    };
                 }
             } else if component == Component::ParentDir && !resolved.pop() {
                 return Err(outside());
@@ -105,6 +111,7 @@ impl ResolvedPath {
                 ApiError::bad_request(message)
             }
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => ApiError::new(507, "InsufficientStorage", message),
+            _ if descriptors::is_shortage(&error) => descriptors::refusal(&format!("{self} could not be reached")),
             _ => ApiError::internal(message),
         }
     }

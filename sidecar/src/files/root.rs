@@ -16,6 +16,8 @@ use super::metadata;
 use super::preconditions::Preconditions;
 use super::resolved_path::{LastLink, ResolvedPath};
 
+const UNAVAILABLE: http::StatusCode = http::StatusCode::SERVICE_UNAVAILABLE;
+
 pub struct Root {
     dir: Dir,
     location: PathBuf,
@@ -67,8 +69,8 @@ impl Root {
     }
 
     /// What is at the path, if anything is.
-    pub(super) fn metadata(&self, path: &ResolvedPath) -> Option<Metadata> {
-        self.dir.metadata(path).ok()
+    pub(super) fn metadata(&self, path: &ResolvedPath) -> Result<Option<Metadata>, ApiError> {
+        if_present(self.dir.metadata(path)).map_err(|error| path.error(error))
     }
 
     /// Describes a symbolic link itself, and not its target.
@@ -76,7 +78,10 @@ impl Root {
         let metadata = self.dir.symlink_metadata(path).map_err(|error| path.error(error))?;
         // No call can name a file whose name is not UTF-8.
         let kind = if path.name().to_str().is_some() { metadata::kind(&metadata) } else { Kind::Other };
-        let target = if kind == Kind::Symlink { self.dir.read_link_contents(path).ok() } else { None };
+        let mut target = None;
+        if kind == Kind::Symlink {
+            target = Some(self.dir.read_link_contents(path).map_err(|error| path.error(error))?);
+        }
 
         Ok(Entry {
             name: path.name().to_string_lossy().into(),
@@ -105,9 +110,17 @@ impl Root {
             }
         }
 
-        // An entry that has gone in the meantime is left out.
-        let entries = page.into_sorted_vec().into_iter().filter_map(|(_, name)| self.stat(&path.child(name)).ok());
-        Ok(Listing { entries: entries.collect(), more })
+        let mut entries = Vec::new();
+        for (_, name) in page.into_sorted_vec() {
+            match self.stat(&path.child(name)) {
+                Ok(entry) => entries.push(entry),
+                // A listing must not pass for whole when the sidecar could not look.
+                Err(error) if error.code == UNAVAILABLE => return Err(error),
+                // It has gone in the meantime.
+                Err(_) => {}
+            }
+        }
+        Ok(Listing { entries, more })
     }
 
     pub(super) fn open_file(&self, path: &ResolvedPath) -> Result<OpenFile, ApiError> {
@@ -158,7 +171,7 @@ impl Root {
         preconditions: &Preconditions,
     ) -> Result<Entry, ApiError> {
         let _changing = self.changing.lock();
-        preconditions.check(target, self.metadata(target).as_ref())?;
+        preconditions.check(target, self.metadata(target)?.as_ref())?;
         self.dir.rename(replacement, &self.dir, target).map_err(|error| target.error(error))?;
         self.stat(target)
     }
@@ -173,7 +186,8 @@ impl Root {
     ) -> Result<(), ApiError> {
         let _changing = self.changing.lock();
         self.check_removable(from, preconditions)?;
-        if if_exists == IfExists::Fail && self.dir.symlink_metadata(to).is_ok() {
+        let in_the_way = if_present(self.dir.symlink_metadata(to)).map_err(|error| to.error(error))?;
+        if if_exists == IfExists::Fail && in_the_way.is_some() {
             return Err(ApiError::conflict(format!("{to} exists; set overwrite to replace it")));
         }
 
@@ -210,5 +224,14 @@ impl Root {
         let metadata = self.dir.symlink_metadata(path).map_err(|error| path.error(error))?;
         preconditions.check(path, Some(&metadata))?;
         Ok(metadata)
+    }
+}
+
+/// Only a path that is known to lead nowhere is free. One that could not be looked at must not be overwritten.
+fn if_present(result: io::Result<Metadata>) -> io::Result<Option<Metadata>> {
+    match result {
+        Ok(metadata) => Ok(Some(metadata)),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error),
     }
 }

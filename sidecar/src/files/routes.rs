@@ -1,14 +1,14 @@
 //! The route `proxy/files/{path}`. Bodies are streamed, so memory does not depend on a file's size.
 
-use std::io::{Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use ::http::{Method, StatusCode};
+use bytes::Bytes;
+use cap_std::fs::File;
 use http_body_util::BodyExt;
 use ptyard_protocol::files::{FileQuery, Kind, Op};
 use ptyard_protocol::{ApiError, header};
-use tokio::io::AsyncReadExt;
-use tokio_util::io::ReaderStream;
 
 use super::draft::Draft;
 use super::metadata::{self, PERMISSION_BITS};
@@ -16,11 +16,11 @@ use super::preconditions::Preconditions;
 use super::range;
 use super::resolved_path::{LastLink, ResolvedPath};
 use super::root::{IfExists, IfNotEmpty, OpenFile, Root};
-use crate::disk::blocking;
+use crate::disk::{self, DroppedOffThread, blocking};
 use crate::http::{self, Body, Reply, Request};
 
-/// How much is read from or written to the disk at a time.
-const PIECE: usize = 256 * 1024;
+/// How much is read from or written to the disk at a time. The allocator would map each piece anew from 256 KiB on.
+const PIECE: usize = 240 * 1024;
 
 /// `path` has been percent-decoded, and is empty for the workspace itself.
 pub async fn serve(root: Arc<Root>, path: String, request: Request) -> Reply {
@@ -134,9 +134,8 @@ impl FileCall {
         };
         let length = part.end - part.start;
         file.seek(SeekFrom::Start(part.start)).map_err(|error| path.error(error))?;
-        let reader = tokio::fs::File::from_std(file.into_std()).take(length);
 
-        let mut response = http::response(http::BINARY, http::stream(ReaderStream::with_capacity(reader, PIECE)));
+        let mut response = http::response(http::BINARY, download(file.take(length)));
         let mut headers = vec![
             ("content-length", length.to_string()),
             ("accept-ranges", "bytes".into()),
@@ -151,13 +150,19 @@ impl FileCall {
     }
 
     async fn upload(self, body: &mut Body) -> Reply {
-        let draft = blocking(move || Draft::begin(self.root, &self.path, self.preconditions, self.mode)).await?;
+        let begin = move || Draft::begin(self.root, &self.path, self.preconditions, self.mode);
+        let draft = blocking(move || begin().map(DroppedOffThread::new)).await?;
 
         let mut upload = Upload { draft, pending: Vec::new() };
         while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|error| {
-                ApiError::bad_request(format!("the upload broke off, and nothing was changed: {error}"))
-            })?;
+            let frame = match frame {
+                Ok(frame) => frame,
+                Err(error) => {
+                    disk::run(move || drop(upload)).await;
+                    let message = format!("the upload broke off, and nothing was changed: {error}");
+                    return Err(ApiError::bad_request(message));
+                }
+            };
             upload.pending.extend_from_slice(&frame.into_data().unwrap_or_default());
             if upload.pending.len() >= PIECE {
                 upload = blocking(move || upload.flush()).await?;
@@ -169,9 +174,20 @@ impl FileCall {
     }
 }
 
+fn download(part: io::Take<File>) -> Body {
+    let pieces = futures::stream::try_unfold(DroppedOffThread::new(part), |mut part| {
+        blocking(move || {
+            let mut piece = Vec::with_capacity(part.limit().min(PIECE as u64) as usize);
+            part.by_ref().take(PIECE as u64).read_to_end(&mut piece)?;
+            Ok((!piece.is_empty()).then_some((Bytes::from(piece), part)))
+        })
+    });
+    http::stream(pieces)
+}
+
 /// A file that is being received. It goes to a disk thread and back for each piece.
 struct Upload {
-    draft: Draft,
+    draft: DroppedOffThread<Draft>,
     pending: Vec<u8>,
 }
 

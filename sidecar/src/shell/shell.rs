@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use ptyard_protocol::link::{self, Restart, SessionPhase, ShellReport, Start};
-use ptyard_records::{Ledger, RunRecord, ShellRecord, layout};
+use ptyard_records::{ShellRecord, layout};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
@@ -23,7 +23,7 @@ use super::{pump, recorder};
 use crate::clock::now_ms;
 use crate::host::Host;
 use crate::process::{DEFAULT_GRACE, Tag};
-use crate::store::Saved;
+use crate::store::{Runs, Saved};
 
 /// How many sessions keep their output.
 const LIVE_SESSIONS: usize = 2;
@@ -40,13 +40,13 @@ pub struct Shell {
     uid: String,
     host: Arc<Host>,
     saved: Saved<ShellRecord>,
+    runs: Arc<Runs>,
     casts_folder: PathBuf,
     state: Mutex<State>,
 }
 
 struct State {
     history: History,
-    ledger: Ledger,
     /// The latest sessions of this boot, newest first.
     live: VecDeque<LiveSession>,
     /// The tag of the latest session's processes.
@@ -151,31 +151,22 @@ impl Shell {
         self.update(|history| history.driven_session_changed(None));
     }
 
-    pub fn find_run(&self, id: &str) -> Option<RunRecord> {
-        self.state.lock().ledger.get(id).cloned()
-    }
-
-    pub fn record_run(&self, run: RunRecord) -> Result<(), ptyard_records::Error> {
-        self.state.lock().ledger.record(run)
+    pub fn runs(&self) -> &Arc<Runs> {
+        &self.runs
     }
 }
 
 /// The life of its sessions.
 impl Shell {
-    pub(super) fn open(host: Arc<Host>, folder: &Path, uid: String, record: ShellRecord) -> Arc<Self> {
+    pub(super) fn open(host: Arc<Host>, folder: &Path, uid: String, loaded: Option<ShellRecord>) -> Arc<Self> {
+        let saved = Saved::open(host.clone(), folder.into(), loaded.as_ref());
+        let runs = Runs::open(host.clone(), folder);
         let state = State {
-            history: History::new(record),
-            ledger: Ledger::open(layout::runs(folder)),
+            history: History::new(loaded.unwrap_or_default()),
             live: VecDeque::with_capacity(LIVE_SESSIONS),
             tag: Tag::random(),
         };
-        let shell = Self {
-            uid,
-            host,
-            saved: Saved::new(folder.into()),
-            casts_folder: layout::casts(folder),
-            state: Mutex::new(state),
-        };
+        let shell = Self { uid, host, saved, runs, casts_folder: layout::casts(folder), state: Mutex::new(state) };
         shell.update(History::sidecar_restarted);
         Arc::new(shell)
     }
@@ -263,6 +254,7 @@ impl Shell {
         if let Some(session) = self.latest() {
             self.recorded(&session.id, u64::MAX).await;
         }
+        self.runs.close().await;
         self.saved.remove();
     }
 
@@ -285,7 +277,7 @@ impl Shell {
     pub async fn past_output(
         &self,
         _session_id: &str,
-    ) -> Result<Option<ptyard_terminal::Terminal>, ptyard_protocol::ApiError> {
+        let _ = tokio::join!(self.saved.flushed(), self.runs.flush());
         Ok(None)
     }
 

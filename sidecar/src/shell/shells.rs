@@ -31,8 +31,8 @@ impl Shells {
     pub fn open(host: Arc<Host>) -> Self {
         let folder = layout::shells(&host.paths.state);
         let mut by_uid = BTreeMap::new();
-        for stored in store::load_all::<ShellRecord>(&folder) {
-            let shell = Shell::open(host.clone(), &stored.folder, stored.uid.clone(), stored.record);
+        for stored in store::open_all::<ShellRecord>(&host, &folder) {
+            let shell = Shell::open(host.clone(), &stored.folder, stored.uid.clone(), Some(stored.record));
             by_uid.insert(stored.uid, shell);
         }
         Self { host, folder, by_uid: Mutex::new(by_uid) }
@@ -106,7 +106,7 @@ impl Shells {
     fn get_or_create(&self, uid: &str) -> Option<Arc<Shell>> {
         let mut by_uid = self.by_uid.lock();
         if !by_uid.contains_key(uid) && by_uid.len() < CAPACITY && is_uid(uid) {
-            let shell = Shell::open(self.host.clone(), &self.folder.join(uid), uid.into(), ShellRecord::default());
+            let shell = Shell::open(self.host.clone(), &self.folder.join(uid), uid.into(), None);
             by_uid.insert(uid.into(), shell);
         }
         by_uid.get(uid).cloned()

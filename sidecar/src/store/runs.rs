@@ -13,8 +13,8 @@ use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
 use super::RETRY;
-use crate::disk;
 use crate::host::Host;
+use crate::{descriptors, disk};
 
 /// How long a call waits for the volume.
 const VOLUME_WAIT: Duration = Duration::from_secs(20);
@@ -48,6 +48,16 @@ pub enum RunsError {
     Closed,
 }
 
+impl RunsError {
+    /// Whether the sidecar lacked a descriptor, which says nothing about the file.
+    pub fn is_shortage(&self) -> bool {
+        match self {
+            Self::Unreadable(Error::Io(error)) | Self::Unwritable(Error::Io(error)) => descriptors::is_shortage(error),
+            _ => false,
+        }
+    }
+}
+
 impl Runs {
     /// Starts to read the file in a Shell's folder, so that damage is reported before a run needs it.
     pub fn open(host: Arc<Host>, folder: &Path) -> Arc<Self> {
@@ -70,12 +80,14 @@ impl Runs {
         self.read(|ledger| ledger.runs().cloned().collect()).await
     }
 
-    /// Returns once the line is in the file. The write goes on if the caller stops waiting for it.
-    pub async fn record(self: &Arc<Self>, run: RunRecord) -> Result<(), RunsError> {
+    /// Queues the write at once. The result says when the line is in the file, and dropping it stops nothing.
+    pub fn record(self: &Arc<Self>, run: RunRecord) -> impl Future<Output = Result<(), RunsError>> + use<> {
         let write = tokio::spawn(self.clone().change(|ledger| ledger.record(run)));
-        match timeout(VOLUME_WAIT, write).await {
-            Ok(result) => result.unwrap_or(Err(RunsError::Closed)),
-            Err(_elapsed) => Err(RunsError::Stalled),
+        async move {
+            match timeout(VOLUME_WAIT, write).await {
+                Ok(result) => result.unwrap_or(Err(RunsError::Closed)),
+                Err(_elapsed) => Err(RunsError::Stalled),
+            }
         }
     }
 
@@ -140,7 +152,9 @@ impl Runs {
 
         match &result {
             Ok(()) => self.host.record_mended(&self.path),
-            Err(error @ RunsError::Unreadable(_)) => self.host.record_damaged(&self.path, error),
+            Err(error @ RunsError::Unreadable(_)) if !error.is_shortage() => {
+                self.host.record_damaged(&self.path, error)
+            }
             // One failed write may be a passing shortage, such as of descriptors.
             Err(_) => {}
         }

@@ -53,7 +53,11 @@ impl Clip {
 
     /// Becomes what it would be if it had always had this smaller limit.
     pub fn shrink(&mut self, limit: usize) {
-        let mut smaller = Self::new(limit.min(self.limit));
+        if limit >= self.limit {
+            return;
+        }
+
+        let mut smaller = Self::new(limit);
         for piece in self.pieces(&[]) {
             smaller.push(piece);
         }

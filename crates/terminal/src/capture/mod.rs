@@ -107,6 +107,11 @@ impl Capture {
         self.raw.shrink(limit);
     }
 
+    /// Like [`Self::shrink`], for the raw bytes alone.
+    pub fn shrink_raw(&mut self, limit: usize) {
+        self.raw.shrink(limit);
+    }
+
     /// Reads on, up to the offset `to`.
     pub fn read(&mut self, ring: &Ring, to: u64) {
         self.skip_to(ring.start().min(to));
@@ -179,6 +184,7 @@ impl Capture {
         answer.truncated = answer.omitted_bytes > 0;
 
         if format.raw {
+            let limit = limit.min(self.raw.limit());
             let bytes = self.raw.whole(&[], limit).unwrap_or_else(|| {
                 answer.truncated = true;
                 let ends = self.raw.ends(&[], limit);
