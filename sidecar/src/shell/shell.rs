@@ -270,14 +270,14 @@ impl Shell {
     }
 
     pub(super) async fn flush(&self) {
-        let _ = self.saved.flushed().await;
+        let _ = tokio::join!(self.saved.flushed(), self.runs.flush());
     }
 
     /// What the volume has of a session's output, if it has any. The caller drops it soon: it takes up to 2 MiB.
     pub async fn past_output(
         &self,
         _session_id: &str,
-        let _ = tokio::join!(self.saved.flushed(), self.runs.flush());
+    ) -> Result<Option<ptyard_terminal::Terminal>, ptyard_protocol::ApiError> {
         Ok(None)
     }
 
