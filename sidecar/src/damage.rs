@@ -26,8 +26,7 @@ impl Damage {
         }
 
         let name = one_line(&path.to_string_lossy(), PATH_CHARS);
-        let cause = one_line(&without_quotations(cause), CAUSE_CHARS);
-        let sentence = format!("{name}: {cause}");
+        let sentence = format!("{name}: {}", for_status(cause));
 
         let earlier = self.sentences.insert(path.into(), sentence.clone());
         earlier != Some(sentence)
@@ -51,6 +50,11 @@ impl Damage {
         shown.push(format!("{rest} more records are damaged"));
         shown
     }
+}
+
+/// Why a record cannot be used, in a form that status may hold.
+pub fn for_status(cause: &str) -> String {
+    one_line(&without_quotations(cause), CAUSE_CHARS)
 }
 
 fn one_line(text: &str, limit: usize) -> String {

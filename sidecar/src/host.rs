@@ -12,7 +12,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::link::{self, Settings, SetupReport, UsageReport, VolumeReport};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::Budget;
@@ -20,7 +21,7 @@ use crate::damage::Damage;
 use crate::ids::new_id;
 use crate::paths::Paths;
 use crate::process::Reaper;
-use crate::usage::{Activity, Usage};
+use crate::usage::{Activity, Usage, WindDownEnd};
 
 pub struct Host {
     pub paths: Paths,
@@ -31,6 +32,7 @@ pub struct Host {
     state: Mutex<State>,
     /// Fires when anything that the operator is told about has changed.
     changed: watch::Sender<()>,
+    touched: Notify,
     stopping: CancellationToken,
 }
 
@@ -59,6 +61,7 @@ impl Host {
             budget: Budget::default(),
             state: Mutex::new(state),
             changed: watch::Sender::new(()),
+            touched: Notify::new(),
             stopping: CancellationToken::new(),
         })
     }
@@ -88,6 +91,7 @@ impl Host {
     }
 
     pub fn configure(&self, settings: Settings) {
+        let settings = to_apply(settings, &self.settings());
         self.budget.limit_changed(settings.memory_limit);
 
         // Time spent waiting in a warm pool is not the new owner's idleness.
@@ -171,9 +175,24 @@ impl Host {
     /// Notes that the workspace is in use.
     pub fn touch(&self) {
         let report_changed = self.state.lock().usage.touch();
+        self.touched.notify_one();
         if report_changed {
             self.announce();
         }
+    }
+
+    /// Returns once there has been a [`Self::touch`] since it last returned. It is for one caller only.
+    pub async fn touched(&self) {
+        self.touched.notified().await;
+    }
+
+    /// Notes a use by a process that was left to itself.
+    pub fn used_at(&self, at: Instant) {
+        self.state.lock().usage.used_at(at);
+    }
+
+    pub fn last_used(&self) -> Instant {
+        self.state.lock().usage.last_used()
     }
 
     /// Keeps the workspace awake until the result is dropped.
@@ -182,7 +201,7 @@ impl Host {
         Hold(self.clone())
     }
 
-    /// Lets new work in, and counts it as use, unless the workspace has agreed to sleep.
+    /// Lets new work in, and counts it as use, unless the workspace [is asleep](Self::is_asleep).
     pub fn admit(&self) -> Result<(), ApiError> {
         if self.is_asleep() {
             return Err(ApiError::new(503, link::ASLEEP, "the workspace's pod is stopping; try again"));
@@ -192,9 +211,12 @@ impl Host {
         Ok(())
     }
 
-    /// Whether the sidecar has agreed to sleep or is stopping. Neither is ever taken back.
+    /// Whether no work may start: the sidecar has agreed to sleep or is stopping, neither of which is ever taken back,
+    /// or it runs only for its records.
     pub fn is_asleep(&self) -> bool {
-        self.state.lock().usage.report().asleep || self.stopping.is_cancelled()
+        let state = self.state.lock();
+        let is_records_only = state.settings.as_ref().is_some_and(|settings| settings.records_only);
+        state.usage.report().asleep || is_records_only || self.stopping.is_cancelled()
     }
 
     /// Answers, in the usage report, the operator's question whether the workspace has been unused for `idle`.
@@ -208,9 +230,35 @@ impl Host {
         self.stopping.cancel();
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
+    pub fn report_wound_down(&self, end: WindDownEnd) {
+        self.state.lock().usage.wound_down(end);
+        self.announce();
+    }
+
     /// Returns once the shutdown has begun.
     pub async fn stopping(&self) {
         self.stopping.cancelled().await;
+    }
+}
+
+/// While a workspace's template is missing, the operator can only make stand-in settings, which have no revision. They
+/// are for a sidecar that has restarted. One that has its workspace's own takes only what they say about the pod.
+fn to_apply(new: Settings, current: &Settings) -> Settings {
+    let is_stand_in = |settings: &Settings| settings.provision.revision.is_empty();
+    if !is_stand_in(&new) || is_stand_in(current) || current.provision.pool {
+        return new;
+    }
+
+    Settings {
+        memory_limit: new.memory_limit,
+        records_only: new.records_only,
+        stops_when_idle: new.stops_when_idle || current.stops_when_idle,
+        drain: new.drain,
+        ..current.clone()
     }
 }
 

@@ -2,16 +2,17 @@
 //! truth about them. It knows nothing of Kubernetes.
 //!
 //! ```text
-//! server ─▶ sidecar ─┬─ drive ─▶ shell ─┬─▶ host (settings, use) ─▶ process
-//! (TLS, routes,      ├─ agent ──────────┤
-//!  the link)         ├─ setup ──────────┤
-//!                    ├─ tunnel ─────────┘
+//! server ─▶ sidecar ─┬─ drive ─▶ shell ───────┬─▶ host (settings, use, damage, budget) ─▶ process
+//! (TLS, routes,      ├─ agent ────────────────┤
+//!  the link)         ├─ background ─▶ setup ──┤
+//!                    ├─ tunnel ───────────────┘
 //!                    └─ files
 //! ```
 //!
 //! Everything runs on one thread, except disk I/O that may block.
 
 mod agent;
+mod background;
 mod budget;
 mod clock;
 mod crypto;

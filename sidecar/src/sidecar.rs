@@ -1,5 +1,5 @@
 //! The parts of one sidecar, and the few steps that involve several of them: starting, taking settings, agreeing to
-//! sleep and shutting down.
+//! sleep, and winding down.
 //!
 //! The server calls it. No part knows of it: what they share is the [`Host`].
 
@@ -7,23 +7,28 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join_all;
 use ptyard_protocol::link::Settings;
+use tokio::time::{sleep, timeout};
 
 use crate::agent::Bridge;
+use crate::background::Background;
 use crate::drive;
 use crate::files::Root;
 use crate::host::Host;
 use crate::paths::Paths;
-use crate::process::Reaper;
+use crate::process::{Reaper, Tree};
 use crate::setup::Setup;
 use crate::shell::Shells;
 use crate::tunnel::Tunnels;
-use crate::usage::Activity;
+use crate::usage::{Activity, WindDownEnd};
 
 /// How long processes get to end when the pod stops.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
-/// A shutdown takes at least this long, so that the last reports and close frames can leave.
+/// How long processes are left running while the records that call them lost are written.
+const ABANDON_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long it may then take to end them and complete the records. The operator waits 30 s for this and the archive.
+const COMPLETION_TIMEOUT: Duration = Duration::from_secs(10);
+/// A shutdown ends with this pause, so that the last reports and close frames can leave.
 const SHUTDOWN_LINGER: Duration = Duration::from_millis(50);
 
 pub struct Sidecar {
@@ -32,6 +37,7 @@ pub struct Sidecar {
     pub agent: Bridge,
     pub files: Arc<Root>,
     pub setup: Arc<Setup>,
+    pub background: Arc<Background>,
     pub tunnels: Tunnels,
 }
 
@@ -41,24 +47,38 @@ impl Sidecar {
         let files = Arc::new(Root::open(&paths.workspace)?);
         let host = Host::new(paths, reaper);
         drive::clear_scripts(&host);
+        let setup = Setup::start(host.clone());
 
         Ok(Self {
             shells: Shells::open(host.clone()),
             agent: Bridge::open(host.clone(), files.clone()),
-            setup: Setup::start(host.clone()),
+            background: Background::start(host.clone(), setup.clone()),
             tunnels: Tunnels::new(host.clone()),
             files,
+            setup,
             host,
         })
     }
 
-    pub fn configure(&self, settings: Settings) {
-        // The setup goes first, so that a pool's sources are out of the way before any call is let in.
-        self.setup.configure(&settings.provision);
-        self.host.configure(settings);
+    /// Gets a pool's sources out of the way. It must be over before [`Self::configure`] lets any work in.
+    pub async fn prepare_volume(&self, settings: &Settings) {
+        if !settings.provision.pool && !settings.records_only && !self.host.is_stopping() {
+            self.setup.leave_pool(&settings.provision).await;
+        }
     }
 
+    pub fn configure(&self, settings: Settings) {
+        self.host.configure(settings);
+        self.setup.configure();
+        self.shells.configure();
+        self.agent.configure();
+    }
+
+    /// The background processes must have been looked at just before.
     pub fn ask_to_sleep(&self, question: u64, idle: Duration) {
+        for session in self.shells.sessions() {
+            self.host.used_at(session.read(|view| view.last_output()));
+        }
         self.host.ask_to_sleep(question, idle, self.activity());
     }
 
@@ -73,13 +93,54 @@ impl Sidecar {
         tokio::join!(self.shells.forget(uid), self.agent.forget(uid));
     }
 
-    pub async fn shut_down(&self) {
-        // The records come first: what is ended from here on was lost with the pod, and did not exit by itself.
+    /// Refuses all work from now on, ends what is running, and completes the records. It happens once, and the usage
+    /// report says when it is over.
+    pub fn begin_wind_down(self: &Arc<Self>) {
+        if self.host.is_stopping() {
+            return;
+        }
         self.host.stop();
-        self.shells.abandon().await;
 
-        let sessions = self.shells.sessions();
-        let end_sessions = join_all(sessions.iter().map(|session| session.child.tree().end(SHUTDOWN_GRACE)));
-        tokio::join!(end_sessions, self.agent.abandon(), tokio::time::sleep(SHUTDOWN_LINGER));
+        let sidecar = self.clone();
+        tokio::spawn(async move {
+            let end = sidecar.wind_down().await;
+            sidecar.host.report_wound_down(end);
+        });
+    }
+
+    pub async fn shut_down(self: &Arc<Self>) {
+        self.begin_wind_down();
+        self.host.until(|| self.host.usage().wound_down.then_some(())).await;
+        sleep(SHUTDOWN_LINGER).await;
+    }
+
+    async fn wind_down(self: &Arc<Self>) -> WindDownEnd {
+        // The records come first: what is ended from here on was lost with the pod, and did not exit by itself.
+        let sidecar = self.clone();
+        let mut abandoned = tokio::spawn(async move { sidecar.shells.abandon().await });
+        let is_abandoned = timeout(ABANDON_TIMEOUT, &mut abandoned).await.is_ok();
+
+        // In a task, so that it goes on as far as it can after the wait for it has been given up.
+        let sidecar = self.clone();
+        let completed = tokio::spawn(async move {
+            tokio::join!(sidecar.end_sessions(), sidecar.agent.abandon(), sidecar.setup.abandon());
+            if !is_abandoned {
+                let _ = abandoned.await;
+            }
+        });
+
+        match timeout(COMPLETION_TIMEOUT, completed).await {
+            Ok(Ok(())) => WindDownEnd::Complete,
+            Ok(Err(_)) | Err(_) => {
+                eprintln!("gave up waiting for the volume or for a process, so records may lack their ends");
+                WindDownEnd::CutShort
+            }
+        }
+    }
+
+    async fn end_sessions(&self) {
+        let processes: Tree = self.shells.sessions().iter().map(|session| session.child.tree()).collect();
+        processes.end(SHUTDOWN_GRACE).await;
+        self.shells.flush().await;
     }
 }

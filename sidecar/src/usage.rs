@@ -19,6 +19,13 @@ pub enum Activity {
     Idle,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WindDownEnd {
+    Complete,
+    /// The volume or a process took too long.
+    CutShort,
+}
+
 pub struct Usage {
     last_used: Instant,
     /// Calls in progress that count as use for as long as they last.
@@ -36,6 +43,10 @@ impl Usage {
         &self.report
     }
 
+    pub fn last_used(&self) -> Instant {
+        self.last_used
+    }
+
     /// Notes a use, and says whether that changed the report.
     pub fn touch(&mut self) -> bool {
         self.last_used = Instant::now();
@@ -46,6 +57,16 @@ impl Usage {
             self.report.used_ms = now;
         }
         is_due
+    }
+
+    /// Notes a use that was noticed afterwards. The operator hears of it with the next answer.
+    pub fn used_at(&mut self, at: Instant) {
+        self.last_used = self.last_used.max(at);
+    }
+
+    pub fn wound_down(&mut self, end: WindDownEnd) {
+        self.report.wound_down = true;
+        self.report.cut_short = end == WindDownEnd::CutShort;
     }
 
     pub fn hold(&mut self) {
@@ -103,6 +124,20 @@ mod tests {
 
         usage.release();
         advance(IDLE).await;
+        assert!(agrees(&mut usage, Activity::Idle));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_use_that_is_noticed_late_counts_from_when_it_was() {
+        let mut usage = Usage::new();
+        let began = Instant::now();
+        advance(IDLE).await;
+
+        usage.used_at(began + IDLE / 2);
+        usage.used_at(began);
+        assert!(!agrees(&mut usage, Activity::Idle));
+
+        advance(IDLE / 2).await;
         assert!(agrees(&mut usage, Activity::Idle));
     }
 

@@ -3,6 +3,7 @@
 //! ```text
 //! state/
 //!   setup.json
+//!   setup-log.json
 //!   shells/{Shell's UID}/
 //!     shell.json
 //!     runs.ndjson
@@ -16,6 +17,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub(crate) const SETUP_FILE: &str = "setup.json";
+pub(crate) const SETUP_LOG_FILE: &str = "setup-log.json";
 pub(crate) const SHELL_FILE: &str = "shell.json";
 pub(crate) const CONVERSATION_FILE: &str = "conversation.json";
 

@@ -3,6 +3,7 @@
 //! | File | Type |
 //! | --- | --- |
 //! | `setup.json` | [`SetupRecord`] |
+//! | `setup-log.json` | [`SetupLog`] |
 //! | `shell.json` | [`ShellRecord`] |
 //! | `runs.ndjson` | [`Ledger`], of [`RunRecord`]s |
 //! | `{session}.{segment}.cast` | [`cast`] |
@@ -24,6 +25,7 @@ mod error;
 pub mod history;
 pub mod layout;
 mod ledger;
+mod setup_log;
 mod setup_record;
 mod shell_record;
 mod version;
@@ -32,6 +34,7 @@ pub use conversation_record::ConversationRecord;
 pub use document::Document;
 pub use error::Error;
 pub use ledger::{Ledger, RunRecord};
+pub use setup_log::SetupLog;
 pub use setup_record::SetupRecord;
 pub use shell_record::ShellRecord;
 pub use version::VERSION;

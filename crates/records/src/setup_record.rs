@@ -1,5 +1,7 @@
 //! `setup.json`: what has been done to prepare the volume.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::document::Document;
@@ -14,6 +16,9 @@ const SCRIPTS: usize = 32;
 pub struct SetupRecord {
     /// The paths that sources were cloned to.
     pub cloned: Vec<String>,
+    /// For each of those paths, a digest of the repository's address. The first release neither writes nor minds it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub repositories: BTreeMap<String, String>,
     /// The digests of the latest scripts that succeeded, oldest first.
     pub scripts: Vec<String>,
     /// While the volume waits in a warm pool and holds nobody's work: the digest of its sources.
@@ -36,6 +41,17 @@ impl Document for SetupRecord {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_fixture_with_repositories_opens_whole() {
+        let fixture = include_bytes!("../fixtures/setup-v1-repositories/setup.json");
+
+        let record = SetupRecord::decode(fixture).unwrap();
+
+        assert_eq!(record.cloned, ["app"]);
+        assert!(record.repositories["app"].starts_with("sha256:"));
+        assert_eq!(record.encode().unwrap(), fixture);
+    }
 
     #[test]
     fn the_oldest_script_is_forgotten_at_the_limit() {

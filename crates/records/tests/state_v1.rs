@@ -55,7 +55,8 @@ fn round_trip<T: Document + Debug>(folder: &Path) -> T {
 fn the_setup_opens_whole() {
     let record: SetupRecord = round_trip(&state());
 
-    let expected = SetupRecord { cloned: vec!["app".into()], scripts: vec!["9f86d081884c7d65".into()], pooled: None };
+    let expected =
+        SetupRecord { cloned: vec!["app".into()], scripts: vec!["9f86d081884c7d65".into()], ..SetupRecord::default() };
     assert_eq!(record, expected);
 }
 

@@ -40,6 +40,6 @@ impl Child {
 
     /// This process and all that it started, and what earlier holders of its tag left behind.
     pub fn tree(&self) -> Tree {
-        Tree::new(self.tag, self.is_running().then_some(self.pid))
+        Tree::new(self.pid, self.tag, self.exit.clone())
     }
 }

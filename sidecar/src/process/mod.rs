@@ -16,6 +16,6 @@ mod tree;
 
 pub use child::Child;
 pub use exit::Exit;
-pub use reaper::Reaper;
+pub use reaper::{Reaper, Spawned};
 pub use tag::Tag;
-pub use tree::DEFAULT_GRACE;
+pub use tree::{DEFAULT_GRACE, Tree};

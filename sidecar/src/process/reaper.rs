@@ -1,6 +1,6 @@
 //! The one caller of `waitpid`, for the sidecar's children and for the orphans that it inherits.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::process::Command;
 use std::sync::Arc;
@@ -17,8 +17,21 @@ use super::tag::Tag;
 /// Starts processes, and tells each one's [`Child`] how it ended.
 #[derive(Clone, Default)]
 pub struct Reaper {
-    /// The children that are running.
-    children: Arc<Mutex<HashMap<Pid, watch::Sender<Option<Exit>>>>>,
+    children: Arc<Mutex<Children>>,
+}
+
+#[derive(Default)]
+struct Children {
+    running: HashMap<Pid, watch::Sender<Option<Exit>>>,
+    ended: u64,
+}
+
+/// The processes that the reaper has started itself, as opposed to those that they started.
+#[derive(Default)]
+pub struct Spawned {
+    pub running: HashSet<Pid>,
+    /// How many have ended so far.
+    pub ended: u64,
 }
 
 impl Reaper {
@@ -42,10 +55,16 @@ impl Reaper {
     fn reap(&self) {
         let mut children = self.children.lock();
         while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
-            if let Some(child) = children.remove(&pid) {
+            if let Some(child) = children.running.remove(&pid) {
+                children.ended += 1;
                 child.send_replace(Some(status.into()));
             }
         }
+    }
+
+    pub fn spawned(&self) -> Spawned {
+        let children = self.children.lock();
+        Spawned { running: children.running.keys().copied().collect(), ended: children.ended }
     }
 
     /// Starts a process in a session of its own. The standard library's handle is only good for its pipes.
@@ -55,7 +74,7 @@ impl Reaper {
         let handle = crate::sys::spawn(&mut command, tag.value(), terminal)?;
         let pid = Pid::from_child(&handle);
         let (sender, exit) = watch::channel(None);
-        children.insert(pid, sender);
+        children.running.insert(pid, sender);
 
         Ok((Child::new(pid, tag, exit), handle))
     }

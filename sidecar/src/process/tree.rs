@@ -1,12 +1,17 @@
 //! Finds and ends every process that a session started: those that carry its [`Tag`], and their descendants.
+//!
+//! A tree counts as ended only once a whole look at `/proc` has found no member.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::io;
 use std::time::Duration;
 
 use rustix::process::{self, Pid, Signal};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::inspect::{self, Stat};
+use super::exit::Exit;
+use super::inspect::{self, Identity, Stat};
 use super::tag::Tag;
 
 /// How long processes get between SIGTERM and SIGKILL, where the caller names no time.
@@ -17,22 +22,32 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
+#[derive(Debug, thiserror::Error)]
+pub enum TreeError {
+    #[error("{0} processes did not end on SIGKILL; restart the workspace")]
+    Survivors(usize),
+    #[error("cannot list the processes, so some may still be running: {0}")]
+    Unreadable(#[from] io::Error),
+}
+
+/// The processes of one session, or of several: ending them together takes one look at `/proc` for all.
 pub struct Tree {
-    tag: Tag,
+    roots: Vec<Root>,
     /// Members seen so far, so that one that loses its parent is still known.
     known: HashSet<Identity>,
 }
 
-/// Names one process for good, although pids are used again.
-#[derive(PartialEq, Eq, Hash)]
-struct Identity {
+/// The process that the reaper started.
+struct Root {
     pid: Pid,
-    started: u64,
+    tag: Tag,
+    exit: watch::Receiver<Option<Exit>>,
 }
 
-impl Identity {
-    fn of(stat: &Stat) -> Self {
-        Self { pid: stat.pid, started: stat.started }
+impl Root {
+    /// Until it has been reaped, no other process can have its pid.
+    fn is_running(&self) -> bool {
+        self.exit.borrow().is_none()
     }
 }
 
@@ -42,77 +57,107 @@ struct Parent {
     is_member: bool,
 }
 
+impl FromIterator<Tree> for Tree {
+    fn from_iter<I: IntoIterator<Item = Self>>(trees: I) -> Self {
+        Self { roots: trees.into_iter().flat_map(|tree| tree.roots).collect(), known: HashSet::new() }
+    }
+}
+
 impl Tree {
-    pub(super) fn new(tag: Tag, leader: Option<Pid>) -> Self {
-        let mut known = HashSet::new();
-        if let Some(stat) = leader.and_then(inspect::stat) {
-            known.insert(Identity::of(&stat));
-        }
-        Self { tag, known }
+    pub(super) fn new(pid: Pid, tag: Tag, exit: watch::Receiver<Option<Exit>>) -> Self {
+        Self { roots: vec![Root { pid, tag, exit }], known: HashSet::new() }
     }
 
-    /// Sends SIGTERM, and SIGKILL after `grace`. Returns how many processes outlived both.
-    pub async fn end(mut self, grace: Duration) -> usize {
+    /// [`Self::try_end`] for a caller that has nobody to tell of a failure.
+    pub async fn end(self, grace: Duration) {
+        if let Err(error) = self.try_end(grace).await {
+            eprintln!("{error}");
+        }
+    }
+
+    /// Sends SIGTERM, and SIGKILL after `grace`.
+    pub async fn try_end(mut self, grace: Duration) -> Result<(), TreeError> {
         if !grace.is_zero() {
-            // A stopped job handles no signal until it is continued.
-            self.signal(&[Signal::TERM, Signal::CONT]);
-            if self.wait_until_empty(&[], grace).await == 0 {
-                return 0;
+            // A stopped job handles no signal until it is continued. Whoever is missed here gets SIGKILL.
+            let _ = self.signal(&[Signal::TERM, Signal::CONT]);
+            if self.wait_until_empty(&[], grace).await.is_ok() {
+                return Ok(());
             }
         }
         self.wait_until_empty(&[Signal::KILL], KILL_TIMEOUT).await
     }
 
-    /// Sends `signals` at every look, since members can start others. Returns how many are left after `limit`.
-    async fn wait_until_empty(&mut self, signals: &[Signal], limit: Duration) -> usize {
+    /// Sends `signals` at every look, since members can start others.
+    async fn wait_until_empty(&mut self, signals: &[Signal], limit: Duration) -> Result<(), TreeError> {
         let deadline = Instant::now() + limit;
         let mut pause = FIRST_PAUSE;
         loop {
-            let left = self.signal(signals);
-            if left == 0 || Instant::now() >= deadline {
-                return left;
+            let failure = match self.signal(signals) {
+                Ok(0) => return Ok(()),
+                Ok(left) => TreeError::Survivors(left),
+                Err(error) => TreeError::Unreadable(error),
+            };
+            if Instant::now() >= deadline {
+                return Err(failure);
             }
+
             sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
 
-    /// Signals the members, parents before children so that no parent reacts to a child's death, and counts them.
-    fn signal(&mut self, signals: &[Signal]) -> usize {
-        let mut children = children_by_parent();
+    /// Signals the members, and counts them. Where they cannot be listed, the roots' process groups are signalled.
+    fn signal(&mut self, signals: &[Signal]) -> io::Result<usize> {
+        let members = match self.members() {
+            Ok(members) => members,
+            Err(error) => {
+                self.signal_groups(signals);
+                return Err(error);
+            }
+        };
+
+        for member in &members {
+            for signal in signals {
+                let _ = process::kill_process(*member, *signal);
+            }
+        }
+        Ok(members.len())
+    }
+
+    fn signal_groups(&self, signals: &[Signal]) {
+        for root in self.roots.iter().filter(|root| root.is_running()) {
+            for signal in signals {
+                let _ = process::kill_process_group(root.pid, *signal);
+            }
+        }
+    }
+
+    /// Parents come before their children, so that no parent gets to react to a child's death.
+    fn members(&mut self) -> io::Result<Vec<Pid>> {
+        let mut children = inspect::by_parent(inspect::list()?);
         let mut parents = vec![Parent { pid: process::getpid(), is_member: false }];
-        let mut count = 0;
+        let mut members = Vec::new();
 
         while let Some(parent) = parents.pop() {
             for child in children.remove(&parent.pid).unwrap_or_default() {
-                let is_member = parent.is_member || self.recognizes(&child);
+                let is_member = parent.is_member || self.recognizes(&child)?;
                 parents.push(Parent { pid: child.pid, is_member });
-                if !is_member || child.is_zombie() {
-                    continue;
-                }
-
-                self.known.insert(Identity::of(&child));
-                count += 1;
-                for signal in signals {
-                    let _ = process::kill_process(child.pid, *signal);
+                if is_member && !child.is_zombie() {
+                    self.known.insert(child.identity());
+                    members.push(child.pid);
                 }
             }
         }
-        count
+        Ok(members)
     }
 
-    fn recognizes(&self, stat: &Stat) -> bool {
-        self.known.contains(&Identity::of(stat))
-            || inspect::lock_limit(stat.pid).is_some_and(|value| self.tag.covers(value))
-    }
-}
-
-fn children_by_parent() -> HashMap<Pid, Vec<Stat>> {
-    let mut children: HashMap<Pid, Vec<Stat>> = HashMap::new();
-    for (_, stat) in inspect::processes() {
-        if let Some(parent) = stat.parent {
-            children.entry(parent).or_default().push(stat);
+    fn recognizes(&self, stat: &Stat) -> io::Result<bool> {
+        let is_root = self.roots.iter().any(|root| root.pid == stat.pid && root.is_running());
+        if is_root || self.known.contains(&stat.identity()) {
+            return Ok(true);
         }
+
+        let Some(limit) = inspect::lock_limit(stat.pid)? else { return Ok(false) };
+        Ok(self.roots.iter().any(|root| root.tag.covers(limit)))
     }
-    children
 }

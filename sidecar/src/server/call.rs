@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use ptyard_protocol::ApiError;
+use ptyard_protocol::records::ShellRecords;
 use ptyard_protocol::routes::{Operation, Route};
 use serde::Deserialize;
 use tokio::time::timeout;
@@ -89,8 +90,19 @@ impl<'a> Call<'a> {
         }
     }
 
+    pub async fn shell_records(&self) -> Reply {
+        let shell = self.shell().await?;
+        // The runs come first, so that the session of each is among the sessions.
+        let runs = drive::finished_runs(&shell).await?;
+        http::json(&ShellRecords { sessions: shell.sessions(), runs })
+    }
+
+    pub async fn conversation_records(&self) -> Reply {
+        http::json(&self.conversation().await?.records())
+    }
+
     async fn setup_log(&self) -> Reply {
-        let log = self.workspace().await?.setup.log.since(0);
+        let log = self.workspace().await?.setup.log.text().await;
         Ok(http::response(http::TEXT, http::full(log)))
     }
 

@@ -3,12 +3,13 @@
 use ptyard_protocol::link::Failure;
 
 use super::git::CloneError;
+use super::record_file::RecordError;
 use super::runner::RunError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
-    #[error("cannot use the record of the setup on the volume: {0}")]
-    Record(#[from] ptyard_records::Error),
+    #[error(transparent)]
+    Record(#[from] RecordError),
     #[error("sources[{index}]: {source}")]
     Clone { index: usize, source: CloneError },
     #[error("the setup script failed: {0}")]

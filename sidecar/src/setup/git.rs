@@ -37,34 +37,108 @@ pub enum CloneError {
     Move(#[from] io::Error),
 }
 
+/// Where the repository in a source's directory has come from.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Cloned {
+    Now,
+    /// From a person, or from an earlier try, which may have had another address.
+    Earlier,
+}
+
+/// What a source's directory holds.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Content {
+    /// No file, or only what an unfinished clone has left.
+    Nothing,
+    Files,
+    Repository,
+    /// A finished clone that is still to be moved into place.
+    WholeClone,
+}
+
+impl Content {
+    /// Whether a clone would come among nobody's files.
+    pub fn awaits_clone(self) -> bool {
+        matches!(self, Self::Nothing | Self::WholeClone)
+    }
+}
+
+pub async fn content(directory: &Path) -> io::Result<Content> {
+    let directory = directory.to_owned();
+    blocking(move || {
+        if directory.join(WHOLE).try_exists()? {
+            return Ok(Content::WholeClone);
+        }
+        if directory.join(".git").try_exists()? {
+            return Ok(Content::Repository);
+        }
+        if !directory.try_exists()? {
+            return Ok(Content::Nothing);
+        }
+
+        for entry in fs::read_dir(directory)? {
+            if entry?.file_name() != STAGING {
+                return Ok(Content::Files);
+            }
+        }
+        Ok(Content::Nothing)
+    })
+    .await
+}
+
 /// Clones into the source's path within `workspace`. `config` is git configuration that the repository keeps including.
 pub async fn clone(
     runner: &Runner,
     workspace: &Path,
     source: &Source,
     config: Option<&Path>,
-) -> Result<(), CloneError> {
+) -> Result<Cloned, CloneError> {
     let target = workspace.join(&source.path);
-    let staging = target.join(STAGING);
     let whole = target.join(WHOLE);
 
-    if !whole.exists() {
-        if target.join(".git").exists() {
+    let cloned = match content(&target).await.map_err(CloneError::Directory)? {
+        Content::Repository => {
             runner.note("a repository is there already, and is left as it is");
-            return Ok(());
+            return Ok(Cloned::Earlier);
         }
-
-        let leftover = staging.clone();
-        let _ = blocking(move || fs::remove_dir_all(leftover)).await;
-        fs::create_dir_all(&target).map_err(CloneError::Directory)?;
-
-        runner.run(clone_command(source, config, &staging)).await?;
-        if let Some(reference) = &source.reference {
-            check_out(runner, &staging, reference).await?;
+        Content::WholeClone => Cloned::Earlier,
+        Content::Nothing | Content::Files => {
+            clone_whole(runner, &target, source, config).await?;
+            Cloned::Now
         }
-        fs::rename(&staging, &whole)?;
+    };
+
+    blocking(move || move_in(&whole, &target)).await?;
+    Ok(cloned)
+}
+
+async fn clone_whole(runner: &Runner, target: &Path, source: &Source, config: Option<&Path>) -> Result<(), CloneError> {
+    let directory = target.to_owned();
+    let make_room = move || {
+        let _ = fs::remove_dir_all(directory.join(STAGING));
+        fs::create_dir_all(directory)
+    };
+    blocking(make_room).await.map_err(CloneError::Directory)?;
+
+    let staging = target.join(STAGING);
+    runner.run(clone_command(source, config, &staging)).await?;
+    if let Some(reference) = &source.reference {
+        check_out(runner, &staging, reference).await?;
     }
-    blocking(move || move_in(&whole, &target)).await
+
+    let whole = target.join(WHOLE);
+    Ok(blocking(move || fs::rename(staging, whole)).await?)
+}
+
+/// The addresses of a repository's remotes, which can hold tokens. There are none if git cannot say.
+pub async fn remotes(runner: &Runner, repository: &Path) -> Vec<String> {
+    let mut command = git();
+    command.arg("--git-dir").arg(repository.join(".git"));
+    command.args(["config", "--local", "--get-regexp", r"^remote\..*\.url$"]);
+
+    let output = runner.output(command).await.unwrap_or_default();
+    let settings = output.lines().filter(|line| line.starts_with("remote."));
+    settings.filter_map(|line| line.split_once(' ')).map(|(_, url)| url.into()).collect()
 }
 
 fn git() -> Command {

@@ -1,7 +1,8 @@
 //! Prepares the volume: clones the sources, then runs the setup script, each until it has succeeded once.
 //!
 //! ```text
-//! Setup (what is wanted, and when to try) ─▶ steps ─▶ credentials, git ─▶ Runner (one program at a time, and the log)
+//! Setup (what is wanted, and when to try) ─▶ steps ─┬─▶ credentials, git ─▶ Runner (one program at a time) ─▶ Log
+//!                                                   └─▶ RecordFile (what is done), repository (whose clone it is)
 //! ```
 //!
 //! The operator's settings arrive at [`Setup::configure`], and the outcome goes back as the host's setup report. A
@@ -10,7 +11,10 @@
 mod credentials;
 mod error;
 mod git;
+mod log;
 mod pool;
+mod record_file;
+mod repository;
 mod runner;
 mod steps;
 
@@ -18,13 +22,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use credentials::answer_git;
+use log::Log;
 use parking_lot::Mutex;
 use ptyard_protocol::link::{Failure, Provision, SetupPhase, SetupReport};
+use record_file::RecordFile;
 use runner::Runner;
+use rustix::process::Pid;
+use tokio::sync::OnceCell;
 use tokio::time::sleep;
 
 use crate::host::Host;
-use crate::tail::Tail;
 
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const SLOWEST_RETRY: Duration = Duration::from_secs(300);
@@ -32,9 +39,10 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(300);
 /// Keeps the volume prepared as the operator's latest settings ask.
 pub struct Setup {
     host: Arc<Host>,
-    /// What git and the script printed, with our own notes.
-    pub log: Arc<Tail>,
+    pub log: Log,
     runner: Runner,
+    record: RecordFile,
+    left_pool: OnceCell<()>,
     wanted: Mutex<Option<Provision>>,
 }
 
@@ -42,22 +50,49 @@ pub struct Setup {
 enum Outcome {
     Succeeded,
     Failed(Failure),
-    /// Something else is wanted now, and the try was stopped.
-    Replaced,
+    /// Something else is wanted now, or the sidecar is stopping.
+    Interrupted,
 }
 
 impl Setup {
     pub fn start(host: Arc<Host>) -> Arc<Self> {
-        let log = Arc::new(Tail::default());
-        let runner = Runner::new(host.clone(), log.clone());
-        let setup = Arc::new(Self { host, log, runner, wanted: Mutex::default() });
+        let log = Log::new(host.clone());
+        let setup = Arc::new(Self {
+            runner: Runner::new(host.clone(), log.tail.clone()),
+            record: RecordFile::new(host.clone()),
+            left_pool: OnceCell::new(),
+            wanted: Mutex::default(),
+            log,
+            host,
+        });
 
         tokio::spawn(setup.clone().supervise());
         setup
     }
 
-    /// An edit of a template keeps the revision, and applies only to a setup that has failed.
-    pub fn configure(&self, provision: &Provision) {
+    /// Hands the volume to the workspace, if it has waited in a warm pool. Only the first call does anything.
+    pub async fn leave_pool(&self, provision: &Provision) {
+        let leave = async || {
+            *self.wanted.lock() = None;
+            self.host.announce();
+
+            let paths = self.host.paths.clone();
+            let digest = provision.sources_digest.clone();
+            if self.record.exclusively(move || pool::leave(&paths, &digest)).await == pool::Sources::SetAside {
+                self.runner.note("removing the template's sources, since this workspace has its own");
+            }
+        };
+        self.left_pool.get_or_init(leave).await;
+    }
+
+    /// Takes up the host's new settings. An edit of a template keeps the revision, and applies only to a setup that has
+    /// failed.
+    pub fn configure(&self) {
+        if self.host.is_asleep() {
+            return;
+        }
+
+        let provision = &self.host.settings().provision;
         let applies = match self.wanted() {
             None => true,
             Some(current) if current == *provision => false,
@@ -67,16 +102,24 @@ impl Setup {
             return;
         }
 
-        if !provision.pool {
-            pool::leave(&self.host.paths, &self.runner, &provision.sources_digest);
-        }
         *self.wanted.lock() = Some(provision.clone());
         self.report(provision, SetupPhase::Running, None);
     }
 
     /// Whether git or the script is running.
     pub fn is_working(&self) -> bool {
-        self.runner.is_running()
+        self.running_pid().is_some()
+    }
+
+    pub fn running_pid(&self) -> Option<Pid> {
+        self.runner.running_pid()
+    }
+
+    /// Ends what is running, because the sidecar is stopping, and returns once the record and the log are on disk.
+    pub async fn abandon(&self) {
+        self.runner.stop("stopping, because the pod is stopping").await;
+        self.record.flush().await;
+        self.log.save().await;
     }
 
     fn wanted(&self) -> Option<Provision> {
@@ -103,23 +146,26 @@ impl Setup {
     async fn pursue(&self, provision: &Provision) {
         let mut retry = None;
         loop {
-            if !self.host.is_asleep() {
-                // A retry is not use, or a broken setup would keep the pod awake for ever.
-                let _awake = retry.is_none().then(|| self.host.hold());
-                match self.attempt(provision).await {
-                    Outcome::Replaced => return,
-                    Outcome::Succeeded => {
-                        retry = None;
-                        self.report(provision, SetupPhase::Done, None);
-                    }
-                    Outcome::Failed(failure) => {
-                        let delay = next_delay(retry);
-                        retry = Some(delay);
-                        self.runner.note(&format!("{}; trying again in {} s", failure.message, delay.as_secs()));
-                        self.report(provision, SetupPhase::Failed, Some(failure));
-                    }
+            let may_go_on = || !self.host.is_asleep() || !self.is_wanted(provision);
+            self.host.until(|| may_go_on().then_some(())).await;
+
+            // A retry is not use, or a broken setup would keep the pod awake for ever.
+            let awake = retry.is_none().then(|| self.host.hold());
+            match self.attempt(provision).await {
+                Outcome::Interrupted => return,
+                Outcome::Succeeded => {
+                    retry = None;
+                    self.report(provision, SetupPhase::Done, None);
+                }
+                Outcome::Failed(failure) => {
+                    let delay = next_delay(retry);
+                    retry = Some(delay);
+                    self.runner.note(&format!("{}; trying again in {} s", failure.message, delay.as_secs()));
+                    self.report(provision, SetupPhase::Failed, Some(failure));
                 }
             }
+            drop(awake);
+            self.log.save().await;
 
             tokio::select! {
                 () = self.replaced(provision) => return,
@@ -129,17 +175,23 @@ impl Setup {
     }
 
     async fn attempt(&self, provision: &Provision) -> Outcome {
-        let result = tokio::select! {
-            result = steps::run(&self.host.paths, &self.runner, provision) => Some(result),
-            () = self.replaced(provision) => None,
+        let steps = async {
+            self.log.restore().await;
+            steps::run(&self.host, &self.runner, &self.record, provision).await
         };
-        match result {
-            Some(Ok(())) => Outcome::Succeeded,
-            Some(Err(error)) => Outcome::Failed(error.into()),
-            None => {
+
+        // In this order, so that a program that was ended on purpose is not taken to have failed.
+        tokio::select! {
+            biased;
+            () = self.host.stopping() => Outcome::Interrupted,
+            () = self.replaced(provision) => {
                 self.runner.stop("stopping, because the sources or the setup have changed").await;
-                Outcome::Replaced
+                Outcome::Interrupted
             }
+            result = steps => match result {
+                Ok(()) => Outcome::Succeeded,
+                Err(error) => Outcome::Failed(error.into()),
+            },
         }
     }
 

@@ -5,18 +5,26 @@ use std::path::Path;
 
 use ptyard_records::{Document, SetupRecord};
 
-use super::runner::Runner;
+use super::record_file;
 use crate::disk::blocking;
 use crate::paths::Paths;
 
 /// The folder in which a pool's sources wait to be deleted.
 const DISCARDED: &str = ".ptyard-discarded";
 
-/// Sets a warm volume's sources aside if its new owner has others. It blocks, so that it is over before any call is
-/// served, and it happens once, so that it can never touch anyone's work.
-pub fn leave(paths: &Paths, runner: &Runner, sources_digest: &str) {
-    let Ok(mut record) = SetupRecord::load(&paths.state) else { return };
-    let Some(pooled_digest) = record.pooled.take() else { return };
+/// What has become of the sources that the volume held.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Sources {
+    Kept,
+    SetAside,
+}
+
+/// Sets a warm volume's sources aside if its new owner has others. It must be over before any call is served, and it
+/// happens once, so that it can never touch anyone's work. It blocks.
+pub fn leave(paths: &Paths, sources_digest: &str) -> Sources {
+    // The setup's next try reports a record that cannot be read, and takes the pool's mark off once it can.
+    let Ok(mut record) = record_file::read::<SetupRecord>(&paths.state) else { return Sources::Kept };
+    let Some(pooled_digest) = record.pooled.take() else { return Sources::Kept };
     let remove_record = || fs::remove_file(SetupRecord::path(&paths.state));
 
     if pooled_digest == sources_digest {
@@ -25,9 +33,10 @@ pub fn leave(paths: &Paths, runner: &Runner, sources_digest: &str) {
             let _ = remove_record();
         }
     } else if remove_record().is_ok() {
-        runner.note("removing the template's sources, since this workspace has its own");
         set_aside(&paths.workspace);
+        return Sources::SetAside;
     }
+    Sources::Kept
 }
 
 /// Deletes what [`leave`] set aside, which can take long.
@@ -51,16 +60,12 @@ fn set_aside(workspace: &Path) {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
-    use crate::host::Host;
 
     /// A volume that waits in a pool, with one file of the pool's sources.
     struct Volume {
         _root: tempfile::TempDir,
         paths: Paths,
-        runner: Runner,
     }
 
     impl Volume {
@@ -74,15 +79,15 @@ mod tests {
             fs::create_dir(&paths.workspace).unwrap();
             fs::write(paths.workspace.join("file"), "").unwrap();
 
-            let record = SetupRecord { cloned: vec![String::new()], scripts: Vec::new(), pooled: Some("pool".into()) };
+            let record =
+                SetupRecord { cloned: vec![String::new()], pooled: Some("pool".into()), ..SetupRecord::default() };
             record.save(&paths.state).unwrap();
 
-            let runner = Runner::new(Host::for_tests(&paths.state), Arc::default());
-            Self { _root: root, paths, runner }
+            Self { _root: root, paths }
         }
 
         fn leave(&self, sources_digest: &str) {
-            leave(&self.paths, &self.runner, sources_digest);
+            leave(&self.paths, sources_digest);
         }
 
         fn has(&self, name: &str) -> bool {
@@ -90,8 +95,8 @@ mod tests {
         }
     }
 
-    #[tokio::test]
-    async fn the_same_sources_are_kept_and_never_set_aside_later() {
+    #[test]
+    fn the_same_sources_are_kept_and_never_set_aside_later() {
         let volume = Volume::pooled();
 
         volume.leave("pool");

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rustix::process::Pid;
 use tokio::net::unix::pipe;
 use tokio::time::timeout;
 
@@ -43,12 +44,23 @@ impl Runner {
         self.log.push(format!("[ptyard] {text}\n").as_bytes());
     }
 
-    pub fn is_running(&self) -> bool {
-        self.child.lock().as_ref().is_some_and(Child::is_running)
+    pub fn running_pid(&self) -> Option<Pid> {
+        self.child.lock().as_ref().filter(|child| child.is_running()).map(|child| child.pid)
     }
 
     /// Runs a program to its end.
     pub async fn run(&self, command: Command) -> Result<(), RunError> {
+        self.run_into(command, self.log.clone()).await
+    }
+
+    /// Runs a program to its end, and returns what it printed, which is kept out of the log.
+    pub async fn output(&self, command: Command) -> Result<String, RunError> {
+        let output = Arc::new(Tail::default());
+        self.run_into(command, output.clone()).await?;
+        Ok(output.since(0))
+    }
+
+    async fn run_into(&self, command: Command, log: Arc<Tail>) -> Result<(), RunError> {
         let program = command.get_program().display().to_string();
         let (child, output) = match self.spawn(command) {
             Ok(spawned) => spawned,
@@ -58,7 +70,6 @@ impl Runner {
         *self.child.lock() = Some(child.clone());
 
         // A server that the script leaves running keeps the pipe, and goes on being logged.
-        let log = self.log.clone();
         let collected = tokio::spawn(async move { log.collect(output).await });
         let exit = child.exited().await;
         let _ = timeout(LAST_OUTPUT, collected).await;
@@ -84,8 +95,9 @@ impl Runner {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).envs(self.host.environment());
 
-        let (child, _) = self.host.reaper.spawn(command, Tag::random(), false)?;
+        // Nothing may fail after the start, or a program would run that is said not to have.
         let output = pipe::Receiver::from_owned_fd(reader.into())?;
+        let (child, _) = self.host.reaper.spawn(command, Tag::random(), false)?;
         Ok((child, output))
     }
 }

@@ -22,14 +22,12 @@ pub async fn stop(session: &Arc<Session>, grace: Duration) -> Result<(), ApiErro
 
     let stopping = session.clone();
     let task = tokio::spawn(async move {
-        let survivors = tree.end(grace).await;
+        let ended = tree.try_end(grace).await;
         stopping.stop_finished();
-        survivors
+        ended
     });
-    let survivors = task.await.map_err(|error| ApiError::internal(error.to_string()))?;
-    if survivors > 0 {
-        return Err(ApiError::internal(format!("{survivors} processes did not end on SIGKILL; restart the workspace")));
-    }
+    let ended = task.await.map_err(|error| ApiError::internal(error.to_string()))?;
+    ended.map_err(|error| ApiError::internal(error.to_string()))?;
 
     session.ended().await;
     Ok(())

@@ -1,7 +1,7 @@
 //! Tests that run whole sidecars in this process, with no cluster.
 //!
 //! Each test has a [`support::Pod`] of its own, and plays the operator on its link and the gateway on its routes. TLS,
-//! terminals, processes and files are real. The machine needs `sh` and, for the scripted agent, `python3`.
+//! terminals, processes and files are real. The machine needs `sh`, `git` and, for the scripted agent, `python3`.
 //!
 //! These tests cover how the parts are wired together. The parts' own logic has unit tests.
 
@@ -11,7 +11,9 @@ mod link;
 mod ports;
 mod routes;
 mod settings;
+mod setup;
 mod shells;
 mod sleep;
 mod support;
 mod tls;
+mod wind_down;

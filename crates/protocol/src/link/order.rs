@@ -9,7 +9,8 @@ use crate::attach::Size;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Order {
-    /// Precedes every other order on a connection. A sidecar holds any that come earlier, but for `Renew`.
+    /// Precedes every other order on a connection. A sidecar holds any that come earlier, but for `Renew` and
+    /// `WindDown`.
     Configure(Settings),
     Start(Start),
     /// Ends a shell's process tree if this is its session.

@@ -82,14 +82,14 @@ fn describe_refusal(status: http::StatusCode, body: &[u8]) -> String {
 ///
 /// opencode takes a random port when its usual one is in use, and whoever holds that one must not get the password.
 pub fn listening_ports(leader: Pid) -> io::Result<Vec<u16>> {
-    let processes: Vec<_> = inspect::processes().collect();
+    let processes = inspect::list()?;
     let mut family = HashSet::from([leader]);
     let mut known = 0;
     while family.len() > known {
         known = family.len();
-        for (pid, stat) in &processes {
+        for stat in &processes {
             if stat.parent.is_some_and(|parent| family.contains(&parent)) {
-                family.insert(*pid);
+                family.insert(stat.pid);
             }
         }
     }

@@ -8,11 +8,11 @@ use std::time::Duration;
 use futures::{SinkExt, StreamExt};
 use parking_lot::Mutex;
 use ptyard_protocol::limits;
-use ptyard_protocol::link::Order;
+use ptyard_protocol::link::{Converse, Order};
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::fence::Fence;
+use super::fence::{Fence, LinkId};
 use super::reporter::Reporter;
 use super::settings_gate::{EarlierSettings, SettingsGate, TooManyOrders};
 use crate::http::{Reply, Request};
@@ -58,7 +58,7 @@ impl Links {
                     if !self.fence.lock().is_newest(link) {
                         return Ok(());
                     }
-                    if let Err(error) = self.receive(&mut gate, &text) {
+                    if let Err(error) = self.receive(link, &mut gate, &text).await {
                         eprintln!("closing the link: {error}");
                         return Ok(());
                     }
@@ -73,7 +73,7 @@ impl Links {
         }
     }
 
-    fn receive(&self, gate: &mut SettingsGate, text: &str) -> Result<(), TooManyOrders> {
+    async fn receive(&self, link: LinkId, gate: &mut SettingsGate, text: &str) -> Result<(), TooManyOrders> {
         let order = match serde_json::from_str(text) {
             Ok(order) => order,
             Err(error) => {
@@ -83,19 +83,38 @@ impl Links {
         };
 
         for order in gate.receive(order, text.len())? {
+            self.prepare(&order).await;
+            // A newer link may have opened meanwhile, and been told a state that this order would overturn.
+            if !self.fence.lock().is_newest(link) {
+                break;
+            }
             self.carry_out(order);
         }
         Ok(())
     }
 
-    /// Whatever takes time goes on in a task, so that one slow stop delays no other order.
+    /// The part of an order that takes time, and that the orders after it must wait for.
+    async fn prepare(&self, order: &Order) {
+        match order {
+            Order::Configure(settings) => self.sidecar.prepare_volume(settings).await,
+            Order::Sleep { .. } => self.sidecar.background.look().await,
+            _ => {}
+        }
+    }
+
+    /// Whatever else takes time goes on in a task, so that one slow stop delays no other order.
     fn carry_out(&self, order: Order) {
         let sidecar = &self.sidecar;
-        if sidecar.host.is_asleep() || !self.fence.lock().admits(&order) {
+        if !self.fence.lock().admits(&order) {
             return;
         }
 
+        let refuses_work = sidecar.host.is_asleep();
         match order {
+            Order::Start(_) | Order::Stop { .. } if refuses_work => {}
+            // Its history can be read only once it is known.
+            Order::Converse(converse) if refuses_work => sidecar.agent.converse(Converse { prompt: None, ..converse }),
+
             Order::Configure(settings) => sidecar.configure(settings),
             Order::Start(start) => sidecar.shells.start(&start),
             Order::Stop { uid, session_id } => sidecar.shells.stop(&uid, &session_id),
@@ -112,7 +131,8 @@ impl Links {
                     eprintln!("cannot renew the certificate: {error}");
                 }
             }
-            Order::WindDown | Order::Unknown => {}
+            Order::WindDown => sidecar.begin_wind_down(),
+            Order::Unknown => {}
         }
     }
 }

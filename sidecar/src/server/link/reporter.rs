@@ -2,21 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use ptyard_protocol::link::{Hello, Report};
+use ptyard_protocol::link::{Hello, Report, capability};
 
 use crate::sidecar::Sidecar;
 
-const CAPABILITIES: [&str; 8] = ["shells", "drive", "files", "agent", "setup", "sleep", "ports", "record"];
+const CAPABILITIES: [&str; 9] =
+    ["shells", "drive", "files", "agent", "setup", "sleep", "ports", "record", capability::RECORDS];
 
 /// What a report is about. A later report on a subject replaces the earlier one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Subject {
     Agent,
     Setup,
-    Usage,
     Volume,
     /// A Shell or an AgentSession, by its UID.
     Object(String),
+    /// It is sent last, so that whoever hears of the wind-down has heard how all work ended.
+    Usage,
 }
 
 #[derive(Default)]
@@ -67,7 +69,7 @@ fn whole_state(sidecar: &Sidecar) -> Hello {
         usage: sidecar.host.usage(),
         volume: sidecar.host.volume(),
         // An operator that is told `true` sends no settings while the workspace's template is missing. The settings
-        // gate needs some on every link, and itself keeps what the sidecar has in that case.
+        // gate needs some on every link, and the host keeps what it has in that case.
         configured: false,
     }
 }

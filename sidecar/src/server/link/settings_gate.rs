@@ -15,7 +15,7 @@ const HELD_BYTES: usize = limits::ORDER;
 #[error("more than {HELD_BYTES} bytes of orders came before the settings")]
 pub struct TooManyOrders;
 
-/// What the sidecar has been given so far, on this link or an earlier one.
+/// What the sidecar was given on earlier links.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EarlierSettings {
     NoneOrPool,
@@ -39,8 +39,8 @@ impl SettingsGate {
         match order {
             Order::Configure(settings) if settings.provision.pool => Ok(self.receive_pool_settings(settings)),
             Order::Configure(settings) => Ok(self.receive_workspace_settings(settings)),
-            // A pod that waits in a pool needs certificates too.
-            Order::Renew { .. } | Order::Unknown => Ok(vec![order]),
+            // A pod that waits in a pool needs certificates too, and winding down depends on no setting.
+            Order::Renew { .. } | Order::WindDown | Order::Unknown => Ok(vec![order]),
             _ if self.is_open => Ok(vec![order]),
             _ => {
                 self.held_bytes += frame_bytes;
@@ -62,16 +62,7 @@ impl SettingsGate {
     fn receive_workspace_settings(&mut self, settings: Settings) -> Vec<Order> {
         self.is_open = true;
         let mut ready = std::mem::take(&mut self.held);
-
-        // While a workspace's template is missing, the operator can only make stand-in settings, which have no
-        // revision. They are for a sidecar that has restarted. One that has settings keeps them.
-        let is_stand_in = settings.provision.revision.is_empty();
-        if !is_stand_in || self.earlier == EarlierSettings::NoneOrPool {
-            ready.insert(0, Order::Configure(settings));
-        }
-        if !is_stand_in {
-            self.earlier = EarlierSettings::Workspace;
-        }
+        ready.insert(0, Order::Configure(settings));
         ready
     }
 }
@@ -91,6 +82,7 @@ mod tests {
             "stand-in" => configure(Provision::default()),
             "start" => Order::Start(Start::default()),
             "forget" => Order::Forget { uid: String::new() },
+            "wind-down" => Order::WindDown,
             "renew" => Order::Renew { identity: String::new() },
             _ => panic!("there is no order {name:?}"),
         }
@@ -105,11 +97,12 @@ mod tests {
             (NoneOrPool, "start renew pool", "renew pool"),
             (NoneOrPool, "pool start settings pool", "pool settings start"),
             (NoneOrPool, "start stand-in", "stand-in start"),
-            (NoneOrPool, "settings stand-in", "settings"),
+            (NoneOrPool, "settings stand-in", "settings stand-in"),
+            (NoneOrPool, "start wind-down", "wind-down"),
             (Workspace, "start", ""),
             (Workspace, "start pool", ""),
             (Workspace, "start settings", "settings start"),
-            (Workspace, "start stand-in", "start"),
+            (Workspace, "start stand-in", "stand-in start"),
         ] {
             let mut gate = SettingsGate::new(earlier);
             let mut carried_out = Vec::new();
