@@ -1,4 +1,5 @@
-//! Orders that reach a sidecar late. These tests dial it with the operator's certificate.
+//! Orders that reach a sidecar late, and connections that it has no room for. These tests dial it with the operator's
+//! certificate.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use ptyard_cluster::sidecars::{Address, Sidecars};
 use ptyard_protocol::link::{self, Order, Report, Settings, Start};
 use ptyard_tests::*;
 use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 use tokio_tungstenite::WebSocketStream;
@@ -30,11 +32,15 @@ async fn operator_authority() -> Authority {
     Authority::load(pem("tls.crt"), pem("tls.key"), Duration::from_secs(3600)).unwrap()
 }
 
+async fn dial(ns: &Namespace) -> TlsStream<TcpStream> {
+    let pod = serde_json::from_value(ns.running_pod("ws-demo").await).unwrap();
+    let sidecars = Sidecars::new(Arc::new(operator_authority().await)).unwrap();
+    sidecars.dial_link(&Address::of(&pod).unwrap()).await.unwrap()
+}
+
 impl Link {
     async fn open(ns: &Namespace) -> Self {
-        let pod = serde_json::from_value(ns.running_pod("ws-demo").await).unwrap();
-        let sidecars = Sidecars::new(Arc::new(operator_authority().await)).unwrap();
-        let stream = sidecars.dial_link(&Address::of(&pod).unwrap()).await.unwrap();
+        let stream = dial(ns).await;
         let url = format!("wss://sidecar{}", link::PATH);
         let (socket, _) = tokio_tungstenite::client_async(url, stream).await.unwrap();
 
@@ -118,4 +124,39 @@ async fn a_deleted_shell_is_not_started_again() {
     .await;
     assert!(!reported.iter().any(|reported| reported == uid));
     assert_eq!(ns.run("demo", "cat log").await, "ran\n");
+}
+
+async fn limit_descriptors(ns: &Namespace, limit: usize) {
+    ns.kubectl(&format!("exec ws-demo -c workspace -- prlimit --pid 1 --nofile={limit}:")).await.ok();
+}
+
+#[tokio::test]
+async fn a_connection_is_told_when_there_is_no_descriptor_for_it() {
+    let ns = Namespace::with_ephemeral_workspace("link-descriptors").await;
+    let open = ns.run("demo", "ls /proc/1/fd | wc -l").await;
+    limit_descriptors(&ns, open.trim().parse().unwrap()).await;
+
+    // Each connection that is served keeps its descriptor. The second refusal shows that the spare one came back.
+    let mut served = Vec::new();
+    let mut refusals = 0;
+    while refusals < 2 {
+        let mut stream = dial(&ns).await;
+        let request = format!("POST {} HTTP/1.1\r\nhost: sidecar\r\n\r\n", link::ADMIT_PATH);
+        stream.write_all(request.as_bytes()).await.unwrap();
+
+        let mut status = [0; "HTTP/1.1 200".len()];
+        within("an answer", stream.read_exact(&mut status)).await.unwrap();
+        if status.ends_with(b"200") {
+            served.push(stream);
+            continue;
+        }
+
+        let mut rest = String::new();
+        within("the refusal", stream.read_to_string(&mut rest)).await.unwrap();
+        assert_has!(rest, "too many open files, so nothing was done");
+        refusals += 1;
+    }
+
+    limit_descriptors(&ns, 1024).await;
+    assert_eq!(ns.run("demo", "echo back").await, "back\n");
 }

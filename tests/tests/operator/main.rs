@@ -3,5 +3,6 @@
 mod archive;
 mod availability;
 mod chart;
+mod drain;
 mod installation;
 mod soak;
