@@ -32,6 +32,9 @@ spec:
     - jsonPath: .status.lastProgressAt
       name: Progress
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

@@ -32,6 +32,9 @@ spec:
     - jsonPath: .status.clients
       name: Clients
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
     - jsonPath: .status.signal
       name: Signal
       priority: 1

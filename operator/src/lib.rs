@@ -33,6 +33,7 @@ mod ownership;
 mod pod;
 mod pool;
 mod process;
+mod quantity;
 mod reconcile;
 mod seed;
 mod sessions;

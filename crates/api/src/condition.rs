@@ -1,4 +1,4 @@
-//! Conditions, as kstatus reads them. All but `Ready` and `UpToDate` are present only while they are true.
+//! Conditions, as kstatus reads them. All but `Ready`, `UpToDate` and `Archived` are present only while they are true.
 
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
@@ -16,8 +16,16 @@ pub const COMPLETE: &str = "Complete";
 pub const FAILED: &str = "Failed";
 /// Whether a restart would give the same pod.
 pub const UP_TO_DATE: &str = "UpToDate";
-/// Whether the archive has all of a workspace's records that it should have by now. It is absent with no archive.
+/// Whether the archive has all of a workspace's records. It is unknown while a pod runs, and absent with no archive.
 pub const ARCHIVED: &str = "Archived";
+/// A workspace's files have gone, or will go with its pod, because its claim was deleted.
+pub const VOLUME_LOST: &str = "VolumeLost";
+/// The volume holds another repository than a source names.
+pub const SOURCES_DIFFER: &str = "SourcesDiffer";
+/// Some of ptyard's records on the volume cannot be read or written.
+pub const RECORDS_DAMAGED: &str = "RecordsDamaged";
+/// Work is going on, and its pod can be evicted all the same.
+pub const UNPROTECTED: &str = "Unprotected";
 
 pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.type_ == kind)

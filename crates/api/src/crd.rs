@@ -65,6 +65,7 @@ const SHELL_COLUMNS: &[Column] = &[
     Column::new("Restarts", "integer", ".status.restarts"),
     Column::new("Busy", "boolean", ".status.busy"),
     Column::new("Clients", "integer", ".status.clients"),
+    REASON,
     Column::new("Signal", "string", ".status.signal").wide(),
     Column::new("Directory", "string", ".status.cwd").wide(),
     Column::new("Session", "string", ".status.sessionId").wide(),
@@ -78,6 +79,7 @@ const AGENT_SESSION_COLUMNS: &[Column] = &[
     Column::new("Last stop", "string", ".status.lastStopReason"),
     Column::new("Tokens", "integer", ".status.usage.totalTokens"),
     Column::new("Progress", "date", ".status.lastProgressAt"),
+    REASON,
     AGE,
 ];
 

@@ -23,6 +23,33 @@ pub enum Reason {
     UpToDate,
     Outdated,
 
+    // A workspace's volume.
+    ClaimInUse,
+    ClaimTerminating,
+    ClaimDeleted,
+    NewVolume,
+    VolumeAdopted,
+    VolumeDeleted,
+    SourcesDiffer,
+    RecordsDamaged,
+
+    // The archive's copy of a workspace's records.
+    Archived,
+    Collecting,
+    ArchiveDown,
+    ArchiveFull,
+    OverArchiveLimit,
+    CollectFailed,
+    PodLost,
+    OlderSidecar,
+    NotCollected,
+
+    // Protection from eviction.
+    DrainWaiting,
+    GraceOver,
+    OtherBudget,
+    ProtectionRefused,
+
     // A spec that cannot be carried out.
     TemplateNotFound,
     InvalidPodTemplate,
@@ -62,6 +89,8 @@ pub enum Reason {
     ContainerEnded,
     PodEnded,
     PodDeleted,
+    Restarted,
+    Replaced,
     SidecarStopped,
     WorkspaceDeleted,
 

@@ -227,6 +227,14 @@ pub struct WorkspaceStatus {
     pub boot_id: Option<String>,
     /// Why the last pod or container ended, where it did not end on request.
     pub last_termination: Option<String>,
+    /// Why the pod is being stopped, or why the last one was. It is cleared once the next pod runs.
+    pub pod_stop: Option<PodStop>,
+    /// When it expired. It is set only while the phase is Expired.
+    pub expired_at: Option<Time>,
+    /// Whether its files were deleted when it expired.
+    pub files_deleted: Option<bool>,
+    /// A digest of the sources and the setup that are done on the volume.
+    pub setup_digest: Option<String>,
     /// Whether an idleTimeout or a ttl applies, its own or its template's.
     pub stops_when_idle: Option<bool>,
     /// The last value of the annotation ptyard.dev/restartedAt that was acted on.
@@ -236,9 +244,22 @@ pub struct WorkspaceStatus {
     /// Shells that ttlSecondsAfterFinished removed. The same manifest, applied again, does not run again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub expired_shells: Vec<ExpiredShell>,
-    /// Ready, Reconciling, Stalled and UpToDate.
+    /// Ready, Reconciling, Stalled, UpToDate, Archived, VolumeLost, SourcesDiffer, RecordsDamaged and Unprotected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PodStop {
+    /// The pod's UID.
+    pub pod_uid: String,
+    /// When the stop began.
+    pub since: Time,
+    /// Sleeping, Suspended, Expired, Restarted, Replaced or Evicted.
+    pub reason: String,
+    /// The same, as a clause.
+    pub message: String,
 }
 
 #[skip_serializing_none]

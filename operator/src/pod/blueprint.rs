@@ -1,11 +1,13 @@
 //! Builds a workspace's pod: our base, then the user's `podTemplate`, then what the user must not change.
 //!
-//! Any change to what this builds makes running pods `Outdated`, and replaces warm ones.
+//! Any change to a [`Blueprint`] makes running pods `Outdated`, and replaces warm ones. What [`Blueprint::pod`] adds
+//! is in no digest, so it reaches new pods and leaves the others alone.
 
 use std::collections::BTreeSet;
 
 use k8s_openapi::DeepMerge;
-use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec, VolumeMount};
+use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec, Volume, VolumeMount};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ObjectMeta;
 use ptyard_api::Reason;
 use ptyard_protocol::layout;
@@ -24,6 +26,8 @@ use crate::verdict::Verdict;
 /// The default image has an account for it.
 const DEFAULT_UID: i64 = 1000;
 const ROOT_UID: i64 = 0;
+/// The scratch folder is in memory and outlives the container, so without a limit a full one would kill each restart.
+const RUN_VOLUME_SIZE: &str = "16Mi";
 const TERMINATION_MESSAGE_POLICY: &str = "FallbackToLogsOnError";
 
 /// A pod, but for its names.
@@ -75,6 +79,7 @@ impl Blueprint {
         spec.hostname = spec.hostname.or(identity.hostname);
         let volumes = spec.volumes.get_or_insert_default();
         volumes.retain(|volume| volume.name != DATA_VOLUME && volume.name != TLS_VOLUME);
+        limit_run_volume(volumes);
         volumes.push(typed(data));
         volumes.push(typed(json!({"name": TLS_VOLUME, "secret": {"secretName": secret}})));
 
@@ -93,6 +98,14 @@ impl Blueprint {
         let mut annotations = annotations.unwrap_or_default();
         annotations.entry("kubectl.kubernetes.io/default-container".into()).or_insert(MAIN_CONTAINER.into());
         ObjectMeta { labels, annotations: Some(annotations), ..ObjectMeta::default() }
+    }
+}
+
+/// Leaves alone a limit that the user has set.
+fn limit_run_volume(volumes: &mut [Volume]) {
+    let run = volumes.iter_mut().find(|volume| volume.name == RUN_VOLUME);
+    if let Some(empty_dir) = run.and_then(|volume| volume.empty_dir.as_mut()) {
+        empty_dir.size_limit.get_or_insert(Quantity(RUN_VOLUME_SIZE.into()));
     }
 }
 

@@ -205,7 +205,7 @@ fn configure(pod: &Pod, sidecar: &SidecarState, recipe: &Recipe) -> Option<PodSe
         return None;
     }
     let provision = Provision { pool: true, ..recipe.resolved.provision(recipe.digest.oldest_version().into()) };
-    let order = Order::Configure(Settings { provision, ..Settings::default() });
+    let order = Order::Configure(Settings { provision, memory_limit: pod::memory_limit(pod), ..Settings::default() });
     Some(PodSettings { pod_uid: pod.uid()?, connection: sidecar.connection, order })
 }
 

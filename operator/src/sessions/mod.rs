@@ -5,6 +5,7 @@
 
 pub mod agent_session;
 mod child_plan;
+pub mod loss;
 pub mod shell;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use ptyard_api::{AgentSession, Reason, Shell, ShellPhase, condition};
-use ptyard_protocol::link::{Converse, Order, Session, SessionPhase, ShellReport};
+use ptyard_protocol::link::{Converse, Loss, Order, Session, SessionPhase, ShellReport};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -99,6 +99,17 @@ fn a_broken_link_is_unknown_and_a_missed_exit_is_recovered_from_the_volume() {
     assert_eq!(advance(&mut shell, &view(&recorded, 4)), None);
     assert_eq!(phase(&shell), ShellPhase::Exited);
     assert_eq!(shell.status.unwrap().exit_code, Some(5));
+}
+
+#[test]
+fn a_start_says_why_the_session_before_it_was_lost() {
+    let mut shell: Shell = object(json!({"workspace": "w"}));
+    let Some(Order::Start(first)) = advance(&mut shell, &view(&boot("1"), 1)) else { panic!("no start") };
+    assert_eq!(first.after, None);
+
+    let Some(Order::Start(second)) = advance(&mut shell, &view(&boot("2"), 7)) else { panic!("no start") };
+    let loss = Loss { session_id: first.session_id, cause: "the pod was deleted".into(), at_ms: 7000 };
+    assert_eq!(second.after, Some(loss));
 }
 
 #[test]

@@ -65,6 +65,10 @@ impl Resolved {
         self.fields.ttl_action == Some(TtlAction::Delete)
     }
 
+    pub fn keeps_output(&self) -> bool {
+        self.fields.keep_output != Some(false)
+    }
+
     pub fn wants_default_shell(&self) -> bool {
         self.fields.default_shell != Some(false)
     }

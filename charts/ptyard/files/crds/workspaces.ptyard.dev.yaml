@@ -320,6 +320,15 @@ spec:
                       type: object
                   type: object
                 type: array
+              evictionGrace:
+                description: "Hold back a drain for at most this much continuous work. Default: 1h."
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least a second, such as 90s, 30m or 168h
+                  rule: >-
+                    self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
+                    duration('1s')
               idleTimeout:
                 description: "Sleep after being idle this long, and wake on use. Default, and with ephemeral storage: never."
                 maxLength: 32
@@ -333,6 +342,9 @@ spec:
                 description: "The image that shells see. Its entrypoint is not run. Default: the chart's workspace image."
                 minLength: 1
                 type: string
+              keepOutput:
+                description: "Keep the end of each session's output on the volume and in the archive. Default: true."
+                type: boolean
               podTemplate:
                 description: >-
                   A pod template that is merged in last, by Kubernetes' merge keys. The main
@@ -594,7 +606,9 @@ spec:
                 description: New each time the sidecar starts.
                 type: string
               conditions:
-                description: Ready, Reconciling, Stalled and UpToDate.
+                description: >-
+                  Ready, Reconciling, Stalled, UpToDate, Archived, VolumeLost, SourcesDiffer,
+                  RecordsDamaged and Unprotected.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -641,6 +655,10 @@ spec:
                   - type
                   type: object
                 type: array
+              expiredAt:
+                description: When it expired. It is set only while the phase is Expired.
+                format: date-time
+                type: string
               expiredShells:
                 description: >-
                   Shells that ttlSecondsAfterFinished removed. The same manifest, applied again,
@@ -662,6 +680,9 @@ spec:
                   - name
                   type: object
                 type: array
+              filesDeleted:
+                description: Whether its files were deleted when it expired.
+                type: boolean
               lastTermination:
                 description: Why the last pod or container ended, where it did not end on request.
                 type: string
@@ -686,8 +707,35 @@ spec:
               pod:
                 description: The pod's name. It is written before the pod is made or claimed.
                 type: string
+              podStop:
+                description: >-
+                  Why the pod is being stopped, or why the last one was. It is cleared once the
+                  next pod runs.
+                properties:
+                  message:
+                    description: The same, as a clause.
+                    type: string
+                  podUid:
+                    description: The pod's UID.
+                    type: string
+                  reason:
+                    description: Sleeping, Suspended, Expired, Restarted, Replaced or Evicted.
+                    type: string
+                  since:
+                    description: When the stop began.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - podUid
+                - reason
+                - since
+                type: object
               restartedAt:
                 description: The last value of the annotation ptyard.dev/restartedAt that was acted on.
+                type: string
+              setupDigest:
+                description: A digest of the sources and the setup that are done on the volume.
                 type: string
               shells:
                 description: How many Shells name this workspace.

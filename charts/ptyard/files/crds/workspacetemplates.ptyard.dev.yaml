@@ -311,6 +311,15 @@ spec:
                           type: object
                       type: object
                     type: array
+                  evictionGrace:
+                    description: "Hold back a drain for at most this much continuous work. Default: 1h."
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least a second, such as 90s, 30m or 168h
+                      rule: >-
+                        self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
+                        duration('1s')
                   idleTimeout:
                     description: "Sleep after being idle this long, and wake on use. Default, and with ephemeral storage: never."
                     maxLength: 32
@@ -324,6 +333,9 @@ spec:
                     description: "The image that shells see. Its entrypoint is not run. Default: the chart's workspace image."
                     minLength: 1
                     type: string
+                  keepOutput:
+                    description: "Keep the end of each session's output on the volume and in the archive. Default: true."
+                    type: boolean
                   podTemplate:
                     description: >-
                       A pod template that is merged in last, by Kubernetes' merge keys. The main

@@ -1,11 +1,12 @@
 //! The orders about a Shell's current session.
 
 use kube::ResourceExt;
-use ptyard_api::{RestartPolicy, Shell, ShellPhase, ShellStatus};
+use ptyard_api::{Reason, RestartPolicy, Shell, ShellPhase, ShellStatus};
 use ptyard_protocol::attach::Size;
-use ptyard_protocol::link::{Failure, Order, Restart, Session, SessionPhase, ShellReport, Start};
+use ptyard_protocol::link::{Failure, Loss, Order, Restart, Session, SessionPhase, ShellReport, Start};
 
 use super::progress::ending;
+use crate::sessions::loss;
 
 pub fn restart_policy(shell: &Shell) -> Restart {
     match shell.spec.restart_policy() {
@@ -29,7 +30,17 @@ pub fn start(shell: &Shell, status: &ShellStatus) -> Order {
         size: Size { cols: spec.cols.unwrap_or(default_size.cols), rows: spec.rows.unwrap_or(default_size.rows) },
         restart: restart_policy(shell),
         record: spec.record.unwrap_or(false),
-        after: None,
+        after: previous_loss(status),
+    })
+}
+
+fn previous_loss(status: &ShellStatus) -> Option<Loss> {
+    let lost = status.previous.first().filter(|previous| previous.phase == ShellPhase::Lost)?;
+    let reason = lost.reason.as_deref().map_or(Reason::Unknown, Reason::from);
+    Some(Loss {
+        session_id: lost.session_id.clone(),
+        cause: loss::cause(reason).message,
+        at_ms: lost.finished_at.as_ref()?.0.as_millisecond(),
     })
 }
 

@@ -113,6 +113,11 @@ pub fn note_use(observed: &Observed, goal: Goal) -> WorkspaceStatus {
         status.last_used_at = status.last_used_at.max(Some(now));
     }
 
+    status.expired_at = match goal {
+        Goal::Expire => status.expired_at.or(Some(observed.now.stored())),
+        _ => None,
+    };
+
     if let Some(resolved) = observed.resolved() {
         let stops = resolved.idle_timeout().is_some() || resolved.ttl().is_some();
         status.stops_when_idle = stops.then_some(true);

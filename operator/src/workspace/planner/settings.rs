@@ -5,6 +5,7 @@ use ptyard_api::{Reason, Workspace};
 use ptyard_protocol::link::{AgentSettings, Order, Policy, Provision, Settings, SetupPhase};
 
 use crate::digest::digest;
+use crate::pod;
 use crate::spec::{Resolved, literal_env};
 use crate::verdict::Verdict;
 use crate::workspace::observed::Observed;
@@ -23,6 +24,8 @@ pub fn order(observed: &Observed) -> Option<Order> {
     let mut settings = Settings {
         workspace: observed.name.clone(),
         workspace_uid: workspace.uid().unwrap_or_default(),
+        stops_when_idle: observed.idle_timeout().is_some() || observed.ttl().is_some(),
+        memory_limit: observed.pod.as_deref().and_then(pod::memory_limit),
         ..Settings::default()
     };
     // A warm pod started without the Workspace's own variables.
@@ -34,14 +37,16 @@ pub fn order(observed: &Observed) -> Option<Order> {
         Some(resolved) => {
             settings.agent = resolved.agent();
             settings.provision = resolved.provision(revision(workspace));
+            settings.output_in_memory_only = !resolved.keeps_output();
         }
         // Without its template, a workspace keeps the settings that it has.
         None if sidecar.configured => return None,
-        // After a restart it has none: shells work, and the agent may do nothing that the template might forbid.
+        // After a restart it has none: shells work, and nothing is done or kept that the template might forbid.
         None => {
             let permissions = [("default".into(), Policy::Deny)].into();
             settings.agent = AgentSettings { permissions, ..Resolved::alone(own).agent() };
             settings.provision = Provision::default();
+            settings.output_in_memory_only = own.keep_output != Some(true);
         }
     }
     Some(Order::Configure(settings))
