@@ -17,8 +17,8 @@ use crate::options::Options;
 
 /// The Secret with the authority's key, and the ConfigMap with its certificate.
 const AUTHORITY: &str = "ptyard-ca";
-const CERTIFICATE_FILE: &str = "tls.crt";
-const KEY_FILE: &str = "tls.key";
+pub const CERTIFICATE_FILE: &str = "tls.crt";
+pub const KEY_FILE: &str = "tls.key";
 /// How soon a `caBundle` that an upgrade or a GitOps tool has removed is put back.
 const REPUBLISH: Duration = Duration::from_secs(15);
 const RETRY: Duration = Duration::from_secs(1);

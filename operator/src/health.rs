@@ -27,6 +27,11 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 
 pub struct Health {
     registry: Registry,
+    /// Nothing in the archive's process, which is ready once it listens.
+    replica: Option<Replica>,
+}
+
+struct Replica {
     metrics: Metrics,
     started: OnceLock<Started>,
 }
@@ -37,12 +42,18 @@ struct Started {
 }
 
 impl Health {
-    pub fn new(registry: Registry, metrics: Metrics) -> Self {
-        Self { registry, metrics, started: OnceLock::new() }
+    pub fn for_replica(registry: Registry, metrics: Metrics) -> Self {
+        Self { registry, replica: Some(Replica { metrics, started: OnceLock::new() }) }
+    }
+
+    pub fn always_ready(registry: Registry) -> Self {
+        Self { registry, replica: None }
     }
 
     pub fn started(&self, gateway: Arc<Gateway>, cache: Arc<Cache>) {
-        self.started.get_or_init(|| Started { gateway, cache });
+        if let Some(replica) = &self.replica {
+            replica.started.get_or_init(|| Started { gateway, cache });
+        }
     }
 
     /// Accepts connections itself, since `axum::serve` limits neither their number nor their time.
@@ -75,15 +86,19 @@ impl Health {
 }
 
 async fn readiness(State(health): State<Arc<Health>>) -> Response {
-    match health.started.get() {
+    let Some(replica) = &health.replica else { return plain(StatusCode::OK, "ok\n") };
+
+    match replica.started.get() {
         Some(started) if started.gateway.is_ready() => plain(StatusCode::OK, "ok\n"),
         _ => plain(StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
     }
 }
 
 async fn metrics(State(health): State<Arc<Health>>) -> Response {
-    if let Some(started) = health.started.get() {
-        health.metrics.count_objects(&started.cache);
+    if let Some(replica) = &health.replica
+        && let Some(started) = replica.started.get()
+    {
+        replica.metrics.count_objects(&started.cache);
     }
 
     let mut text = String::new();
@@ -109,7 +124,7 @@ mod tests {
     async fn a_replica_that_is_starting_is_alive_and_not_ready() {
         let mut registry = Registry::with_prefix("ptyard");
         let metrics = Metrics::register(&mut registry);
-        let router = Arc::new(Health::new(registry, metrics)).router();
+        let router = Arc::new(Health::for_replica(registry, metrics)).router();
 
         let cases = [
             ("/healthz", 200, "ok\n"),

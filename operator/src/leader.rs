@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use kube_lease_manager::LeaseManagerBuilder;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::archive::Chores;
 use crate::dispatch;
 use crate::environment::Kubernetes;
 use crate::options::Options;
@@ -19,6 +21,7 @@ const RENEW_BEFORE_SECONDS: u64 = 4;
 /// Reconciles whenever this replica holds the lease, and gives it up on `stop`.
 pub async fn campaign(
     context: Arc<Context<Kubernetes>>,
+    chores: Option<Chores>,
     options: Options,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -37,18 +40,19 @@ pub async fn campaign(
 
     let (holds_lease, election) = manager.watch().await;
     // The election gives up the lease once its receiver is dropped, which happens here on `stop`.
-    stop.run_until_cancelled(lead_when_elected(&context, holds_lease)).await;
+    stop.run_until_cancelled(lead_when_elected(&context, chores.as_ref(), holds_lease)).await;
     election.await??;
     Ok(())
 }
 
-async fn lead_when_elected(context: &Arc<Context<Kubernetes>>, mut holds_lease: watch::Receiver<bool>) {
+async fn lead_when_elected(context: &Arc<Context<Kubernetes>>, chores: Option<&Chores>, mut holds_lease: watch::Receiver<bool>) {
     while holds_lease.wait_for(|holds| *holds).await.is_ok() {
         tracing::info!("leading");
         context.metrics.set_leading(true);
 
         tokio::select! {
             () = dispatch::run(context) => {}
+            Some(()) = OptionFuture::from(chores.map(Chores::run)) => {}
             _ = holds_lease.wait_for(|holds| !holds) => {}
         }
 

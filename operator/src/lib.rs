@@ -1,4 +1,4 @@
-//! The controllers, and the process that also runs the gateway. Nothing is kept that a restart would lose.
+//! The controllers, and the process that also runs the gateway or the archive. Nothing is kept that a restart would lose.
 //!
 //! ```text
 //! cache ─▶ dispatch ─┬▶ workspace ─┐   observe ─▶ plan ─▶ apply ─▶ report ─▶ delete
@@ -8,6 +8,7 @@
 //! | Module | Holds |
 //! | --- | --- |
 //! | `process`, `bootstrap`, `leader`, `health` | Start-up, leader election, probes and metrics |
+//! | `archive` | The archive's process, its claim and pod, and the sweeper |
 //! | `dispatch` | One task for each Workspace and each template, so that the parts of one never race each other |
 //! | `workspace`, `pool`, `undecodable` | The reconcilers |
 //! | `sessions` | The plans for a workspace's Shells and AgentSessions |
@@ -19,6 +20,7 @@
 //!
 //! Every write that decides something is conditional on a resource version, so a second leader can do no harm.
 
+mod archive;
 mod backoff;
 mod bootstrap;
 mod clock;
@@ -27,6 +29,7 @@ mod dispatch;
 mod environment;
 mod health;
 mod leader;
+mod listen;
 mod metrics;
 mod options;
 mod ownership;
@@ -47,5 +50,6 @@ mod undecodable;
 mod verdict;
 mod workspace;
 
-pub use options::Options;
+pub use archive::run as run_archive;
+pub use options::{ArchiveProcessOptions, Options};
 pub use process::run;

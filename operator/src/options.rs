@@ -1,4 +1,4 @@
-//! The operator's flags. The chart sets them from its values.
+//! The flags of the operator and of the archive's process. The chart sets them from its values.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,8 +6,11 @@ use std::time::Duration;
 use clap::{Parser, ValueEnum};
 use ptyard_api::parse_duration;
 
+use crate::quantity;
+
 #[derive(Debug, Clone, Parser)]
 #[command(name = "ptyard-operator", version, about = "Runs ptyard's controllers and gateway")]
+#[command(after_help = "`ptyard-operator archive` runs the archive.")]
 pub struct Options {
     /// The operator's own namespace
     #[arg(long)]
@@ -23,6 +26,8 @@ pub struct Options {
     pub watch_namespace: Vec<String>,
     #[command(flatten)]
     pub pods: PodOptions,
+    #[command(flatten)]
+    pub archive: ArchiveOptions,
     /// The APIService to keep the CA in; without it, no calls come through the API server
     #[arg(long)]
     pub api_service: Option<String>,
@@ -56,11 +61,76 @@ pub struct Options {
     /// The port of /healthz, /readyz and /metrics
     #[arg(long, default_value_t = 8080)]
     pub health_port: u16,
+    #[command(flatten)]
+    pub logging: Logging,
+}
+
+/// How the operator uses the archive.
+#[derive(Debug, Clone, clap::Args)]
+pub struct ArchiveOptions {
+    /// Copy records to the Service ptyard-archive, and answer from there when a workspace has no pod
+    #[arg(long = "archive")]
+    pub enabled: bool,
+    /// How long the records of an expired workspace are kept
+    #[arg(long, default_value = "720h", value_parser = at_least_a_second)]
+    pub archive_retention: Duration,
+    /// How often records that are no longer wanted are removed
+    #[arg(long, default_value = "5m", value_parser = at_least_a_second)]
+    pub archive_sweep_interval: Duration,
+    /// Make the claim ptyard-archive, of this size
+    #[arg(long)]
+    archive_claim_size: Option<String>,
+    /// That claim's storage class [default: the cluster's]
+    #[arg(long)]
+    archive_claim_class: Option<String>,
+}
+
+pub struct ArchiveClaim {
+    pub size: String,
+    pub class: Option<String>,
+}
+
+impl ArchiveOptions {
+    pub fn claim(&self) -> Option<ArchiveClaim> {
+        Some(ArchiveClaim { size: self.archive_claim_size.clone()?, class: self.archive_claim_class.clone() })
+    }
+}
+
+#[derive(Debug, Parser)]
+#[command(bin_name = "ptyard-operator archive", version, about = "Keeps workspaces' records, and answers for them")]
+pub struct ArchiveProcessOptions {
+    /// file:///FOLDER, or s3://BUCKET/PREFIX with the usual AWS_* variables
+    #[arg(long)]
+    pub url: String,
+    /// A folder with the tls.crt and tls.key of the operator's certificate authority
+    #[arg(long)]
+    pub authority: PathBuf,
+    /// A PEM file with the authority of a private bucket server
+    #[arg(long)]
+    pub bucket_ca: Option<PathBuf>,
+    /// The most that one workspace may store
+    #[arg(long, default_value = "1Gi", value_parser = size)]
+    pub workspace_limit: u64,
+    /// How long the archive's certificate lasts; it is renewed at half of it
+    #[arg(long, default_value = "8760h", value_parser = at_least_a_second)]
+    pub certificate_lifetime: Duration,
+    /// The port that the operator calls
+    #[arg(long, default_value_t = 10250)]
+    pub port: u16,
+    /// The port of /healthz, /readyz and /metrics
+    #[arg(long, default_value_t = 8080)]
+    pub health_port: u16,
+    #[command(flatten)]
+    pub logging: Logging,
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct Logging {
     #[arg(long, default_value = "json")]
-    pub log_format: LogFormat,
+    log_format: LogFormat,
     /// A level, or a filter such as info,kube=debug
     #[arg(long, default_value = "info")]
-    pub log_level: String,
+    log_level: String,
 }
 
 /// What goes into every workspace pod.
@@ -104,8 +174,12 @@ fn at_least_a_second(text: &str) -> Result<Duration, String> {
     Ok(duration)
 }
 
-impl Options {
-    pub(crate) fn start_logging(&self) -> anyhow::Result<()> {
+fn size(text: &str) -> Result<u64, &'static str> {
+    quantity::bytes(text).ok_or("must be a size, such as 512Mi")
+}
+
+impl Logging {
+    pub(crate) fn start(&self) -> anyhow::Result<()> {
         let logs = tracing_subscriber::fmt()
             .with_env_filter(tracing_subscriber::EnvFilter::try_new(&self.log_level)?)
             .with_ansi(false);

@@ -1,22 +1,23 @@
 //! One replica, from start-up to shutdown. It serves the gateway throughout, and reconciles while it leads.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context as _;
 use prometheus_client::registry::Registry;
+use ptyard_cluster::archive::Archive;
 use ptyard_cluster::cache::Cache;
 use ptyard_cluster::sidecars::Sidecars;
 use ptyard_gateway::Gateway;
 use ptyard_gateway::metrics::Metrics as GatewayMetrics;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::archive::Chores;
 use crate::environment::Kubernetes;
 use crate::health::Health;
+use crate::listen::listen;
 use crate::metrics::Metrics;
 use crate::options::Options;
 use crate::reconcile::Context;
@@ -29,20 +30,21 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
 struct Replica {
     gateway: Arc<Gateway>,
     context: Arc<Context<Kubernetes>>,
+    chores: Option<Chores>,
 }
 
 /// Runs until SIGTERM.
 pub async fn run(options: Options) -> anyhow::Result<()> {
-    options.start_logging()?;
+    options.logging.start()?;
     let mut terminate = signal(SignalKind::terminate())?;
 
     let mut registry = Registry::with_prefix("ptyard");
     let metrics = Metrics::register(&mut registry);
     let gateway_metrics = GatewayMetrics::register(&mut registry);
-    let health = Arc::new(Health::new(registry, metrics.clone()));
+    let health = Arc::new(Health::for_replica(registry, metrics.clone()));
     tokio::spawn(health.clone().serve(listen(options.health_port).await?));
 
-    let Replica { gateway, context } = tokio::select! {
+    let Replica { gateway, context, chores } = tokio::select! {
         replica = start(&options, metrics, gateway_metrics) => replica?,
         _ = terminate.recv() => return Ok(()),
     };
@@ -52,7 +54,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
 
     let stop = CancellationToken::new();
-    let mut leading = tokio::spawn(leader::campaign(context.clone(), options.clone(), stop.clone()));
+    let mut leading = tokio::spawn(leader::campaign(context.clone(), chores, options.clone(), stop.clone()));
     let certificate = kubernetes.sidecars.authority().certificate();
     tokio::select! {
         () = bootstrap::keep_published(&kubernetes.client, &options, certificate) => {}
@@ -70,21 +72,20 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
 async fn start(options: &Options, metrics: Metrics, gateway_metrics: GatewayMetrics) -> anyhow::Result<Replica> {
     let client = bootstrap::client().await?;
-    let authority = bootstrap::authority(&client, options).await?;
+    let authority = Arc::new(bootstrap::authority(&client, options).await?);
     let cache = Cache::start(&client, options.watch_namespace.clone()).await;
-    let sidecars = Sidecars::new(Arc::new(authority))?;
+    let sidecars = Sidecars::new(authority.clone())?;
+
+    let mut archive = None;
+    if options.archive.enabled {
+        archive = Some(Archive::new(client.clone(), &options.namespace, &authority)?);
+    }
+    let chores = archive.clone().map(|archive| Chores::new(archive, &client, cache.clone(), options));
 
     let config = bootstrap::gateway_config(&client, options).await?;
     let gateway = Gateway::new(config, client.clone(), cache.clone(), sidecars.clone(), gateway_metrics)?;
 
     let kubernetes = Kubernetes::new(client, cache, sidecars, options.identity.clone(), metrics.clone());
     let context = Context::new(kubernetes, options.pods.clone(), metrics);
-    Ok(Replica { gateway, context })
-}
-
-async fn listen(port: u16) -> anyhow::Result<TcpListener> {
-    if let Ok(listener) = TcpListener::bind((Ipv6Addr::UNSPECIFIED, port)).await {
-        return Ok(listener);
-    }
-    TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)).await.with_context(|| format!("cannot listen on port {port}"))
+    Ok(Replica { gateway, context, chores })
 }
