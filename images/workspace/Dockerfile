@@ -21,7 +21,7 @@ RUN --mount=type=secret,id=extra-ca \
 FROM ${BASE}
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        bash ca-certificates curl dash git less openssh-client procps python3 python3-venv ripgrep vim zsh \
+        bash ca-certificates curl dash git less openssh-client procps python3 python3-venv ripgrep tmux vim zsh \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=opencode /opencode/package/bin/opencode /usr/local/bin/opencode
