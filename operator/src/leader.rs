@@ -45,7 +45,11 @@ pub async fn campaign(
     Ok(())
 }
 
-async fn lead_when_elected(context: &Arc<Context<Kubernetes>>, chores: Option<&Chores>, mut holds_lease: watch::Receiver<bool>) {
+async fn lead_when_elected(
+    context: &Arc<Context<Kubernetes>>,
+    chores: Option<&Chores>,
+    mut holds_lease: watch::Receiver<bool>,
+) {
     while holds_lease.wait_for(|holds| *holds).await.is_ok() {
         tracing::info!("leading");
         context.metrics.set_leading(true);

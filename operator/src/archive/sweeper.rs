@@ -146,7 +146,8 @@ mod tests {
         ];
 
         for (expired_at, annotations, expected) in cases {
-            let object = json!({"metadata": {"annotations": annotations}, "spec": {}, "status": {"expiredAt": expired_at}});
+            let object =
+                json!({"metadata": {"annotations": annotations}, "spec": {}, "status": {"expiredAt": expired_at}});
             let workspace = serde_json::from_value(object).unwrap();
             assert_eq!(has_outlived_retention(&workspace, day, now), expected, "for {expired_at}");
         }

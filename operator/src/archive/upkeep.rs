@@ -169,7 +169,8 @@ mod tests {
     use super::*;
 
     fn claim(class: Value, size: &str, volume: Value) -> Option<Claim> {
-        let spec = json!({"storageClassName": class, "volumeName": volume, "resources": {"requests": {"storage": size}}});
+        let spec =
+            json!({"storageClassName": class, "volumeName": volume, "resources": {"requests": {"storage": size}}});
         Some(from_value(json!({"spec": spec})).unwrap())
     }
 
