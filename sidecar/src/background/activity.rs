@@ -6,6 +6,7 @@
 //! | Process | CPU | Passed to `write` | To and from the disk |
 //! | --- | --- | --- | --- |
 //! | opencode 1.19.5, with a session | 300 ms | 852 B | 1.3 MiB |
+//! | Its terminal interface | 420 ms | 610 B | 16 KiB |
 //! | A loop around `sleep 1` | 30 ms | 0 | 168 KiB |
 //! | An HTTP server in Node.js or Python | 20 ms | 0 | 0 |
 //! | A tmux server that draws its clock | 10 ms | 128 B | 0 |
@@ -21,7 +22,8 @@ pub const WINDOW: Duration = Duration::from_secs(15);
 const CPU_PERCENT: u32 = 5;
 /// In a short window less than this is noise, since the kernel counts in steps of 10 ms.
 const LEAST_CPU: Duration = Duration::from_millis(100);
-/// Bytes that were written and went to a disk, as in a slow download.
+/// Bytes that were written and went to a disk, as in a slow download. A runtime with threads writes less than this by
+/// itself, to wake them and to keep house. Of a process with one thread, such as a script, any such byte counts.
 const WRITTEN: u64 = 2 * 1024;
 /// Bytes to and from a disk in any way, mapped files included.
 const TRANSFERRED: u64 = 4 * 1024 * 1024;
@@ -54,11 +56,12 @@ fn has_worked(earlier: Option<&Process>, process: &Process, busy_cpu: Duration) 
     // Under a low CPU limit, or on a crowded node, a compiler gets little time but never stops asking.
     let is_starved = before.is_runnable && process.is_runnable;
     let has_printed = process.output_positions != before.output_positions;
+    let busy_written = if process.threads == 1 { 1 } else { WRITTEN };
 
     cpu >= busy_cpu
         || is_starved
         || has_printed
-        || written.min(to_disk) >= WRITTEN
+        || written.min(to_disk) >= busy_written
         || to_disk.saturating_add(from_disk) >= TRANSFERRED
 }
 
@@ -111,7 +114,7 @@ mod tests {
     #[test]
     fn work_is_told_from_waiting() {
         let fresh = Process::default();
-        let idle_opencode = Process { cpu: Duration::from_millis(300), ..io(852, 49_152, 1_347_584) };
+        let idle_opencode = Process { cpu: Duration::from_millis(420), threads: 12, ..io(852, 49_152, 1_347_584) };
         let runnable = Process { is_runnable: true, ..fresh };
         let printed = Process { output_positions: [0, 9], ..fresh };
         let detached = Process { role: Role::Job, ..fresh };
@@ -130,6 +133,8 @@ mod tests {
             ("a new compiler", vec![fresh], vec![fresh, cpu(750)], true),
             ("a starved compiler", vec![runnable], vec![runnable], true),
             ("a download at 140 bytes a second", vec![fresh], vec![io(2100, 4096, 0)], true),
+            ("a script that appends a line", vec![fresh], vec![Process { threads: 1, ..io(29, 4096, 0) }], true),
+            ("tmux's clock", vec![fresh], vec![Process { threads: 1, ..io(128, 0, 0) }], false),
             ("a backup that reads", vec![fresh], vec![io(0, 0, 4 * MIB)], true),
             ("a database in a mapped file", vec![fresh], vec![io(0, 4 * MIB, 0)], true),
             ("a line in nohup.out", vec![fresh], vec![printed], true),

@@ -46,6 +46,7 @@ pub struct Process {
     pub role: Role,
     /// Whether it is running, or waits only for a CPU.
     pub is_runnable: bool,
+    pub threads: u64,
     pub cpu: Duration,
     pub io: Io,
     /// Where its stdout and stderr stand, if they are files.
@@ -111,6 +112,7 @@ impl Process {
         Ok(Self {
             role,
             is_runnable: stat.state == 'R',
+            threads: stat.threads,
             cpu: stat.cpu + stat.children_cpu,
             io: inspect::io(stat.pid)?,
             output_positions: [inspect::position(stat.pid, 1)?, inspect::position(stat.pid, 2)?],
@@ -223,6 +225,7 @@ mod tests {
             ("echo quiet >/dev/null", false),
             ("head -c 100000 /dev/zero | cat >/dev/null", false),
             ("echo a line", true),
+            ("date >>log", true),
             ("head -c 8192 /dev/zero >download", true),
             (until_a_second_of_cpu, true),
         ] {

@@ -21,6 +21,7 @@ pub struct Stat {
     pub leads_group: bool,
     /// The N of its controlling terminal, `/dev/pts/N`.
     pub terminal: Option<u32>,
+    pub threads: u64,
     /// Of all its threads.
     pub cpu: Duration,
     /// Of the descendants that have ended and been waited for.
@@ -110,6 +111,7 @@ fn parse_stat(pid: Pid, text: &str) -> Option<Stat> {
         parent: Pid::from_raw(number(4)?.try_into().ok()?),
         leads_group: number(5)? == pid.as_raw_nonzero().get() as u64,
         terminal: number(7).and_then(pseudo_terminal),
+        threads: number(20)?,
         cpu: time(14)? + time(15)?,
         children_cpu: time(16)? + time(17)?,
         started: number(22)?,
@@ -222,6 +224,7 @@ mod tests {
         assert_eq!(stat.parent, Pid::from_raw(5));
         assert!(stat.leads_group);
         assert_eq!(stat.terminal, Some(300));
+        assert_eq!(stat.threads, 1);
         assert_eq!(stat.cpu, Duration::from_secs(3));
         assert_eq!(stat.children_cpu, Duration::from_secs(7));
         assert_eq!(stat.identity().started, 999);
