@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ptyard_cluster::archive::Archive;
 use ptyard_cluster::cache::Cache;
 use ptyard_cluster::sidecars::Sidecars;
 use tokio_util::sync::CancellationToken;
@@ -23,6 +24,7 @@ pub struct AppState {
     pub quota: Quota,
     pub locator: Locator,
     pub sidecars: Arc<Sidecars>,
+    pub archive: Option<Arc<Archive>>,
     pub console: Console,
     pub metrics: Metrics,
     /// Cancelled when the gateway begins to shut down.
@@ -38,6 +40,7 @@ impl AppState {
         cache: Arc<Cache>,
         sidecars: Arc<Sidecars>,
         metrics: Metrics,
+        archive: Option<Arc<Archive>>,
     ) -> Self {
         Self {
             front_proxy: FrontProxy::new(client.clone()),
@@ -50,6 +53,7 @@ impl AppState {
             tasks: TaskTracker::new(),
             config,
             sidecars,
+            archive,
             metrics,
         }
     }

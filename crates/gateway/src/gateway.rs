@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ptyard_cluster::archive::Archive;
 use ptyard_cluster::cache::Cache;
 use ptyard_cluster::pki;
 use ptyard_cluster::sidecars::Sidecars;
@@ -26,8 +27,20 @@ impl Gateway {
         sidecars: Arc<Sidecars>,
         metrics: Metrics,
     ) -> Result<Arc<Self>, pki::Error> {
+        Self::with_archive(config, client, cache, sidecars, metrics, None)
+    }
+
+    /// With an archive, it answers reads of a workspace that has no pod.
+    pub fn with_archive(
+        config: Config,
+        client: kube::Client,
+        cache: Arc<Cache>,
+        sidecars: Arc<Sidecars>,
+        metrics: Metrics,
+        archive: Option<Arc<Archive>>,
+    ) -> Result<Arc<Self>, pki::Error> {
         let certificates = Arc::new(Certificates::new(&config, sidecars.authority().clone())?);
-        let state = Arc::new(AppState::new(config, client, cache, sidecars, metrics));
+        let state = Arc::new(AppState::new(config, client, cache, sidecars, metrics, archive));
 
         Ok(Arc::new(Self { state, certificates }))
     }

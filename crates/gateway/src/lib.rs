@@ -12,6 +12,7 @@
 //! | Ask the API server whether the user may, now and for as long as the call lasts | `auth` |
 //! | Find the pod, waiting for what is starting and waking what is asleep | `locate` |
 //! | Forward the request, and relay the answer or the WebSocket | `call` |
+//! | With no pod, ask the archive for a log or for finished work, and wake nothing | `locate`, `call` |
 //!
 //! `call::handler` takes those steps in order. `discovery`, `openapi` and `console` are documents that need no
 //! credentials.

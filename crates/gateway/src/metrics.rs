@@ -11,6 +11,21 @@ pub struct Metrics {
     calls: Family<CallLabels, Counter>,
     streams: Gauge,
     bytes: Family<ByteLabels, Counter>,
+    archive_reads: Family<ArchiveLabels, Counter>,
+}
+
+/// What came of turning to the archive.
+#[derive(Clone, Copy)]
+pub(crate) enum ArchiveRead {
+    Complete,
+    Behind,
+    Missing,
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct ArchiveLabels {
+    result: &'static str,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
@@ -30,6 +45,11 @@ impl Metrics {
         registry.register("calls", "Session calls by route and HTTP status", metrics.calls.clone());
         registry.register("streams", "Open WebSockets", metrics.streams.clone());
         registry.register("bytes", "Bytes carried, in from clients and out to them", metrics.bytes.clone());
+        registry.register(
+            "archive_reads",
+            "Calls that turned to the archive, by result",
+            metrics.archive_reads.clone(),
+        );
 
         // A series appears once it has been asked for, and these two should read 0 until then.
         metrics.bytes_in();
@@ -40,6 +60,16 @@ impl Metrics {
 
     pub(crate) fn count_call(&self, route: String, code: u16) {
         self.calls.get_or_create(&CallLabels { route, code }).inc();
+    }
+
+    pub(crate) fn count_archive_read(&self, read: ArchiveRead) {
+        let result = match read {
+            ArchiveRead::Complete => "complete",
+            ArchiveRead::Behind => "behind",
+            ArchiveRead::Missing => "missing",
+            ArchiveRead::Failed => "failed",
+        };
+        self.archive_reads.get_or_create(&ArchiveLabels { result }).inc();
     }
 
     pub(crate) fn open_stream(&self) -> OpenStream {

@@ -4,6 +4,18 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The reasons that clients act on, beside Kubernetes' own.
+pub mod reason {
+    pub const SLEEPING: &str = "Sleeping";
+    pub const SUSPENDED: &str = "Suspended";
+    pub const EXPIRED: &str = "Expired";
+    pub const STALLED: &str = "Stalled";
+    /// A session's output, or the session itself, went with its pod.
+    pub const GONE: &str = "Gone";
+    /// The workspace has no pod, and the archive's copy is behind and lacks the record.
+    pub const NOT_ARCHIVED: &str = "NotArchived";
+}
+
 /// A refused or failed call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,6 +60,11 @@ impl ApiError {
     /// Whether the fault is the server's, and may pass, rather than the caller's.
     pub fn is_server_error(&self) -> bool {
         self.code >= 500
+    }
+
+    /// Whether it says that the workspace has no pod, and will get none unless someone acts.
+    pub fn is_for_lack_of_pod(&self) -> bool {
+        [reason::SLEEPING, reason::SUSPENDED, reason::EXPIRED, reason::STALLED].contains(&self.reason.as_str())
     }
 
     /// The response body.

@@ -10,6 +10,8 @@ pub const START: &str = "x-ptyard-start";
 pub const OFFSET: &str = "x-ptyard-offset";
 /// On an answer from the archive: `complete`, or `behind` if the workspace may have done more than the copy shows.
 pub const ARCHIVED: &str = "x-ptyard-archived";
+/// On a log: `true` if the session's last output may be missing, as after a crash.
+pub const INCOMPLETE: &str = "x-ptyard-incomplete";
 /// On a file: its permission bits, in octal.
 pub const MODE: &str = "x-ptyard-mode";
 /// On an ACP upgrade: this connection's id.

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | [`routes`] | The one table of session routes |
 //! | [`attach`], [`drive`], [`files`], [`tunnel`], [`agent`] | What clients and sidecars exchange through the gateway |
-//! | [`error`], [`header`] | The errors and headers of those calls |
+//! | [`error`], [`header`], [`archived`] | The errors and headers of those calls |
 //! | [`link`] | What the controllers and sidecars exchange |
 //! | [`records`] | What the operator asks a sidecar for, to fill the archive |
 //! | [`layout`], [`limits`] | Paths and numbers that more than one program must know |
@@ -15,6 +15,7 @@
 
 pub mod agent;
 mod api_group;
+pub mod archived;
 pub mod attach;
 pub mod drive;
 pub mod error;

@@ -1,4 +1,4 @@
-//! The body of a sidecar's answer, on its way to the client.
+//! The body of a sidecar's or the archive's answer, on its way to the client.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -6,26 +6,26 @@ use std::task::{Context, Poll, ready};
 use axum::BoxError;
 use bytes::Bytes;
 use futures::FutureExt;
-use hyper::body::{Body, Frame, Incoming};
+use hyper::body::{Body, Frame};
 use prometheus_client::metrics::counter::Counter;
 
 use super::authorized_call::Interruption;
 
 /// Passes frames on, and counts their bytes, until the body ends or the call is interrupted.
-pub struct AnswerBody {
-    body: Incoming,
+pub struct AnswerBody<B> {
+    body: B,
     /// `None` once it has happened.
     interruption: Option<Interruption>,
     bytes_sent: Counter,
 }
 
-impl AnswerBody {
-    pub fn new(body: Incoming, interruption: Interruption, bytes_sent: Counter) -> Self {
+impl<B> AnswerBody<B> {
+    pub fn new(body: B, interruption: Interruption, bytes_sent: Counter) -> Self {
         Self { body, interruption: Some(interruption), bytes_sent }
     }
 }
 
-impl Body for AnswerBody {
+impl<B: Body<Data = Bytes, Error: Into<BoxError>> + Unpin> Body for AnswerBody<B> {
     type Data = Bytes;
     type Error = BoxError;
 
@@ -44,6 +44,6 @@ impl Body for AnswerBody {
         {
             self.bytes_sent.inc_by(data.len() as u64);
         }
-        Poll::Ready(frame.map(|frame| frame.map_err(BoxError::from)))
+        Poll::Ready(frame.map(|frame| frame.map_err(Into::into)))
     }
 }

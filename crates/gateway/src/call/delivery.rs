@@ -1,4 +1,4 @@
-//! Gets a request to its sidecar, at most once.
+//! Gets a request to its sidecar, at most once, or else to the archive.
 //!
 //! Everything that can be tried again happens before a byte of the request is sent. After that, a failure goes to the
 //! caller, who alone knows whether the call is safe to repeat.
@@ -20,9 +20,10 @@ use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::authorized_call::AuthorizedCall;
+use super::from_archive::{ArchiveAnswer, ArchiveCall};
 use super::headers::SIDECAR_HOST;
 use crate::auth::Credential;
-use crate::locate::{Destination, Search};
+use crate::locate::{Destination, Search, Source};
 
 /// How soon a sidecar that did not answer is tried again, if nothing in the cluster changes first.
 const REDIAL_INTERVAL: Duration = Duration::from_millis(200);
@@ -51,19 +52,48 @@ pub fn bad_gateway(message: String) -> ApiError {
     ApiError::new(502, "BadGateway", message)
 }
 
-/// Sends the request as soon as there is a sidecar to take it. `parameters` is the URL's query string.
-pub async fn deliver(
-    call: &AuthorizedCall,
-    mut request: Request,
-    parameters: Option<&str>,
-) -> Result<http::Response<Incoming>, ApiError> {
-    let mut search = Search::new(&call.state.locator, &call.query);
+/// Who answered, and what.
+pub enum Delivered {
+    Sidecar(http::Response<Incoming>),
+    Archive(ArchiveAnswer),
+}
+
+/// Sends the request as soon as there is a sidecar to take it, unless the archive answers it first.
+pub async fn deliver(call: &AuthorizedCall, mut request: Request) -> Result<Delivered, ApiError> {
+    let state = &call.state;
+    let client_uri = request.uri().clone();
+    let mut search = Search::new(&state.locator, &call.query);
+
+    // It is asked once at most.
+    let archive = state.archive.as_deref().filter(|_| call.query.route.is_archived());
+    let mut archive_call = archive.map(|archive| ArchiveCall::new(archive, &state.metrics, &request));
 
     loop {
-        let destination = search.destination().await?;
-        if matches!(&call.caller.credential, Credential::Ticket(scope) if scope.uid != destination.uid) {
-            return Err(ApiError::forbidden("the ticket is for an earlier object of this name"));
-        }
+        let source = match archive_call {
+            Some(_) => search.source().await?,
+            None => Source::Pod { destination: search.destination().await?, fallback: None },
+        };
+
+        let (destination, fallback) = match source {
+            Source::Pod { destination, fallback } => (destination, fallback),
+            Source::Archive(stand_in) => {
+                check_ticket(call, &stand_in.scope.uid)?;
+                if call.query.uid.as_ref().is_some_and(|uid| *uid != stand_in.scope.uid) {
+                    return Err(ApiError::not_found(format!(
+                        "{:?} has another UID than the call gives",
+                        call.query.name
+                    )));
+                }
+                if let Some(mut archive_call) = archive_call.take() {
+                    archive_call.copy_body(&mut request).await?;
+                    if let Some(answer) = archive_call.in_place_of_pod(*stand_in).await? {
+                        return Ok(Delivered::Archive(answer));
+                    }
+                }
+                continue;
+            }
+        };
+        check_ticket(call, &destination.uid)?;
 
         let mut connection = match connect(call, &destination).await {
             Ok(connection) => connection,
@@ -74,11 +104,17 @@ pub async fn deliver(
             }
         };
 
-        *request.uri_mut() = sidecar_uri(call, &destination, parameters)?;
+        *request.uri_mut() = sidecar_uri(call, &destination, client_uri.query())?;
         let mut failure = match connection.try_send_request(request).await {
             Ok(answer) => {
-                call.state.sidecars.keep(&destination.address, connection);
-                return Ok(answer);
+                state.sidecars.keep(&destination.address, connection);
+                if let Some(fallback) = fallback
+                    && let Some(archive_call) = archive_call
+                    && let Some(archived) = archive_call.after_pod(answer.status(), &fallback).await?
+                {
+                    return Ok(Delivered::Archive(archived));
+                }
+                return Ok(Delivered::Sidecar(answer));
             }
             Err(failure) => failure,
         };
@@ -93,6 +129,15 @@ pub async fn deliver(
                 )));
             }
         }
+    }
+}
+
+fn check_ticket(call: &AuthorizedCall, uid: &str) -> Result<(), ApiError> {
+    match &call.caller.credential {
+        Credential::Ticket(scope) if scope.uid != uid => {
+            Err(ApiError::forbidden("the ticket is for an earlier object of this name"))
+        }
+        _ => Ok(()),
     }
 }
 

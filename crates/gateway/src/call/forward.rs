@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::BoxError;
+use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use http_body_util::BodyExt;
@@ -15,7 +17,8 @@ use ptyard_protocol::routes::Style;
 
 use super::answer_body::AnswerBody;
 use super::authorized_call::{AuthorizedCall, Interruption};
-use super::delivery::{bad_gateway, deliver};
+use super::delivery::{Delivered, bad_gateway, deliver};
+use super::from_archive::ArchiveAnswer;
 use super::headers::{self, Handshake};
 use super::relay::relay;
 
@@ -33,7 +36,6 @@ pub async fn forward(call: Arc<AuthorizedCall>, mut request: Request) -> Result<
         None
     };
 
-    let parameters = request.uri().query().map(str::to_owned);
     let mut request = sidecar_request(&call, request);
     if let Some(socket) = &socket {
         socket.handshake.write(request.headers_mut());
@@ -41,9 +43,18 @@ pub async fn forward(call: Arc<AuthorizedCall>, mut request: Request) -> Result<
 
     // One interruption serves the whole call, so that its rechecks keep their pace when the answer begins.
     let mut interruption = call.interruption();
-    let answer = tokio::select! {
-        answer = deliver(&call, request, parameters.as_deref()) => answer?,
+    let delivered = tokio::select! {
+        delivered = deliver(&call, request) => delivered?,
         error = &mut interruption => return Err(error),
+    };
+
+    let answer = match delivered {
+        Delivered::Sidecar(answer) => answer,
+        Delivered::Archive(ArchiveAnswer { response, archived }) => {
+            let mut response = pass_on(&call, response, interruption)?;
+            archived.write(response.headers_mut());
+            return Ok(response);
+        }
     };
 
     match socket {
@@ -54,7 +65,7 @@ pub async fn forward(call: Arc<AuthorizedCall>, mut request: Request) -> Result<
     }
 }
 
-/// The request without its path, which depends on the object that is found.
+/// The request, still with the client's path. The sidecar's depends on the object that is found.
 fn sidecar_request(call: &AuthorizedCall, request: Request) -> Request {
     let (head, body) = request.into_parts();
 
@@ -67,6 +78,7 @@ fn sidecar_request(call: &AuthorizedCall, request: Request) -> Request {
 
     let mut request = Request::new(Body::new(body));
     *request.method_mut() = head.method;
+    *request.uri_mut() = head.uri;
     *request.headers_mut() = headers::for_sidecar(&head.headers, &call.caller.user.name);
     request
 }
@@ -93,7 +105,7 @@ fn accept_socket(
 
 fn pass_on(
     call: &AuthorizedCall,
-    answer: http::Response<Incoming>,
+    answer: http::Response<impl HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + Unpin + 'static>,
     interruption: Interruption,
 ) -> Result<Response, ApiError> {
     let status = answer.status();

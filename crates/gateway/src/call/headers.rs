@@ -25,6 +25,7 @@ const RESPONSE_HEADERS: &[&str] = &[
     header::SESSION,
     header::START,
     header::OFFSET,
+    header::INCOMPLETE,
     header::MODE,
     header::ACP_CONNECTION,
 ];

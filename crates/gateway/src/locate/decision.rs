@@ -14,6 +14,8 @@ use ptyard_api::{
 };
 use ptyard_cluster::sidecars::Address;
 use ptyard_protocol::ApiError;
+use ptyard_protocol::error::reason;
+use ptyard_protocol::routes::Operation;
 
 use super::query::Query;
 use super::view::{Subject, View};
@@ -75,7 +77,7 @@ fn summary(kind: &str, object: &impl Resource, conditions: &[Condition]) -> Stri
     format!("{kind} {:?}: {}", object.name_any(), condition::summary(conditions))
 }
 
-fn subject<'a>(query: &Query, view: &'a View) -> Result<&'a Subject, Obstacle> {
+pub fn subject<'a>(query: &Query, view: &'a View) -> Result<&'a Subject, Obstacle> {
     let Some(subject) = &view.subject else {
         return Err(missing_subject(query, view));
     };
@@ -128,14 +130,18 @@ fn cannot_make_default_shell(status: &WorkspaceStatus) -> bool {
     condition::is_true(&status.conditions, STALLED) && !is_inside_the_pod
 }
 
+/// The workspace's status, once the operator has acted on its latest spec and request for a restart.
+pub fn current_status(workspace: &Workspace) -> Option<&WorkspaceStatus> {
+    workspace.status.as_ref().filter(|status| {
+        status.observed_generation == workspace.metadata.generation
+            && !is_requested(workspace, RESTARTED_AT, &status.restarted_at)
+    })
+}
+
 /// The workspace's status, if it is current and the workspace has or will have a pod.
 fn check_workspace<'a>(query: &Query, workspace: &'a Arc<Workspace>) -> Result<&'a WorkspaceStatus, Obstacle> {
     let name = workspace.name_any();
-    let is_current = |status: &&WorkspaceStatus| {
-        status.observed_generation == workspace.metadata.generation
-            && !is_requested(&**workspace, RESTARTED_AT, &status.restarted_at)
-    };
-    let Some(status) = workspace.status.as_ref().filter(is_current) else {
+    let Some(status) = current_status(workspace) else {
         return Err(Obstacle::Wait(format!("the operator has not acted on the latest change to workspace {name:?}")));
     };
 
@@ -144,12 +150,24 @@ fn check_workspace<'a>(query: &Query, workspace: &'a Arc<Workspace>) -> Result<&
     };
     match status.phase.unwrap_or_default() {
         WorkspacePhase::Suspended | WorkspacePhase::Sleeping if query.resumes => {
-            refuse(410, "Gone", "has no pod any more, and the session went with it")
+            refuse(410, reason::GONE, "has no pod any more, and the session went with it")
         }
-        WorkspacePhase::Suspended => refuse(409, "Suspended", "is suspended; `ptyard resume` brings it back"),
-        WorkspacePhase::Expired => refuse(410, "Expired", "has expired; a new ptyard.dev/restartedAt brings it back"),
+        WorkspacePhase::Suspended => refuse(409, reason::SUSPENDED, "is suspended; `ptyard resume` brings it back"),
+        WorkspacePhase::Expired if status.files_deleted == Some(true) => refuse(
+            410,
+            reason::EXPIRED,
+            "has expired and its files are gone; a new ptyard.dev/restartedAt starts it again with none",
+        ),
+        WorkspacePhase::Expired => {
+            refuse(410, reason::EXPIRED, "has expired; a new ptyard.dev/restartedAt brings it back")
+        }
+        WorkspacePhase::Sleeping if query.route.operation == Operation::ShellWatch => refuse(
+            409,
+            reason::SLEEPING,
+            "is asleep, so there is no session to watch; watching does not wake it, and `ptyard resume` does",
+        ),
         WorkspacePhase::Sleeping if !query.route.wakes_workspace() => {
-            refuse(409, "Sleeping", "is asleep; reading a log does not wake it, and `ptyard resume` does")
+            refuse(409, reason::SLEEPING, "is asleep; reading a log does not wake it, and `ptyard resume` does")
         }
         WorkspacePhase::Sleeping if is_requested(&**workspace, WAKE_AT, &status.wake_at) => {
             Err(Obstacle::Wait(workspace_summary(workspace)))
@@ -161,7 +179,7 @@ fn check_workspace<'a>(query: &Query, workspace: &'a Arc<Workspace>) -> Result<&
 }
 
 fn stalled(workspace: &Workspace) -> Obstacle {
-    Obstacle::Refuse(ApiError::new(409, "Stalled", workspace_summary(workspace)))
+    Obstacle::Refuse(ApiError::new(409, reason::STALLED, workspace_summary(workspace)))
 }
 
 /// The status names a pod before it is made or claimed, so a pod of that name may not be the workspace's.

@@ -13,6 +13,8 @@ pub struct Query {
     pub uid: Option<String>,
     /// The caller is coming back to a session, and a new pod would be of no use to it.
     pub resumes: bool,
+    /// The session that the call names.
+    pub session_id: Option<String>,
 }
 
 impl Query {
@@ -24,12 +26,16 @@ impl Query {
             route: path.route(),
             uid: None,
             resumes: false,
+            session_id: None,
         };
 
         for (key, value) in form_urlencoded::parse(parameters.as_bytes()) {
             match &*key {
                 "uid" => query.uid = Some(value.into_owned()),
-                "sessionId" => query.resumes = query.route.style == Style::Socket,
+                "sessionId" => {
+                    query.resumes = query.route.style == Style::Socket;
+                    query.session_id = Some(value.into_owned());
+                }
                 _ => {}
             }
         }

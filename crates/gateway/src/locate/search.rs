@@ -9,7 +9,11 @@ use tokio::time::{Instant, timeout_at};
 use super::decision::{self, Destination, Obstacle};
 use super::locator::Locator;
 use super::query::Query;
+use super::source::{self, Source};
 use super::view::View;
+
+/// How long a read waits for the last records of a pod that is stopping. The operator gives up on them after 30 s.
+const PULL_WAIT: Duration = Duration::from_secs(35);
 
 /// All of a search's waits together last at most [`limits::STARTUP_WAIT`].
 pub struct Search<'a> {
@@ -33,6 +37,20 @@ impl<'a> Search<'a> {
     /// The sidecar that serves the call, once there is one.
     pub async fn destination(&mut self) -> Result<Destination, ApiError> {
         self.until(decision::destination).await
+    }
+
+    /// As [`Self::destination`], or else the archive if that may answer.
+    pub async fn source(&mut self) -> Result<Source, ApiError> {
+        let pull_ends = self.deadline.min(Instant::now() + PULL_WAIT);
+
+        loop {
+            let source = self.until(source::source).await?;
+            let is_being_pulled = matches!(&source, Source::Archive(stand_in) if stand_in.is_being_pulled);
+            if !is_being_pulled || Instant::now() >= pull_ends {
+                return Ok(source);
+            }
+            let _ = timeout_at(pull_ends, self.changes.changed()).await;
+        }
     }
 
     pub fn has_time_left(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Tables for the decision: what a call to the Shell `demo` does, for each state of the cluster.
 
+mod archive;
+
 use std::sync::Arc;
 
 use ptyard_protocol::routes::Operation;
@@ -38,7 +40,14 @@ fn check(case: &str, query: &Query, view: &View, expected: Expected) {
 }
 
 fn query(operation: Operation) -> Query {
-    Query { namespace: "n".into(), name: "demo".into(), route: operation.route(), uid: None, resumes: false }
+    Query {
+        namespace: "n".into(),
+        name: "demo".into(),
+        route: operation.route(),
+        uid: None,
+        resumes: false,
+        session_id: None,
+    }
 }
 
 fn run() -> Query {
@@ -92,7 +101,7 @@ fn annotated(key: &str, mut patch: Value) -> Value {
 /// A running workspace with its pod, and no Shell.
 fn workspace_view(patch: Value) -> View {
     let workspace = json!({
-        "metadata": {"name": "demo", "uid": "workspace-1", "generation": 1},
+        "metadata": {"namespace": "n", "name": "demo", "uid": "workspace-1", "generation": 1},
         "spec": {},
         "status": {"observedGeneration": 1, "phase": "Running", "pod": "ws-demo", "bootId": "boot-1"},
     });
@@ -219,6 +228,12 @@ fn the_workspaces_state_comes_before_the_shells() {
         ("suspended", run(), phase("Suspended"), Refuse(409, "is suspended")),
         ("suspended, on resuming", resume(), phase("Suspended"), Refuse(410, "has no pod")),
         ("expired", run(), phase("Expired"), Refuse(410, "has expired")),
+        (
+            "deleted",
+            run(),
+            json!({"status": {"phase": "Expired", "filesDeleted": true}}),
+            Refuse(410, "files are gone"),
+        ),
         ("asleep", run(), phase("Sleeping"), Wake),
         ("asked to wake", run(), annotated("ptyard.dev/wakeAt", phase("Sleeping")), Wait("workspace \"demo\"")),
         ("asleep, for a log", log(), phase("Sleeping"), Refuse(409, "is asleep")),

@@ -11,7 +11,8 @@ use super::builder::Builder;
 use super::operations;
 use super::schemas::{Schemas, string_schema};
 
-const ABOUT: &str = "Reaches what is running in a workspace: terminals, conversations, files and ports. The same \
+const ABOUT: &str = "Reaches what is running in a workspace: terminals, conversations, files and ports. With no \
+    pod, the archive answers the `log` routes, and `wait` on finished work. The same \
     routes are served through the Kubernetes API server and at the gateway's Service. Answers may gain fields and \
     values, so ignore those that you do not know. After a 502, a 503 or a broken connection, a call may have taken \
     effect.";
@@ -23,12 +24,12 @@ const FAILURES: &[(&str, &str)] = &[
     ("403", "A missing right, or a file outside /workspace"),
     ("404", "No such object, session, run, turn or file"),
     ("409", "A state rules the call out; `reason` says which"),
-    ("410", "The workspace has expired, or the output went with its pod"),
+    ("410", "The workspace has expired, or the output is no longer kept"),
     ("413", "Over a size limit"),
     ("429", "Over a limit on calls, clients or queued prompts"),
     ("500", "An unexpected failure"),
     ("502", "The connection to the pod broke"),
-    ("503", "The gateway or the pod is stopping"),
+    ("503", "The gateway or the pod is stopping, or the archive is unavailable"),
     ("504", "The object was not ready in time"),
 ];
 

@@ -19,6 +19,13 @@ const BYTES: &str = "application/octet-stream";
 const SESSION: Header = Header { name: header::SESSION, description: "The session that printed it" };
 const START: Header = Header { name: header::START, description: "The first offset covered" };
 const OFFSET: Header = Header { name: header::OFFSET, description: "The offset to ask for next" };
+const INCOMPLETE: Header =
+    Header { name: header::INCOMPLETE, description: "`true` if the session's last output may be missing" };
+const ARCHIVED: Header = Header {
+    name: header::ARCHIVED,
+    description: "On an answer from the archive: `complete`, or `behind` if the workspace may have done more",
+};
+const WARNING: Header = Header { name: "Warning", description: "Why the archive's copy may be behind" };
 const ETAG: Header = Header { name: "ETag", description: "For If-Match" };
 const MODE: Header = Header { name: header::MODE, description: "Permission bits in octal" };
 const CONTENT_RANGE: Header = Header { name: "Content-Range", description: "The bytes that were sent" };
@@ -42,7 +49,7 @@ pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
             .query::<LogQuery>()
             .answers_raw(TEXT)
             .answers_raw(BYTES)
-            .answer_headers(200, &[SESSION, START, OFFSET]),
+            .answer_headers(200, &[SESSION, START, OFFSET, INCOMPLETE]),
         Operation::ShellScreen => {
             api.summary("Read the visible screen").query_fields::<LogQuery>(&["sessionId"]).answers::<attach::Screen>()
         }
@@ -74,7 +81,7 @@ pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
             .request_header("Last-Event-ID", "Resume a followed history after this `seq`")
             .answers::<agent::HistoryPage>()
             .answers_raw("text/event-stream"),
-        Operation::ConversationStatus => api.summary("Read the live state").answers::<ConversationState>(),
+        Operation::ConversationStatus => api.summary("Read the state").answers::<ConversationState>(),
         Operation::ConversationPrompt => {
             api.summary("Queue a turn").takes::<agent::Prompt>().answers::<Turn>().fails(507, VOLUME_FULL)
         }
@@ -102,6 +109,10 @@ pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
         Operation::Port => port(api),
         Operation::Files => file(api, method),
     };
+
+    if operation.route().is_archived() {
+        api.answer_headers(200, &[ARCHIVED, WARNING]);
+    }
 }
 
 fn terminal_socket<'a, 'b>(api: &'a mut Builder<'b>) -> &'a mut Builder<'b> {

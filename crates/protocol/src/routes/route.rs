@@ -67,6 +67,11 @@ impl Route {
         self.activity == Activity::Works
     }
 
+    /// Whether the archive can answer when the workspace has no pod. It answers a `wait` only for finished work.
+    pub fn is_archived(&self) -> bool {
+        self.style == Style::Json && self.activity != Activity::Works
+    }
+
     /// The verbs that a caller needs on the subresource, all of them.
     pub fn verbs(&self, method: &Method) -> Vec<Verb> {
         let verb = match *method {

@@ -107,6 +107,16 @@ mod tests {
     }
 
     #[test]
+    fn the_archive_answers_reads_and_waits() {
+        use Operation::*;
+
+        let archived: Vec<_> = ROUTES.iter().filter(|route| route.is_archived()).map(|route| route.operation).collect();
+        let of_shells = [ShellLog, ShellScreen, ShellCast, ShellWait];
+        let of_conversations = [ConversationHistory, ConversationStatus, ConversationWait];
+        assert_eq!(archived, [&of_shells[..], &of_conversations, &[AgentLog, SetupLog]].concat());
+    }
+
+    #[test]
     fn a_sidecar_serves_everything_but_tickets() {
         let cases: [(Operation, &[&str]); 5] = [
             (Operation::ShellAttach, &["/v1/shells/{uid}/attach"]),

@@ -13,6 +13,7 @@ use http_body_util::BodyExt;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use ptyard_cluster::archive::Archive;
 use ptyard_cluster::cache::Cache;
 use ptyard_cluster::pki::{Authority, AuthorityPem};
 use ptyard_cluster::sidecars::Sidecars;
@@ -40,6 +41,8 @@ pub struct ApiServer {
     pub objects: HashMap<String, Value>,
     pub denies_access: bool,
     pub reads: usize,
+    /// It counts them, and refuses each.
+    pub patches: usize,
 }
 
 impl ApiServer {
@@ -50,6 +53,11 @@ impl ApiServer {
                 Some(object) => reply::json(object.clone()),
                 None => ErrorResponse::from(ApiError::not_found("no such object")).into_response(),
             };
+        }
+
+        if method == Method::PATCH {
+            self.patches += 1;
+            return ErrorResponse::from(ApiError::forbidden("no patches")).into_response();
         }
 
         let status = json!({"authenticated": true, "user": {"username": "ann"}, "allowed": !self.denies_access});
@@ -82,6 +90,15 @@ impl Answer {
 
 impl Fixture {
     pub fn new() -> Self {
+        Self::build(|_, _| None)
+    }
+
+    /// With an archive whose Service the API server does not have, so that it is down.
+    pub fn with_archive_down() -> Self {
+        Self::build(|client, authority| Some(Archive::new(client, "system", authority).unwrap()))
+    }
+
+    fn build(archive: impl FnOnce(kube::Client, &Arc<Authority>) -> Option<Arc<Archive>>) -> Self {
         let api_server = Arc::new(Mutex::new(ApiServer::default()));
         let served = api_server.clone();
         let service = tower::service_fn(move |request: http::Request<kube::client::Body>| {
@@ -93,6 +110,7 @@ impl Fixture {
         let AuthorityPem { certificate, key } = Authority::generate().unwrap();
         let authority = Authority::load(certificate, key, Duration::from_secs(3600)).unwrap();
         let sidecars = Sidecars::new(Arc::new(authority)).unwrap();
+        let archive = archive(client.clone(), sidecars.authority());
 
         let config = Config {
             service_name: "gateway".into(),
@@ -106,7 +124,7 @@ impl Fixture {
             calls_per_second: 100,
         };
         let cache = Arc::new(Cache::default());
-        let state = Arc::new(AppState::new(config, client, cache.clone(), sidecars, Metrics::default()));
+        let state = Arc::new(AppState::new(config, client, cache.clone(), sidecars, Metrics::default(), archive));
 
         Self { api_server, cache, router: router(state.clone()), state }
     }
