@@ -8,7 +8,7 @@ use clap::FromArgMatches;
 use ptyard_client::Client;
 
 use crate::args::{self, Cli, Command, ConnectedCommand};
-use crate::commands::{agent, attach, copy, delete, doctor, forward, list, logs, shells, watch, workspaces};
+use crate::commands::{agent, attach, copy, delete, doctor, export, forward, list, logs, shells, watch, workspaces};
 use crate::exit::Exit;
 use crate::output::{self, Format};
 use crate::{acp, hint, mcp, ui};
@@ -78,6 +78,7 @@ async fn dispatch_connected(client: &Client, format: Format, command: ConnectedC
         ConnectedCommand::Delete(args) => delete::run(client, format, args).await,
         ConnectedCommand::Suspend { workspace } => workspaces::suspend(client, format, &workspace).await,
         ConnectedCommand::Resume { workspace } => workspaces::resume(client, format, &workspace).await,
+        ConnectedCommand::Export(args) => export::run(client, format, args).await,
         ConnectedCommand::Attach(args) => attach::run(client, args).await,
         ConnectedCommand::Run(args) => shells::run(client, format, args).await,
         ConnectedCommand::Start(args) => shells::start(client, format, args).await,

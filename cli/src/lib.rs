@@ -12,6 +12,7 @@
 //! | `commands` | One function for each command |
 //! | `acp`, `mcp`, `ui` | The commands that serve another program: an editor, a model or a browser |
 //! | `output`, `exit`, `hint` | Writing to stdout and stderr, exit codes, and what to suggest after an error |
+//! | `source` | Saying that an answer comes from the archive, and may be behind |
 //! | `listing`, `summary`, `transcript`, `table`, `duration` | Turning answers into text |
 //! | `input`, `tty` | Reading stdin, and the user's terminal during an attach |
 //!
@@ -28,6 +29,7 @@ mod input;
 mod listing;
 mod mcp;
 mod output;
+mod source;
 mod summary;
 mod table;
 mod transcript;

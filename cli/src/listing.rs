@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use kube::api::{ListParams, ObjectMeta};
 use kube::core::DeserializeGuard;
 use kube::{Api, ResourceExt};
-use ptyard_api::condition::{self, Condition, READY, UP_TO_DATE};
-use ptyard_api::{AgentSession, Shell, Workspace};
+use ptyard_api::condition::{self, ARCHIVED, Condition, READY, UP_TO_DATE};
+use ptyard_api::{AgentSession, AgentSessionPhase, Shell, ShellPhase, Workspace, WorkspacePhase};
 use ptyard_client::{Client, Object, Result};
 use serde_json::{Value, json};
 
@@ -89,14 +89,27 @@ impl Listing {
             by_workspace.entry((row.namespace.clone(), workspace.to_owned())).or_default().push(row);
         };
 
+        let mut phases = BTreeMap::new();
         for workspace in &self.workspaces {
             add(&workspace.name_any(), Row::of_workspace(workspace));
+            let phase = workspace.status.as_ref().and_then(|status| status.phase);
+            phases.insert((workspace.namespace(), workspace.name_any()), phase);
         }
+
+        // A Shell or an AgentSession has the phase `Suspended` whatever took its workspace's pod away.
+        let lack_of_pod = |namespace, workspace: &String| match phases.get(&(namespace, workspace.clone())) {
+            Some(Some(WorkspacePhase::Sleeping)) => "Sleeping",
+            Some(Some(WorkspacePhase::Expired)) => "Expired",
+            _ => "Suspended",
+        };
         for shell in &self.shells {
-            add(&shell.spec.workspace, Row::of_shell(shell));
+            add(&shell.spec.workspace, Row::of_shell(shell, lack_of_pod(shell.namespace(), &shell.spec.workspace)));
         }
         for session in &self.sessions {
-            add(&session.spec.workspace, Row::of_session(session));
+            add(
+                &session.spec.workspace,
+                Row::of_session(session, lack_of_pod(session.namespace(), &session.spec.workspace)),
+            );
         }
 
         let mut rows = vec![Row::heading()];
@@ -172,6 +185,13 @@ impl Row {
         if condition::find(&status.conditions, UP_TO_DATE).is_some_and(|up_to_date| up_to_date.status == "False") {
             facts.push("not up to date".into());
         }
+        if status.files_deleted == Some(true) {
+            facts.push("its files are gone".into());
+        }
+        let has_no_pod = status.boot_id.is_none();
+        if has_no_pod && condition::find(&status.conditions, ARCHIVED).is_some_and(|it| it.status != "True") {
+            facts.push("archive behind".into());
+        }
 
         Self {
             kind: "workspace",
@@ -181,7 +201,7 @@ impl Row {
         }
     }
 
-    fn of_shell(shell: &Shell) -> Self {
+    fn of_shell(shell: &Shell, workspace_phase: &str) -> Self {
         let status = shell.status.clone().unwrap_or_default();
 
         let mut facts = Vec::new();
@@ -200,13 +220,16 @@ impl Row {
 
         Self {
             kind: "shell",
-            phase: format!("{:?}", status.phase.unwrap_or_default()),
+            phase: match status.phase.unwrap_or_default() {
+                ShellPhase::Suspended => workspace_phase.into(),
+                phase => format!("{phase:?}"),
+            },
             detail: detail(&status.conditions, &facts),
             ..Self::of_metadata(&shell.metadata)
         }
     }
 
-    fn of_session(session: &AgentSession) -> Self {
+    fn of_session(session: &AgentSession, workspace_phase: &str) -> Self {
         let status = session.status.clone().unwrap_or_default();
 
         let mut facts = Vec::new();
@@ -219,7 +242,10 @@ impl Row {
 
         Self {
             kind: "agent",
-            phase: format!("{:?}", status.phase.unwrap_or_default()),
+            phase: match status.phase.unwrap_or_default() {
+                AgentSessionPhase::Suspended => workspace_phase.into(),
+                phase => format!("{phase:?}"),
+            },
             detail: detail(&status.conditions, &facts),
             ..Self::of_metadata(&session.metadata)
         }
@@ -242,4 +268,26 @@ impl Row {
 /// The facts about an object that is ready, and otherwise why it is not.
 fn detail(conditions: &[Condition], facts: &[String]) -> String {
     if condition::is_true(conditions, READY) { facts.join(", ") } else { condition::summary(conditions).into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::de::DeserializeOwned;
+
+    use super::*;
+
+    fn object<K: DeserializeOwned>(phase: &str) -> Vec<K> {
+        let object = json!({"metadata": {"name": "demo"}, "spec": {"workspace": "demo"}, "status": {"phase": phase}});
+        vec![serde_json::from_value(object).unwrap()]
+    }
+
+    #[test]
+    fn sessions_with_no_pod_are_listed_with_the_cause() {
+        for phase in ["Sleeping", "Suspended", "Expired"] {
+            let rows = Listing::new(object(phase), object("Suspended"), object("Suspended")).rows();
+
+            let phases: Vec<_> = rows.iter().map(|row| row.phase.as_str()).collect();
+            assert_eq!(phases, ["PHASE", phase, phase, phase]);
+        }
+    }
 }

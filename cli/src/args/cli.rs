@@ -9,7 +9,7 @@ use super::agent::{AgentCommand, PromptArgs};
 use super::examples;
 use super::global::GlobalArgs;
 use super::shells::{AttachArgs, LogsArgs, RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
-use super::workspaces::{CopyArgs, CreateArgs, DeleteArgs, ForwardArgs, ListArgs};
+use super::workspaces::{CopyArgs, CreateArgs, DeleteArgs, ExportArgs, ForwardArgs, ListArgs};
 
 const ABOUT: &str = "Durable terminals and coding agents on Kubernetes";
 const AFTER_HELP: &str = "\
@@ -61,6 +61,8 @@ pub enum ConnectedCommand {
     Suspend { workspace: String },
     /// Bring a suspended or sleeping workspace back
     Resume { workspace: String },
+    /// Write all of a workspace's records to a folder, without waking it
+    Export(ExportArgs),
     /// Open a terminal; Ctrl-] detaches and leaves it running
     Attach(AttachArgs),
     /// Run a command in a live shell, which keeps its directory and variables

@@ -10,6 +10,8 @@ pub const EXAMPLES: &[&str] = &[
     "delete demo --volume",
     "suspend demo",
     "resume demo",
+    "export demo",
+    "export demo ./incident --force",
     "attach demo",
     "attach demo/build --read-only",
     "run demo 'cd app && cargo test'",

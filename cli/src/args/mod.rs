@@ -10,4 +10,4 @@ mod workspaces;
 pub use agent::{AgentCommand, DecisionArgs, HistoryArgs, PromptArgs};
 pub use cli::{Cli, Command, ConnectedCommand, UiArgs, grammar};
 pub use shells::{AttachArgs, LogsArgs, RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
-pub use workspaces::{CopyArgs, CreateArgs, DeleteArgs, ForwardArgs, ListArgs};
+pub use workspaces::{CopyArgs, CreateArgs, DeleteArgs, ExportArgs, ForwardArgs, ListArgs};

@@ -1,6 +1,7 @@
 //! The arguments of the commands for whole workspaces, their files and their ports.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -49,6 +50,17 @@ pub struct DeleteArgs {
     /// Also delete the workspace's volume, with all its files
     #[arg(long)]
     pub volume: bool,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    pub workspace: String,
+    /// A new or empty folder [default: WORKSPACE-records]
+    #[arg(value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+    /// Use a folder that is not empty, and replace the files that have the same names
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Args)]

@@ -3,13 +3,18 @@
 //! ```text
 //! stdin ─▶ forward_input ─▶ Attachment ─▶ show_output ─▶ stdout
 //! ```
+//!
+//! `notices` shows what the server has to tell a person. `next_session` carries them over a lost pod.
+
+mod next_session;
+mod notices;
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
-use ptyard_client::{AttachOptions, Attachment, Client, End, Event, Input, Target};
+use ptyard_client::{AttachExtras, AttachOptions, Attachment, Client, End, Event, Input, Shell, Target};
 use ptyard_protocol::attach::Size;
 use tokio::io::AsyncReadExt;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -18,6 +23,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::notices::Notices;
 use crate::args::AttachArgs;
 use crate::exit::Exit;
 use crate::output::note;
@@ -28,7 +34,7 @@ const DETACH_KEYS: [&[u8]; 3] = [b"\x1d", b"\x1b[27;5;93~", b"\x1b[93;5u"];
 const CTRL_C: &[u8] = b"\x03";
 const INPUT_BUFFER: usize = 16 * 1024;
 
-/// Saves the window's title and sets another. It is the one place for a notice that does not disturb the remote screen.
+/// Saves the window's title and sets another, which does not disturb the remote screen.
 const SET_RECONNECTING_TITLE: &str = "\x1b[22;2t\x1b]2;ptyard: reconnecting\x07";
 const RESTORE_TITLE: &str = "\x1b[23;2t";
 
@@ -49,50 +55,98 @@ impl Access {
             Self::ReadOnly => None,
         }
     }
+
+    fn options(self) -> AttachOptions {
+        AttachOptions { read_only: self == Self::ReadOnly, size: self.size() }
+    }
 }
 
-/// Why the command ends.
+/// Why the command, or its time with one session, ends.
 enum Outcome {
     Ended(End),
+    Lost { session_id: String },
     Signalled(SignalKind),
+}
+
+/// What the command holds from one session to the next.
+struct Local {
+    access: Access,
+    exit_signals: ExitSignals,
+    resizes: Signal,
+    _raw_mode: Option<RawMode>,
+}
+
+impl Local {
+    fn enter(access: Access) -> io::Result<Self> {
+        // The handlers come first, so that no signal can end the process while the terminal is raw.
+        let exit_signals = ExitSignals::listen()?;
+        let resizes = signal(SignalKind::window_change())?;
+        Ok(Self { access, exit_signals, resizes, _raw_mode: RawMode::enter()? })
+    }
 }
 
 pub async fn run(client: &Client, args: AttachArgs) -> Result<Exit> {
     let access = if args.read_only { Access::ReadOnly } else { Access::ReadWrite };
+    let target = &args.target;
+    let shell = client.shell(&target.name);
 
-    let attachment = connect(client, &args.target, access).await?;
-    let outcome = interact(attachment, access).await?;
-    report(&args.target, outcome)
+    let mut extras = AttachExtras::default();
+    let mut attachment = connect(client, target, access, &extras).await?;
+    let mut local = Local::enter(access)?;
+
+    let outcome = loop {
+        let notices = Notices::new(extras.notice.subscribe(), shell.clone());
+        let lost_id = match interact(&mut local, attachment, notices).await? {
+            // A script must learn of the loss, since its input was meant for that session.
+            Outcome::Lost { session_id } if io::stdin().is_terminal() && io::stdout().is_terminal() => session_id,
+            outcome => break outcome,
+        };
+
+        let next = tokio::select! {
+            next = next_session::wait(client, target, &lost_id) => next,
+            signal = local.exit_signals.next() => break Outcome::Signalled(signal),
+            () = discard_input() => break Outcome::Ended(End::Detached),
+        };
+        let Some(next_id) = next else { break Outcome::Ended(End::Lost) };
+
+        // The terminal still shows the lost session, which a snapshot would draw a second time.
+        extras = AttachExtras::default();
+        extras.from_start_of = Some(next_id);
+        attachment = shell.attach_with(access.options(), extras.clone()).await?;
+    };
+
+    drop(local);
+    report(target, outcome)
 }
 
 /// A client that may type creates the Shell if it is missing. A read-only one does not.
-async fn connect(client: &Client, target: &Target, access: Access) -> ptyard_client::Result<Attachment> {
-    let options = AttachOptions { read_only: access == Access::ReadOnly, size: access.size() };
+async fn connect(
+    client: &Client,
+    target: &Target,
+    access: Access,
+    extras: &AttachExtras,
+) -> ptyard_client::Result<Attachment> {
+    let attach = |shell: Shell| async move { shell.attach_with(access.options(), extras.clone()).await };
 
     match access {
-        Access::ReadWrite => client.with_shell(target, |shell| async move { shell.attach(options).await }).await,
-        Access::ReadOnly => client.shell(&target.name).attach(options).await,
+        Access::ReadWrite => client.with_shell(target, attach).await,
+        Access::ReadOnly => attach(client.shell(&target.name)).await,
     }
 }
 
 /// Joins the local terminal to the remote one until either side ends that.
-async fn interact(attachment: Attachment, access: Access) -> Result<Outcome> {
+async fn interact(local: &mut Local, attachment: Attachment, notices: Notices) -> Result<Outcome> {
     let Attachment { input, events, task: connection } = attachment;
 
-    // The handlers come first, so that no signal can end the process while the terminal is raw.
-    let mut exit_signals = ExitSignals::listen()?;
-    let resizes = signal(SignalKind::window_change())?;
-    let _raw_mode = RawMode::enter()?;
-
     // These are tasks, since waking the runtime's main future takes a system call.
-    let input_task = AbortOnDropHandle::new(tokio::spawn(forward_input(input.downgrade(), access)));
-    let mut output_task = tokio::spawn(show_output(events));
+    let input_task = AbortOnDropHandle::new(tokio::spawn(forward_input(input.downgrade(), local.access)));
+    let mut output_task = tokio::spawn(show_output(events, notices));
 
     let outcome = tokio::select! {
-        end = &mut output_task => return Ok(Outcome::Ended(end??)),
-        signal = exit_signals.next() => Outcome::Signalled(signal),
+        outcome = &mut output_task => return Ok(outcome??),
+        signal = local.exit_signals.next() => Outcome::Signalled(signal),
         _ = input_task => Outcome::Ended(End::Detached),
-        () = forward_resizes(resizes, &input, access) => Outcome::Ended(End::Detached),
+        () = forward_resizes(&mut local.resizes, &input, local.access) => Outcome::Ended(End::Detached),
     };
 
     // With its only sender gone, the attachment sends the last input and closes.
@@ -101,8 +155,14 @@ async fn interact(attachment: Attachment, access: Access) -> Result<Outcome> {
     Ok(outcome)
 }
 
+/// Returns once the user has detached. What they type between two sessions was not meant for the next.
+async fn discard_input() {
+    let (nowhere, _) = mpsc::channel(1);
+    forward_input(nowhere.downgrade(), Access::ReadOnly).await;
+}
+
 /// Waits briefly for an orderly close, and then cuts the connection. The output task restores the terminal either way.
-async fn flush(mut output_task: JoinHandle<io::Result<End>>, connection: AbortOnDropHandle<()>) {
+async fn flush(mut output_task: JoinHandle<io::Result<Outcome>>, connection: AbortOnDropHandle<()>) {
     if timeout(FLUSH_TIMEOUT, &mut output_task).await.is_err() {
         drop(connection);
         let _ = timeout(FLUSH_TIMEOUT, output_task).await;
@@ -150,7 +210,7 @@ fn find_any(typed: &[u8], keys: &[&[u8]]) -> Option<usize> {
     (0..typed.len()).find(|&start| keys.iter().any(|key| typed[start..].starts_with(key)))
 }
 
-async fn forward_resizes(mut resizes: Signal, input: &mpsc::Sender<Input>, access: Access) {
+async fn forward_resizes(resizes: &mut Signal, input: &mpsc::Sender<Input>, access: Access) {
     while resizes.recv().await.is_some() {
         if let Some(size) = access.size() {
             let _ = input.send(Input::Resize(size)).await;
@@ -158,35 +218,47 @@ async fn forward_resizes(mut resizes: Signal, input: &mpsc::Sender<Input>, acces
     }
 }
 
-async fn show_output(events: mpsc::Receiver<Event>) -> io::Result<End> {
+async fn show_output(events: mpsc::Receiver<Event>, notices: Notices) -> io::Result<Outcome> {
     let display = Display::open();
-    let end = tokio::select! {
-        end = show_events(events, &display) => end,
-        () = display.broken() => End::Detached,
+    let outcome = tokio::select! {
+        outcome = show_events(events, notices, &display) => outcome,
+        () = display.broken() => Outcome::Ended(End::Detached),
     };
 
     display.close().await?;
-    Ok(end)
+    Ok(outcome)
 }
 
-async fn show_events(mut events: mpsc::Receiver<Event>, display: &Display) -> End {
+async fn show_events(mut events: mpsc::Receiver<Event>, mut notices: Notices, display: &Display) -> Outcome {
     // A pipe gets the remote program's bytes, and none of ours.
     let is_terminal = io::stdout().is_terminal();
     let mut title_is_changed = false;
+    let mut session_id = String::new();
 
     let end = loop {
-        match events.recv().await {
+        let event = tokio::select! {
+            biased;
+            event = events.recv() => event,
+            drawing = notices.next_drawing() => {
+                display.write(drawing.into()).await;
+                continue;
+            }
+        };
+
+        match event {
             Some(Event::Output(bytes)) => display.write(bytes).await,
             Some(Event::Snapshot(data)) => display.write(data.into()).await,
             Some(Event::Reconnecting(_)) if is_terminal && !title_is_changed => {
                 title_is_changed = true;
                 display.write(SET_RECONNECTING_TITLE.into()).await;
             }
-            Some(Event::Connected { .. }) if title_is_changed => {
-                title_is_changed = false;
-                display.write(RESTORE_TITLE.into()).await;
+            Some(Event::Connected { session_id: connected, .. }) => {
+                session_id = connected;
+                if std::mem::take(&mut title_is_changed) {
+                    display.write(RESTORE_TITLE.into()).await;
+                }
             }
-            Some(Event::Reconnecting(_) | Event::Connected { .. } | Event::Resized(_)) => {}
+            Some(Event::Reconnecting(_) | Event::Resized(_)) => {}
             Some(Event::End(end)) => break end,
             None => break End::Detached,
         }
@@ -198,7 +270,12 @@ async fn show_events(mut events: mpsc::Receiver<Event>, display: &Display) -> En
     if is_terminal {
         display.write(tty::RESTORE.into()).await;
     }
-    end
+    display.write(notices.finish().into()).await;
+
+    match end {
+        End::Lost => Outcome::Lost { session_id },
+        end => Outcome::Ended(end),
+    }
 }
 
 fn report(target: &Target, outcome: Outcome) -> Result<Exit> {
@@ -216,7 +293,7 @@ fn report(target: &Target, outcome: Outcome) -> Result<Exit> {
             note(format!("[{target} exited with code {code}{signal}]"));
             Ok(Exit(code as u8))
         }
-        Outcome::Ended(End::Lost) => {
+        Outcome::Lost { .. } | Outcome::Ended(End::Lost) => {
             note(format!("[the session of {target} was lost: its pod stopped or went to sleep, or it was deleted]"));
             Ok(Exit::PTYARD_ERROR)
         }

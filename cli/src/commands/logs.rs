@@ -6,13 +6,14 @@ use bytes::Bytes;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use ptyard_api::Shell;
-use ptyard_client::{Client, Error, Log, Target};
+use ptyard_client::{Client, Error, Log, Sourced, Target};
 use ptyard_protocol::attach::{CastQuery, LogQuery};
 use serde_json::json;
 
 use crate::args::LogsArgs;
 use crate::exit::Exit;
 use crate::output::{self, Format, note, print};
+use crate::source;
 
 pub async fn run(client: &Client, format: Format, args: LogsArgs) -> Result<Exit> {
     if args.setup {
@@ -23,32 +24,38 @@ pub async fn run(client: &Client, format: Format, args: LogsArgs) -> Result<Exit
     let session_id = if args.previous { Some(previous_session_id(client, &args.target).await?) } else { None };
 
     if args.cast {
-        let recording = shell.cast(&CastQuery { session_id }).await?;
-        print_stream(recording).await?;
+        let recording = shell.cast_sourced(&CastQuery { session_id }).await?;
+        source::warn(&recording);
+        print_stream(recording.value).await?;
         return Ok(Exit::SUCCESS);
     }
 
     let query = LogQuery { session_id, offset: args.offset, raw: args.raw, follow: args.follow };
-    let log = shell.log(&query).await?;
+    let log = shell.log_sourced(&query).await?;
+    source::warn(&log);
 
-    let dropped = log.start.saturating_sub(args.offset.unwrap_or(0));
+    let dropped = log.value.start.saturating_sub(args.offset.unwrap_or(0));
     if dropped > 0 {
         note(format!("[{dropped} earlier bytes are no longer kept]"));
     }
+    // Plain text says so in its own last line.
+    if log.incomplete && args.raw {
+        note("[later output may be missing]");
+    }
 
     match format {
-        Format::Text => print_stream(log.body).await?,
+        Format::Text => print_stream(log.value.body).await?,
         Format::Json => print_as_json(log, &query).await?,
     }
     Ok(Exit::SUCCESS)
 }
 
 async fn print_setup_log(client: &Client, format: Format, workspace: &str) -> Result<Exit> {
-    let output = client.setup_log(workspace).await?;
+    let output = client.setup_log_sourced(workspace).await?;
 
     // git redraws its progress with carriage returns.
-    let text = output.replace("\r\n", "\n").replace('\r', "\n");
-    format.show(&json!({"output": output}), &text)
+    let text = output.value.replace("\r\n", "\n").replace('\r', "\n");
+    source::show(format, output.map(|output| json!({"output": output})), &text)
 }
 
 async fn previous_session_id(client: &Client, target: &Target) -> Result<String> {
@@ -66,7 +73,8 @@ async fn print_stream(mut pieces: BoxStream<'static, ptyard_client::Result<Bytes
     Ok(())
 }
 
-async fn print_as_json(mut log: Log, query: &LogQuery) -> Result<()> {
+async fn print_as_json(mut sourced: Sourced<Log>, query: &LogQuery) -> Result<()> {
+    let log = &mut sourced.value;
     let mut bytes = Vec::new();
     while let Some(piece) = log.body.try_next().await? {
         bytes.extend(piece);
@@ -78,5 +86,8 @@ async fn print_as_json(mut log: Log, query: &LogQuery) -> Result<()> {
     } else {
         answer["output"] = json!(String::from_utf8_lossy(&bytes));
     }
-    output::print_json(&answer)
+    if sourced.incomplete {
+        answer["incomplete"] = json!(true);
+    }
+    output::print_json(&source::labelled(sourced.with(answer)))
 }

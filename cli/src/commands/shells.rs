@@ -15,7 +15,7 @@ use crate::args::{RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, 
 use crate::duration::millis;
 use crate::exit::Exit;
 use crate::output::{self, Format, note, print, sanitize};
-use crate::{input, summary};
+use crate::{input, source, summary};
 
 pub async fn run(client: &Client, format: Format, args: RunArgs) -> Result<Exit> {
     let target = &args.target;
@@ -101,10 +101,15 @@ pub async fn send(client: &Client, format: Format, args: SendArgs) -> Result<Exi
 
 pub async fn wait(client: &Client, format: Format, args: WaitArgs) -> Result<Exit> {
     let request = drive::Wait { id: args.id, timeout_ms: millis(args.timeout), options: args.reading.into() };
-    let answer = client.shell(&args.target.name).wait(&request).await?;
+    let answer = client.shell(&args.target.name).wait_sourced(&request).await?;
+    let exit = exit_of_command(&answer.value);
 
-    print_answer(format, &answer)?;
-    Ok(exit_of_command(&answer))
+    source::warn(&answer);
+    match format {
+        Format::Json => output::print_json(&source::labelled(answer))?,
+        Format::Text => print_answer(format, &answer.value)?,
+    }
+    Ok(exit)
 }
 
 pub async fn cancel(client: &Client, format: Format, args: SignalArgs) -> Result<Exit> {
@@ -139,8 +144,9 @@ pub async fn reset(client: &Client, format: Format, target: &Target) -> Result<E
 }
 
 pub async fn screen(client: &Client, format: Format, target: &Target) -> Result<Exit> {
-    let screen = client.shell(&target.name).screen().await?;
-    format.show(&screen, &screen.text)
+    let screen = client.shell(&target.name).screen_sourced(None).await?;
+    let text = screen.value.text.clone();
+    source::show(format, screen, &text)
 }
 
 fn print_answer(format: Format, answer: &Answer) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The tools that list, drive and read shells.
 
 use ptyard_api::ShellSpec;
+use ptyard_client::Sourced;
 use ptyard_protocol::drive::{self, Answer, OnTimeout, Options};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{tool, tool_router};
@@ -9,7 +10,7 @@ use super::inputs::{Keys, OnShell, Run, Start, Step, Wait};
 use super::reply::{DEFAULT_MAX_BYTES, Reply, truncate};
 use super::server::Server;
 use crate::listing::{Listing, Scope};
-use crate::summary;
+use crate::{source, summary};
 
 /// Many MCP clients give up on a call after a minute.
 const DEFAULT_TIMEOUT_MS: u64 = 50_000;
@@ -88,8 +89,8 @@ impl Server {
         let timeout_ms = input.timeout_ms.or(Some(DEFAULT_TIMEOUT_MS));
         let request = drive::Wait { id: input.id, timeout_ms, options: options(&input.common) };
 
-        let answer = self.shell(&input.common)?.wait(&request).await?;
-        Ok(describe(&answer))
+        let answer = self.shell(&input.common)?.wait_sourced(&request).await?;
+        Ok(with_source(describe(&answer.value), &answer))
     }
 
     /// Interrupt the running command like Ctrl-C, by force if it does not stop. The shell keeps its directory and variables.
@@ -103,12 +104,14 @@ impl Server {
     /// See the terminal's current screen as text. Use it for full-screen programs such as vim, less or top.
     #[tool(annotations(read_only_hint = true))]
     async fn screen(&self, Parameters(input): Parameters<OnShell>) -> Reply {
-        let screen = self.shell(&input)?.screen().await?;
+        let answer = self.shell(&input)?.screen_sourced(None).await?;
+        let screen = &answer.value;
 
-        let text = truncate(screen.text, input.max_bytes);
+        let text = truncate(screen.text.clone(), input.max_bytes);
         let row = screen.cursor_row.saturating_add(1);
         let column = screen.cursor_col.saturating_add(1);
-        Ok(format!("{text}[{}x{}, cursor on row {row} at column {column}]", screen.cols, screen.rows))
+        let position = format!("[{}x{}, cursor on row {row} at column {column}]", screen.cols, screen.rows);
+        Ok(with_source(text + &position, &answer))
     }
 
     /// End a terminal's program and every process that it started, background jobs too. An interactive shell starts afresh.
@@ -131,6 +134,18 @@ impl Server {
 
 fn options(input: &OnShell) -> Options {
     Options { max_bytes: input.max_bytes.or(Some(DEFAULT_MAX_BYTES)), ..Options::default() }
+}
+
+/// A model must not take the archive's copy for a live terminal.
+fn with_source<T>(mut text: String, answer: &Sourced<T>) -> String {
+    if answer.archived.is_some() {
+        text += "\n[from the archive: this session has ended]";
+    }
+    if let Some(warning) = source::warning(answer) {
+        text += "\n";
+        text += &warning;
+    }
+    text
 }
 
 /// The output, and under it the status line.

@@ -5,6 +5,7 @@ use ptyard_protocol::routes::Operation;
 
 use crate::endpoint::Endpoint;
 use crate::error::Result;
+use crate::sourced::Sourced;
 
 /// A handle on a workspace's agent process. Making one sends nothing.
 #[derive(Clone)]
@@ -33,6 +34,10 @@ impl Agent {
 
     /// Its stderr, and the lines of its stdout that were not JSON-RPC.
     pub async fn log(&self) -> Result<String> {
+        Ok(self.log_sourced().await?.value)
+    }
+
+    pub async fn log_sourced(&self) -> Result<Sourced<String>> {
         self.endpoint.get_text(Operation::AgentLog).await
     }
 }

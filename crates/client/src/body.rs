@@ -10,6 +10,7 @@ use ptyard_protocol::limits;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
+use crate::sourced::Sourced;
 
 /// The body of a request.
 pub type Body = UnsyncBoxBody<Bytes, std::io::Error>;
@@ -35,6 +36,15 @@ pub(crate) async fn read_bytes(response: Response) -> Result<Bytes> {
 pub(crate) async fn read_json<T: DeserializeOwned>(response: Response) -> Result<T> {
     let bytes = read_bytes(response).await?;
     serde_json::from_slice(&bytes).map_err(|error| Error::Transport(format!("the answer is not valid: {error}")))
+}
+
+pub(crate) async fn read_sourced_json<T: DeserializeOwned>(response: Response) -> Result<Sourced<T>> {
+    let source = Sourced::from_headers(response.headers());
+    Ok(source.with(read_json(response).await?))
+}
+
+pub(crate) fn into_sourced_stream(response: Response) -> Sourced<BoxStream<'static, Result<Bytes>>> {
+    Sourced::from_headers(response.headers()).with(into_stream(response))
 }
 
 pub(crate) fn into_stream(response: Response) -> BoxStream<'static, Result<Bytes>> {

@@ -12,6 +12,7 @@ use crate::error::{Error, Result, describe};
 use crate::files::Files;
 use crate::settings::Settings;
 use crate::shell::Shell;
+use crate::sourced::Sourced;
 use crate::transport::Transport;
 use crate::tunnel::Tunnel;
 
@@ -88,8 +89,12 @@ impl Client {
         Tunnel::open(&self.endpoint(workspace), port).await
     }
 
-    /// What cloning the sources and running the setup have printed in this pod.
+    /// What cloning the sources and running the setup have printed in this pod, or with no pod in the last one.
     pub async fn setup_log(&self, workspace: &str) -> Result<String> {
+        Ok(self.setup_log_sourced(workspace).await?.value)
+    }
+
+    pub async fn setup_log_sourced(&self, workspace: &str) -> Result<Sourced<String>> {
         self.endpoint(workspace).get_text(Operation::SetupLog).await
     }
 

@@ -13,6 +13,7 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
 use crate::body::{self, Body, MAX_ANSWER, Request, Response};
 use crate::error::{Error, Result};
+use crate::sourced::Sourced;
 use crate::transport::Transport;
 
 /// A WebSocket to a session route.
@@ -84,18 +85,22 @@ impl Endpoint {
         body::read_json(response).await
     }
 
-    pub async fn get_text(&self, operation: Operation) -> Result<String> {
+    pub async fn get_text(&self, operation: Operation) -> Result<Sourced<String>> {
         let response = self.get(operation, NO_QUERY).await?;
+        let source = Sourced::from_headers(response.headers());
         let bytes = body::read_bytes(response).await?;
-        Ok(String::from_utf8_lossy(&bytes).into())
+        Ok(source.with(String::from_utf8_lossy(&bytes).into()))
     }
 
-    pub async fn post_json<T: DeserializeOwned>(&self, operation: Operation, payload: &impl Serialize) -> Result<T> {
+    pub async fn post(&self, operation: Operation, payload: &impl Serialize) -> Result<Response> {
         let json = serde_json::to_vec(payload).map_err(Error::transport)?;
         let mut request = self.request(Method::POST, operation, NO_QUERY, body::full(json))?;
         request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        self.send(request).await
+    }
 
-        let response = self.send(request).await?;
+    pub async fn post_json<T: DeserializeOwned>(&self, operation: Operation, payload: &impl Serialize) -> Result<T> {
+        let response = self.post(operation, payload).await?;
         body::read_json(response).await
     }
 

@@ -11,6 +11,8 @@
 //! | `resources`, `watch` | Creating, awaiting, restarting, deleting and following objects |
 //! | `shell`, `conversation`, `agent`, `files`, `tunnel` | One method for each session route |
 //! | `attach`, `history` | The streams that reconnect by themselves |
+//! | `sourced` | Whether an answer came from the archive, and may be behind |
+//! | `turn_wait`, `turn_search` | Waiting for a turn with only the right to read |
 //! | `endpoint` | Builds the requests for one object, with paths from [`ptyard_protocol::routes`] |
 //! | `transport`, `body` | Sends them through the API server or to the gateway endpoint, and reads the answers |
 //! | `relay` | Requests that belong to no one object |
@@ -31,13 +33,16 @@ mod relay;
 mod resources;
 mod settings;
 mod shell;
+mod sourced;
 mod target;
 mod transport;
 mod tunnel;
+mod turn_search;
+mod turn_wait;
 mod watch;
 
 pub use agent::Agent;
-pub use attach::{AttachOptions, Attachment, End, Event, Input};
+pub use attach::{AttachExtras, AttachOptions, Attachment, End, Event, Input};
 pub use body::Body;
 pub use client::Client;
 pub use conversation::Conversation;
@@ -47,6 +52,7 @@ pub use files::{Download, Files, WriteOptions};
 pub use resources::Object;
 pub use settings::{Direct, Settings};
 pub use shell::{Log, Shell};
+pub use sourced::Sourced;
 pub use target::Target;
 pub use tunnel::Tunnel;
 pub use watch::Change;

@@ -7,10 +7,11 @@ use ptyard_protocol::drive::{self, Answer};
 use ptyard_protocol::header;
 use ptyard_protocol::routes::Operation;
 
-use crate::attach::{AttachOptions, Attachment, Dialer};
+use crate::attach::{AttachExtras, AttachOptions, Attachment, Dialer};
 use crate::body;
 use crate::endpoint::{Endpoint, NO_QUERY, Socket};
 use crate::error::Result;
+use crate::sourced::Sourced;
 
 /// A handle on a Shell, by its name. Making one sends nothing.
 #[derive(Clone)]
@@ -55,7 +56,12 @@ impl Shell {
 
     /// Waits for a run, or for the Shell's own command.
     pub async fn wait(&self, request: &drive::Wait) -> Result<Answer> {
-        self.endpoint.post_json(Operation::ShellWait, request).await
+        Ok(self.wait_sourced(request).await?.value)
+    }
+
+    pub async fn wait_sourced(&self, request: &drive::Wait) -> Result<Sourced<Answer>> {
+        let response = self.endpoint.post(Operation::ShellWait, request).await?;
+        body::read_sourced_json(response).await
     }
 
     /// Interrupts the foreground command.
@@ -75,24 +81,37 @@ impl Shell {
 
     /// The visible rows, as text.
     pub async fn screen(&self) -> Result<Screen> {
-        self.endpoint.get_json(Operation::ShellScreen, NO_QUERY).await
+        Ok(self.screen_sourced(None).await?.value)
+    }
+
+    /// The screen of this session, by default the current one.
+    pub async fn screen_sourced(&self, session_id: Option<&str>) -> Result<Sourced<Screen>> {
+        let query = LogQuery { session_id: session_id.map(String::from), ..LogQuery::default() };
+        let response = self.endpoint.get(Operation::ShellScreen, &query).await?;
+        body::read_sourced_json(response).await
     }
 
     pub async fn log(&self, query: &LogQuery) -> Result<Log> {
+        Ok(self.log_sourced(query).await?.value)
+    }
+
+    pub async fn log_sourced(&self, query: &LogQuery) -> Result<Sourced<Log>> {
         let response = self.endpoint.get(Operation::ShellLog, query).await?;
 
-        Ok(Log {
-            session_id: body::header_text(&response, header::SESSION).into(),
-            start: body::header_text(&response, header::START).parse().unwrap_or(0),
-            offset: body::header_text(&response, header::OFFSET).parse().unwrap_or(0),
-            body: body::into_stream(response),
-        })
+        let session_id = body::header_text(&response, header::SESSION).into();
+        let start = body::header_text(&response, header::START).parse().unwrap_or(0);
+        let offset = body::header_text(&response, header::OFFSET).parse().unwrap_or(0);
+        Ok(body::into_sourced_stream(response).map(|body| Log { session_id, start, offset, body }))
     }
 
     /// A session's recording, as asciicast v2.
     pub async fn cast(&self, query: &CastQuery) -> Result<BoxStream<'static, Result<Bytes>>> {
+        Ok(self.cast_sourced(query).await?.value)
+    }
+
+    pub async fn cast_sourced(&self, query: &CastQuery) -> Result<Sourced<BoxStream<'static, Result<Bytes>>>> {
         let response = self.endpoint.get(Operation::ShellCast, query).await?;
-        Ok(body::into_stream(response))
+        Ok(body::into_sourced_stream(response))
     }
 
     /// For a browser to attach with, or with `read_only` to watch with.
@@ -108,7 +127,11 @@ impl Shell {
 
     /// A terminal that reconnects by itself.
     pub async fn attach(&self, options: AttachOptions) -> Result<Attachment> {
-        Attachment::open(self.dialer(options.read_only), options.size).await
+        self.attach_with(options, AttachExtras::default()).await
+    }
+
+    pub async fn attach_with(&self, options: AttachOptions, extras: AttachExtras) -> Result<Attachment> {
+        Attachment::open(self.dialer(options.read_only), options.size, extras).await
     }
 
     fn dialer(&self, read_only: bool) -> Dialer {

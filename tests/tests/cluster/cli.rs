@@ -8,7 +8,7 @@ async fn doctor_names_the_missing_role_and_its_fix_works() {
     let ns = Namespace::new("doctor").await;
     let healthy = ns.answer(&["doctor"]).await;
     let checks = healthy.as_array().unwrap();
-    assert_eq!(checks.len(), 6, "{healthy:#}");
+    assert_eq!(checks.len(), 7, "{healthy:#}");
     assert!(checks.iter().all(|check| check["verdict"] == "ok"), "{healthy:#}");
 
     let user = ns.user("user", json!([])).await;
@@ -76,4 +76,23 @@ async fn completions_work_in_bash_without_a_cluster() {
     let script = r#"eval "$(KUBECONFIG=/nonexistent kubectl ptyard completions bash)"
         COMP_WORDS=(ptyard port) COMP_CWORD=1; _ptyard ptyard port ptyard; echo "${COMPREPLY[@]}""#;
     assert_eq!(program("bash", &["-c", script], "").await.ok(), "port-forward\n");
+}
+
+#[tokio::test]
+async fn an_attached_person_is_carried_over_a_lost_pod_and_wakes_nothing() {
+    let ns = Namespace::with_workspace("carry", json!({})).await;
+    let mut terminal = ns.terminal(&["attach", "demo"]);
+    terminal.shows("/workspace$").await;
+    terminal.enter("echo old-$((6 * 7))\r", "old-42").await;
+
+    ns.replace_pod("demo").await;
+    terminal.shows("the pod was deleted").await;
+    terminal.enter("echo new-$((6 * 7))\r", "new-42").await;
+
+    assert_has!(terminal.screen(), "old-42");
+    assert_eq!(String::from_utf8_lossy(&terminal.bytes).matches("old-42").count(), 1);
+
+    ns.suspend("demo").await;
+    assert_eq!(terminal.exit_code().await, Some(125));
+    assert!(terminal.is_cooked());
 }

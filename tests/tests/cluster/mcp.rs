@@ -54,3 +54,26 @@ async fn the_official_client_drives_a_shell_and_its_files() {
         assert!(calls.iter().any(|(called, ..)| *called == name), "{name} was never called");
     }
 }
+
+#[tokio::test]
+async fn the_tools_that_read_leave_a_workspace_asleep() {
+    let ns = Namespace::with_workspace("mcp-asleep", json!({})).await;
+    ns.script("job", "echo built; exit 3", json!({})).await;
+    ns.when("Shell", "demo.job", "Failed").await;
+    ns.put_to_sleep("demo").await;
+
+    let calls = [
+        ("wait", json!({"target": "demo/job"}), "exited, exit 3"),
+        ("screen", json!({"target": "demo/job"}), "built\n"),
+        ("screen", json!({}), "[from the archive"),
+        ("list", json!({}), "shell      Sleeping"),
+    ];
+    let input: Vec<_> =
+        calls.iter().map(|(name, arguments, _)| json!({"name": name, "arguments": arguments})).collect();
+    let said = peers::node("mcp.mjs", &[], &["ptyard", "-n", &ns.name, "mcp", "demo"], json!(input)).await.json();
+
+    for (index, (_, _, expected)) in calls.iter().enumerate() {
+        assert_has!(said["results"][index]["content"][0]["text"].as_str().unwrap(), expected);
+    }
+    assert_eq!(ns.pods_created(), 1);
+}

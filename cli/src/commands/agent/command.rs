@@ -1,5 +1,7 @@
 //! Runs a subcommand of `agent`. Those that are one call and one line of output are here in full.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use ptyard_client::{Client, Target};
 use ptyard_protocol::agent::{AgentAnswer, CancelTurn, WaitTurn};
@@ -11,15 +13,14 @@ use crate::args::AgentCommand;
 use crate::duration::millis;
 use crate::exit::Exit;
 use crate::output::Format;
+use crate::source;
 
 pub async fn run(client: &Client, format: Format, command: AgentCommand) -> Result<Exit> {
     match command {
         AgentCommand::Status { target } => status::run(client, format, &target).await,
         AgentCommand::History(args) => history::run(client, format, args).await,
         AgentCommand::Wait { target, id, timeout } => {
-            let request = WaitTurn { id, timeout_ms: millis(timeout) };
-            let turn = client.conversation(&target.name).wait(&request).await?;
-            turn::report(format, &turn)
+            wait(client, format, &target, WaitTurn { id, timeout_ms: millis(timeout) }).await
         }
         AgentCommand::Cancel { target, id } => cancel(client, format, &target, id).await,
         AgentCommand::Approve(args) => permissions::run(client, format, args, Choice::Approve).await,
@@ -38,10 +39,25 @@ pub async fn run(client: &Client, format: Format, command: AgentCommand) -> Resu
             report_process(format, &answer)
         }
         AgentCommand::Logs { target } => {
-            let output = client.agent(&target.workspace).log().await?;
-            format.show(&json!({"output": output}), &output)
+            let output = client.agent(&target.workspace).log_sourced().await?;
+            source::show(format, output.with(json!({"output": output.value})), &output.value)
         }
     }
+}
+
+async fn wait(client: &Client, format: Format, target: &Target, request: WaitTurn) -> Result<Exit> {
+    let started = Instant::now();
+
+    let turn = match client.conversation(&target.name).wait_sourced(&request).await {
+        // The view role may not call `exec`, and can read the same from the history.
+        Err(error) if error.code() == Some(403) => {
+            let spent_ms = started.elapsed().as_millis() as u64;
+            let timeout_ms = request.timeout_ms.map(|timeout_ms| timeout_ms.saturating_sub(spent_ms));
+            client.wait_for_turn_in_history(&target.name, &WaitTurn { timeout_ms, ..request }).await?
+        }
+        answer => answer?,
+    };
+    turn::report(format, turn)
 }
 
 async fn cancel(client: &Client, format: Format, target: &Target, id: Option<String>) -> Result<Exit> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::TryStreamExt;
-use ptyard_client::{Client, Conversation, Target};
-use ptyard_protocol::agent::{CancelTurn, Event, Permission, Prompt, Turn, WaitTurn};
+use ptyard_client::{Client, Conversation, Sourced, Target};
+use ptyard_protocol::agent::{CancelTurn, Event, Permission, Prompt, Turn, TurnStatus, WaitTurn};
 use ptyard_protocol::limits;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
@@ -29,7 +29,7 @@ pub async fn prompt(client: &Client, format: Format, args: PromptArgs) -> Result
     }
     if format == Format::Json {
         let result = wait(&conversation, &queued, args.timeout.unwrap_or(limits::TIMEOUT)).await?;
-        return turn::report(format, &result);
+        return turn::report(format, result);
     }
 
     let mut view = TurnView::new(&conversation, &args.target, &queued);
@@ -45,12 +45,12 @@ pub async fn prompt(client: &Client, format: Format, args: PromptArgs) -> Result
 
     // The final message has been shown with the rest of the turn.
     let result = wait(&conversation, &queued, Duration::ZERO).await?;
-    turn::report(format, &Turn { message: None, ..result })
+    turn::report(format, result.map(|turn| Turn { message: None, ..turn }))
 }
 
-async fn wait(conversation: &Conversation, turn: &Turn, timeout: Duration) -> ptyard_client::Result<Turn> {
+async fn wait(conversation: &Conversation, turn: &Turn, timeout: Duration) -> ptyard_client::Result<Sourced<Turn>> {
     let request = WaitTurn { id: Some(turn.id.clone()), timeout_ms: millis(Some(timeout)) };
-    conversation.wait(&request).await
+    conversation.wait_sourced(&request).await
 }
 
 /// Prints one turn from the conversation's history. At a terminal it asks about permissions, unless someone else answers
@@ -95,6 +95,11 @@ impl<'a> TurnView<'a> {
                         return Ok(());
                     }
                     self.show_event(&entry.event)?;
+
+                    // The turn's end may be in a part of the history that is missing. A notice stands for that part.
+                    if matches!(entry.event, Event::Notice { .. }) && self.has_ended_unseen(entry.seq).await? {
+                        return Ok(());
+                    }
                 }
                 reply = replies.next_line(), if self.is_interactive && asked_id.is_some() => match reply? {
                     Some(line) => self.answer_first(Choice::from_reply(&line)).await,
@@ -108,6 +113,21 @@ impl<'a> TurnView<'a> {
                 self.ask_about(&first.id).await;
             }
         }
+    }
+
+    async fn has_ended_unseen(&self, after: u64) -> Result<bool> {
+        let turn = wait(self.conversation, self.turn, Duration::ZERO).await?;
+        if turn.value.status != TurnStatus::Completed {
+            return Ok(false);
+        }
+
+        let mut pages = self.conversation.pages(after);
+        while let Some(page) = pages.try_next().await? {
+            if page.value.iter().any(|entry| self.is_end(&entry.event)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn is_end(&self, event: &Event) -> bool {

@@ -1,19 +1,20 @@
-//! `agent status`: the agent process from the Workspace's status, and a conversation's state from the sidecar.
+//! `agent status`: the agent process from the Workspace's status, and a conversation's state from the sidecar
+//! or the archive.
 //!
 //! Either is enough. A workspace may have no conversation yet, and a user of the gateway endpoint no kubeconfig.
 
 use anyhow::Result;
 use ptyard_api::{AgentStatus, Workspace};
-use ptyard_client::{Client, Target};
+use ptyard_client::{Client, Sourced, Target};
 use ptyard_protocol::agent::{ConversationState, Usage};
 use serde_json::json;
 
 use crate::exit::Exit;
 use crate::output::Format;
-use crate::{duration, transcript};
+use crate::{duration, source, transcript};
 
 pub async fn run(client: &Client, format: Format, target: &Target) -> Result<Exit> {
-    let conversation = match client.conversation(&target.name).status().await {
+    let conversation = match client.conversation(&target.name).status_sourced().await {
         Ok(state) => Some(state),
         Err(error) if error.code() == Some(404) && !target.is_nested() => None,
         Err(error) => return Err(error.into()),
@@ -25,14 +26,14 @@ pub async fn run(client: &Client, format: Format, target: &Target) -> Result<Exi
     };
 
     let mut text = describe_process(process.as_ref());
-    let mut answer = json!({});
+    let mut answer = Sourced::<()>::default().with(json!({}));
     if let Some(state) = &conversation {
-        text += &describe_conversation(state);
-        answer = json!(state);
+        text += &describe_conversation(&state.value);
+        answer = state.with(json!(state.value));
     }
-    answer["agent"] = json!(process);
+    answer.value["agent"] = json!(process);
 
-    format.show(&answer, &text)
+    source::show(format, answer, &text)
 }
 
 async fn read_process(client: &Client, workspace: &str) -> ptyard_client::Result<Option<AgentStatus>> {

@@ -1,17 +1,22 @@
 //! How `prompt` and `agent wait` end: the turn's final message, a status line, and an exit code by its stop reason.
 
 use anyhow::Result;
+use ptyard_client::Sourced;
 use ptyard_protocol::agent::{Turn, TurnStatus, stop_reason};
 
 use crate::exit::Exit;
 use crate::output::{self, Format, note, print, sanitize};
+use crate::source;
 
-pub fn report(format: Format, turn: &Turn) -> Result<Exit> {
+pub fn report(format: Format, turn: Sourced<Turn>) -> Result<Exit> {
+    let exit = exit_code(&turn.value);
+
+    source::warn(&turn);
     match format {
-        Format::Json => output::print_json(turn)?,
-        Format::Text => print_text(turn)?,
+        Format::Json => output::print_json(&source::labelled(turn))?,
+        Format::Text => print_text(&turn.value)?,
     }
-    Ok(exit_code(turn))
+    Ok(exit)
 }
 
 fn print_text(turn: &Turn) -> Result<()> {

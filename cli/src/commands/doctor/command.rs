@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::finding::{Finding, Verdict};
 use super::session_api::Access;
-use super::{installation, rights, session_api};
+use super::{archive, installation, rights, session_api};
 use crate::exit::Exit;
 use crate::output::{Colour, Format, coloured, print, sanitize};
 
@@ -45,14 +45,15 @@ async fn run_checks(settings: Settings) -> Result<Vec<Report>, Error> {
         return Ok(vec![cluster]);
     }
 
-    let (definitions, operator, session_api, storage, rights) = tokio::join!(
+    let (definitions, operator, session_api, storage, archive, rights) = tokio::join!(
         check("CRDs", installation::definitions(&kube)),
         check("operator", installation::operator(&kube)),
         check("session API", session_api::check(&client, &kube, access)),
         check("storage", installation::storage(&kube)),
+        check("archive", archive::check(&kube, client.namespace())),
         check("rights", rights::check(&kube, client.namespace())),
     );
-    Ok(vec![cluster, definitions, operator, session_api, storage, rights])
+    Ok(vec![cluster, definitions, operator, session_api, storage, archive, rights])
 }
 
 /// Runs one check. An error or a timeout is a finding too.

@@ -1,5 +1,6 @@
 //! `doctor`: checks each step between this user and a workspace, and names the fix for each fault.
 
+mod archive;
 mod command;
 mod finding;
 mod installation;

@@ -26,6 +26,16 @@ pub struct AttachOptions {
     pub size: Option<Size>,
 }
 
+/// What [`Shell::attach_with`](crate::Shell::attach_with) takes besides. Start from the default.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct AttachExtras {
+    /// Gets the server's latest notice for people, such as that a drain is waiting. An empty one withdraws the last.
+    pub notice: watch::Sender<String>,
+    /// A session to read from its first byte, if that is still kept, in place of a snapshot. This wakes no workspace.
+    pub from_start_of: Option<String>,
+}
+
 /// Dropping it disconnects at once. The process never notices.
 pub struct Attachment {
     pub input: mpsc::Sender<Input>,
@@ -35,13 +45,18 @@ pub struct Attachment {
 
 impl Attachment {
     /// The first connection is not retried, so that a wrong name or a missing right fails at once.
-    pub(crate) async fn open(dialer: Dialer, size: Option<Size>) -> Result<Self, Error> {
+    pub(crate) async fn open(dialer: Dialer, size: Option<Size>, extras: AttachExtras) -> Result<Self, Error> {
         let (input, input_receiver) = mpsc::channel(QUEUE);
         let (event_sender, events) = mpsc::channel(QUEUE);
+        let mut inbound = Inbound::new(event_sender, extras.notice);
+        if let Some(session_id) = extras.from_start_of {
+            inbound.start_at_first_byte(session_id);
+        }
+
         let driver = Driver {
             dialer,
             client_id: format!("{:032x}", fastrand::u128(..)),
-            inbound: Inbound::new(event_sender),
+            inbound,
             outbound: Outbound::new(input_receiver, size),
         };
 

@@ -29,6 +29,7 @@ pub enum Disconnect {
 
 pub struct Inbound {
     events: mpsc::Sender<Event>,
+    notice: watch::Sender<String>,
     session_id: Option<String>,
     /// The number of the next byte of output. None while a snapshot is due.
     offset: Option<u64>,
@@ -36,8 +37,13 @@ pub struct Inbound {
 }
 
 impl Inbound {
-    pub fn new(events: mpsc::Sender<Event>) -> Self {
-        Self { events, session_id: None, offset: None, exit: None }
+    pub fn new(events: mpsc::Sender<Event>, notice: watch::Sender<String>) -> Self {
+        Self { events, notice, session_id: None, offset: None, exit: None }
+    }
+
+    pub fn start_at_first_byte(&mut self, session_id: String) {
+        self.session_id = Some(session_id);
+        self.offset = Some(0);
     }
 
     pub fn session_id(&self) -> Option<&str> {
@@ -120,7 +126,14 @@ impl Inbound {
                 self.exit = exit_code.map(|code| End::Exited { code, signal });
                 None
             }
-            ServerFrame::Notice { .. } | ServerFrame::Error { .. } | ServerFrame::Unknown => None,
+            ServerFrame::Notice { message } => {
+                // Each new connection is told again.
+                if *self.notice.borrow() != message {
+                    self.notice.send_replace(message);
+                }
+                None
+            }
+            ServerFrame::Error { .. } | ServerFrame::Unknown => None,
         }
     }
 }
@@ -145,10 +158,25 @@ mod tests {
     }
 
     #[test]
+    fn a_notice_is_no_event_and_is_news_only_once() {
+        let (events, _receiver) = mpsc::channel(1);
+        let (notice, mut notices) = watch::channel(String::new());
+        let acks = watch::Sender::new(None);
+        let mut inbound = Inbound::new(events, notice);
+        let frame = ServerFrame::Notice { message: "a drain is waiting".into() };
+
+        assert!(inbound.handle_frame(frame.clone(), &acks).is_none());
+        assert_eq!(*notices.borrow_and_update(), "a drain is waiting");
+
+        inbound.handle_frame(frame, &acks);
+        assert!(!notices.has_changed().unwrap());
+    }
+
+    #[test]
     fn an_offset_is_resumed_only_after_its_snapshot_has_arrived() {
         let (events, _receiver) = mpsc::channel(1);
         let acks = watch::Sender::new(None);
-        let mut inbound = Inbound::new(events);
+        let mut inbound = Inbound::new(events, watch::Sender::default());
 
         inbound.handle_frame(hello(10), &acks);
         assert_eq!(inbound.offset(), None);

@@ -15,6 +15,6 @@ mod inbound;
 mod input_log;
 mod outbound;
 
-pub use attachment::{AttachOptions, Attachment};
+pub use attachment::{AttachExtras, AttachOptions, Attachment};
 pub(crate) use dialer::Dialer;
 pub use event::{End, Event, Input};
