@@ -1,3 +1,4 @@
+import { opencodeSpec } from "./cluster";
 import { button, expect, terminal, test } from "./fixtures";
 
 test("a new workspace sleeps through being looked at, wakes on request, and is deleted", async ({ page, ns, ui }) => {
@@ -21,7 +22,8 @@ test("a new workspace sleeps through being looked at, wakes on request, and is d
   }
   await page.reload();
   await expect(asleep).toBeVisible();
-  expect(calls.filter((url) => url.includes("/apis/"))).toEqual([]);
+  const isRead = (url: string) => /\/log(\/(screen|setup|agent))?$/.test(url);
+  expect(calls.filter((url) => url.includes("/apis/") && !isRead(url))).toEqual([]);
   expect(await ns.kubectl("get", "workspace/nap", "-o=jsonpath={.metadata.annotations}")).not.toContain("wakeAt");
 
   await ns.kubectl("patch", "workspace/nap", "--type=merge", '-p={"spec":{"idleTimeout":"1h"}}');
@@ -31,6 +33,30 @@ test("a new workspace sleeps through being looked at, wakes on request, and is d
   await button(page, "Delete workspace").click();
   await button(page, "Delete").click();
   await expect(page.locator("tbody .name")).toHaveText(["demo"]);
+});
+
+test("a suspended workspace shows its last screen, output and history from the archive", async ({
+  page,
+  ns,
+  visit,
+}) => {
+  await ns.add("Workspace", "night", { ...(await opencodeSpec()), storage: { ephemeral: true } });
+  try {
+    await ns.add("AgentSession", "night", { workspace: "night", prompt: "say Good night." });
+    await ns.kubectl("wait", "agentsession/night", "--for=condition=Complete", "--timeout=80s");
+    await ns.ptyard("run", "night", "echo answer-$((6 * 7))");
+    await ns.ptyard("suspend", "night");
+
+    await visit("night/split");
+    await expect(page.getByRole("heading", { name: "night is suspended" })).toBeVisible();
+    await expect(page.getByRole("region", { name: "Last screen" })).toContainText("answer-42");
+    await expect(page.getByRole("region", { name: "Output" })).toContainText("answer-42");
+    await expect(page.locator(".message")).toHaveText("Good night.");
+    await expect(page.getByLabel("Prompt")).toHaveCount(0);
+    await expect(page.getByText("It may be behind")).toHaveCount(0);
+  } finally {
+    await ns.kubectl("delete", "workspace/night", "--cascade=foreground");
+  }
 });
 
 test("the theme follows the system until it is switched, and a phone needs no sideways scrolling", async ({

@@ -13,6 +13,15 @@ export interface State {
 
 export const isResting = ({ status }: Workspace) => ["Sleeping", "Suspended", "Expired"].includes(status?.phase ?? "");
 
+/** Whether the archive answers for a workspace that has no pod. The condition is absent where there is no archive. */
+export const isArchived = (workspace: Workspace) => isResting(workspace) && Boolean(condition(workspace, "Archived"));
+
+/** Why the archive's copy may be behind, if it may. */
+export function archiveDoubt(workspace: Workspace): string | undefined {
+  const archived = condition(workspace, "Archived");
+  return archived?.status === "True" ? undefined : archived?.message;
+}
+
 export function workspaceState(workspace: Workspace): State {
   const phase = workspace.status?.phase ?? "Pending";
   if (phase === "Failed" || condition(workspace, "Stalled")?.status === "True") return { label: "Failed", tone: "bad" };

@@ -37,7 +37,12 @@ class FakeSocket {
 
 function attach({ watch = false, refusal = undefined as { code: number; message: string } | undefined } = {}) {
   const sockets: FakeSocket[] = [];
-  const seen = { links: [] as Link[], warnings: [] as string[], undrawn: [] as (() => void)[] };
+  const seen = {
+    links: [] as Link[],
+    warnings: [] as string[],
+    notices: [] as string[],
+    undrawn: [] as (() => void)[],
+  };
   const size: Size | undefined = watch ? undefined : { cols: 80, rows: 24 };
   const attachment = new Attachment(
     "s1",
@@ -52,6 +57,7 @@ function attach({ watch = false, refusal = undefined as { code: number; message:
       resize: () => {},
       link: (link) => seen.links.push(link),
       warn: (message) => seen.warnings.push(message),
+      notice: (message) => seen.notices.push(message),
     },
   );
   return { attachment, sockets, socket: () => sockets.at(-1)!, ...seen };
@@ -134,6 +140,15 @@ test("a refused socket is tried again unless the session or the right is gone", 
     await socket().drop();
     assert.deepEqual(links, [{ state, cause: "why" }]);
   }
+});
+
+test("a notice is shown beside the output, and is no part of it", async () => {
+  const { socket, notices, undrawn } = attach();
+  socket().frame({ type: "snapshot", data: "", offset: 7 });
+  socket().frame({ type: "notice", message: "a drain is waiting" });
+  assert.deepEqual([notices, undrawn.length], [["a drain is waiting"], 1]);
+  await socket().drop();
+  assert.equal(socket().query.get("offset"), "7");
 });
 
 test("a flood closes the socket until it has been drawn", () => {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { AgentSession } from "../src/api/resources";
+import type { AgentSession, Workspace } from "../src/api/resources";
 import { applyFrame, EMPTY, type LiveFrame } from "../src/state/inventory";
 import { href, parseRoute, workspaceRoute } from "../src/state/route";
-import { agentState } from "../src/status";
+import { agentState, archiveDoubt, isArchived } from "../src/status";
 
 const START = "2026-01-01T00:00:00Z";
 
@@ -46,4 +46,24 @@ test("a route survives the address bar, and an unknown one is the fleet", () => 
   const route = workspaceRoute("n", "w", { tab: "files", path: "a b/?#%&=+é", shell: "w.x" });
   assert.deepEqual(parseRoute(new URL(href(route), "http://localhost").hash), route);
   assert.deepEqual(["", "#/nonsense/%"].map(parseRoute), [{ page: "fleet" }, { page: "fleet" }]);
+});
+
+test("the archive stands in only for a workspace with no pod, and is doubted unless it has everything", () => {
+  const workspace = (phase: "Running" | "Sleeping" | "Expired", archived?: string): Workspace => ({
+    metadata: agent("w").metadata,
+    spec: {},
+    status: {
+      phase,
+      conditions: archived
+        ? [{ type: "Archived", status: archived, reason: "Any", message: "why", lastTransitionTime: START }]
+        : [],
+    },
+  });
+  assert.equal(isArchived(workspace("Running", "Unknown")), false);
+  assert.equal(isArchived(workspace("Sleeping")), false);
+  assert.equal(isArchived(workspace("Expired", "False")), true);
+  assert.deepEqual(
+    ["True", "False", "Unknown"].map((status) => archiveDoubt(workspace("Sleeping", status))),
+    [undefined, "why", "why"],
+  );
 });

@@ -13,9 +13,9 @@ import { useHistory } from "./use-history";
 /** A reader who is this near the end, in pixels, is taken along as it grows. */
 const NEAR_END = 48;
 
-export function Conversation({ agent }: { agent: AgentSession }) {
+export function Conversation({ agent, archived }: { agent: AgentSession; archived: boolean }) {
   const url = sessionUrl("AgentSession", agent);
-  const { items, truncated, error } = useHistory(url);
+  const { items, truncated, error } = useHistory(url, archived);
   const allowed = useLoad(useCallback((signal) => mayAttach(url, signal), [url])).value;
   const state = agentState(agent, useNow());
   const phase = agent.status?.phase;
@@ -28,7 +28,7 @@ export function Conversation({ agent }: { agent: AgentSession }) {
 
   return (
     <>
-      {error && <Notice tone="attention">Reconnecting: {error}</Notice>}
+      {error && <Notice tone="attention">{archived ? error : `Reconnecting: ${error}`}</Notice>}
       <div
         class="transcript"
         role="log"
@@ -38,7 +38,7 @@ export function Conversation({ agent }: { agent: AgentSession }) {
           (following.current = it.scrollHeight - it.scrollTop - it.clientHeight < NEAR_END)
         }
       >
-        {!items && <Loading />}
+        {!items && !(archived && error) && <Loading />}
         {truncated && <p class="hint">The start of this conversation is not shown.</p>}
         {items?.length === 0 && (
           <Empty icon={MessageSquare} title="Nothing has been said yet">
@@ -46,7 +46,7 @@ export function Conversation({ agent }: { agent: AgentSession }) {
           </Empty>
         )}
         {items?.map((item) => (
-          <Entry key={item.seq} item={item} url={allowed === false ? undefined : url} />
+          <Entry key={item.seq} item={item} url={archived || allowed === false ? undefined : url} />
         ))}
         {/* The history may have gone with the pod, and then only the status knows what happened. */}
         {items && state.lane === "stalled" && phase !== "Working" && items.at(-1)?.type !== "stop" && (
@@ -58,7 +58,7 @@ export function Conversation({ agent }: { agent: AgentSession }) {
           </p>
         )}
       </div>
-      {allowed === false ? (
+      {archived ? null : allowed === false ? (
         <Notice tone="quiet">You may read this conversation, but not prompt or approve.</Notice>
       ) : (
         <Composer

@@ -10,7 +10,15 @@ import { Empty, Loading } from "../ui/states";
 import { TabStrip } from "../ui/tab-strip";
 import { Conversation } from "./conversation";
 
-export function AgentPane({ route, agents }: { route: WorkspaceRoute; agents: AgentSession[] }) {
+export function AgentPane({
+  route,
+  agents,
+  archived,
+}: {
+  route: WorkspaceRoute;
+  agents: AgentSession[];
+  archived: boolean;
+}) {
   const now = useNow();
   const agent = route.agent ? agents.find((it) => it.metadata.name === route.agent) : agents[0];
   const tabs = agents.map((it) => ({
@@ -41,7 +49,7 @@ export function AgentPane({ route, agents }: { route: WorkspaceRoute; agents: Ag
       ) : (agent.status?.phase ?? "Pending") === "Pending" ? (
         <Loading>{summary(agent)}</Loading>
       ) : (
-        <Conversation key={agent.metadata.uid} agent={agent} />
+        <Conversation key={agent.metadata.uid} agent={agent} archived={archived} />
       )}
     </section>
   );

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { backoff } from "../api/backoff";
 import { EventSplitter } from "../api/events";
-import { request } from "../api/http";
+import { getJson, request } from "../api/http";
 import { messageOf } from "../text";
 import { Transcript, type Item } from "./transcript";
 
@@ -12,8 +12,11 @@ export interface History {
   error?: string;
 }
 
-/** Follows the history of the AgentSession at `url`, and resumes where a broken stream left off. */
-export function useHistory(url: string): History {
+/**
+ * Follows the history of the AgentSession at `url`, and resumes where a broken stream left off. An archived history
+ * does not grow, so it is read once.
+ */
+export function useHistory(url: string, archived: boolean): History {
   const [history, setHistory] = useState<History>({});
 
   useEffect(() => {
@@ -46,11 +49,25 @@ export function useHistory(url: string): History {
       }
     }
 
+    async function readPages(signal: AbortSignal) {
+      try {
+        for (let more = true; more;) {
+          const after = transcript.seq;
+          const page = await getJson<{ entries: unknown[]; more: boolean }>(`${url}/log?after=${after}`, signal);
+          for (const entry of page.entries) transcript.add(entry);
+          more = page.more && transcript.seq > after;
+        }
+        show();
+      } catch (error) {
+        if (!signal.aborted) setHistory({ error: messageOf(error) });
+      }
+    }
+
     // A browser allows six connections to a host across all its tabs, so a hidden tab gives its own back.
     const followIfVisible = () => {
       stream.abort();
       stream = new AbortController();
-      if (!document.hidden) void follow(stream.signal);
+      if (!document.hidden) void (archived ? readPages : follow)(stream.signal);
     };
     followIfVisible();
     document.addEventListener("visibilitychange", followIfVisible);
@@ -59,7 +76,7 @@ export function useHistory(url: string): History {
       cancelAnimationFrame(frame);
       stream.abort();
     };
-  }, [url]);
+  }, [url, archived]);
 
   return history;
 }

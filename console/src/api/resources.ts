@@ -33,6 +33,7 @@ export type Workspace = Resource<
     volumeClaim: string;
     lastUsedAt: string;
     lastTermination: string;
+    filesDeleted: boolean;
     agent: { phase: string; restarts: number };
   }
 >;

@@ -26,6 +26,8 @@ export interface Display {
   resize(size: Size): void;
   link(link: Link): void;
   warn(message: string): void;
+  /** What the server wants a person to know, such as that a drain is waiting. An empty one withdraws the last. */
+  notice(message: string): void;
 }
 
 type Frame =
@@ -33,7 +35,7 @@ type Frame =
   | { type: "snapshot"; data: string; offset: number }
   | ({ type: "resize" } & Size)
   | { type: "ack"; inputOffset: number }
-  | { type: "error"; message: string }
+  | { type: "error" | "notice"; message: string }
   | { type: "exit"; exitCode: number | null; signal?: string };
 
 const CLOSE = { tooLarge: 1009, revoked: 4403, lost: 4410 };
@@ -129,6 +131,8 @@ export class Attachment {
         return this.input.acknowledge(frame.inputOffset);
       case "error":
         return this.display.warn(frame.message);
+      case "notice":
+        return this.display.notice(frame.message);
       case "exit":
         if (frame.signal) return this.end(`The process was ended by ${frame.signal}.`);
         return this.end(`The process exited${frame.exitCode === null ? "" : ` with code ${frame.exitCode}`}.`);

@@ -23,6 +23,7 @@ export function LiveTerminal({ shell, sessionId, writable }: { shell: Shell; ses
   const [size, setSize] = useState<Size>();
   const [title, setTitle] = useState("");
   const [warning, setWarning] = useState<string>();
+  const [notice, setNotice] = useState("");
   const url = sessionUrl("Shell", shell);
 
   useEffect(() => {
@@ -38,6 +39,7 @@ export function LiveTerminal({ shell, sessionId, writable }: { shell: Shell; ses
       },
       link: setLink,
       warn: setWarning,
+      notice: (message) => setNotice(harmless(cut(String(message), limits.labelChars))),
     });
     terminal.onData((text) => {
       setWarning(undefined);
@@ -67,6 +69,12 @@ export function LiveTerminal({ shell, sessionId, writable }: { shell: Shell; ses
         <bdi class="grow clip" data-testid="title">
           {title || harmless(cwd)}
         </bdi>
+        {/* It can last an hour, so it must not cover the terminal's last lines. */}
+        {notice && link.state !== "ended" && (
+          <strong class="attention clip" role="alert" title={notice}>
+            {notice}
+          </strong>
+        )}
         {clients > 1 && <span>{count(clients, "client")}</span>}
         {writable && <span class="roomy-only">Ctrl-] leaves</span>}
         {size && <span data-testid="size">{`${size.cols}×${size.rows}`}</span>}

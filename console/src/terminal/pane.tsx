@@ -11,9 +11,18 @@ import { Check, Field, NameField, openDialog } from "../ui/dialog";
 import { Empty, Failure, Loading } from "../ui/states";
 import { TabStrip } from "../ui/tab-strip";
 import { attempt } from "../ui/toasts";
+import { ArchivedTerminal } from "./archived-terminal";
 import { LiveTerminal } from "./live-terminal";
 
-export function TerminalPane({ route, shells }: { route: WorkspaceRoute; shells: Shell[] }) {
+export function TerminalPane({
+  route,
+  shells,
+  archived,
+}: {
+  route: WorkspaceRoute;
+  shells: Shell[];
+  archived: boolean;
+}) {
   const shell = route.shell ? shells.find((it) => it.metadata.name === route.shell) : shells[0];
   const tabs = shells.map((it) => ({
     name: shortName(it),
@@ -39,7 +48,9 @@ export function TerminalPane({ route, shells }: { route: WorkspaceRoute; shells:
           </>
         )}
       </TabStrip>
-      {shell ? (
+      {shell && archived ? (
+        <ArchivedTerminal key={shell.metadata.uid} shell={shell} />
+      ) : shell ? (
         <ShellView key={shell.metadata.uid} shell={shell} readOnly={Boolean(route.readonly)} />
       ) : (
         <Empty icon={SquareTerminal} title={route.shell ? `No terminal is named ${route.shell}` : "No terminals"}>

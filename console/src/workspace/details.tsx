@@ -1,15 +1,12 @@
-import { RefreshCw } from "lucide-preact";
-import { useCallback } from "preact/hooks";
-import { readUpTo, request } from "../api/http";
 import { sessionUrl, type Workspace } from "../api/resources";
-import { limits } from "../limits";
-import { useLoad } from "../state/use-load";
-import { harmless } from "../text";
-import { Ago, IconButton } from "../ui/controls";
+import { isArchived } from "../status";
+import { Ago } from "../ui/controls";
+import { Log } from "../ui/log";
 
 export function Details({ workspace }: { workspace: Workspace }) {
   const { metadata, spec, status = {} } = workspace;
   const url = sessionUrl("Workspace", workspace);
+  const hasLogs = Boolean(status.bootId) || isArchived(workspace);
   const facts = {
     Namespace: metadata.namespace,
     Created: <Ago time={metadata.creationTimestamp} />,
@@ -56,30 +53,8 @@ export function Details({ workspace }: { workspace: Workspace }) {
           ))}
         </dl>
       </section>
-      {status.bootId && <Log title="Setup log" url={`${url}/log/setup`} />}
-      {status.bootId && <Log title="Agent log" url={`${url}/log/agent`} />}
+      {hasLogs && <Log title="Setup log" url={`${url}/log/setup`} />}
+      {hasLogs && <Log title="Agent log" url={`${url}/log/agent`} />}
     </div>
-  );
-}
-
-function Log({ title, url }: { title: string; url: string }) {
-  const { value, error, reload } = useLoad(
-    useCallback(
-      async (signal) => (await readUpTo(await request(url, { signal }), limits.previewBytes)).data.text(),
-      [url],
-    ),
-  );
-  return (
-    <section class="panel">
-      <div class="bar">
-        <h2 class="grow">{title}</h2>
-        <IconButton icon={RefreshCw} label={`Refresh the ${title.toLowerCase()}`} onClick={reload} />
-      </div>
-      {value ? (
-        <pre tabIndex={0}>{harmless(value)}</pre>
-      ) : (
-        <p class="hint vacant">{error ?? (value === undefined ? "Loading…" : "Nothing has been printed")}</p>
-      )}
-    </section>
   );
 }

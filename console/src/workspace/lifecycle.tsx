@@ -4,9 +4,10 @@ import { Moon, Pause, Play, RotateCw, Trash2 } from "lucide-preact";
 import { patchSpec, remove, restart, wake } from "../api/changes";
 import type { Workspace } from "../api/resources";
 import { go } from "../state/route";
+import { archiveDoubt } from "../status";
 import { IconButton } from "../ui/controls";
 import { openDialog } from "../ui/dialog";
-import { Empty } from "../ui/states";
+import { Empty, Notice } from "../ui/states";
 import { attempt } from "../ui/toasts";
 
 function revival(workspace: Workspace) {
@@ -14,7 +15,11 @@ function revival(workspace: Workspace) {
     case "Sleeping":
       return { state: "is asleep", verb: "Wake", act: () => wake(workspace) };
     case "Expired":
-      return { state: "has expired", verb: "Start again", act: () => restart("Workspace", workspace) };
+      return {
+        state: workspace.status.filesDeleted ? "has expired, and its files are gone" : "has expired",
+        verb: "Start again",
+        act: () => restart("Workspace", workspace),
+      };
     default:
       return {
         state: "is suspended",
@@ -30,12 +35,31 @@ export function Resting({ workspace }: { workspace: Workspace }) {
   return (
     <div class="pane">
       <Empty icon={Moon} title={`${workspace.metadata.name} ${state}`}>
-        <p>It has no pod, and its terminals, conversations and files need one.</p>
+        <p>It has no pod, and this page needs one.</p>
         <button class="primary" onClick={() => attempt(act())}>
           <Play /> {verb}
         </button>
       </Empty>
     </div>
+  );
+}
+
+/** Goes above whatever is shown from the archive. */
+export function ArchiveBanner({ workspace }: { workspace: Workspace }) {
+  const { state, verb, act } = revival(workspace);
+  const doubt = archiveDoubt(workspace);
+  return (
+    <section class="panel archive-banner">
+      <div class="bar">
+        <Moon />
+        <h2 class="clip">{`${workspace.metadata.name} ${state}`}</h2>
+        <span class="hint grow clip">This is the archive's copy.</span>
+        <button class="primary" onClick={() => attempt(act())}>
+          <Play /> {verb}
+        </button>
+      </div>
+      {doubt && <Notice tone="attention">It may be behind: {doubt}</Notice>}
+    </section>
   );
 }
 

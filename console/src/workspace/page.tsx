@@ -7,12 +7,12 @@ import { useCell } from "../state/cell";
 import { membersOf } from "../state/inventory";
 import { inventory } from "../state/live";
 import { href, TABS, type Tab, type WorkspaceRoute } from "../state/route";
-import { isResting, workspaceState } from "../status";
+import { isArchived, isResting, workspaceState } from "../status";
 import { TerminalPane } from "../terminal/pane";
 import { Badge } from "../ui/controls";
 import { Boundary, Empty, Failure, Loading, Notice } from "../ui/states";
 import { Details } from "./details";
-import { Actions, Resting } from "./lifecycle";
+import { Actions, ArchiveBanner, Resting } from "./lifecycle";
 
 const LABELS: Record<Tab, [string, LucideIcon]> = {
   terminals: ["Terminals", SquareTerminal],
@@ -62,8 +62,9 @@ export function WorkspacePage({ route }: { route: WorkspaceRoute }) {
         </nav>
         <Actions workspace={workspace} />
       </header>
+      {isArchived(workspace) && route.tab !== "files" && <ArchiveBanner workspace={workspace} />}
       <div class="panes">
-        <Boundary key={`${workspace.metadata.uid} ${route.tab}`}>
+        <Boundary key={`${workspace.metadata.uid} ${route.tab} ${isArchived(workspace)}`}>
           <Content route={route} workspace={workspace} />
         </Boundary>
       </div>
@@ -77,9 +78,10 @@ export function WorkspacePage({ route }: { route: WorkspaceRoute }) {
 function Content({ route, workspace }: { route: WorkspaceRoute; workspace: Workspace }) {
   const all = useCell(inventory);
   if (route.tab === "details") return <Details workspace={workspace} />;
-  if (isResting(workspace)) return <Resting workspace={workspace} />;
+  const archived = isArchived(workspace);
+  if (isResting(workspace) && (!archived || route.tab === "files")) return <Resting workspace={workspace} />;
   // A sidecar that has reported serves terminals and files even while the setup runs or fails.
-  if (!workspace.status?.bootId) {
+  if (!archived && !workspace.status?.bootId) {
     return (
       <div class="pane">
         {workspaceState(workspace).tone === "bad" ? (
@@ -97,8 +99,10 @@ function Content({ route, workspace }: { route: WorkspaceRoute; workspace: Works
   if (route.tab === "recordings") return <RecordingPane route={route} shells={shells} />;
   return (
     <>
-      {route.tab !== "agent" && <TerminalPane route={route} shells={shells} />}
-      {route.tab !== "terminals" && <AgentPane route={route} agents={membersOf(workspace, all.AgentSession)} />}
+      {route.tab !== "agent" && <TerminalPane route={route} shells={shells} archived={archived} />}
+      {route.tab !== "terminals" && (
+        <AgentPane route={route} agents={membersOf(workspace, all.AgentSession)} archived={archived} />
+      )}
     </>
   );
 }
