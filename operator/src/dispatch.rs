@@ -62,18 +62,18 @@ pub async fn run(context: &Arc<Context<Kubernetes>>) {
     }
 }
 
-/// The workspaces that use a template which changed.
+/// The workspaces that use a template which changed, or whose namespace has a budget which did.
 fn dependents(cache: &Cache, touched: &HashSet<Family>) -> Vec<Family> {
-    if !touched.iter().any(|family| matches!(family.head, Head::Template(_))) {
+    if !touched.iter().any(|family| matches!(family.head, Head::Template(_) | Head::OtherBudgets)) {
         return Vec::new();
     }
 
     let mut dependents = Vec::new();
     for workspace in cache.all::<Workspace>() {
-        let Some(template) = workspace.spec.template.clone() else { continue };
-        let template = Family { namespace: workspace.namespace().unwrap_or_default(), head: Head::Template(template) };
-        if touched.contains(&template) {
-            dependents.push(Family { namespace: template.namespace, head: Head::Workspace(workspace.name_any()) });
+        let family = |head| Family { namespace: workspace.namespace().unwrap_or_default(), head };
+        let template = workspace.spec.template.clone().map(Head::Template);
+        if template.into_iter().chain([Head::OtherBudgets]).any(|head| touched.contains(&family(head))) {
+            dependents.push(family(Head::Workspace(workspace.name_any())));
         }
     }
     dependents
@@ -98,6 +98,7 @@ impl Dispatcher {
                 let reconciler = PoolReconciler::new(context, namespace, name, wake.clone());
                 self.spawn(family, wake, reconciler);
             }
+            Head::OtherBudgets => {}
             Head::Undecodable => self.spawn(family, wake, UndecodableReconciler::new(context, namespace)),
         }
     }

@@ -41,6 +41,19 @@ pub enum EventResult {
     Failed,
 }
 
+#[derive(Debug, Clone, Copy, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum PullOutcome {
+    Ok,
+    /// Nothing failed, and the next pull goes on from there.
+    Unfinished,
+    ArchiveDown,
+    ArchiveFull,
+    OverLimit,
+    SidecarUnreachable,
+    Error,
+}
+
 /// Clones count into the same series.
 #[derive(Clone)]
 pub struct Metrics {
@@ -52,6 +65,8 @@ pub struct Metrics {
     sessions: Family<[Label; 2], Gauge>,
     turns: Family<[Label; 1], Counter>,
     events: Family<[Label; 1], Counter>,
+    pulls: Family<[Label; 1], Counter>,
+    pull_seconds: Histogram,
 }
 
 impl Metrics {
@@ -65,10 +80,22 @@ impl Metrics {
             sessions: Family::default(),
             turns: Family::default(),
             events: Family::default(),
+            pulls: Family::default(),
+            pull_seconds: Histogram::new(exponential_buckets(0.004, 4.0, 9)),
         };
 
-        let Self { leader, reconciles, reconcile_seconds, start_seconds, workspaces, sessions, turns, events } =
-            metrics.clone();
+        let Self {
+            leader,
+            reconciles,
+            reconcile_seconds,
+            start_seconds,
+            workspaces,
+            sessions,
+            turns,
+            events,
+            pulls,
+            pull_seconds,
+        } = metrics.clone();
         registry.register("leader", "1 on the replica that reconciles", leader);
         registry.register("reconciles", "Reconciles by kind and result", reconciles);
         registry.register("reconcile_seconds", "How long a reconcile takes", reconcile_seconds);
@@ -77,6 +104,8 @@ impl Metrics {
         registry.register("sessions", "Shells and AgentSessions by phase; every replica reports them all", sessions);
         registry.register("turns", "Agent turns by stop reason", turns);
         registry.register("events", "Kubernetes Events by what became of them", events);
+        registry.register("pulls", "Pulls of a workspace's records into the archive, by result", pulls);
+        registry.register("pull_seconds", "How long a pull takes", pull_seconds);
         metrics
     }
 
@@ -99,6 +128,11 @@ impl Metrics {
 
     pub fn event(&self, result: EventResult) {
         self.events.get_or_create(&[("result", result.to_string())]).inc();
+    }
+
+    pub fn pulled(&self, outcome: PullOutcome, took: Duration) {
+        self.pulls.get_or_create(&[("result", outcome.to_string())]).inc();
+        self.pull_seconds.observe(took.as_secs_f64());
     }
 
     /// Brings the gauges of objects up to date, for a scrape.

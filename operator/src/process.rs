@@ -85,7 +85,8 @@ async fn start(options: &Options, metrics: Metrics, gateway_metrics: GatewayMetr
     let config = bootstrap::gateway_config(&client, options).await?;
     let gateway = Gateway::new(config, client.clone(), cache.clone(), sidecars.clone(), gateway_metrics)?;
 
-    let kubernetes = Kubernetes::new(client, cache, sidecars, options.identity.clone(), metrics.clone());
+    let kubernetes = Kubernetes::new(client, cache, sidecars, options.identity.clone(), metrics.clone())
+        .with_archive(archive.clone());
     let context = Context::new(kubernetes, options.pods.clone(), metrics);
     Ok(Replica { gateway, context, chores })
 }

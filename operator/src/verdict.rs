@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use ptyard_api::Reason;
 use ptyard_api::condition::{self, COMPLETE, Condition, FAILED, READY, RECONCILING, STALLED};
-use strum::Display;
+use strum::{Display, EnumString};
 
 use crate::text::{MESSAGE_BYTES, clip};
 
@@ -32,7 +32,7 @@ impl Cause {
 }
 
 /// A condition's `status`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
 pub enum Truth {
     True,
     False,
@@ -45,6 +45,18 @@ pub struct ExtraCondition {
     pub kind: &'static str,
     pub status: Truth,
     pub cause: Cause,
+}
+
+impl ExtraCondition {
+    pub fn new(kind: &'static str, status: Truth, reason: Reason, message: impl AsRef<str>) -> Self {
+        Self { kind, status, cause: Cause::new(reason, clip(message.as_ref(), MESSAGE_BYTES)) }
+    }
+
+    /// The one of this kind among an object's conditions.
+    pub fn stored(conditions: &[Condition], kind: &'static str) -> Option<Self> {
+        let found = condition::find(conditions, kind)?;
+        Some(Self::new(kind, found.status.parse().ok()?, found.reason.as_str().into(), &found.message))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -104,7 +116,7 @@ impl Verdict {
     pub fn conditions(
         &self,
         before: &[Condition],
-        extra: Option<ExtraCondition>,
+        extra: impl IntoIterator<Item = ExtraCondition>,
         generation: Option<i64>,
         now: &Time,
     ) -> Vec<Condition> {

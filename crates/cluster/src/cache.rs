@@ -5,15 +5,19 @@
 //! lag behind the API server, so an object that is missing from it may exist.
 
 mod family;
+mod flagged;
 mod member;
 mod store;
+mod threat;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use family::{Family, Head};
 use futures::StreamExt;
+use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::core::DeserializeGuard;
 use kube::core::error_boundary::InvalidObject;
 use kube::runtime::WatchStreamExt;
@@ -25,6 +29,7 @@ use parking_lot::{Mutex, MutexGuard};
 use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
 pub use store::version;
 use store::{Entry, Key, Scope, Store};
+use threat::{ClaimMetadata, Threat, Threats, TrimmedNode};
 use tokio::sync::{oneshot, watch};
 
 use crate::errors::describe;
@@ -33,6 +38,7 @@ use crate::errors::describe;
 #[derive(Default)]
 pub struct Cache {
     stores: Stores,
+    threats: Threats,
     /// The watched namespaces; none means all.
     namespaces: Vec<String>,
     changed: watch::Sender<()>,
@@ -41,7 +47,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Starts the watches, and returns once each has listed everything.
+    /// Starts the watches, and returns once each has listed everything. Those of budgets and threats may fail instead.
     pub async fn start(client: &Client, namespaces: Vec<String>) -> Arc<Self> {
         let scopes = if namespaces.is_empty() {
             vec![Scope::Cluster]
@@ -50,7 +56,8 @@ impl Cache {
         };
         let cache = Arc::new(Self { namespaces, ..Self::default() });
 
-        let mut first_listings = Vec::new();
+        let mut first_listings =
+            vec![cache.spawn_threat_watch::<TrimmedNode>(Api::all(client.clone()), &Scope::Cluster)];
         for scope in &scopes {
             first_listings.extend([
                 cache.spawn_watch::<Workspace>(client, scope),
@@ -59,6 +66,8 @@ impl Cache {
                 cache.spawn_watch::<AgentSession>(client, scope),
                 cache.spawn_watch::<Pod>(client, scope),
                 cache.spawn_watch::<PersistentVolumeClaim>(client, scope),
+                cache.spawn_watch::<PodDisruptionBudget>(client, scope),
+                cache.spawn_threat_watch::<ClaimMetadata>(api(client, scope), scope),
             ]);
         }
         futures::future::join_all(first_listings).await;
@@ -83,6 +92,26 @@ impl Cache {
         self.store().all()
     }
 
+    /// It looks at each of the namespace's objects of that kind.
+    pub fn find<K: Member>(&self, namespace: &str, is_wanted: impl Fn(&K) -> bool) -> Vec<Arc<K>> {
+        self.store().find(namespace, is_wanted)
+    }
+
+    /// False while the API server refuses to list a kind that is optional.
+    pub fn has_listed<K: Member>(&self, namespace: &str) -> bool {
+        self.store::<K>().has_listed(&self.scope_of(namespace))
+    }
+
+    /// Whether the node is cordoned, or tainted for removal.
+    pub fn is_node_draining(&self, name: &str) -> bool {
+        self.threats.draining_nodes.lock().contains(&Key::cluster_wide(name))
+    }
+
+    /// It knows this of every claim, also of those that are not ptyard's.
+    pub fn is_claim_deleting(&self, namespace: &str, name: &str) -> bool {
+        self.threats.deleting_claims.lock().contains(&Key::new(namespace, name))
+    }
+
     /// The objects that the other methods leave out, because they cannot be decoded.
     pub fn undecodable<K: Member>(&self, namespace: &str) -> Vec<InvalidObject> {
         self.store::<K>().undecodable(namespace)
@@ -98,11 +127,7 @@ impl Cache {
             return object;
         }
 
-        let scope = if self.namespaces.is_empty() {
-            Scope::Cluster
-        } else {
-            Scope::Namespace(object.namespace().unwrap_or_default())
-        };
+        let scope = self.scope_of(&object.namespace().unwrap_or_default());
         let entry = Entry::Decoded { object: object.clone(), head: object.head() };
         let touched = self.store().answered(&scope, Key::of(&*object), version(&*object), entry);
         self.announce(touched);
@@ -126,6 +151,10 @@ impl Cache {
         *self.touched.lock() = None;
     }
 
+    fn scope_of(&self, namespace: &str) -> Scope {
+        if self.namespaces.is_empty() { Scope::Cluster } else { Scope::Namespace(namespace.into()) }
+    }
+
     fn store<K: Member>(&self) -> MutexGuard<'_, Store<K>> {
         K::store(&self.stores).lock()
     }
@@ -141,15 +170,10 @@ impl Cache {
         self.changed.send_replace(());
     }
 
-    /// The receiver fires once the watch has listed everything.
+    /// The receiver closes once start-up need not wait for the watch any longer.
     fn spawn_watch<K: Member>(self: &Arc<Self>, client: &Client, scope: &Scope) -> oneshot::Receiver<()> {
-        let api = match scope {
-            Scope::Cluster => Api::all(client.clone()),
-            Scope::Namespace(namespace) => Api::namespaced(client.clone(), namespace),
-        };
-
         let (sender, receiver) = oneshot::channel();
-        tokio::spawn(self.clone().watch::<K>(api, scope.clone(), sender));
+        tokio::spawn(self.clone().watch::<K>(api(client, scope), scope.clone(), sender));
         receiver
     }
 
@@ -172,11 +196,14 @@ impl Cache {
                 Ok(Event::InitApply(object)) => listing.push(object),
                 Ok(Event::InitDone) => {
                     self.relisted(&scope, std::mem::take(&mut listing));
-                    if let Some(listed) = listed.take() {
-                        let _ = listed.send(());
+                    drop(listed.take());
+                }
+                Err(error) => {
+                    tracing::warn!(kind = %K::kind(&()), error = describe(&error), "a watch failed");
+                    if K::IS_OPTIONAL {
+                        drop(listed.take());
                     }
                 }
-                Err(error) => tracing::warn!(kind = %K::kind(&()), error = describe(&error), "a watch failed"),
             }
         }
     }
@@ -185,13 +212,20 @@ impl Cache {
         object.meta_mut().managed_fields = None;
         let key = Key::of(&object);
         let version = version(&object);
+        let earlier = self.store::<K>().get(&key);
+        let is_news = match (&object.0, earlier) {
+            (Ok(object), Some(earlier)) => object.differs_from(&earlier),
+            _ => true,
+        };
         let entry = match object.0 {
             Ok(object) => Entry::Decoded { head: object.head(), object: Arc::new(object) },
             Err(invalid) => Entry::Undecodable(Box::new(invalid)),
         };
 
         let touched = self.store().applied(scope, key, version, entry);
-        self.announce(touched);
+        if is_news {
+            self.announce(touched);
+        }
     }
 
     fn deleted<K: Member>(&self, scope: &Scope, object: &DeserializeGuard<K>) {
@@ -207,6 +241,61 @@ impl Cache {
         for object in listing {
             self.applied(scope, object);
         }
+        self.store::<K>().note_listed(scope);
+    }
+
+    /// The receiver closes once the watch has listed everything, or has failed to.
+    fn spawn_threat_watch<K: Threat>(self: &Arc<Self>, api: Api<K>, scope: &Scope) -> oneshot::Receiver<()> {
+        let (sender, receiver) = oneshot::channel();
+        tokio::spawn(self.clone().watch_threats(api, scope.clone(), sender));
+        receiver
+    }
+
+    async fn watch_threats<K: Threat>(self: Arc<Self>, api: Api<K>, scope: Scope, listed: oneshot::Sender<()>) {
+        let flagged = K::flagged(&self.threats);
+        let mut events = watcher::watcher(api, watcher::Config::default()).default_backoff().boxed();
+        let mut listed = Some(listed);
+        let mut listing = HashSet::new();
+
+        while let Some(event) = events.next().await {
+            let mut changed = Vec::new();
+            match event {
+                Ok(Event::Apply(object)) if object.is_threat() => changed = flagged.lock().add(Key::of(&object)),
+                Ok(Event::Apply(object) | Event::Delete(object)) => changed = flagged.lock().remove(&Key::of(&object)),
+                Ok(Event::Init) => listing.clear(),
+                Ok(Event::InitApply(object)) => listing.extend(object.is_threat().then(|| Key::of(&object))),
+                Ok(Event::InitDone) => {
+                    changed = flagged.lock().replace(&scope, std::mem::take(&mut listing));
+                    drop(listed.take());
+                }
+                Err(error) => {
+                    tracing::warn!(kind = %K::kind(&()), error = describe(&error), "a watch failed");
+                    drop(listed.take());
+                }
+            }
+            self.announce_threats::<K>(&changed);
+        }
+    }
+
+    fn announce_threats<K: Threat>(&self, changed: &[Key]) {
+        if changed.is_empty() {
+            return;
+        }
+
+        let mut families = Vec::new();
+        for pod in self.all::<Pod>() {
+            if changed.iter().any(|key| K::concerns(key, &pod)) {
+                families.push(Family { namespace: pod.namespace().unwrap_or_default(), head: pod.head() });
+            }
+        }
+        self.announce(families);
+    }
+}
+
+fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(client: &Client, scope: &Scope) -> Api<K> {
+    match scope {
+        Scope::Cluster => Api::all(client.clone()),
+        Scope::Namespace(namespace) => Api::namespaced(client.clone(), namespace),
     }
 }
 
@@ -258,6 +347,30 @@ mod tests {
 
         cache.relisted::<Shell>(&scope, Vec::new());
         assert_eq!(cached_version(&cache), None);
+    }
+
+    #[test]
+    fn a_budget_is_a_workspaces_only_if_a_pod_owns_it_and_its_status_wakes_nobody() {
+        let budget = |version: u32, owners: Value| -> DeserializeGuard<PodDisruptionBudget> {
+            let metadata = json!({
+                "namespace": "n", "name": "b", "resourceVersion": version.to_string(),
+                "labels": {"ptyard.dev/workspace": "w"}, "ownerReferences": owners,
+            });
+            serde_json::from_value(json!({"metadata": metadata, "spec": {"minAvailable": 1}})).unwrap()
+        };
+        let family = |head| Family { namespace: "n".into(), head };
+        let cache = Cache::default();
+        cache.take_touched();
+
+        cache.applied(&Scope::Cluster, budget(1, json!([])));
+        assert_eq!(cache.take_touched(), [family(Head::OtherBudgets)].into());
+
+        cache.applied(&Scope::Cluster, budget(2, json!([])));
+        assert_eq!(cache.take_touched(), HashSet::new());
+
+        cache
+            .applied(&Scope::Cluster, budget(3, json!([{"apiVersion": "v1", "kind": "Pod", "name": "p", "uid": "p"}])));
+        assert_eq!(cache.members::<PodDisruptionBudget>(&family(Head::Workspace("w".into()))).len(), 1);
     }
 
     #[test]

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
+use ptyard_archive::Inventory;
 use ptyard_cluster::cache::Family;
 use ptyard_cluster::sidecars::Address;
 use tokio::sync::Notify;
 
 use super::error::Result;
 use super::event::Event;
+use super::pull::Pull;
 use super::write::{Object, Target, Write};
 use crate::clock::Now;
 use crate::seed::Seed;
@@ -39,6 +41,17 @@ pub trait Environment: Send + Sync + 'static {
 
     fn members<K: Object>(&self, family: &Family) -> Vec<Arc<K>>;
 
+    /// It looks at each of the namespace's objects of that kind.
+    fn find<K: Object>(&self, namespace: &str, is_wanted: impl Fn(&K) -> bool) -> Vec<Arc<K>>;
+
+    /// False if the operator may not list the namespace's PodDisruptionBudgets.
+    fn sees_budgets(&self, namespace: &str) -> bool;
+
+    fn is_node_draining(&self, name: &str) -> bool;
+
+    /// Also for a claim that `get` does not give, because it is not ptyard's.
+    fn is_claim_deleting(&self, namespace: &str, name: &str) -> bool;
+
     /// Whether an object of this name exists that `get` cannot give.
     fn is_undecodable<K: Object>(&self, namespace: &str, name: &str) -> bool;
 
@@ -66,4 +79,9 @@ pub trait Environment: Send + Sync + 'static {
 
     /// `wake` is notified whenever the link's state changes.
     fn open_link(&self, address: Address, wake: Arc<Notify>) -> Link;
+
+    fn has_archive(&self) -> bool;
+
+    /// Copies a pod's records to the archive, if there is one. `wake` is notified once that is over.
+    fn start_pull(&self, address: Address, inventory: Inventory, wake: Arc<Notify>) -> Option<Pull>;
 }

@@ -4,10 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::{self as core, PersistentVolumeClaim, Pod, Secret};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::DeserializeGuard;
 use kube::{Api, Client, ResourceExt};
 use ptyard_api::{AgentSession, Reason, Shell, Workspace, WorkspaceTemplate};
+use ptyard_archive::{Collector, Inventory};
+use ptyard_cluster::archive::Archive;
 use ptyard_cluster::cache::{Cache, Family, version};
 use ptyard_cluster::sidecars::{Address, Sidecars};
 use serde::Deserialize;
@@ -18,6 +21,8 @@ use super::error::{Error, Result};
 use super::event::Event;
 use super::event_queue::EventQueue;
 use super::interface::{Environment, Urgency, WarningSearch};
+use super::pull::Pull;
+use super::puller::Puller;
 use super::write::{Change, Kind, Object, Target, Write};
 use crate::clock::Now;
 use crate::metrics::Metrics;
@@ -40,6 +45,9 @@ pub struct Kubernetes {
     pub cache: Arc<Cache>,
     pub sidecars: Arc<Sidecars>,
     events: EventQueue,
+    metrics: Metrics,
+    /// Nothing if there is no archive.
+    puller: Option<Arc<Puller>>,
     requests: Semaphore,
     /// When the next search that can wait may begin. It is locked during one.
     next_search: Mutex<Instant>,
@@ -48,13 +56,23 @@ pub struct Kubernetes {
 impl Kubernetes {
     pub fn new(client: Client, cache: Arc<Cache>, sidecars: Arc<Sidecars>, identity: String, metrics: Metrics) -> Self {
         Self {
-            events: EventQueue::start(client.clone(), identity, metrics),
+            events: EventQueue::start(client.clone(), identity, metrics.clone()),
+            metrics,
+            puller: None,
             client,
             cache,
             sidecars,
             requests: Semaphore::new(REQUESTS),
             next_search: Mutex::new(Instant::now()),
         }
+    }
+
+    pub fn with_archive(mut self, archive: Option<Arc<Archive>>) -> Self {
+        if let Some(archive) = archive {
+            let collector = Collector::new(archive, self.sidecars.clone());
+            self.puller = Some(Arc::new(Puller::new(collector, self.metrics.clone())));
+        }
+        self
     }
 
     /// Makes a request once there is room for it.
@@ -134,6 +152,22 @@ impl Environment for Kubernetes {
         self.cache.members(family)
     }
 
+    fn find<K: Object>(&self, namespace: &str, is_wanted: impl Fn(&K) -> bool) -> Vec<Arc<K>> {
+        self.cache.find(namespace, is_wanted)
+    }
+
+    fn sees_budgets(&self, namespace: &str) -> bool {
+        self.cache.has_listed::<PodDisruptionBudget>(namespace)
+    }
+
+    fn is_node_draining(&self, name: &str) -> bool {
+        self.cache.is_node_draining(name)
+    }
+
+    fn is_claim_deleting(&self, namespace: &str, name: &str) -> bool {
+        self.cache.is_claim_deleting(namespace, name)
+    }
+
     fn is_undecodable<K: Object>(&self, namespace: &str, name: &str) -> bool {
         self.cache.undecodable::<K>(namespace).iter().any(|object| object.metadata.name.as_deref() == Some(name))
     }
@@ -173,6 +207,7 @@ impl Environment for Kubernetes {
             Kind::AgentSession => self.write_as::<AgentSession>(write).await,
             Kind::Pod => self.write_as::<Pod>(write).await,
             Kind::Claim => self.write_as::<PersistentVolumeClaim>(write).await,
+            Kind::Budget => self.write_as::<PodDisruptionBudget>(write).await,
         }
     }
 
@@ -194,5 +229,13 @@ impl Environment for Kubernetes {
 
     fn open_link(&self, address: Address, wake: Arc<Notify>) -> Link {
         Link::open(self.sidecars.clone(), address, wake)
+    }
+
+    fn has_archive(&self) -> bool {
+        self.puller.is_some()
+    }
+
+    fn start_pull(&self, address: Address, inventory: Inventory, wake: Arc<Notify>) -> Option<Pull> {
+        Some(Pull::spawn(self.puller.clone()?.pull(address, inventory), wake))
     }
 }

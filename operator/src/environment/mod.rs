@@ -8,12 +8,15 @@ mod event;
 mod event_queue;
 mod interface;
 mod kubernetes;
+mod pull;
+mod puller;
 mod write;
 
 pub use error::{Error, Refusal, Result};
 pub use event::Event;
 pub use interface::{Environment, Urgency, WarningSearch};
 pub use kubernetes::Kubernetes;
+pub use pull::{Pull, PullResult};
 #[cfg(test)]
 pub use write::{Change, Kind};
 pub use write::{Object, Target, Write};

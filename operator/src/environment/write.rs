@@ -1,6 +1,7 @@
 //! A write to the API server, as a value that a plan can return and a test can look at.
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::Member;
@@ -15,6 +16,7 @@ pub enum Kind {
     AgentSession,
     Pod,
     Claim,
+    Budget,
 }
 
 /// A kind of object that the operator watches and writes.
@@ -44,6 +46,10 @@ impl Object for Pod {
 
 impl Object for PersistentVolumeClaim {
     const KIND: Kind = Kind::Claim;
+}
+
+impl Object for PodDisruptionBudget {
+    const KIND: Kind = Kind::Budget;
 }
 
 /// One version of one object. One that is still to be created has neither a UID nor a version.

@@ -6,6 +6,7 @@ use ptyard_api::Reason;
 
 use super::inspect::{PodPhase, condition, has_ended, is_bound, main_container, phase, termination};
 use super::names::{ACCOUNTS_CONTAINER, INSTALL_CONTAINER, MAIN_CONTAINER};
+use crate::ownership::is_deleting;
 use crate::verdict::{Cause, Health, Verdict};
 
 /// A container that has ended this often is not merely unlucky.
@@ -22,10 +23,27 @@ pub fn last_termination(pod: &Pod) -> Option<Cause> {
         return Some(Cause::new(reason.as_str().into(), format!("the pod ended with {reason}: {detail}")));
     }
 
+    if has_ended(pod)
+        && let Some(eviction) = eviction(pod)
+    {
+        return Some(eviction);
+    }
+
     let container = main_container(pod)?;
     let ended = termination(container)?;
     let reason = if ran_out_of_memory(ended) { Reason::OomKilled } else { Reason::ContainerEnded };
     Some(Cause::new(reason, describe_end(container, ended)))
+}
+
+/// Why the pod was evicted or preempted, if it was. The condition alone is only an intent, which can be dropped.
+pub fn eviction(pod: &Pod) -> Option<Cause> {
+    let target = condition(pod, "DisruptionTarget").filter(|target| target.status == "True")?;
+    if !is_deleting(pod) && !has_ended(pod) {
+        return None;
+    }
+
+    let detail = target.message.as_ref().map(|message| format!(" ({message})")).unwrap_or_default();
+    Some(Cause::new(Reason::Evicted, format!("the pod was evicted{detail}")))
 }
 
 /// Whether the pod has never run, and is held up by more than a normal start's delays.

@@ -3,9 +3,13 @@
 use k8s_openapi::api::core::v1::{
     ContainerStateTerminated, ContainerStatus, PersistentVolumeClaim, Pod, PodCondition, Volume,
 };
+use ptyard_api::annotation;
 use strum::EnumString;
 
 use super::names::{DATA_VOLUME, MAIN_CONTAINER};
+
+/// On a pod that runs only so that an expired workspace's records can be archived.
+pub const RECORDS_ONLY: &str = "ptyard.dev/records-only";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString)]
 pub enum PodPhase {
@@ -37,6 +41,14 @@ pub fn may_be_running(pod: &Pod) -> bool {
 
 pub fn is_ready(pod: &Pod) -> bool {
     is_running(pod) && condition(pod, "Ready").is_some_and(|ready| ready.status == "True")
+}
+
+pub fn is_records_only(pod: &Pod) -> bool {
+    annotation(pod, RECORDS_ONLY).is_some()
+}
+
+pub fn node_name(pod: &Pod) -> Option<&str> {
+    pod.spec.as_ref()?.node_name.as_deref()
 }
 
 /// The name of the claim that holds the workspace's files, if there is one.

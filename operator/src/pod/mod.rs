@@ -3,6 +3,7 @@
 mod blueprint;
 mod certificate;
 mod diagnosis;
+mod evictability;
 mod inspect;
 mod memory_limit;
 mod names;
@@ -12,8 +13,12 @@ mod warm_state;
 
 pub use blueprint::{Blueprint, Identity};
 pub use certificate::certificate_secret;
-pub use diagnosis::{diagnose_containers, diagnose_scheduling, is_stuck, last_termination};
-pub use inspect::{PodPhase, claim_name, has_ended, is_bound, is_ready, is_running, may_be_running, phase};
+pub use diagnosis::{diagnose_containers, diagnose_scheduling, eviction, is_stuck, last_termination};
+pub use evictability::Evictability;
+pub use inspect::{
+    PodPhase, RECORDS_ONLY, claim_name, has_ended, is_bound, is_ready, is_records_only, is_running, may_be_running,
+    node_name, phase,
+};
 pub use memory_limit::memory_limit;
 pub use pod_digest::PodDigest;
 pub use warm_state::WarmState;

@@ -15,7 +15,7 @@ use super::recipe::{Recipe, is_claimable, is_current};
 use crate::clock::Timer;
 use crate::environment::Write;
 use crate::ownership::{self, is_deleting, owner_reference};
-use crate::pod::{self, Identity, WarmState};
+use crate::pod::{self, Evictability, Identity, WarmState};
 use crate::reconcile::{Action, Purpose, Step};
 use crate::sidecar::{ConnectionId, SidecarState};
 use crate::text::clip;
@@ -57,7 +57,8 @@ pub struct Addition {
 impl Plan {
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         let addition = self.addition.iter().map(|addition| &addition.step);
-        addition.chain(&self.preparations).chain(&self.deletions)
+        // A pod that could not be marked for autoscalers is as good as any other. An Event tells of it.
+        addition.chain(&self.preparations).chain(&self.deletions).filter(|step| step.purpose != Purpose::MarkPod)
     }
 }
 
@@ -90,7 +91,7 @@ pub fn plan(observed: &Observed) -> Plan {
             match sidecar_of(observed, pod) {
                 Some(sidecar) => {
                     settings.extend(configure(pod, sidecar, recipe));
-                    preparations.extend(mark_ready(pod, sidecar));
+                    preparations.extend(mark_ready(pod, sidecar).or_else(|| mark_safe_to_evict(pod)));
                 }
                 None => timer.within(until_overdue(observed, pod)),
             }
@@ -158,12 +159,13 @@ fn add_pod(observed: &Observed, recipe: &Recipe) -> Addition {
     let mut annotations = recipe.digest.annotations();
     annotations.insert(WarmState::ANNOTATION.into(), WarmState::Waiting.to_string());
     metadata.annotations = Some(annotations);
-    let pod = recipe.blueprint.pod(Identity {
+    let mut pod = recipe.blueprint.pod(Identity {
         metadata,
         hostname: None,
         claim: claim.as_ref().map(ResourceExt::name_any),
         secret_suffix: observed.seed.suffix("secret"),
     });
+    Evictability::Safe.mark(&mut pod);
 
     let mut step = Step::new(Purpose::CreateWarmPod, Write::create(&pod));
     if let Some(claim) = claim
@@ -215,6 +217,16 @@ fn mark_ready(pod: &Pod, sidecar: &SidecarState) -> Option<Step> {
     }
     let patch = json!({"metadata": {"annotations": {WarmState::ANNOTATION: WarmState::Ready.to_string()}}});
     Some(Step::new(Purpose::MarkWarmPodReady, Write::patch(pod, patch)).about(pod.name_any()))
+}
+
+/// For the pods of an earlier release, which were made without the mark.
+fn mark_safe_to_evict(pod: &Pod) -> Option<Step> {
+    let changes = Evictability::Safe.changes(pod);
+    if changes.is_empty() {
+        return None;
+    }
+    let patch = json!({"metadata": {"annotations": changes}});
+    Some(Step::new(Purpose::MarkPod, Write::patch(pod, patch)).about(pod.name_any()))
 }
 
 fn until_overdue(observed: &Observed, pod: &Pod) -> Option<Duration> {

@@ -115,6 +115,11 @@ fn hold(purpose: Purpose, failure: &Failure, now: Now) -> Option<Hold> {
 
 fn judge(purpose: Purpose, error: &Error, in_a_row: usize) -> Option<Verdict> {
     let message = format!("cannot {purpose}: {error}");
+    let is_protection = matches!(purpose, Purpose::CreateBudget | Purpose::DeleteBudget | Purpose::MarkPod);
+    if is_protection && (matches!(error, Error::Refused { .. }) || in_a_row > TOLERATED_ERRORS) {
+        return Some(Verdict::troubled(Reason::ProtectionRefused, message));
+    }
+
     match error {
         // A workspace works on at its old size, so the plan for its claim reports this in a milder way.
         Error::Refused { .. } if purpose == Purpose::ResizeClaim => None,

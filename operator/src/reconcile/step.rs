@@ -27,6 +27,13 @@ pub enum Purpose {
     #[strum(to_string = "delete the pod")]
     DeletePod,
 
+    #[strum(to_string = "create the pod's PodDisruptionBudget")]
+    CreateBudget,
+    #[strum(to_string = "delete the pod's PodDisruptionBudget")]
+    DeleteBudget,
+    #[strum(to_string = "annotate the pod for autoscalers")]
+    MarkPod,
+
     #[strum(to_string = "read the claim")]
     ReadClaim,
     #[strum(to_string = "create the claim")]

@@ -123,13 +123,19 @@ fn note_end_of_prompt(status: &mut AgentSessionStatus, report: Option<&Conversat
         return;
     }
 
-    if let Some(turn) = report.and_then(|report| report.first_turn.as_ref())
-        && turn.id == prompt.id
-        && turn.status == TurnStatus::Completed
+    let reported = report.and_then(|report| report.first_turn.as_ref());
+    let ended = reported.filter(|turn| turn.id == prompt.id && turn.status == TurnStatus::Completed);
+    let has_lost = view.has_lost(Some(&prompt.pod_uid), Some(&prompt.boot_id));
+    // A sidecar knows that it was stopped, and only the operator knows why.
+    let went_with_sidecar = ended.is_some_and(|turn| StopReason::read(&turn.stop_reason) == Some(StopReason::Lost))
+        && (has_lost || view.is_stopping);
+
+    if let Some(turn) = ended
+        && !went_with_sidecar
     {
         prompt.stop_reason = turn.stop_reason.clone();
         prompt.error = turn.error.clone();
-    } else if known.is_none() && view.has_lost(Some(&prompt.pod_uid), Some(&prompt.boot_id)) {
+    } else if known.is_none() && (has_lost || went_with_sidecar) {
         prompt.stop_reason = Some(StopReason::Lost.to_string());
         prompt.error = Some(format!("{}; the prompt was not sent again", view.loss.message));
         status.last_stop_reason = prompt.stop_reason.clone();
@@ -244,6 +250,11 @@ fn new_permission_requests(before: &AgentSessionStatus, status: &AgentSessionSta
         }
     }
     events
+}
+
+/// Has a sidecar open the conversation's records, and start nothing.
+pub fn recall(session: &AgentSession) -> Order {
+    converse(session, Prompt::NotGiven)
 }
 
 fn converse(session: &AgentSession, prompt: Prompt) -> Order {

@@ -22,3 +22,8 @@ pub fn cause(reason: Reason) -> Cause {
     };
     Cause::new(reason, clause)
 }
+
+/// Whether the workspace has put its pod away as its spec asks, so that nothing has gone wrong.
+pub fn is_routine(reason: &Reason) -> bool {
+    matches!(reason, Reason::Sleeping | Reason::Suspended | Reason::Expired)
+}

@@ -23,6 +23,7 @@ fn view(sidecar: &SidecarState, second: i64) -> WorkspaceView<'_> {
         pod_uid: Some("pod"),
         sidecar: Some(sidecar),
         connected: true,
+        is_stopping: false,
         availability: Availability::Open,
         unfinished_setup: None,
         loss: Cause::new(Reason::PodDeleted, "the pod was deleted"),

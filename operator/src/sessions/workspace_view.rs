@@ -34,6 +34,8 @@ pub struct WorkspaceView<'a> {
     /// Its last reports, which may be from before the link broke.
     pub sidecar: Option<&'a SidecarState>,
     pub connected: bool,
+    /// Whether the pod is known to be going, so that a broken link is no surprise.
+    pub is_stopping: bool,
     pub availability: Availability,
     /// Why the volume is not prepared. Commands and prompts wait for that.
     pub unfinished_setup: Option<Verdict>,

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use ptyard_protocol::agent::AgentState;
 use ptyard_protocol::limits;
-use ptyard_protocol::link::{ConversationReport, Hello, Report, SetupReport, ShellReport, UsageReport};
+use ptyard_protocol::link::{
+    ConversationReport, Hello, Report, SetupReport, ShellReport, UsageReport, VolumeReport, capability,
+};
 use serde_json::Value;
 
 use crate::text::{MESSAGE_BYTES, clip};
@@ -14,6 +16,8 @@ use crate::text::{MESSAGE_BYTES, clip};
 const OBJECTS: usize = 2048;
 /// For ids, names of signals and the like.
 const WORD_BYTES: usize = 64;
+/// Damaged records and differing sources that one sidecar may report, each.
+const FINDINGS: usize = 16;
 
 /// Differs for each connection, since orders may have been lost between two.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -26,6 +30,8 @@ pub struct SidecarState {
     pub boot_id: String,
     /// Whether it said in its hello that it has settings.
     pub configured: bool,
+    /// Whether it announces `capability::RECORDS`.
+    pub keeps_records: bool,
     /// By UID.
     pub shells: BTreeMap<String, Arc<ShellReport>>,
     pub conversations: BTreeMap<String, Arc<ConversationReport>>,
@@ -34,6 +40,7 @@ pub struct SidecarState {
     pub agent: AgentState,
     pub setup: SetupReport,
     pub usage: UsageReport,
+    pub volume: VolumeReport,
 }
 
 impl SidecarState {
@@ -42,12 +49,14 @@ impl SidecarState {
             connection,
             boot_id: clip(&hello.boot_id, WORD_BYTES).to_owned(),
             configured: hello.configured,
+            keeps_records: hello.capabilities.iter().any(|word| word == capability::RECORDS),
             setup: hello.setup,
             usage: hello.usage,
             ..Self::default()
         };
 
         state.update(Report::Agent(hello.agent));
+        state.update(Report::Volume(hello.volume));
         for shell in hello.shells {
             state.update(Report::Shell(shell));
         }
@@ -73,12 +82,16 @@ impl SidecarState {
             }
             Report::Setup(setup) => self.setup = setup,
             Report::Usage(usage) => self.usage = usage,
+            Report::Volume(volume) => {
+                let damage = findings(&volume.damage);
+                self.volume = VolumeReport { damage, differing_sources: findings(&volume.differing_sources) };
+            }
             Report::Gone { uid } => {
                 self.shells.remove(&uid);
                 self.conversations.remove(&uid);
                 self.forgetting.remove(&uid);
             }
-            Report::Hello(_) | Report::Volume(_) | Report::Unknown => {}
+            Report::Hello(_) | Report::Unknown => {}
         }
     }
 }
@@ -130,6 +143,11 @@ fn bound_conversation(conversation: &mut ConversationReport) {
     }
 }
 
+/// They are shown in people's terminals, so they lose their control characters.
+fn findings(reported: &[String]) -> Vec<String> {
+    reported.iter().take(FINDINGS).map(|text| clip(text, MESSAGE_BYTES).replace(char::is_control, "")).collect()
+}
+
 /// It makes a new string, so that the long one's memory is given back.
 fn bound(text: &mut String, bytes: usize) {
     *text = clip(text, bytes).replace('\0', "");
@@ -161,5 +179,14 @@ mod tests {
         assert_eq!(sidecar.shells.len(), OBJECTS);
         assert_eq!(kept.cwd.as_ref().unwrap().len(), 1024);
         assert_eq!(kept.signal.as_ref().unwrap().len(), 64);
+    }
+
+    #[test]
+    fn what_it_finds_on_the_volume_is_bounded_and_stays_text() {
+        let mut sidecar = SidecarState::default();
+        let damage = vec!["\x1b[2Jruns.ndjson\n".into(); 100];
+        sidecar.update(Report::Volume(VolumeReport { damage, ..VolumeReport::default() }));
+
+        assert_eq!(sidecar.volume.damage, ["[2Jruns.ndjson"; FINDINGS]);
     }
 }

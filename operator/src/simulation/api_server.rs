@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
 use serde_json::{Value, json};
@@ -131,6 +132,7 @@ impl ApiServer {
             Kind::AgentSession => decode::<AgentSession>(&object),
             Kind::Pod => decode::<Pod>(&object),
             Kind::Claim => decode::<PersistentVolumeClaim>(&object),
+            Kind::Budget => decode::<PodDisruptionBudget>(&object),
         };
         let name = object["metadata"]["name"].as_str().unwrap().to_owned();
         self.objects.insert((kind, name), Stored { json: Arc::new(object), typed });

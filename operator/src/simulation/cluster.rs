@@ -8,11 +8,12 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use kube::core::Status;
 use parking_lot::Mutex;
-use ptyard_protocol::link::Order;
+use ptyard_protocol::link::{Order, Report};
 use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::api_server::ApiServer;
+use super::fake_archive::FakeArchive;
 use super::fake_sidecar::FakeSidecar;
 use super::invariants;
 use crate::clock::Now;
@@ -46,6 +47,12 @@ pub struct Cluster {
     pub certified_pods: HashSet<String>,
     /// While this is set, orders stay on their way.
     pub delays_orders: bool,
+    pub archive: Option<FakeArchive>,
+    /// While this is set, the sidecars that start are the first release's.
+    pub starts_released_sidecars: bool,
+    /// Whether the operator is refused the list of PodDisruptionBudgets.
+    pub hides_budgets: bool,
+    is_draining: bool,
     wires: Vec<Wire>,
     reports: u64,
 
@@ -65,6 +72,10 @@ impl Cluster {
             sidecars: BTreeMap::new(),
             certified_pods: HashSet::new(),
             delays_orders: false,
+            archive: None,
+            starts_released_sidecars: false,
+            hides_budgets: false,
+            is_draining: false,
             wires: Vec::new(),
             reports: 0,
             writes: Vec::new(),
@@ -82,6 +93,26 @@ impl Cluster {
         self.now = Now { wall: self.now.wall + by, instant: self.now.instant + by };
     }
 
+    pub fn is_draining(&self) -> bool {
+        self.is_draining
+    }
+
+    pub fn cordon(&mut self) {
+        self.is_draining = true;
+        self.reports += 1;
+    }
+
+    /// Has a pod's sidecar do something by itself, and report it.
+    pub fn in_sidecar(&mut self, pod_uid: &str, act: impl FnOnce(&mut FakeSidecar) -> Report) {
+        let report = act(self.sidecars.get_mut(pod_uid).unwrap());
+        for wire in self.wires.iter().filter(|wire| wire.pod_uid == pod_uid && wire.orders.is_some()) {
+            if let Some(channel) = wire.channel.upgrade() {
+                channel.lock().received(report.clone());
+            }
+        }
+        self.reports += 1;
+    }
+
     /// A write of the operator's.
     pub fn write(&mut self, write: &Write) -> Result<Target> {
         self.writes.push(write.clone());
@@ -95,6 +126,9 @@ impl Cluster {
             invariants::check_deletion(&before, &self.sidecars, &write.target);
         }
         invariants::check_pods(&self.api);
+        if let Some(archive) = &self.archive {
+            invariants::check_archived(&self.api, archive);
+        }
         Ok(written)
     }
 
@@ -111,6 +145,9 @@ impl Cluster {
         self.run_claims();
         self.run_pods();
         self.connect_wires();
+        if let Some(archive) = &mut self.archive {
+            self.reports += archive.finish_pulls(&self.sidecars);
+        }
     }
 
     fn run_claims(&mut self) {
@@ -152,9 +189,10 @@ impl Cluster {
             "conditions": [{"type": "Ready", "status": "True"}],
             "containerStatuses": [container],
         });
-        self.api.patch(Kind::Pod, name, &json!({"status": status}));
+        self.api.patch(Kind::Pod, name, &json!({"spec": {"nodeName": "node"}, "status": status}));
 
-        let sidecar = FakeSidecar::boot(format!("boot-of-{uid}"), self.now.wall.as_millisecond());
+        let mut sidecar = FakeSidecar::boot(format!("boot-of-{uid}"), self.now.wall.as_millisecond());
+        sidecar.keeps_records = !self.starts_released_sidecars;
         self.sidecars.insert(uid, sidecar);
     }
 
@@ -188,7 +226,7 @@ impl Cluster {
             while let Ok(order) = orders.try_recv() {
                 invariants::check_order(&self.api, sidecar, &order, wire.delivered);
                 wire.delivered += 1;
-                if let Some(report) = sidecar.obey(order, self.now.wall.as_millisecond()) {
+                for report in sidecar.obey(order, self.now.wall.as_millisecond()) {
                     channel.lock().received(report);
                     self.reports += 1;
                 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use ptyard_protocol::agent::{Turn, TurnStatus, stop_reason};
 use ptyard_protocol::link::{
-    ConversationReport, Converse, Hello, Order, Report, Session, SessionPhase, SetupPhase, SetupReport, ShellReport,
-    Start, UsageReport,
+    ConversationReport, Converse, Hello, Order, Report, Session, SessionPhase, Settings, SetupPhase, SetupReport,
+    ShellReport, Start, UsageReport, capability,
 };
 
 pub struct FakeSidecar {
@@ -14,6 +14,10 @@ pub struct FakeSidecar {
     conversations: BTreeMap<String, ConversationReport>,
     setup: SetupReport,
     pub usage: UsageReport,
+    /// The latest that it was given.
+    pub settings: Settings,
+    /// False for the first release's.
+    pub keeps_records: bool,
     /// Whether something is at work in it, which keeps it awake.
     pub busy: bool,
     /// The names of the Shells and AgentSessions whose command or prompt it has run, until someone takes them.
@@ -28,6 +32,8 @@ impl FakeSidecar {
             conversations: BTreeMap::new(),
             setup: SetupReport::default(),
             usage: UsageReport { used_ms: now_ms, ..UsageReport::default() },
+            settings: Settings::default(),
+            keeps_records: true,
             busy: false,
             ran: Vec::new(),
         }
@@ -36,6 +42,7 @@ impl FakeSidecar {
     pub fn hello(&self) -> Hello {
         Hello {
             boot_id: self.boot_id.clone(),
+            capabilities: if self.keeps_records { vec![capability::RECORDS.into()] } else { Vec::new() },
             shells: self.shells.values().cloned().collect(),
             conversations: self.conversations.values().cloned().collect(),
             setup: self.setup.clone(),
@@ -44,15 +51,47 @@ impl FakeSidecar {
         }
     }
 
-    pub fn obey(&mut self, order: Order, now_ms: i64) -> Option<Report> {
-        if self.usage.asleep {
-            return None;
+    /// A foreground job begins or ends in its first Shell.
+    pub fn set_job(&mut self, is_running: bool) -> Report {
+        let shell = self.shells.values_mut().next().unwrap();
+        shell.busy = is_running;
+        Report::Shell(shell.clone())
+    }
+
+    pub fn obey(&mut self, order: Order, now_ms: i64) -> Vec<Report> {
+        if order == Order::WindDown {
+            return self.wind_down(now_ms);
+        }
+        Vec::from_iter(self.answer(order, now_ms))
+    }
+
+    fn wind_down(&mut self, now_ms: i64) -> Vec<Report> {
+        assert!(self.keeps_records, "an older sidecar was told to wind down");
+
+        let mut reports = Vec::new();
+        for shell in self.shells.values_mut().filter(|shell| shell.session.phase == SessionPhase::Running) {
+            shell.session.phase = SessionPhase::Lost;
+            shell.session.finished_ms = Some(now_ms);
+            reports.push(Report::Shell(shell.clone()));
         }
 
+        self.usage = UsageReport { used_ms: now_ms, wound_down: true, ..self.usage.clone() };
+        reports.push(Report::Usage(self.usage.clone()));
+        reports
+    }
+
+    fn answer(&mut self, order: Order, now_ms: i64) -> Option<Report> {
         match order {
+            Order::Configure(settings) if settings.records_only => {
+                self.settings = settings;
+                None
+            }
+            Order::Converse(converse) if self.settings.records_only => Some(self.converse(converse)),
+            _ if self.usage.asleep || self.usage.wound_down => None,
             Order::Configure(settings) => {
-                self.setup =
-                    SetupReport { revision: settings.provision.revision, phase: SetupPhase::Done, failure: None };
+                let revision = settings.provision.revision.clone();
+                self.settings = settings;
+                self.setup = SetupReport { revision, phase: SetupPhase::Done, failure: None };
                 Some(Report::Setup(self.setup.clone()))
             }
             Order::Start(start) => self.start(start, now_ms),
@@ -113,6 +152,7 @@ impl FakeSidecar {
             && conversation.first_turn.as_ref().is_none_or(|turn| turn.id != prompt.id)
         {
             self.ran.push(converse.name);
+            conversation.state.turns += 1;
             let stop_reason = Some(stop_reason::END_TURN.into());
             conversation.first_turn =
                 Some(Turn { id: prompt.id, status: TurnStatus::Completed, stop_reason, ..Turn::default() });

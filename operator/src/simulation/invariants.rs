@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
+use ptyard_api::condition::{self, ARCHIVED};
 use ptyard_api::{AgentSession, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace, WorkspacePhase, WorkspaceStatus};
 use ptyard_protocol::link::{Converse, Order};
 
 use super::api_server::ApiServer;
+use super::fake_archive::FakeArchive;
 use super::fake_sidecar::FakeSidecar;
 use crate::environment::{Kind, Target};
 use crate::pod;
@@ -21,6 +23,24 @@ pub fn check_pods(api: &ApiServer) {
         assert!(workspace.is_empty() || workspaces.insert(workspace), "a workspace has two pods");
         if let Some(claim) = pod::claim_name(&pod) {
             assert!(claims.insert(claim.to_owned()), "two pods mount {claim}");
+        }
+    }
+}
+
+/// A workspace that says it is archived takes no calls, and the archive has each of its sessions that has ended.
+pub fn check_archived(api: &ApiServer, archive: &FakeArchive) {
+    for workspace in api.all::<Workspace>() {
+        let Some(status) = workspace.status.as_ref().filter(|it| condition::is_true(&it.conditions, ARCHIVED)) else {
+            continue;
+        };
+        assert_eq!(status.boot_id, None, "a workspace that takes calls says that it is archived");
+
+        for shell in api.all::<Shell>().iter().filter(|shell| shell.spec.workspace == workspace.name_any()) {
+            let Some(status) = &shell.status else { continue };
+            let current = status.session_id.iter().filter(|_| status.finished_at.is_some());
+            for id in current.chain(status.previous.iter().map(|previous| &previous.session_id)) {
+                assert!(archive.sessions.contains(id), "a session of {} is not in the archive", shell.name_any());
+            }
         }
     }
 }
@@ -60,6 +80,11 @@ fn status_of_workspace(api: &ApiServer, labels: &BTreeMap<String, String>) -> Op
 pub fn check_order(api: &ApiServer, sidecar: &FakeSidecar, order: &Order, earlier: usize) {
     assert!(earlier > 0 || matches!(order, Order::Configure(_)), "{order:?} came before the settings");
 
+    if *order == Order::WindDown {
+        let status = api.get::<Workspace>(&sidecar.settings.workspace).unwrap().status.clone().unwrap();
+        assert!(status.pod_stop.is_some() && status.boot_id.is_none(), "WindDown came before its status");
+    }
+
     let is_stored = match order {
         Order::Start(start) => {
             let status = api.get::<Shell>(&start.name).unwrap().status.clone().unwrap();
@@ -73,4 +98,5 @@ pub fn check_order(api: &ApiServer, sidecar: &FakeSidecar, order: &Order, earlie
     };
     assert!(is_stored, "{order:?} came before its status");
     assert!(!sidecar.usage.asleep, "{order:?} went to a sidecar that sleeps");
+    assert!(!sidecar.settings.records_only, "{order:?} went to a sidecar that is going");
 }

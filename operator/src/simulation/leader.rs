@@ -94,7 +94,7 @@ fn new_task(context: &Arc<Context<SimulatedEnvironment>>, head: &Head) -> Task {
     let reconcile = match head.clone() {
         Head::Workspace(name) => polling(WorkspaceReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
         Head::Template(name) => polling(PoolReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
-        Head::Undecodable => unreachable!("every object here is decoded when it is stored"),
+        Head::Undecodable | Head::OtherBudgets => unreachable!("no custom resource here has such a head"),
     };
     Task { reconcile, seen: None, due: None }
 }

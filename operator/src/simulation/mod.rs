@@ -2,13 +2,14 @@
 //!
 //! ```text
 //! World ─┬─ Leader: the reconcilers, on a SimulatedEnvironment that can crash or freeze its cache
-//!        └─ Cluster: ApiServer, a node that starts pods, and a FakeSidecar in each
+//!        └─ Cluster: ApiServer, a node that starts pods, a FakeSidecar in each, and perhaps a FakeArchive
 //! ```
 //!
 //! `invariants` are checked at every write and every order, so each test here also checks all of them.
 
 mod api_server;
 mod cluster;
+mod fake_archive;
 mod fake_sidecar;
 mod invariants;
 mod leader;

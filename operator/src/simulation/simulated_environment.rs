@@ -3,9 +3,10 @@
 use std::future::pending;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use parking_lot::Mutex;
+use ptyard_archive::Inventory;
 use ptyard_cluster::cache::{Family, Head};
 use ptyard_cluster::sidecars::Address;
 use tokio::sync::Notify;
@@ -13,7 +14,8 @@ use tokio::sync::Notify;
 use super::api_server::ApiServer;
 use super::cluster::Cluster;
 use crate::clock::Now;
-use crate::environment::{Environment, Error, Event, Object, Result, Target, Urgency, WarningSearch, Write};
+use crate::environment::{Environment, Error, Event, Object, Pull, Result, Target, Urgency, WarningSearch, Write};
+use crate::ownership::is_deleting;
 use crate::seed::Seed;
 use crate::sidecar::Link;
 
@@ -110,6 +112,24 @@ impl Environment for SimulatedEnvironment {
         members
     }
 
+    fn find<K: Object>(&self, _namespace: &str, is_wanted: impl Fn(&K) -> bool) -> Vec<Arc<K>> {
+        let mut objects = self.cache(ApiServer::all::<K>);
+        objects.retain(|object| is_wanted(object));
+        objects
+    }
+
+    fn sees_budgets(&self, _namespace: &str) -> bool {
+        !self.cluster.lock().hides_budgets
+    }
+
+    fn is_node_draining(&self, _name: &str) -> bool {
+        self.cluster.lock().is_draining()
+    }
+
+    fn is_claim_deleting(&self, _namespace: &str, name: &str) -> bool {
+        self.cache(|api| api.get::<PersistentVolumeClaim>(name)).is_some_and(|claim| is_deleting(&*claim))
+    }
+
     fn is_undecodable<K: Object>(&self, _namespace: &str, _name: &str) -> bool {
         false
     }
@@ -150,5 +170,13 @@ impl Environment for SimulatedEnvironment {
     fn open_link(&self, address: Address, _wake: Arc<Notify>) -> Link {
         let channel = self.cluster.lock().open_wire(address.pod_uid.clone());
         Link::simulated(address, channel)
+    }
+
+    fn has_archive(&self) -> bool {
+        self.cluster.lock().archive.is_some()
+    }
+
+    fn start_pull(&self, address: Address, inventory: Inventory, _wake: Arc<Notify>) -> Option<Pull> {
+        Some(self.cluster.lock().archive.as_mut()?.start_pull(address.pod_uid, inventory))
     }
 }

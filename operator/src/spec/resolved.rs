@@ -12,6 +12,7 @@ use super::volume::Volume;
 use crate::digest::digest;
 
 const DEFAULT_TURN_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const DEFAULT_EVICTION_GRACE: Duration = Duration::from_secs(3600);
 
 /// A workspace's fields with its template's beneath them.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -63,6 +64,15 @@ impl Resolved {
 
     pub fn is_deleted_on_expiry(&self) -> bool {
         self.fields.ttl_action == Some(TtlAction::Delete)
+    }
+
+    pub fn eviction_grace(&self) -> Duration {
+        duration(&self.fields.eviction_grace).unwrap_or(DEFAULT_EVICTION_GRACE)
+    }
+
+    /// Whether the claim is the operator's, and goes with the Workspace and at expiry.
+    pub fn owns_claim(&self) -> bool {
+        self.volume().is_managed() && self.deletes_volume()
     }
 
     pub fn keeps_output(&self) -> bool {

@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use ptyard_protocol::link::Drain;
+
+use super::work_period::WorkPeriod;
 use crate::pod::PodDigest;
 use crate::sidecar::ConnectionId;
 use crate::verdict::Verdict;
@@ -35,6 +38,10 @@ pub struct SleepQuestion {
 pub struct Memory {
     pub ended_pod: Option<EndedPod>,
     pub sleep_question: Option<SleepQuestion>,
+    /// It is ahead of what the pod's annotations say.
+    pub work_period: Option<WorkPeriod>,
+    /// The last drain that has had its Event.
+    pub announced_drain: Option<Drain>,
     /// When each child's status was last written, by UID.
     child_writes: HashMap<String, Instant>,
 }

@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::api::ObjectMeta;
-use ptyard_api::{Shell, Workspace, WorkspaceStatus};
+use ptyard_api::{PodStop, Shell, Workspace, WorkspaceStatus};
 
+use super::budgets::Budgets;
 use super::children::Children;
+use super::claim_users::ClaimUsers;
 use super::desired::Desired;
 use super::memory::Memory;
+use super::pulls::Pulls;
 use crate::clock::Now;
 use crate::options::PodOptions;
 use crate::ownership::{self, is_deleting, is_owned_by};
@@ -43,16 +46,24 @@ pub struct Observed {
     pub pod: Option<Arc<Pod>>,
     /// The claim that this pod mounts, if it is one that the operator watches.
     pub mounted_claim: Option<Arc<PersistentVolumeClaim>>,
+    /// Whether that pod's claim, whoever made it, is Terminating.
+    pub is_claim_deleting: bool,
+    pub is_node_draining: bool,
     /// All that carry the workspace's label. Some may be those of an earlier Workspace of this name.
     pub pods: Vec<Arc<Pod>>,
     pub claims: Vec<Arc<PersistentVolumeClaim>>,
     /// While there is no pod: those of the template's pool that no other reconcile is taking.
     pub warm_pods: Vec<Arc<Pod>>,
+    pub claim_users: ClaimUsers,
+    /// Nothing if the operator may not list them.
+    pub budgets: Option<Budgets>,
 
     pub children: Children,
     pub default_shell: DefaultShell,
 
     pub link: Option<LinkState>,
+    /// Nothing if there is no archive.
+    pub pulls: Option<Pulls>,
     pub knowledge: Knowledge,
     pub memory: Memory,
 }
@@ -79,6 +90,16 @@ impl Observed {
         self.pod.as_deref().filter(|pod| !is_deleting(*pod))
     }
 
+    /// What the stored status says about stopping the present pod. Once it has said so, the pod goes.
+    pub fn recorded_stop(&self) -> Option<&PodStop> {
+        let uid = self.pod.as_ref()?.metadata.uid.as_ref()?;
+        self.status.pod_stop.as_ref().filter(|stop| stop.pod_uid == *uid)
+    }
+
+    pub fn has_records_only_pod(&self) -> bool {
+        self.pod.as_deref().is_some_and(pod::is_records_only)
+    }
+
     /// More than one is a mistake, which the plan mends.
     pub fn owned_pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.pods.iter().filter(|pod| is_owned_by(&***pod, &*self.workspace))
@@ -100,8 +121,8 @@ impl Observed {
 
     /// The sidecar that can take work.
     pub fn usable_sidecar(&self) -> Option<&SidecarState> {
-        let pod = self.staying_pod()?;
-        self.connected_sidecar().filter(|sidecar| !sidecar.usage.asleep && !pod::has_ended(pod))
+        self.staying_pod().filter(|pod| !pod::has_ended(pod) && !pod::is_records_only(pod))?;
+        self.connected_sidecar().filter(|sidecar| !sidecar.usage.asleep && !sidecar.usage.wound_down)
     }
 
     pub fn outage(&self) -> Option<&Outage> {
@@ -110,7 +131,7 @@ impl Observed {
 
     /// The name of a pod or claim that was not taken from a pool. Being fixed, it cannot be made twice.
     pub fn cold_name(&self) -> String {
-        format!("ws-{}", self.name)
+        cold_name(&self.name)
     }
 
     /// For an object that is made for the workspace.
@@ -130,6 +151,10 @@ impl Observed {
         }
         self
     }
+}
+
+pub fn cold_name(workspace: &str) -> String {
+    format!("ws-{workspace}")
 }
 
 /// The name of a warm pod's claim, if that is not yet among the workspace's. Until it is, nobody may work in the pod.

@@ -1,4 +1,5 @@
-//! Gathers what a plan depends on, and keeps the link that some of it comes from. It asks the API server nothing.
+//! Gathers what a plan depends on, and keeps the link and the pull that some of it comes from. It asks the API server
+//! nothing.
 
 use std::sync::Arc;
 
@@ -9,15 +10,20 @@ use ptyard_cluster::cache::{Family, Head};
 use ptyard_cluster::sidecars::Address;
 use tokio::sync::Notify;
 
+use super::budgets::Budgets;
 use super::children::Children;
+use super::claim_users::{ClaimUsers, claim_in_status};
 use super::desired::Desired;
 use super::memory::Memory;
-use super::observed::{DefaultShell, Observed, claim_left_in_pool};
-use crate::environment::Environment;
+use super::observed::{DefaultShell, Observed, claim_left_in_pool, cold_name};
+use super::plan::PullRequest;
+use super::pulls::Pulls;
+use crate::environment::{Environment, Pull};
 use crate::ownership::{is_deleting, is_owned_by};
 use crate::pod;
 use crate::reconcile::{Context, Executor};
 use crate::sidecar::Link;
+use crate::spec::Volume;
 use crate::verdict::Verdict;
 
 pub enum Presence {
@@ -58,13 +64,17 @@ pub struct Observer<E> {
     name: String,
     wake: Arc<Notify>,
     link: Option<Link>,
+    /// These two are about the link's pod.
+    pull: Option<Pull>,
+    pulls: Pulls,
     spec: Option<KnownSpec>,
 }
 
 impl<E: Environment> Observer<E> {
     pub fn new(context: Arc<Context<E>>, namespace: String, name: String, wake: Arc<Notify>) -> Self {
         let family = Family { namespace, head: Head::Workspace(name.clone()) };
-        Self { context, family, name, wake, link: None, spec: None }
+        let pulls = Pulls::new(context.environment.now().instant);
+        Self { context, family, name, wake, link: None, pull: None, pulls, spec: None }
     }
 
     pub fn name(&self) -> &str {
@@ -76,7 +86,14 @@ impl<E: Environment> Observer<E> {
     }
 
     pub fn close_link(&mut self) {
-        self.link = None;
+        self.keep_link_to(None);
+    }
+
+    pub fn start_pull(&mut self, request: &PullRequest) {
+        let Some(link) = &self.link else { return };
+        self.pull =
+            self.context.environment.start_pull(link.address.clone(), request.inventory.clone(), self.wake.clone());
+        self.pulls.started(request.mark);
     }
 
     pub fn workspace(&self) -> Presence {
@@ -119,8 +136,11 @@ impl<E: Environment> Observer<E> {
 
         let workable = pod.as_deref().filter(|pod| claim_left_in_pool(pod, &claims).is_none());
         self.keep_link_to(workable.and_then(Address::of));
+        self.note_end_of_pull();
 
         let environment = &self.context.environment;
+        let namespace = &self.family.namespace;
+        let node = pod.as_deref().and_then(pod::node_name);
         let mounted = pod.as_deref().and_then(pod::claim_name);
         let pool = desired.as_ref().ok().and_then(|desired| desired.pool());
         let warm_pods = match pool {
@@ -133,7 +153,12 @@ impl<E: Environment> Observer<E> {
             seed: environment.seed(),
             pod_options: self.context.pod_options.clone(),
             name: self.name.clone(),
-            mounted_claim: mounted.and_then(|name| environment.get(&self.family.namespace, name)),
+            mounted_claim: mounted.and_then(|name| environment.get(namespace, name)),
+            is_claim_deleting: mounted.is_some_and(|name| environment.is_claim_deleting(namespace, name)),
+            is_node_draining: node.is_some_and(|name| environment.is_node_draining(name)),
+            claim_users: self.claim_users(&workspace, desired.as_deref().ok(), pod.as_deref(), &claims),
+            budgets: self.budgets(),
+            pulls: environment.has_archive().then(|| self.pulls.clone()),
             children: self.children(Some(&workspace)),
             default_shell: self.default_shell(),
             link: self.link.as_ref().map(Link::state),
@@ -175,7 +200,48 @@ impl<E: Environment> Observer<E> {
     fn keep_link_to(&mut self, address: Option<Address>) {
         if self.link.as_ref().map(|link| &link.address) != address.as_ref() {
             self.link = address.map(|address| self.context.environment.open_link(address, self.wake.clone()));
+            self.pull = None;
+            self.pulls = Pulls::new(self.context.environment.now().instant);
         }
+    }
+
+    fn note_end_of_pull(&mut self) {
+        let Some(result) = self.pull.as_ref().and_then(Pull::result) else { return };
+        self.pulls.finished(result.clone(), self.context.environment.now().instant);
+        self.pull = None;
+    }
+
+    fn budgets(&self) -> Option<Budgets> {
+        let environment = &self.context.environment;
+        if !environment.sees_budgets(&self.family.namespace) {
+            return None;
+        }
+
+        let others = Family { namespace: self.family.namespace.clone(), head: Head::OtherBudgets };
+        Some(Budgets { own: environment.members(&self.family), others: environment.members(&others) })
+    }
+
+    /// The search goes through the whole namespace, so it is left out for a pod on a claim of the workspace's own.
+    fn claim_users(
+        &self,
+        workspace: &Workspace,
+        desired: Option<&Desired>,
+        pod: Option<&Pod>,
+        claims: &[Arc<PersistentVolumeClaim>],
+    ) -> ClaimUsers {
+        let existing = match desired.map(|desired| desired.resolved.volume()) {
+            Some(Volume::Existing(name)) => Some(name),
+            _ => None,
+        };
+        if pod.is_some() && existing.is_none() {
+            return ClaimUsers::default();
+        }
+
+        let mut names = vec![cold_name(&self.name)];
+        names.extend(claims.iter().map(|claim| claim.name_any()));
+        names.extend(claim_in_status(workspace).map(String::from));
+        names.extend(existing.clone());
+        ClaimUsers::find(&self.context.environment, workspace, &names, existing.as_deref())
     }
 
     fn unreserved_pods(&self, template: &WorkspaceTemplate) -> Vec<Arc<Pod>> {

@@ -4,11 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ptyard_api::WorkspaceTemplate;
-use ptyard_protocol::link::Order;
+use ptyard_archive::Inventory;
+use ptyard_protocol::link::{Drain, Order};
 
 use super::memory::{EndedPod, SleepQuestion};
+use super::pulls::Mark;
 use super::report::Draft;
+use super::work_period::WorkPeriod;
 use crate::clock::Timer;
+use crate::environment::Event;
 use crate::reconcile::Step;
 use crate::sidecar::ConnectionId;
 use crate::stop_reason::StopReason;
@@ -28,6 +32,7 @@ pub struct Plan {
     pub ended_pod: Option<EndedPod>,
     /// Steps that nothing else waits for: the claim's owner and size, and the default Shell.
     pub upkeep: Vec<Step>,
+    pub protection: Protection,
     /// The connection that all the orders are for. Without one, none is sent.
     pub connection: Option<ConnectionId>,
     /// It precedes every other order.
@@ -37,6 +42,9 @@ pub struct Plan {
     pub forget: Vec<Order>,
     /// It follows every start, and only if none of them was left out.
     pub sleep: Option<SleepOffer>,
+    pub wind_down: Option<WindDown>,
+    /// It goes on in the background.
+    pub pull: Option<PullRequest>,
     /// What the plan was made from. It is confirmed before a status that leads to a deletion.
     pub template: Option<Arc<WorkspaceTemplate>>,
     pub status: Draft,
@@ -47,11 +55,35 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Every step that it wants, whether or not that may be tried just now.
+    /// Every step whose failure makes the workspace unready, whether or not that may be tried just now.
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         let children = self.children.iter().flat_map(|child| child.write_status.iter().chain(&child.adopt));
         self.deletions.iter().chain(&self.upkeep).chain(children)
     }
+}
+
+/// What holds back the pod's eviction.
+#[derive(Default)]
+pub struct Protection {
+    pub work_period: Option<WorkPeriod>,
+    /// They precede the children's statuses, so a status that shows work means that the work is protected.
+    pub budget_steps: Vec<Step>,
+    /// It comes last of all, since nothing waits for it.
+    pub mark_pod: Option<Step>,
+    pub drain: Option<Drain>,
+    /// The Event for a drain that has had none.
+    pub drain_event: Option<Event>,
+}
+
+/// The last orders to a pod that is going. They are planned only once its stop is in the stored status.
+pub struct WindDown {
+    pub connection: ConnectionId,
+    pub orders: Vec<Order>,
+}
+
+pub struct PullRequest {
+    pub mark: Mark,
+    pub inventory: Inventory,
 }
 
 /// What to do for one Shell or AgentSession.

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use super::memory::Memory;
 use super::observer::{Observer, Presence};
-use super::plan::{ChildUpdate, Decision, Plan};
+use super::plan::{ChildUpdate, Decision, Plan, Protection};
 use super::planner;
 use super::report::Report;
 use crate::clock::Timer;
@@ -92,6 +92,9 @@ impl<E: Environment> WorkspaceReconciler<E> {
                     self.apply(&plan).await;
                     let report = self.report(&plan);
                     self.write_status_and_delete(&plan, report).await;
+                    if let Some(step) = &plan.protection.mark_pod {
+                        self.executor.run(step).await;
+                    }
                     return self.executor.finish(plan.timer);
                 }
                 Decision::Wait(delay) => return self.executor.finish(Timer::after(delay)),
@@ -127,6 +130,8 @@ impl<E: Environment> WorkspaceReconciler<E> {
             self.executor.run(step).await;
         }
 
+        self.protect(&plan.protection).await;
+
         self.send(plan.connection, &plan.settings);
         let work_was_sent = self.update_children(&plan.children, plan.connection).await;
         self.send(plan.connection, &plan.forget);
@@ -137,6 +142,25 @@ impl<E: Environment> WorkspaceReconciler<E> {
         {
             self.memory.sleep_question = Some(offer.question);
             self.send(plan.connection, [&offer.order()]);
+        }
+
+        if let Some(wind_down) = &plan.wind_down {
+            self.send(Some(wind_down.connection), &wind_down.orders);
+        }
+        if let Some(request) = &plan.pull {
+            self.observer.start_pull(request);
+        }
+    }
+
+    async fn protect(&mut self, protection: &Protection) {
+        self.memory.work_period = protection.work_period.clone();
+        for step in &protection.budget_steps {
+            self.executor.run(step).await;
+        }
+
+        if let Some(event) = &protection.drain_event {
+            self.memory.announced_drain = protection.drain;
+            self.context.environment.record(event.clone());
         }
     }
 
@@ -195,7 +219,7 @@ impl<E: Environment> WorkspaceReconciler<E> {
         if deletes || workspace.status.as_ref() != Some(&report.status) {
             let mut step = Step::new(Purpose::WriteStatus, Write::status(workspace, &report.status))
                 .then_record(report.transition.clone())
-                .then_record(report.termination.clone());
+                .then_record(report.news.clone());
             if deletes && let Some(template) = &plan.template {
                 step = step.preceded_by(Action::ConfirmTemplate(template.clone()));
             }

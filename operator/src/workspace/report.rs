@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ptyard_api::condition::{self, STALLED};
 use ptyard_api::{Reason, Shell, ShellPhase, Workspace, WorkspacePhase, WorkspaceStatus};
 
+use super::notice::Notice;
 use super::observed::DefaultShell;
 use crate::clock::Now;
 use crate::environment::Event;
@@ -34,6 +35,7 @@ pub struct Draft {
     pub summary: Option<Summary>,
     pub expects_default_shell: bool,
     pub up_to_date: ExtraCondition,
+    pub notices: Vec<Notice>,
     /// How the sidecar's container ended, if the stored status does not say so yet.
     pub new_termination: Option<Cause>,
 }
@@ -43,7 +45,8 @@ pub struct Report {
     pub verdict: Verdict,
     /// The Event for a new reason.
     pub transition: Option<Event>,
-    pub termination: Option<Event>,
+    /// The Events for a container that has ended, and for notices.
+    pub news: Vec<Event>,
 }
 
 impl Draft {
@@ -54,17 +57,20 @@ impl Draft {
         let Summary { phase, verdict } = self.summarize(default_shell, failure);
 
         let mut status = self.status.clone();
-        let up_to_date = Some(self.up_to_date.clone());
+        let extra = std::iter::once(&self.up_to_date).chain(self.notices.iter().map(Notice::condition)).cloned();
         status.phase = Some(phase);
-        status.conditions = verdict.conditions(before, up_to_date, workspace.metadata.generation, &self.now.stored());
+        status.conditions = verdict.conditions(before, extra, workspace.metadata.generation, &self.now.stored());
 
-        let termination = match &self.new_termination {
-            Some(cause) if cause.reason != verdict.reason => {
-                Some(Event::new(workspace, Verdict::troubled(cause.reason.clone(), &cause.message)))
-            }
-            _ => None,
-        };
-        Report { status, transition: Event::transition(workspace, before, &verdict), termination, verdict }
+        let mut news = Vec::new();
+        if let Some(cause) = &self.new_termination
+            && cause.reason != verdict.reason
+        {
+            news.push(Event::new(workspace, Verdict::troubled(cause.reason.clone(), &cause.message)));
+        }
+        for notice in &self.notices {
+            news.extend(notice.news(before).map(|verdict| Event::new(workspace, verdict)));
+        }
+        Report { status, transition: Event::transition(workspace, before, &verdict), news, verdict }
     }
 
     /// A failed step takes the place of good news, and is added to bad news. It changes no phase: the pod may be

@@ -13,6 +13,8 @@ pub struct Family {
 pub enum Head {
     Workspace(String),
     Template(String),
+    /// The namespace's PodDisruptionBudgets that are not ptyard's. Any of them may select a workspace's pod.
+    OtherBudgets,
     /// The namespace's objects that cannot be decoded, and so cannot say where they belong.
     Undecodable,
 }

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
 use ptyard_api::{AgentSession, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace, WorkspaceTemplate};
@@ -20,7 +21,15 @@ pub trait Member:
     /// Set for kinds of which only ptyard's own are watched.
     const LABEL: Option<&'static str> = None;
 
+    /// Whether a replica starts although it cannot list this kind.
+    const IS_OPTIONAL: bool = false;
+
     fn head(&self) -> Head;
+
+    /// Whether the change from `earlier` is worth a reconcile.
+    fn differs_from(&self, _earlier: &Self) -> bool {
+        true
+    }
 
     fn store(stores: &Stores) -> &Mutex<Store<Self>>;
 }
@@ -34,6 +43,7 @@ pub struct Stores {
     agent_sessions: Mutex<Store<AgentSession>>,
     pods: Mutex<Store<Pod>>,
     claims: Mutex<Store<PersistentVolumeClaim>>,
+    budgets: Mutex<Store<PodDisruptionBudget>>,
 }
 
 impl Stores {
@@ -109,6 +119,28 @@ impl Member for PersistentVolumeClaim {
 
     fn store(stores: &Stores) -> &Mutex<Store<Self>> {
         &stores.claims
+    }
+}
+
+impl Member for PodDisruptionBudget {
+    const IS_OPTIONAL: bool = true;
+
+    /// A user's budget may carry the label too, but is not owned by a pod.
+    fn head(&self) -> Head {
+        let is_owned_by_pod = self.owner_references().iter().any(|owner| owner.kind == Pod::kind(&()));
+        match self.labels().get(WORKSPACE_LABEL) {
+            Some(workspace) if is_owned_by_pod => Head::Workspace(workspace.clone()),
+            _ => Head::OtherBudgets,
+        }
+    }
+
+    /// Its status changes with every pod that it selects.
+    fn differs_from(&self, earlier: &Self) -> bool {
+        self.spec != earlier.spec || self.head() != earlier.head()
+    }
+
+    fn store(stores: &Stores) -> &Mutex<Store<Self>> {
+        &stores.budgets
     }
 }
 

@@ -24,7 +24,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    fn covers(&self, key: &Key) -> bool {
+    pub(super) fn covers(&self, key: &Key) -> bool {
         match self {
             Self::Cluster => true,
             Self::Namespace(namespace) => *namespace == key.namespace,
@@ -41,6 +41,10 @@ pub struct Key {
 impl Key {
     pub fn new(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn cluster_wide(name: &str) -> Self {
+        Self::new("", name)
     }
 
     pub fn of(object: &impl Resource) -> Self {
@@ -76,11 +80,13 @@ pub struct Store<K> {
     by_family: BTreeMap<Family, BTreeSet<Key>>,
     /// The highest resource version that each watch has delivered.
     delivered: HashMap<Scope, u64>,
+    /// The watches that have listed everything at least once.
+    listed: HashSet<Scope>,
 }
 
 impl<K> Default for Store<K> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), by_family: BTreeMap::new(), delivered: HashMap::new() }
+        Self { entries: BTreeMap::new(), by_family: BTreeMap::new(), delivered: HashMap::new(), listed: HashSet::new() }
     }
 }
 
@@ -131,6 +137,11 @@ impl<K: Resource> Store<K> {
         self.entries.values().filter_map(Entry::decoded).cloned().collect()
     }
 
+    pub(super) fn find(&self, namespace: &str, is_wanted: impl Fn(&K) -> bool) -> Vec<Arc<K>> {
+        let entries = self.entries.range(Key::new(namespace, "")..).take_while(|(key, _)| key.namespace == namespace);
+        entries.filter_map(|(_, entry)| entry.decoded()).filter(|object| is_wanted(object)).cloned().collect()
+    }
+
     pub(super) fn members(&self, family: &Family) -> Vec<Arc<K>> {
         self.entries_of(family).filter_map(Entry::decoded).cloned().collect()
     }
@@ -149,6 +160,14 @@ impl<K: Resource> Store<K> {
 
     pub(super) fn families(&self) -> impl Iterator<Item = Family> {
         self.by_family.keys().cloned()
+    }
+
+    pub(super) fn note_listed(&mut self, scope: &Scope) {
+        self.listed.insert(scope.clone());
+    }
+
+    pub(super) fn has_listed(&self, scope: &Scope) -> bool {
+        self.listed.contains(scope)
     }
 
     fn entries_of(&self, family: &Family) -> impl Iterator<Item = &Entry<K>> {

@@ -51,7 +51,7 @@ pub fn plan(shell: &Shell, view: &WorkspaceView<'_>, siblings: &Siblings<'_>) ->
 
     // The next session may begin in this same plan, and the verdict would then never tell of this one's end.
     let mut events = Vec::new();
-    if before.finished_at.is_none() && status.finished_at.is_some() {
+    if before.finished_at.is_none() && status.finished_at.is_some() && !progress::ended_routinely(&status) {
         events.push(progress::outcome(&status));
     }
 
@@ -138,7 +138,12 @@ impl Planner<'_> {
         if let Some(obstacle) = self.view.obstacle()
             && !self.view.connected
         {
-            return Decision::new(phase, Verdict::new(Health::Unknown, Reason::Unreachable, &obstacle.message));
+            let verdict = if self.view.is_stopping {
+                Verdict::progressing(Reason::Stopping, &self.view.loss.message)
+            } else {
+                Verdict::new(Health::Unknown, Reason::Unreachable, &obstacle.message)
+            };
+            return Decision::new(phase, verdict);
         }
 
         if phase == ShellPhase::Pending {
@@ -177,6 +182,7 @@ impl Planner<'_> {
         let delay = history::restart_delay(status, self.view.now);
         let what_next = match self.destination() {
             Err(inactive) if self.view.is_inactive() => return Decision::new(ShellPhase::Suspended, inactive),
+            Err(waking) if progress::ended_routinely(status) => return Decision::new(ShellPhase::Pending, waking),
             Err(obstacle) => obstacle.message,
             Ok(_) if delay.is_some() => "it restarts after a back-off".into(),
             Ok(_) => {
@@ -229,7 +235,8 @@ impl Planner<'_> {
     /// but with a `workingDir` it waits for a clone under way, which may create that directory.
     fn destination(&self) -> Result<Destination, Verdict> {
         let spec = &self.shell.spec;
-        let is_setting_up = self.view.unfinished_setup.as_ref().is_some_and(|it| it.reason == Reason::SettingUp);
+        let setup = self.view.unfinished_setup.as_ref();
+        let is_setting_up = setup.is_some_and(|setup| matches!(setup.reason, Reason::SettingUp | Reason::Starting));
         if spec.command.is_some() || (spec.working_dir.is_some() && is_setting_up) {
             self.view.destination_after_setup()
         } else {

@@ -4,6 +4,7 @@ use ptyard_api::{Reason, ShellPhase, ShellStatus};
 use ptyard_protocol::link::{Failure, SessionPhase, ShellReport};
 
 use crate::clock;
+use crate::sessions::loss;
 use crate::sessions::workspace_view::WorkspaceView;
 use crate::verdict::Verdict;
 
@@ -93,6 +94,11 @@ pub fn reason(status: &ShellStatus) -> Option<Reason> {
     status.reason.as_deref().map(Reason::from)
 }
 
+/// Whether the current session ended because the workspace slept, was suspended or expired.
+pub fn ended_routinely(status: &ShellStatus) -> bool {
+    reason(status).is_some_and(|reason| loss::is_routine(&reason))
+}
+
 /// How the current session ended, if it has: `Exited`, `Failed` or `Lost`.
 pub fn ending(status: &ShellStatus) -> Option<ShellPhase> {
     status.finished_at.as_ref()?;
@@ -117,7 +123,9 @@ pub fn outcome(status: &ShellStatus) -> Verdict {
         (None, _, Some(reason)) if is_start_failure(&reason) => Verdict::stalled(reason, message),
         (None, ..) => {
             let place = status.cwd.as_ref().map(|cwd| format!(" in {cwd}")).unwrap_or_default();
-            Verdict::stalled(Reason::Lost, format!("the session was lost{place}: {message}"))
+            let lost = Verdict::stalled(Reason::Lost, format!("the session was lost{place}: {message}"));
+            // A workspace sleeps only while no session is at work.
+            Verdict { warning: reason(status) != Some(Reason::Sleeping), ..lost }
         }
     }
 }

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use ptyard_api::WorkspaceStatus;
 
+use super::archiving::{self, ArchivePlan};
 use super::blocker::Blocker;
 use super::child_updates::{self, ChildUpdates};
 use super::housekeeping::{self, Forgetting};
 use super::lifecycle::{self, Goal};
 use super::pod_plan::{self, Fate, PodPlan};
 use super::sleep::{self, Sleep};
-use super::{draft, settings, view, volume};
+use super::volume::{self, ClaimsPlan, Term};
+use super::{draft, expiry, protection, settings, sharing, view, volume_notices};
 use crate::clock::{Now, Timer};
 use crate::environment::Write;
 use crate::pod;
@@ -30,7 +32,7 @@ pub fn decide(observed: Observed) -> Decision {
     }
 
     let goal = lifecycle::goal(&observed);
-    let status = lifecycle::note_use(&observed, goal);
+    let mut status = lifecycle::note_use(&observed, goal);
     let pods = match pod_plan::plan(&observed, goal, &status) {
         Ok(pods) => pods,
         Err(Blocker::Obstacle { verdict, retry }) => PodPlan::blocked(verdict, retry),
@@ -41,6 +43,9 @@ pub fn decide(observed: Observed) -> Decision {
         Err(Blocker::Stale) => return Decision::Stale,
     };
 
+    pods.note_in(&mut status, &observed);
+    let archive = archiving::plan(&observed, goal, &status);
+
     // A pod that is about to be deleted takes no more work, and status must send no more calls to it.
     let observed = if pods.fate == Fate::Deleted { observed.with_pod_deleting() } else { observed };
 
@@ -50,7 +55,7 @@ pub fn decide(observed: Observed) -> Decision {
     {
         return Decision::First(step.clone());
     }
-    Decision::Proceed(Box::new(whole_plan(&observed, goal, status, pods, forgetting)))
+    Decision::Proceed(Box::new(whole_plan(&observed, goal, status, pods, archive, forgetting)))
 }
 
 /// How much longer to wait for a link that has only just broken, or only just been opened to a pod that was running.
@@ -67,19 +72,16 @@ fn whole_plan(
     goal: Goal,
     mut status: WorkspaceStatus,
     pods: PodPlan,
+    archive: ArchivePlan,
     forgetting: Forgetting,
 ) -> Plan {
     let mut timer = Timer::after(pods.retry);
-    let mut upkeep = Vec::new();
-    let mut deletions = pods.deletions(observed);
-    pods.note_in(&mut status, observed);
+    timer.within(archive.timer.delay());
+    let mut deletions = if archive.holds_pod { Vec::new() } else { pods.deletions(observed) };
 
-    if matches!(pods.fate, Fate::Kept | Fate::Gone) {
-        let claims = volume::tend(observed, goal, status.volume_claim.as_deref());
-        upkeep.extend(claims.updates);
-        deletions.extend(claims.deletion);
-        status.volume_claim = claims.in_use;
-    }
+    let claims = plan_claims(observed, goal, &pods, &mut status);
+    let mut upkeep = claims.updates;
+    deletions.extend(claims.deletion);
 
     upkeep.extend(housekeeping::create_default_shell(observed));
     deletions.extend(housekeeping::delete_default_shell(observed));
@@ -89,7 +91,8 @@ fn whole_plan(
     deletions.extend(expiry.deletions);
     timer.within(expiry.timer.delay());
 
-    let view = view::of_workspace(observed, goal, pods.obstacle.as_ref());
+    let stop = status.pod_stop.as_ref().or(observed.status.pod_stop.as_ref());
+    let view = view::of_workspace(observed, goal, pods.obstacle.as_ref(), stop);
     let children = child_updates::plan(&observed.children, Some(&observed.workspace), &view, &observed.memory);
     timer.within(children.timer.delay());
 
@@ -115,19 +118,48 @@ fn whole_plan(
         deletions.push(Step::new(Purpose::DeleteWorkspace, Write::delete(&*observed.workspace)));
     }
 
+    let protecting = protection::plan(observed);
+    timer.within(protecting.timer.delay());
+
+    let mut notices = Vec::from_iter(archive.notice.map(|notice| expiry::explain(observed, &status, notice)));
+    notices.extend(volume_notices::plan(observed, goal, &status));
+    notices.extend(protecting.notice);
+
     Plan {
         upkeep,
         connection: observed.usable_sidecar().map(|sidecar| sidecar.connection),
-        settings: settings::order(observed),
+        settings: settings::order(observed, protecting.protection.drain),
+        protection: protecting.protection,
         children: children.updates,
         forget,
         sleep: offer,
-        status: draft::draft(observed, goal, pods.obstacle, status),
+        wind_down: archive.wind_down,
+        pull: archive.pull,
+        status: draft::draft(observed, goal, pods.obstacle, status, notices),
         ended_pod: pods.ended,
         template: observed.desired.as_ref().ok().and_then(|desired| desired.template.clone()),
         deletions,
         timer,
     }
+}
+
+/// Also fills in the fields of the status that tell of the volume.
+fn plan_claims(observed: &Observed, goal: Goal, pods: &PodPlan, status: &mut WorkspaceStatus) -> ClaimsPlan {
+    if sharing::must_let_go(observed, pods.obstacle.as_ref()) {
+        status.volume_claim = None;
+    }
+    if goal == Goal::Expire {
+        status.files_deleted = expiry::are_files_gone(observed).then_some(true);
+    }
+    if !matches!(pods.fate, Fate::Kept | Fate::Gone) {
+        return ClaimsPlan::default();
+    }
+
+    let is_over = goal == Goal::Expire && expiry::wait_for_archive(observed, status).is_none();
+    let term = if is_over { Term::Over } else { Term::Continues };
+    let claims = volume::tend(observed, term, status.volume_claim.as_deref());
+    status.volume_claim = claims.in_use.clone();
+    claims
 }
 
 /// For the children of a Workspace that does not exist.

@@ -5,16 +5,24 @@ use ptyard_api::{AgentStatus, Reason, WorkspacePhase, WorkspaceStatus};
 use ptyard_protocol::agent::AgentState;
 
 use super::lifecycle::Goal;
-use super::{settings, volume};
+use super::{settings, sharing, volume};
 use crate::pod;
 use crate::text::{MESSAGE_BYTES, clip};
 use crate::verdict::{Cause, ExtraCondition, Health, Truth, Verdict};
+use crate::workspace::notice::Notice;
 use crate::workspace::observed::Observed;
 use crate::workspace::report::{Draft, Summary};
 
-pub fn draft(observed: &Observed, goal: Goal, obstacle: Option<Verdict>, mut status: WorkspaceStatus) -> Draft {
+pub fn draft(
+    observed: &Observed,
+    goal: Goal,
+    obstacle: Option<Verdict>,
+    mut status: WorkspaceStatus,
+    notices: Vec<Notice>,
+) -> Draft {
     status.observed_generation = observed.workspace.metadata.generation;
     status.shells = Some(observed.children.shells.len() as u32);
+    status.setup_digest = settings::finished_setup(observed);
 
     // The gateway sends calls to a workspace only while it has a boot id. A broken link takes nothing away.
     let is_unreachable = obstacle.as_ref().is_some_and(|obstacle| obstacle.health == Health::Unknown);
@@ -36,6 +44,7 @@ pub fn draft(observed: &Observed, goal: Goal, obstacle: Option<Verdict>, mut sta
         summary: summarize(observed, goal, obstacle),
         expects_default_shell: observed.resolved().is_some_and(|resolved| resolved.wants_default_shell()),
         up_to_date: up_to_date(observed, &status),
+        notices,
         new_termination: if is_news { termination } else { None },
         status,
     }
@@ -45,7 +54,9 @@ fn summarize(observed: &Observed, goal: Goal, obstacle: Option<Verdict>) -> Opti
     let Some(obstacle) = obstacle else {
         return match &observed.desired {
             Err(invalid) if invalid.health == Health::Stalled => Some(Summary::with_usable_pod(invalid.clone())),
-            _ => settings::unfinished_setup(observed).map(Summary::with_usable_pod),
+            _ => {
+                sharing::running_second(observed).or(settings::unfinished_setup(observed)).map(Summary::with_usable_pod)
+            }
         };
     };
 
@@ -57,7 +68,7 @@ fn summarize(observed: &Observed, goal: Goal, obstacle: Option<Verdict>) -> Opti
         (Goal::Run, Health::Unknown) if observed.status.boot_id.is_some() => WorkspacePhase::Running,
         (Goal::Run, _) => WorkspacePhase::Pending,
     };
-    if goal != Goal::Run && observed.pod.is_some() {
+    if goal != Goal::Run && observed.pod.is_some() && !observed.has_records_only_pod() {
         return Some(Summary { phase, verdict: Verdict::progressing(Reason::Stopping, "waiting for the pod to end") });
     }
     Some(Summary { phase, verdict: obstacle })

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ptyard_api::{RESTARTED_AT, WAKE_AT, WorkspacePhase, WorkspaceStatus, annotation, is_requested};
+use ptyard_api::{RESTARTED_AT, Reason, WAKE_AT, WorkspacePhase, WorkspaceStatus, annotation, is_requested};
 
 use crate::clock::{self, STORED_PRECISION};
 use crate::pod;
@@ -43,7 +43,21 @@ fn is_restart_requested(observed: &Observed) -> bool {
 }
 
 fn has_agreed_to_sleep(observed: &Observed) -> bool {
-    observed.staying_pod().is_some() && observed.last_reports().is_some_and(|sidecar| sidecar.usage.asleep)
+    let is_asleep = observed.staying_pod().is_some() && observed.last_reports().is_some_and(|it| it.usage.asleep);
+
+    // An answer that comes after the pod's stop has begun for another reason changes nothing.
+    let stop = observed.recorded_stop().map(|stop| Reason::from(stop.reason.as_str()));
+    is_asleep && matches!(stop, None | Some(Reason::Sleeping | Reason::Expired))
+}
+
+/// Whether a new pod is to follow as soon as the present one has gone.
+pub fn wants_next_pod(observed: &Observed, goal: Goal) -> bool {
+    match goal {
+        Goal::Run => true,
+        Goal::Sleep => !stays_asleep(observed),
+        Goal::Suspend => !is_suspended(observed),
+        Goal::Expire => false,
+    }
 }
 
 fn has_outlived_its_ttl(observed: &Observed) -> bool {
@@ -104,7 +118,12 @@ pub fn note_use(observed: &Observed, goal: Goal) -> WorkspaceStatus {
         status.wake_at = annotation(workspace, WAKE_AT).map(String::from);
     }
 
-    if let Some(sidecar) = observed.connected_sidecar() {
+    // Starting a pod to collect its records is no use, and neither is winding one down that was idle.
+    let is_put_away = observed.recorded_stop().is_some() && matches!(goal, Goal::Sleep | Goal::Expire);
+    if let Some(sidecar) = observed.connected_sidecar()
+        && !observed.has_records_only_pod()
+        && !is_put_away
+    {
         // Its clock may be ahead of ours.
         let reported = clock::reported(sidecar.usage.used_ms).min(now.clone());
         status.last_used_at = status.last_used_at.max(Some(reported));

@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 use ptyard_api::{Reason, Workspace};
-use ptyard_protocol::link::{AgentSettings, Order, Policy, Provision, Settings, SetupPhase};
+use ptyard_protocol::link::{AgentSettings, Drain, Order, Policy, Provision, Settings, SetupPhase};
 
 use crate::digest::digest;
 use crate::pod;
@@ -16,8 +16,30 @@ pub fn revision(workspace: &Workspace) -> String {
     digest(&(workspace.uid(), &own.sources, &own.setup))
 }
 
-pub fn order(observed: &Observed) -> Option<Order> {
+pub fn order(observed: &Observed, drain: Option<Drain>) -> Option<Order> {
     let sidecar = observed.usable_sidecar()?;
+
+    // Without its template, a workspace keeps the settings that it has.
+    if observed.resolved().is_none() && sidecar.configured {
+        return None;
+    }
+    Some(Order::Configure(Settings { drain, ..settings(observed) }))
+}
+
+/// For a pod that is going. Its sidecar obeys nothing before it has settings, and must not act on those of the next.
+pub fn records_only(observed: &Observed) -> Order {
+    Order::Configure(Settings { records_only: true, ..settings(observed) })
+}
+
+/// Without its template, a workspace keeps nothing that the template might forbid.
+pub fn keeps_output(observed: &Observed) -> bool {
+    match observed.resolved() {
+        Some(resolved) => resolved.keeps_output(),
+        None => observed.workspace.spec.fields.keep_output == Some(true),
+    }
+}
+
+fn settings(observed: &Observed) -> Settings {
     let workspace = &*observed.workspace;
     let own = &workspace.spec.fields;
 
@@ -26,6 +48,7 @@ pub fn order(observed: &Observed) -> Option<Order> {
         workspace_uid: workspace.uid().unwrap_or_default(),
         stops_when_idle: observed.idle_timeout().is_some() || observed.ttl().is_some(),
         memory_limit: observed.pod.as_deref().and_then(pod::memory_limit),
+        output_in_memory_only: !keeps_output(observed),
         ..Settings::default()
     };
     // A warm pod started without the Workspace's own variables.
@@ -37,19 +60,46 @@ pub fn order(observed: &Observed) -> Option<Order> {
         Some(resolved) => {
             settings.agent = resolved.agent();
             settings.provision = resolved.provision(revision(workspace));
-            settings.output_in_memory_only = !resolved.keeps_output();
         }
-        // Without its template, a workspace keeps the settings that it has.
-        None if sidecar.configured => return None,
-        // After a restart it has none: shells work, and nothing is done or kept that the template might forbid.
+        // For a sidecar that has no others: shells work, and the agent may do nothing that the template might forbid.
         None => {
             let permissions = [("default".into(), Policy::Deny)].into();
             settings.agent = AgentSettings { permissions, ..Resolved::alone(own).agent() };
             settings.provision = Provision::default();
-            settings.output_in_memory_only = own.keep_output != Some(true);
         }
     }
-    Some(Order::Configure(settings))
+    settings
+}
+
+/// Names the sources and the setup together with the volume that they are for.
+fn setup_digest(observed: &Observed) -> Option<String> {
+    let fields = &observed.resolved().filter(|resolved| resolved.needs_setup())?.fields;
+    let pod = observed.pod.as_deref()?;
+    let volume = pod::claim_name(pod).or(pod.metadata.uid.as_deref());
+    Some(digest(&(volume, &fields.sources, &fields.setup)))
+}
+
+/// For `status.setupDigest`.
+pub fn finished_setup(observed: &Observed) -> Option<String> {
+    let setup = observed.usable_sidecar().map(|sidecar| &sidecar.setup);
+    match setup.filter(|setup| setup.revision == revision(&observed.workspace)).map(|setup| setup.phase) {
+        Some(SetupPhase::Failed) => None,
+        // A template's new sources and setup wait for a new pod, so only a pod that is up to date has done them.
+        Some(SetupPhase::Done) if is_up_to_date(observed) => setup_digest(observed),
+        _ => observed.status.setup_digest.clone(),
+    }
+}
+
+fn is_up_to_date(observed: &Observed) -> bool {
+    match (&observed.desired, &observed.pod) {
+        (Ok(desired), Some(pod)) => desired.full_digest.matches(pod),
+        _ => false,
+    }
+}
+
+/// Whether there is something to clone or to run, and the sidecar is at it.
+pub fn is_setting_up(observed: &Observed) -> bool {
+    unfinished_setup(observed).is_some_and(|verdict| verdict.reason == Reason::SettingUp)
 }
 
 /// Why the volume is not prepared, if it is not.
@@ -71,6 +121,10 @@ pub fn unfinished_setup(observed: &Observed) -> Option<Verdict> {
     }
 
     match &observed.desired {
+        // After a wake, the sidecar only finds that all is done.
+        Ok(_) if observed.status.setup_digest == setup_digest(observed) => {
+            Some(Verdict::progressing(Reason::Starting, "checking the volume"))
+        }
         Ok(_) => Some(Verdict::progressing(Reason::SettingUp, "cloning the sources and running the setup")),
         Err(invalid) => Some(invalid.clone()),
     }

@@ -30,8 +30,16 @@ pub fn is_awaiting_answer(observed: &Observed) -> bool {
     sidecar.connection == question.connection && sidecar.usage.answered != question.number
 }
 
+/// A claim that is Terminating goes with the pod. So the pod stays, unless expiry would delete the claim anyway.
+fn idle_limit(observed: &Observed) -> Option<Duration> {
+    if observed.is_claim_deleting {
+        return observed.resolved().filter(|resolved| resolved.owns_claim())?.ttl();
+    }
+    observed.idle_timeout().into_iter().chain(observed.ttl()).min()
+}
+
 pub fn plan(observed: &Observed, goal: Goal, status: &WorkspaceStatus) -> Sleep {
-    let Some(limit) = observed.idle_timeout().into_iter().chain(observed.ttl()).min() else { return Sleep::No };
+    let Some(limit) = idle_limit(observed) else { return Sleep::No };
     let Some(sidecar) = observed.usable_sidecar() else { return Sleep::No };
     if goal != Goal::Run || is_awaiting_answer(observed) {
         return Sleep::No;

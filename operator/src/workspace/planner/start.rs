@@ -8,21 +8,23 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use ptyard_api::condition::{self, READY};
+use ptyard_api::condition::{self, ARCHIVED, READY, VOLUME_LOST};
 use ptyard_api::{POOL_LABEL, RESTARTED_AT, Reason, WorkspacePhase, WorkspaceStatus, annotation};
 use serde_json::{Value, json};
 
 use super::blocker::{Blocker, live_pod};
 use super::readiness::starting;
+use super::sharing;
 use super::volume::{self, NAME_TAKEN_RECHECK};
 use super::warm::{self, Choice};
 use crate::backoff::Backoff;
 use crate::environment::{Event, Write};
 use crate::ownership::{is_owned_by, owner_reference};
-use crate::pod::{Blueprint, Identity, PodDigest, WarmState};
+use crate::pod::{Blueprint, Evictability, Identity, PodDigest, RECORDS_ONLY, WarmState};
 use crate::reconcile::{Action, Purpose, Step};
-use crate::verdict::Verdict;
+use crate::verdict::{ExtraCondition, Truth, Verdict};
 use crate::workspace::desired::Desired;
+use crate::workspace::notice::NOTICE_KINDS;
 use crate::workspace::observed::Observed;
 
 const AFTER_ENDED_POD: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
@@ -33,6 +35,9 @@ pub fn next_step(observed: &Observed, status: &WorkspaceStatus) -> Result<Step, 
     let desired = observed.desired.as_ref().map_err(|invalid| Blocker::until_changed(invalid.clone()))?;
     wait_for_back_off(observed, desired)?;
     wait_for_earlier_pod(observed)?;
+    if let Some(step) = note_new_volume(observed, desired, status)? {
+        return Ok(step);
+    }
 
     let cold_name = observed.cold_name();
     if status.pod.as_ref() == Some(&cold_name) {
@@ -54,6 +59,20 @@ pub fn next_step(observed: &Observed, status: &WorkspaceStatus) -> Result<Step, 
             Ok(step.then(Event::new(&*observed.workspace, verdict)))
         }
     }
+}
+
+/// The next step towards a pod that only hands over an expired workspace's records. The phase stays as it is.
+pub fn records_only_step(observed: &Observed, status: &WorkspaceStatus) -> Result<Step, Blocker> {
+    let desired = observed.desired.as_ref().map_err(|invalid| Blocker::until_changed(invalid.clone()))?;
+    wait_for_back_off(observed, desired)?;
+    if let Some(claim) = &status.volume_claim {
+        sharing::ensure_free(observed, claim)?;
+    }
+
+    let mut pod = new_pod(observed, desired, status.volume_claim.clone())?;
+    pod.annotations_mut().insert(RECORDS_ONLY.into(), "true".into());
+    let status = WorkspaceStatus { pod: Some(pod.name_any()), ..status.clone() };
+    Ok(Step::new(Purpose::CreatePod, Write::status(&*observed.workspace, &status)).then(Write::create(&pod)))
 }
 
 /// It comes before any read, so that a workspace which waits for quota costs the API server nothing meanwhile.
@@ -78,10 +97,61 @@ fn wait_for_earlier_pod(observed: &Observed) -> Result<(), Blocker> {
     Err(Blocker::until_changed(Verdict::progressing(Reason::Replacing, message)))
 }
 
+/// Says that the files are gone, before a workspace that has had a volume gets another.
+fn note_new_volume(observed: &Observed, desired: &Desired, status: &WorkspaceStatus) -> Result<Option<Step>, Blocker> {
+    let news = match &status.volume_claim {
+        _ if status.files_deleted == Some(true) => {
+            Verdict::ready(Reason::NewVolume, "the volume is new and empty: the last was deleted at expiry")
+        }
+        Some(claim) => {
+            let message = format!("the volume is new and empty: the claim {claim} was deleted or given up");
+            Verdict::troubled(Reason::NewVolume, message)
+        }
+        None => return Ok(None),
+    };
+    if !desired.resolved.volume().is_managed() || volume::find_claim(observed)?.is_some() {
+        return Ok(None);
+    }
+
+    let mut status = WorkspaceStatus { volume_claim: None, files_deleted: None, setup_digest: None, ..status.clone() };
+    let mut notices = Vec::from_iter(ExtraCondition::stored(&status.conditions, ARCHIVED));
+    notices.push(ExtraCondition::new(VOLUME_LOST, Truth::True, Reason::NewVolume, &news.message));
+    begin(&mut status);
+    set_conditions(observed, &mut status, &Verdict::progressing(Reason::Starting, "making a new volume"), notices);
+
+    let step = Step::new(Purpose::WriteStatus, Write::status(&*observed.workspace, &status));
+    Ok(Some(step.then(Event::new(&*observed.workspace, news))))
+}
+
 fn create_pod(observed: &Observed, desired: &Desired, status: &WorkspaceStatus) -> Result<Step, Blocker> {
     let name = observed.cold_name();
     let claim = volume::claim_for_new_pod(observed, &desired.resolved)?;
+    let status = WorkspaceStatus { volume_claim: claim.clone(), ..status.clone() };
 
+    // Another workspace may be taking this claim just now, so it is named in status and then looked at again.
+    if let Some(claim) = &claim
+        && observed.status.volume_claim.as_ref() != Some(claim)
+        && !volume::is_made_for(observed, claim)
+    {
+        let step = Step::new(Purpose::WriteStatus, name_the_pod(observed, status, &name));
+        return Ok(step.then_record(adoption(observed, desired, claim)));
+    }
+
+    let pod = new_pod(observed, desired, claim)?;
+    Ok(Step::new(Purpose::CreatePod, name_the_pod(observed, status, &name)).then(Write::create(&pod)))
+}
+
+/// Whoever names an `existingClaim` knows that it has files.
+fn adoption(observed: &Observed, desired: &Desired, claim: &str) -> Option<Event> {
+    if !desired.resolved.volume().is_managed() {
+        return None;
+    }
+    let message = format!("adopted the claim {claim}, with the files of an earlier Workspace of this name");
+    Some(Event::new(&*observed.workspace, Verdict::ready(Reason::VolumeAdopted, message)))
+}
+
+fn new_pod(observed: &Observed, desired: &Desired, claim: Option<String>) -> Result<Pod, Blocker> {
+    let name = observed.cold_name();
     match live_pod(observed, &name)? {
         Some(pod) if is_owned_by(pod, &*observed.workspace) => return Err(Blocker::Stale),
         Some(_) => {
@@ -92,14 +162,14 @@ fn create_pod(observed: &Observed, desired: &Desired, status: &WorkspaceStatus) 
     }
 
     let blueprint = Blueprint::new(&desired.resolved, &observed.pod_options).map_err(Blocker::until_changed)?;
-    let pod = blueprint.pod(Identity {
+    let mut pod = blueprint.pod(Identity {
         metadata: pod_metadata(observed, desired, &name),
         hostname: Some(observed.name.clone()),
-        claim: claim.clone(),
+        claim,
         secret_suffix: observed.seed.suffix("secret"),
     });
-    let status = WorkspaceStatus { volume_claim: claim, ..status.clone() };
-    Ok(Step::new(Purpose::CreatePod, name_the_pod(observed, status, &name)).then(Write::create(&pod)))
+    Evictability::when_idle(&pod).mark(&mut pod);
+    Ok(pod)
 }
 
 /// One conditional write moves the pod out of the pool, so no pod goes to two workspaces.
@@ -119,17 +189,26 @@ fn take_warm_pod(observed: &Observed, desired: &Desired, status: &WorkspaceStatu
 /// Records which pod will be the workspace's.
 fn name_the_pod(observed: &Observed, mut status: WorkspaceStatus, pod_name: &str) -> Write {
     status.pod = Some(pod_name.into());
+    begin(&mut status);
+
+    // A workspace that was asleep, suspended or expired was ready, and is no longer.
+    if condition::is_true(&status.conditions, READY) {
+        let notices = NOTICE_KINDS.iter().filter_map(|kind| ExtraCondition::stored(&status.conditions, kind)).collect();
+        set_conditions(observed, &mut status, &starting(pod_name), notices);
+    }
+    Write::status(&*observed.workspace, &status)
+}
+
+fn begin(status: &mut WorkspaceStatus) {
     status.boot_id = None;
     if status.phase != Some(WorkspacePhase::Failed) {
         status.phase = Some(WorkspacePhase::Pending);
     }
+}
 
-    // A workspace that was asleep, suspended or expired was ready, and is no longer.
-    if condition::is_true(&status.conditions, READY) {
-        let generation = observed.workspace.metadata.generation;
-        status.conditions = starting(pod_name).conditions(&status.conditions, None, generation, &observed.now.stored());
-    }
-    Write::status(&*observed.workspace, &status)
+fn set_conditions(observed: &Observed, status: &mut WorkspaceStatus, verdict: &Verdict, notices: Vec<ExtraCondition>) {
+    let generation = observed.workspace.metadata.generation;
+    status.conditions = verdict.conditions(&status.conditions, notices, generation, &observed.now.stored());
 }
 
 /// What makes a pod this workspace's.

@@ -1,7 +1,7 @@
 //! Describes a workspace to the planners of its Shells and AgentSessions.
 
 use k8s_openapi::api::core::v1::Pod;
-use ptyard_api::Reason;
+use ptyard_api::{PodStop, Reason};
 
 use super::lifecycle::Goal;
 use super::{settings, sleep};
@@ -9,23 +9,29 @@ use crate::clock::Now;
 use crate::ownership::is_deleting;
 use crate::pod;
 use crate::seed::Seed;
-use crate::sessions::{Availability, WorkspaceView};
+use crate::sessions::{Availability, WorkspaceView, loss};
 use crate::verdict::{Cause, Health, Verdict};
 use crate::workspace::observed::Observed;
 
-pub fn of_workspace<'a>(observed: &'a Observed, goal: Goal, obstacle: Option<&Verdict>) -> WorkspaceView<'a> {
+/// `stop` is that of the pod which is going, or else of the last one.
+pub fn of_workspace<'a>(
+    observed: &'a Observed,
+    goal: Goal,
+    obstacle: Option<&Verdict>,
+    stop: Option<&PodStop>,
+) -> WorkspaceView<'a> {
     let availability = match obstacle {
         Some(obstacle) if goal == Goal::Run => Availability::Blocked(for_a_child(observed, obstacle)),
         Some(inactive) => Availability::Inactive(for_a_child(observed, inactive)),
         None if sleep::is_awaiting_answer(observed) => Availability::AskedToSleep,
         None => Availability::Open,
     };
-    let loss = match obstacle {
-        Some(Verdict { reason, .. }) if goal != Goal::Run => {
-            Cause::new(reason.clone(), format!("the workspace is {}", reason.to_string().to_lowercase()))
-        }
-        _ => loss_by_pod(observed),
+    let loss = match (stop, obstacle) {
+        (Some(stop), _) => Cause::new(stop.reason.as_str().into(), &stop.message),
+        (None, Some(inactive)) if goal != Goal::Run => loss::cause(inactive.reason.clone()),
+        (None, _) => loss_by_pod(observed),
     };
+    let pod_uid = observed.pod.as_ref().and_then(|pod| pod.metadata.uid.as_ref());
 
     WorkspaceView {
         now: observed.now,
@@ -33,6 +39,7 @@ pub fn of_workspace<'a>(observed: &'a Observed, goal: Goal, obstacle: Option<&Ve
         pod_uid: living_pod(observed).and_then(|pod| pod.metadata.uid.as_deref()),
         sidecar: observed.last_reports(),
         connected: observed.connected_sidecar().is_some(),
+        is_stopping: stop.is_some_and(|stop| Some(&stop.pod_uid) == pod_uid),
         availability,
         unfinished_setup: settings::unfinished_setup(observed).map(|setup| for_a_child(observed, &setup)),
         loss,
@@ -47,9 +54,10 @@ pub fn of_missing_workspace(name: &str, now: Now, seed: Seed) -> WorkspaceView<'
         pod_uid: None,
         sidecar: None,
         connected: false,
+        is_stopping: false,
         availability: Availability::Blocked(missing),
         unfinished_setup: None,
-        loss: Cause::new(Reason::WorkspaceDeleted, "the workspace was deleted"),
+        loss: loss::cause(Reason::WorkspaceDeleted),
     }
 }
 
@@ -67,7 +75,7 @@ fn for_a_child(observed: &Observed, verdict: &Verdict) -> Verdict {
 }
 
 fn loss_by_pod(observed: &Observed) -> Cause {
-    let deleted = Cause::new(Reason::PodDeleted, "the pod was deleted");
+    let deleted = loss::cause(Reason::PodDeleted);
     let Some(pod) = observed.pod.as_deref() else { return deleted };
     if is_deleting(pod) && !pod::has_ended(pod) {
         return deleted;
@@ -77,7 +85,7 @@ fn loss_by_pod(observed: &Observed) -> Cause {
         // Deleting a pod ends its container too.
         Some(cause) if cause.reason == Reason::ContainerEnded && is_deleting(pod) => deleted,
         Some(cause) => cause,
-        None if living_pod(observed).is_some() => Cause::new(Reason::SidecarStopped, "the pod or its sidecar stopped"),
+        None if living_pod(observed).is_some() => loss::cause(Reason::SidecarStopped),
         None => deleted,
     }
 }

@@ -9,7 +9,7 @@ use ptyard_api::{RESTARTED_AT, Reason, WORKSPACE_LABEL, annotation};
 use serde_json::json;
 
 use super::blocker::{Blocker, live_claim};
-use super::lifecycle::Goal;
+use super::sharing;
 use crate::environment::{Event, Write};
 use crate::ownership::{is_deleting, is_owned_by, owner_reference, owning_workspaces};
 use crate::pod;
@@ -22,6 +22,8 @@ use crate::workspace::observed::Observed;
 pub const NAME_TAKEN_RECHECK: Duration = Duration::from_secs(10);
 /// On a claim: the last size that the spec asked for, so that a refused one is not asked for again and again.
 const ASKED_SIZE: &str = "ptyard.dev/asked-size";
+/// On a claim: the UID of the Workspace that it was made for. Any other that uses it has adopted it.
+pub const MADE_FOR: &str = "ptyard.dev/made-for";
 /// On a claim: why that size was refused, if it was.
 const RESIZE_REFUSAL: &str = "ptyard.dev/resize-refusal";
 
@@ -37,6 +39,17 @@ pub fn find_claim(observed: &Observed) -> Result<Option<&Claim>, Blocker> {
     Ok(live_claim(observed, name)?.filter(|claim| has_label(observed, claim)))
 }
 
+/// The claims with the workspace's label that are not being deleted.
+pub fn remaining_claims(observed: &Observed) -> impl Iterator<Item = &Claim> {
+    observed.claims.iter().map(AsRef::as_ref).filter(|claim| !is_deleting(*claim))
+}
+
+/// Whether the claim of this name was made for this very Workspace.
+pub fn is_made_for(observed: &Observed, name: &str) -> bool {
+    let claim = observed.claims.iter().find(|claim| claim.metadata.name.as_deref() == Some(name));
+    claim.is_some_and(|claim| annotation(&**claim, MADE_FOR) == observed.workspace.metadata.uid.as_deref())
+}
+
 fn has_label(observed: &Observed, claim: &Claim) -> bool {
     claim.labels().get(WORKSPACE_LABEL) == Some(&observed.name)
 }
@@ -45,14 +58,18 @@ fn has_label(observed: &Observed, claim: &Claim) -> bool {
 pub fn claim_for_new_pod(observed: &Observed, resolved: &Resolved) -> Result<Option<String>, Blocker> {
     let volume = resolved.volume();
     if let Volume::Existing(name) = volume {
+        sharing::ensure_free(observed, &name)?;
         return Ok(Some(name));
     }
     let name = observed.cold_name();
     let Some(mut new_claim) = volume.claim(observed.metadata(&name)) else { return Ok(None) };
 
     if let Some(claim) = find_claim(observed)? {
+        sharing::ensure_free(observed, &claim.name_any())?;
         return reuse(observed, claim).map(Some);
     }
+    sharing::ensure_free(observed, &name)?;
+
     match live_claim(observed, &name)? {
         Some(claim) if has_label(observed, claim) => Err(Blocker::Stale),
         Some(_) => {
@@ -60,6 +77,7 @@ pub fn claim_for_new_pod(observed: &Observed, resolved: &Resolved) -> Result<Opt
             Err(Blocker::for_a_while(Verdict::stalled(Reason::NameTaken, message), NAME_TAKEN_RECHECK))
         }
         None => {
+            new_claim.annotations_mut().insert(MADE_FOR.into(), observed.workspace.uid().unwrap_or_default());
             if resolved.deletes_volume() {
                 new_claim.metadata.owner_references = Some(vec![owner_reference(&*observed.workspace)]);
             }
@@ -98,29 +116,35 @@ pub struct ClaimsPlan {
     pub in_use: Option<String>,
 }
 
+/// What becomes of a claim that goes with its Workspace.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Term {
+    Continues,
+    /// The workspace has expired, and nothing waits for the archive.
+    Over,
+}
+
 /// Keeps each claim's owner and size as the spec says, and deletes an expired workspace's if it is to go.
-pub fn tend(observed: &Observed, goal: Goal, in_use: Option<&str>) -> ClaimsPlan {
+pub fn tend(observed: &Observed, term: Term, in_use: Option<&str>) -> ClaimsPlan {
     let mut plan = ClaimsPlan { in_use: in_use.map(String::from), ..ClaimsPlan::default() };
     let Some(resolved) = observed.resolved() else { return plan };
     let size = managed_size(resolved);
-    let goes_with_workspace = goes_with_workspace(resolved);
+    let is_to_go = term == Term::Over && resolved.owns_claim();
 
-    for claim in observed.claims.iter().filter(|claim| !is_deleting(&***claim)) {
+    for claim in remaining_claims(observed) {
         let is_in_use = claim.metadata.name.as_deref() == in_use;
-        let should_be_owned = is_in_use && goes_with_workspace;
 
         // The owner comes first, also before a deletion. Its write and another would conflict.
-        if should_be_owned != is_owned_by(&**claim, &*observed.workspace) {
+        if !has_right_owner(observed, claim, in_use) {
             plan.updates.push(toggle_owner(observed, claim));
-        } else if should_be_owned && goal == Goal::Expire {
-            plan.deletion = Some(Step::new(Purpose::DeleteClaim, Write::delete(&**claim)));
+        } else if is_in_use && is_to_go {
+            plan.deletion = Some(deletion(observed, claim));
         } else if is_in_use && let Some(size) = &size {
             plan.updates.extend(resize(observed, claim, size));
         }
     }
 
-    let remains = observed.claims.iter().any(|it| it.metadata.name.as_deref() == in_use && !is_deleting(&**it));
-    if goal == Goal::Expire && goes_with_workspace && !remains {
+    if is_to_go && !remaining_claims(observed).any(|claim| claim.metadata.name.as_deref() == in_use) {
         plan.in_use = None;
     }
     plan
@@ -128,15 +152,20 @@ pub fn tend(observed: &Observed, goal: Goal, in_use: Option<&str>) -> ClaimsPlan
 
 /// Whether deleting the Workspace now would take the claims that the spec says it should, and no other.
 pub fn have_their_owners(observed: &Observed, in_use: Option<&str>) -> bool {
-    let goes_with_workspace = observed.resolved().is_some_and(goes_with_workspace);
-    observed.claims.iter().filter(|claim| !is_deleting(&***claim)).all(|claim| {
-        let should_be_owned = goes_with_workspace && claim.metadata.name.as_deref() == in_use;
-        should_be_owned == is_owned_by(&**claim, &*observed.workspace)
-    })
+    remaining_claims(observed).all(|claim| has_right_owner(observed, claim, in_use))
 }
 
-fn goes_with_workspace(resolved: &Resolved) -> bool {
-    managed_size(resolved).is_some() && resolved.deletes_volume()
+/// The Workspace owns the claim in use if that is to go with it, and no other.
+fn has_right_owner(observed: &Observed, claim: &Claim, in_use: Option<&str>) -> bool {
+    let should_be_owned =
+        claim.metadata.name.as_deref() == in_use && observed.resolved().is_some_and(Resolved::owns_claim);
+    should_be_owned == is_owned_by(claim, &*observed.workspace)
+}
+
+fn deletion(observed: &Observed, claim: &Claim) -> Step {
+    let message = format!("deleted the claim {}, since the workspace has expired", claim.name_any());
+    let event = Event::new(&*observed.workspace, Verdict::ready(Reason::VolumeDeleted, message));
+    Step::new(Purpose::DeleteClaim, Write::delete(claim)).then(event)
 }
 
 fn managed_size(resolved: &Resolved) -> Option<Quantity> {

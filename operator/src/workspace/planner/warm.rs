@@ -88,7 +88,8 @@ pub fn take_claim(observed: &Observed, pod: &Pod) -> Result<WarmClaim, Blocker> 
         owners.push(owner_reference(&*observed.workspace));
     }
     let labels = json!({WORKSPACE_LABEL: observed.name, POOL_LABEL: null});
-    let patch = json!({"metadata": {"labels": labels, "ownerReferences": owners}});
+    let annotations = json!({volume::MADE_FOR: observed.workspace.uid()});
+    let patch = json!({"metadata": {"labels": labels, "annotations": annotations, "ownerReferences": owners}});
     Err(Blocker::Step(Step::new(Purpose::TakeWarmClaim, Write::patch(claim, patch))))
 }
 
