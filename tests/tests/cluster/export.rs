@@ -113,12 +113,15 @@ async fn the_archive_backs_a_new_pod_and_takes_tickets() {
     let ns = Namespace::with_ephemeral_workspace("fallback").await;
     let viewer = ns.user("viewer", json!("ptyard-view")).await;
     ns.ptyard(&["run", "demo", "--id", "sum", "echo sum-$((6 * 7)); (exit 4)"]).await.exits(4);
+    ns.start("demo/idle", &[], "$").await;
     ns.ptyard(&["suspend", "demo"]).await.ok();
 
     for options in [&["--id", "sum"][..], &[]] {
         assert_eq!(ns.ptyard(&[&["wait", "demo"], options].concat()).await.exits(4).stdout, "sum-42\n");
     }
-    assert_has!(ns.ptyard(&["wait", "demo", "--id", "absent"]).await.refused(), "`ptyard resume demo`");
+    for no_work in [&["wait", "demo", "--id", "absent"][..], &["wait", "demo/idle"]] {
+        assert_has!(ns.ptyard(no_work).await.refused(), "`ptyard resume demo`");
+    }
 
     let ticket = viewer.client().await.shell("demo").ticket(true).await.unwrap().ticket;
     let bearer = format!("Authorization: Bearer ticket.ptyard.dev.{ticket}");

@@ -22,7 +22,7 @@ use ptyard_protocol::error::reason;
 use ptyard_protocol::routes::Operation;
 use tokio::time::timeout;
 
-use crate::locate::{Fallback, StandIn};
+use crate::locate::{Fallback, LatestWork, StandIn};
 use crate::metrics::{ArchiveRead, Metrics};
 use crate::reply::ErrorResponse;
 
@@ -138,7 +138,8 @@ impl<'a> ArchiveCall<'a> {
     }
 
     async fn read_result(&self, stand_in: &StandIn) -> Result<ArchiveAnswer, Miss> {
-        if !stand_in.knows_latest_work && !names_its_work(self.request.body()) {
+        let work = if names_its_work(self.request.body()) { LatestWork::Final } else { stand_in.latest_work };
+        if work == LatestWork::Unknown {
             return Err(Miss::NoResult);
         }
 
@@ -146,17 +147,21 @@ impl<'a> ArchiveCall<'a> {
             Err(Miss::NoRecord) => return Err(Miss::NoResult),
             answer => answer?,
         };
-        if answer.archived == Archived::Complete || !answer.response.status().is_success() {
+        let is_beyond_doubt = work == LatestWork::Final && answer.archived == Archived::Complete;
+        if is_beyond_doubt || !answer.response.status().is_success() {
             return Ok(answer);
         }
 
         let (head, body) = answer.response.into_parts();
-        match read_body(body, CHECKED_RESULT).await {
-            Some(result) if is_final(stand_in.scope.operation, &result) => {
-                Ok(ArchiveAnswer { response: Response::from_parts(head, result.into()), archived: answer.archived })
-            }
-            _ => Err(Miss::NoResult),
+        let result = read_body(body, CHECKED_RESULT).await.ok_or(Miss::NoResult)?;
+        if work == LatestWork::Run && !names_its_work(&result) {
+            return Err(Miss::NoResult);
         }
+        if answer.archived != Archived::Complete && !is_final(stand_in.scope.operation, &result) {
+            return Err(Miss::NoResult);
+        }
+
+        Ok(ArchiveAnswer { response: Response::from_parts(head, result.into()), archived: answer.archived })
     }
 
     fn count(&self, result: &Result<ArchiveAnswer, Miss>) {
@@ -173,7 +178,7 @@ async fn read_body(body: Body, limit: usize) -> Option<Bytes> {
     timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit)).await.ok()?.ok()
 }
 
-/// The bodies of both `wait` routes give the id of a run or a turn alike.
+/// The requests and the answers of both `wait` routes give the id of a run or a turn alike.
 fn names_its_work(body: &[u8]) -> bool {
     serde_json::from_slice(body).is_ok_and(|request: WaitTurn| request.id.is_some())
 }

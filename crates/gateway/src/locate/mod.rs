@@ -19,4 +19,4 @@ pub use decision::Destination;
 pub use locator::Locator;
 pub use query::Query;
 pub use search::Search;
-pub use source::{Fallback, Source, StandIn};
+pub use source::{Fallback, LatestWork, Source, StandIn};

@@ -40,14 +40,24 @@ pub struct StandIn {
     pub archived: Archived,
     /// Whether the pod is stopping, and its last records are on their way to the archive.
     pub is_being_pulled: bool,
-    /// Whether a `wait` with no id means work that has finished, and that nothing can have followed unseen.
-    pub knows_latest_work: bool,
+    pub latest_work: LatestWork,
     /// Why there is no pod, as the start of a sentence.
     pub state: String,
     /// How to get a pod that has the records, if there is a way.
     pub remedy: Option<String>,
     /// What the call would get with no archive. Without one, it would get a pod or wait for it.
     pub refusal: Option<ApiError>,
+}
+
+/// What the archive may answer to a `wait` with no id.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum LatestWork {
+    /// More work is due, or may have been done since the copy was made.
+    Unknown,
+    /// A run, if there was one. The end of an interactive session that restarts is not what anyone waits for.
+    Run,
+    /// Whatever it has.
+    Final,
 }
 
 pub fn source(query: &Query, view: &View) -> Result<Source, Obstacle> {
@@ -102,17 +112,19 @@ fn stand_in(query: &Query, view: &View) -> Option<StandIn> {
     let is_collecting = condition.is_some_and(|it| Reason::from(it.reason.as_str()) == Reason::Collecting);
     let is_stopping = is_inactive(status) && !condition::is_true(&status.conditions, READY);
 
-    let knows_latest_work = match subject {
-        Subject::Shell(shell) => knows_latest_of_shell(shell, &archived),
-        Subject::AgentSession(session) => archived == Archived::Complete && !has_unsent_prompt(session),
-        Subject::Workspace(_) => false,
+    let latest_work = match subject {
+        Subject::Shell(shell) => latest_work_of(shell, &archived),
+        Subject::AgentSession(session) if archived == Archived::Complete && !has_unsent_prompt(session) => {
+            LatestWork::Final
+        }
+        Subject::AgentSession(_) | Subject::Workspace(_) => LatestWork::Unknown,
     };
 
     Some(StandIn {
         scope: scope(query, subject, workspace),
         archived,
         is_being_pulled: is_collecting && is_stopping,
-        knows_latest_work,
+        latest_work,
         state: state(workspace, status),
         remedy: remedy(workspace, status),
         refusal: None,
@@ -158,21 +170,29 @@ fn lacks_pod(status: &WorkspaceStatus) -> bool {
     }
 }
 
-fn knows_latest_of_shell(shell: &Shell, archived: &Archived) -> bool {
-    let Some(status) = &shell.status else { return false };
+fn latest_work_of(shell: &Shell, archived: &Archived) -> LatestWork {
+    let Some(status) = &shell.status else { return LatestWork::Unknown };
     if status.observed_generation != shell.metadata.generation
         || is_requested(shell, RESTARTED_AT, &status.restarted_at)
     {
-        return false;
+        return LatestWork::Unknown;
     }
 
     // No status names a shell's latest run. It does name a command's session, and the archive answers for no other.
-    if shell.spec.command.is_none() {
-        return *archived == Archived::Complete;
+    let is_interactive = shell.spec.command.is_none();
+    if is_interactive && *archived != Archived::Complete {
+        return LatestWork::Unknown;
     }
+
     let has_ended =
         matches!(status.phase, Some(ShellPhase::Exited | ShellPhase::Stopped | ShellPhase::Lost | ShellPhase::Failed));
-    has_ended && status.session_id.is_some() && !condition::is_true(&status.conditions, RECONCILING)
+    if has_ended && status.session_id.is_some() && !condition::is_true(&status.conditions, RECONCILING) {
+        LatestWork::Final
+    } else if is_interactive {
+        LatestWork::Run
+    } else {
+        LatestWork::Unknown
+    }
 }
 
 fn has_unsent_prompt(session: &AgentSession) -> bool {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{annotated, condition, object, owned_by, phase, query, shell_view, unready, workspace_view};
 use crate::locate::decision::Obstacle;
 use crate::locate::query::Query;
+use crate::locate::source::LatestWork::{Final, Run, Unknown};
 use crate::locate::source::{Fallback, Source, StandIn, source};
 use crate::locate::view::{Subject, View};
 
@@ -129,23 +130,24 @@ fn a_shells_latest_work_is_known_only_if_nothing_can_have_followed_it() {
         patch
     };
     let cases = [
-        ("a job that exited", complete(), job(phase("Exited")), true),
-        ("status names the job's session", behind(), job(phase("Exited")), true),
-        ("a job that restarts at the next wake", complete(), job(phase("Suspended")), false),
-        ("a job that is to be restarted", complete(), job(unready("Lost", "Reconciling", "")), false),
+        ("a job that exited", complete(), job(phase("Exited")), Final),
+        ("status names the job's session", behind(), job(phase("Exited")), Final),
+        ("a job that restarts at the next wake", complete(), job(phase("Suspended")), Unknown),
+        ("a job that is to be restarted", complete(), job(unready("Lost", "Reconciling", "")), Unknown),
         (
             "a job that is asked to restart",
             complete(),
             job(annotated("ptyard.dev/restartedAt", phase("Exited"))),
-            false,
+            Unknown,
         ),
-        ("a job that never ran", complete(), job(json!({"status": {"phase": "Stopped", "sessionId": null}})), false),
-        ("the latest run", complete(), phase("Suspended"), true),
-        ("a later run may be missing", behind(), phase("Suspended"), false),
+        ("a job that never ran", complete(), job(json!({"status": {"phase": "Stopped", "sessionId": null}})), Unknown),
+        ("the latest run", complete(), phase("Suspended"), Run),
+        ("an interactive shell that ended for good", complete(), phase("Exited"), Final),
+        ("a later run may be missing", behind(), phase("Suspended"), Unknown),
     ];
 
     for (case, workspace, shell, expected) in cases {
-        assert_eq!(stand_in(Operation::ShellWait, &shell_view(workspace, shell)).knows_latest_work, expected, "{case}");
+        assert_eq!(stand_in(Operation::ShellWait, &shell_view(workspace, shell)).latest_work, expected, "{case}");
     }
 }
 
@@ -154,17 +156,17 @@ fn the_latest_turn_is_known_only_if_none_is_missing_or_due() {
     let unsent = json!({"spec": {"prompt": "go"}});
     let sent = json!({"spec": {"prompt": "go"}, "status": {"prompt": {"id": "a", "bootId": "b", "podUid": "p"}}});
     let cases = [
-        ("no first prompt", complete(), json!({}), true),
-        ("sent", complete(), sent.clone(), true),
-        ("unsent", complete(), unsent, false),
-        ("to be sent again", complete(), annotated("ptyard.dev/restartedAt", sent), false),
-        ("a later turn may be missing", behind(), json!({}), false),
+        ("no first prompt", complete(), json!({}), Final),
+        ("sent", complete(), sent.clone(), Final),
+        ("unsent", complete(), unsent, Unknown),
+        ("to be sent again", complete(), annotated("ptyard.dev/restartedAt", sent), Unknown),
+        ("a later turn may be missing", behind(), json!({}), Unknown),
     ];
 
     for (case, workspace, patch, expected) in cases {
         let session = object(json!({"metadata": {"uid": "session-1"}, "spec": {"workspace": "demo"}}), patch);
         let view = View { subject: Some(Subject::AgentSession(session)), ..workspace_view(workspace) };
-        assert_eq!(stand_in(Operation::ConversationWait, &view).knows_latest_work, expected, "{case}");
+        assert_eq!(stand_in(Operation::ConversationWait, &view).latest_work, expected, "{case}");
     }
 }
 
