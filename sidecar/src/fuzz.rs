@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use ptyard_records::{atomic, cast, layout};
+use ptyard_records::{Ledger, RunRecord, atomic, cast, layout};
 pub use ptyard_terminal::fuzz::{cleaner, escapes};
 
 use crate::host::Host;
@@ -36,6 +36,7 @@ pub fn state(data: &[u8]) {
     with_empty_volume(async |host| {
         copy_fixture(&host.paths.state, chosen, content);
         open_shells(&host);
+        rewrite_ledger(&host.paths.state);
         play_recording(&host.paths.state);
         agent::fuzz::stored(host).await;
     });
@@ -62,6 +63,16 @@ fn open_shells(host: &Arc<Host>) {
     for report in shells.reports() {
         shell::describe(&report.session);
     }
+}
+
+/// A ledger that can be read must still be so after a write, with the new id in it.
+fn rewrite_ledger(state: &Path) {
+    let path = layout::runs(&state.join(SHELL));
+    let Ok(mut ledger) = Ledger::load(path.clone()) else { return };
+    ledger.record(RunRecord { id: "new".into(), ..RunRecord::default() }).expect("a write");
+
+    let reloaded = Ledger::load(path).expect("what was just written");
+    assert!(reloaded.runs().eq(ledger.runs()));
 }
 
 /// Reading must come to an end, with an error or without.

@@ -150,7 +150,7 @@ impl Call {
         };
         run.result_reported(from);
         self.driver.give_way(self.shell.host().budget());
-        if matches!(finished.status, Outcome::Exited | Outcome::Lost) && self.session.read(|view| view.has_ended()) {
+        if matches!(finished.status, Outcome::Exited | Outcome::Lost) {
             self.end_reported();
         }
         Ok(Answer {

@@ -56,14 +56,12 @@ pub struct Execution {
     pub durable: bool,
 }
 
-/// How far a run has come, which decides whether its id is free again after an error.
+/// How far a run that has not begun has come.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
     Preparing,
     /// Its id is on the volume, or may yet get there.
     Recording,
-    /// The shell has been given the command.
-    Released,
 }
 
 /// The two lines that may be typed for a run.
@@ -97,28 +95,31 @@ impl Execution {
         let result = tokio::select! {
             biased;
             end = self.session.ended() => self.cut_short(&end),
-            exit_code = self.run_command(&mut progress) => exit_code.map(|code| self.completed(code)),
+            exit_code = self.run_command(&mut progress) => exit_code.and_then(|code| self.completed(code)),
         };
         let result = result.map(|finished| Finished { cwd: self.session.cwd(), ..finished });
         self.session.release_input(None);
 
-        match &result {
-            Ok(finished) if self.run.has_begun() => self.record_end(finished).await,
-            _ => self.driver.run_withdrawn(&self.run),
-        }
-        if result.is_err() && progress == Progress::Recording {
-            self.shell.runs().withdraw(self.run.id.clone());
+        if !self.run.has_begun() {
+            self.driver.run_withdrawn(&self.run);
+            if progress == Progress::Recording {
+                self.shell.runs().withdraw(self.run.id.clone());
+            }
+        } else if let Ok(finished) = &result {
+            self.record_end(finished).await;
         }
         self.run.finished(result);
         self.session.run_ended();
     }
 
-    fn completed(&self, exit_code: Option<i32>) -> Finished {
+    fn completed(&self, exit_code: Option<i32>) -> Result<Finished, ApiError> {
         match (self.run.interruption(), exit_code) {
-            (Some(status), _) => Finished::now(status, Some(INTERRUPTED)),
-            (None, Some(_)) => Finished::now(Outcome::Completed, exit_code),
-            // The shell could not leave the code, as when the command has removed the run's folder.
-            (None, None) => Finished::now(Outcome::Lost, None),
+            (Some(status), _) => Ok(Finished::now(status, Some(INTERRUPTED))),
+            (None, Some(_)) => Ok(Finished::now(Outcome::Completed, exit_code)),
+            (None, None) => Err(ApiError::internal(
+                "the command was run, but the shell could not make the file that holds its exit code; \
+                 the shell's log has its output",
+            )),
         }
     }
 
@@ -145,7 +146,6 @@ impl Execution {
         script.disarm();
         let armed = self.arm(&script, progress).await;
         if armed.is_ok() {
-            *progress = Progress::Released;
             self.session.read(|view| self.run.began(view.terminal(), self.format, host.budget()));
         }
         let _begin_gate = script.begin.release().await;
@@ -239,7 +239,10 @@ impl Execution {
                 return Ok(());
             }
         }
-        Err(ApiError::new(409, "Unresponsive", "the shell does not act on what is typed at its prompt; reset it"))
+
+        let consequence = if line == Line::Start { NOT_RUN } else { "the command's end is unknown" };
+        let message = format!("the shell does not act on what is typed at its prompt, so {consequence}; reset it");
+        Err(ApiError::new(409, "Unresponsive", message))
     }
 
     /// Waits while a busy shell has the line in its queue. One that reads and does not act has swallowed it.

@@ -174,7 +174,7 @@ impl Run {
         self.state.lock().result.is_some()
     }
 
-    /// An error means that the command was not run.
+    /// An error means that the command was not run, unless the run has begun.
     pub fn result(&self) -> Option<Result<Finished, ApiError>> {
         self.state.lock().result.clone()
     }

@@ -10,6 +10,7 @@ mod files;
 mod link;
 mod ports;
 mod routes;
+mod runs;
 mod settings;
 mod setup;
 mod shells;
