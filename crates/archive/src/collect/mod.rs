@@ -1,8 +1,25 @@
 //! Pulls a workspace's records from its sidecar, and sends them to the archive. It runs in the leader.
+//!
+//! | Module | Holds |
+//! | --- | --- |
+//! | `collector`, `pull`, `inventory`, `error` | One pull, what it is given, and how it can fall short |
+//! | `shell`, `conversation` | Pulling one object |
+//! | `page`, `splice` | Checking a sidecar's history, and joining it to the archive's. No I/O. |
+//! | `source`, `memory`, `sink` | The sidecar, the bound on its answers, and the archive |
+//!
+//! User code can take a sidecar's place, so every answer has a limit on its size and its time, and is checked.
 
 mod collector;
+mod conversation;
 mod error;
 mod inventory;
+mod memory;
+mod page;
+mod pull;
+mod shell;
+mod sink;
+mod source;
+mod splice;
 
 pub use collector::Collector;
 pub use error::CollectError;

@@ -1,0 +1,185 @@
+//! A Shell's `index.json`: how its sessions and runs ended, and which blobs hold their output.
+
+use std::collections::HashSet;
+
+use ptyard_protocol::limits;
+use ptyard_protocol::link::Session;
+use ptyard_protocol::records::FinishedRun;
+use serde::{Deserialize, Serialize};
+
+use super::blob::Blob;
+use super::document::Document;
+
+/// The most sessions and runs that are kept. Each is more than a pull can bring, so what was dropped stays away.
+const SESSIONS: usize = 32;
+const RUNS: usize = 2 * limits::RUN_IDS;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ShellIndex {
+    /// Oldest first.
+    pub sessions: Vec<StoredSession>,
+    /// Oldest first.
+    pub runs: Vec<FinishedRun>,
+}
+
+impl Document for ShellIndex {}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StoredSession {
+    /// It is never `Running`.
+    pub ending: Session,
+    /// Whether it is final. One that was taken while it ran, or of which a part could not be had, is not.
+    pub sealed: bool,
+    pub output: Part<Output>,
+    /// The answer of `log/screen`.
+    pub screen: Part<Blob>,
+    /// The answer of `log/cast`, in pieces.
+    pub recording: Part<Vec<Blob>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Part<T> {
+    Kept(T),
+    /// The sidecar did not have it.
+    Missing,
+    /// The Workspace had `keepOutput: false`.
+    Withheld,
+    /// Pulling it failed, and will be tried again.
+    Pending,
+}
+
+/// The end of what a session printed, as the terminal's own bytes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    /// The offset of the first byte.
+    pub start: u64,
+    pub content: Blob,
+    /// The terminal's last width, which plain text depends on.
+    pub cols: u16,
+    /// Whether the session may have printed more after this.
+    pub incomplete: bool,
+}
+
+impl<T> Part<T> {
+    pub fn kept(&self) -> Option<&T> {
+        match self {
+            Self::Kept(content) => Some(content),
+            Self::Missing | Self::Withheld | Self::Pending => None,
+        }
+    }
+
+    /// Nothing but newer content takes the place of content.
+    fn replace(&mut self, newer: Self) {
+        if newer.kept().is_some() || self.kept().is_none() {
+            *self = newer;
+        }
+    }
+}
+
+impl StoredSession {
+    pub fn id(&self) -> &str {
+        &self.ending.session_id
+    }
+
+    pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
+        let output = self.output.kept().map(|output| &output.content);
+        output.into_iter().chain(self.screen.kept()).chain(self.recording.kept().into_iter().flatten())
+    }
+}
+
+impl ShellIndex {
+    pub fn session(&self, id: &str) -> Option<&StoredSession> {
+        self.sessions.iter().find(|session| session.id() == id)
+    }
+
+    pub fn is_sealed(&self, id: &str) -> bool {
+        self.session(id).is_some_and(|session| session.sealed)
+    }
+
+    /// Adds a session, or completes one that is not sealed. Returns those that are dropped to make room.
+    pub fn put_session(&mut self, session: StoredSession) -> Vec<StoredSession> {
+        match self.sessions.iter_mut().find(|known| known.id() == session.id()) {
+            Some(known) if known.sealed => {}
+            Some(known) => {
+                known.ending = session.ending;
+                known.sealed = session.sealed;
+                known.output.replace(session.output);
+                known.screen.replace(session.screen);
+                known.recording.replace(session.recording);
+            }
+            None => self.sessions.push(session),
+        }
+
+        self.sessions.drain(..self.sessions.len().saturating_sub(SESSIONS)).collect()
+    }
+
+    /// Adds the runs that are new. An id can come again in a later session, on a volume that has forgotten it.
+    pub fn put_runs(&mut self, runs: Vec<FinishedRun>) {
+        let key = |run: &FinishedRun| [run.session_id.clone(), run.id.clone()];
+        let mut known: HashSet<_> = self.runs.iter().map(key).collect();
+
+        for run in runs {
+            if known.insert(key(&run)) {
+                self.runs.push(run);
+            }
+        }
+        self.runs.drain(..self.runs.len().saturating_sub(RUNS));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sealed(id: &str, exit_code: Option<i32>, screen: Part<Blob>) -> StoredSession {
+        let ending = Session { session_id: id.into(), exit_code, ..Session::default() };
+        StoredSession { ending, sealed: true, output: Part::Missing, screen, recording: Part::Missing }
+    }
+
+    fn kept(content: &str) -> Part<Blob> {
+        Part::Kept(Blob::of(content.as_bytes()))
+    }
+
+    #[test]
+    fn a_sealed_session_is_written_once() {
+        let mut index = ShellIndex::default();
+        index.put_session(sealed("a", Some(3), kept("failed")));
+
+        index.put_session(sealed("a", Some(0), kept("passed")));
+
+        assert_eq!(index.sessions, [sealed("a", Some(3), kept("failed"))]);
+    }
+
+    #[test]
+    fn a_session_that_was_taken_while_it_ran_loses_nothing_to_a_later_pod() {
+        let mut index = ShellIndex::default();
+        index.put_session(StoredSession { sealed: false, ..sealed("a", None, kept("early")) });
+        index.put_session(StoredSession { sealed: false, ..sealed("a", None, kept("later")) });
+
+        index.put_session(sealed("a", Some(1), Part::Missing));
+
+        assert_eq!(index.sessions, [sealed("a", Some(1), kept("later"))]);
+    }
+
+    #[test]
+    fn the_oldest_session_makes_room() {
+        let mut index = ShellIndex::default();
+        for number in 0..SESSIONS {
+            assert_eq!(index.put_session(sealed(&number.to_string(), None, Part::Missing)), []);
+        }
+
+        assert_eq!(index.put_session(sealed("new", None, Part::Missing)), [sealed("0", None, Part::Missing)]);
+    }
+
+    #[test]
+    fn a_run_keeps_its_first_result() {
+        let run = |id: &str, code| FinishedRun { id: id.into(), exit_code: Some(code), ..FinishedRun::default() };
+        let mut index = ShellIndex::default();
+        index.put_runs(vec![run("a", 1)]);
+
+        index.put_runs(vec![run("a", 0), run("b", 0)]);
+
+        assert_eq!(index.runs, [run("a", 1), run("b", 0)]);
+    }
+}

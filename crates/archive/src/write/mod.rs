@@ -1,0 +1,14 @@
+//! Adds and deletes records, for the collector and the sweeper.
+//!
+//! | Module | Holds |
+//! | --- | --- |
+//! | `workspace` | A workspace's locks, its limit, its manifest and its logs, and deleting |
+//! | `shell`, `conversation` | Writing the records of one object |
+//! | `listing` | What the sweeper is told |
+
+pub mod conversation;
+pub mod listing;
+pub mod shell;
+mod workspace;
+
+pub use workspace::Workspace;
