@@ -8,11 +8,14 @@
 //!     shell.json
 //!     runs.ndjson
 //!     casts/{session}.{segment}.cast
+//!     output/{session}/{offset}.out
+//!     output/{session}/screen
 //!   conversations/{AgentSession's UID}/
 //!     conversation.json
 //!     history-000000000001.ndjson
 //! ```
 
+use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -41,6 +44,28 @@ pub fn casts(shell: &Path) -> PathBuf {
     shell.join("casts")
 }
 
+/// The folder that holds a folder of output for each of a Shell's sessions.
+pub fn output(shell: &Path) -> PathBuf {
+    shell.join("output")
+}
+
+/// The sessions that have something in [`casts`] or in [`output`], the last written first. It stands in for a
+/// `shell.json` that cannot be read.
+pub fn sessions_by_age(folder: &Path) -> Vec<String> {
+    let mut entries: Vec<fs::DirEntry> = entries(folder).collect();
+    entries.sort_by_cached_key(|entry| Reverse(entry.metadata().and_then(|file| file.modified()).ok()));
+
+    let mut sessions = Vec::new();
+    for entry in entries {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let id = name.split('.').next().unwrap_or_default().to_owned();
+        if !id.is_empty() && !sessions.contains(&id) {
+            sessions.push(id);
+        }
+    }
+    sessions
+}
+
 /// The UIDs that have a folder in [`shells`] or in [`conversations`], in order.
 pub fn uids(parent: &Path) -> Vec<String> {
     let mut uids: Vec<String> = names(parent).collect();
@@ -57,6 +82,19 @@ pub(crate) fn cast_segments(casts: &Path, session_id: &str) -> Vec<PathBuf> {
     let prefix = format!("{session_id}.");
     let numbers = numbers_between(casts, &prefix, ".cast");
     numbers.into_iter().map(|number| cast_segment(casts, session_id, number)).collect()
+}
+
+pub(crate) fn output_screen(session: &Path) -> PathBuf {
+    session.join("screen")
+}
+
+pub(crate) fn output_segment(session: &Path, start: u64) -> PathBuf {
+    session.join(format!("{start:020}.out"))
+}
+
+/// The first offset of each segment of a session's output, in order.
+pub(crate) fn output_segments(session: &Path) -> Vec<u64> {
+    numbers_between(session, "", ".out")
 }
 
 pub(crate) fn history_segment(conversation: &Path, first_seq: u64) -> PathBuf {

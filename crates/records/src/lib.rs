@@ -7,6 +7,7 @@
 //! | `shell.json` | [`ShellRecord`] |
 //! | `runs.ndjson` | [`Ledger`], of [`RunRecord`]s |
 //! | `{session}.{segment}.cast` | [`cast`] |
+//! | `output/{session}/` | [`output`] |
 //! | `conversation.json` | [`ConversationRecord`] |
 //! | `history-{seq}.ndjson` | [`history`] |
 //!
@@ -25,6 +26,7 @@ mod error;
 pub mod history;
 pub mod layout;
 mod ledger;
+pub mod output;
 mod setup_log;
 mod setup_record;
 mod shell_record;

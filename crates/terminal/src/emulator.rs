@@ -6,6 +6,7 @@ use ptyard_protocol::attach::Size;
 
 use crate::clusters::{self, Clusters};
 use crate::eraser::Eraser;
+use crate::grid::Grid;
 use crate::scrollback::Scrollback;
 use crate::{dump, paint};
 
@@ -16,7 +17,7 @@ pub struct Position {
 }
 
 pub struct Emulator {
-    avt: avt::Terminal,
+    grid: Grid,
     eraser: Eraser,
     clusters: Clusters,
     scrollback: Scrollback,
@@ -24,36 +25,58 @@ pub struct Emulator {
 
 impl Emulator {
     pub fn new(size: Size) -> Self {
-        let Size { cols, rows } = size.clamped();
-        let avt = avt::Terminal::new(cols.into(), rows.into()).expect("a clamped size is not zero");
-        Self { avt, eraser: Eraser::new(), clusters: Clusters::default(), scrollback: Scrollback::default() }
+        Self {
+            grid: Grid::new(size),
+            eraser: Eraser::new(),
+            clusters: Clusters::default(),
+            scrollback: Scrollback::default(),
+        }
     }
 
     #[inline]
     pub fn size(&self) -> Size {
-        let (cols, rows) = self.avt.size();
-        Size { cols: cols as u16, rows: rows as u16 }
+        self.grid.size()
+    }
+
+    pub fn park(&mut self) {
+        self.grid.park();
+    }
+
+    pub fn cell_memory(&self) -> usize {
+        self.grid.cell_memory()
+    }
+
+    pub fn memory(&self) -> usize {
+        self.grid.memory() + self.scrollback.memory()
+    }
+
+    pub fn scrollback(&self) -> &Scrollback {
+        &self.scrollback
+    }
+
+    pub fn limit_scrollback(&mut self, bytes: usize) {
+        self.scrollback.set_limit(bytes);
     }
 
     pub fn resize(&mut self, size: Size) {
         let mut evictions = Evictions { scrollback: &mut self.scrollback, clusters: &self.clusters };
-        self.avt.resize_with(size.cols.into(), size.rows.into(), &mut evictions);
+        self.grid.resize(size, &mut evictions);
     }
 
     /// A cursor that waits beyond the last column to wrap counts as in it.
-    pub fn cursor(&self) -> Position {
-        let cursor = self.avt.cursor();
+    pub fn cursor(&mut self) -> Position {
+        let cursor = self.grid.cells().cursor();
         Position { row: cursor.row as u16, col: (cursor.col as u16).min(self.size().cols - 1) }
     }
 
-    pub fn is_on_alternate_screen(&self) -> bool {
-        self.avt.active_screen_kind() == ScreenKind::Alternate
+    pub fn is_on_alternate_screen(&mut self) -> bool {
+        self.grid.cells().active_screen_kind() == ScreenKind::Alternate
     }
 
     /// The visible rows, each with a newline, without blanks at their ends or blank rows at the bottom.
-    pub fn text(&self) -> String {
+    pub fn text(&mut self) -> String {
         let mut text = String::new();
-        for row in self.avt.screen().visible_rows() {
+        for row in self.grid.cells().screen().visible_rows() {
             for ch in row.chars() {
                 self.clusters.spell(ch, &mut text);
             }
@@ -68,10 +91,24 @@ impl Emulator {
         text
     }
 
+    /// The scrollback and the primary screen as whole lines, with their colours and nothing else.
+    pub fn transcript(&mut self) -> String {
+        let mut text: String = self.scrollback.rows().collect();
+        for row in self.grid.cells().primary_screen().visible_rows() {
+            text.push_str(&paint::row(row, &self.clusters));
+        }
+
+        text.truncate(text.trim_end_matches(['\r', '\n']).len());
+        if !text.is_empty() {
+            text.push_str("\r\n");
+        }
+        text
+    }
+
     /// Appends what draws the scrollback and both screens on a blank terminal.
-    pub fn redraw(&self, out: &mut String) {
+    pub fn redraw(&mut self, out: &mut String) {
         self.scrollback.redraw(self.size().rows, out);
-        dump::write(&self.avt, &self.clusters, out);
+        dump::write(self.grid.cells(), &self.clusters, out);
     }
 
     pub fn apply(&mut self, function: Function<'_>) {
@@ -101,8 +138,9 @@ impl Emulator {
 
     /// Adds a mark to the character before the cursor, by printing a stand-in over it.
     fn combine(&mut self, mark: char) {
-        let cursor = self.avt.cursor();
-        let Some(row) = self.avt.screen().row(cursor.row) else { return };
+        let cells = self.grid.cells();
+        let cursor = cells.cursor();
+        let Some(row) = cells.screen().row(cursor.row) else { return };
         let mut before_cursor = row.cells().iter().take(cursor.col);
         let Some(col) = before_cursor.rposition(|cell| cell.width() > 0) else { return };
         let Some(stand_in) = self.clusters.join(&row.cells()[col], mark) else { return };
@@ -112,16 +150,17 @@ impl Emulator {
     }
 
     fn execute(&mut self, function: Function<'_>) {
+        let cells = self.grid.cells();
         let swap = self.eraser.observe(&function);
         if let Some(swap) = &swap {
-            self.avt.feed(swap.before.as_str());
+            cells.feed(swap.before.as_str());
         }
 
         let mut evictions = Evictions { scrollback: &mut self.scrollback, clusters: &self.clusters };
-        self.avt.execute_with(function, &mut evictions);
+        cells.execute_with(function, &mut evictions);
 
         if let Some(swap) = &swap {
-            self.avt.feed(swap.after.as_str());
+            cells.feed(swap.after.as_str());
         }
     }
 }

@@ -11,6 +11,7 @@
 //! What must stay true:
 //! - Printing does not emulate. The screen catches up only when it is asked for, or before the ring forgets.
 //! - The ring holds the program's bytes unchanged, less its queries.
+//! - Parking the screen, and making the ring forget early, change nothing on the screen.
 //! - Where the output was cut into pieces changes nothing, and no output causes a panic or unbounded memory.
 //!
 //! ```
@@ -36,6 +37,7 @@ mod eraser;
 mod escape;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
+mod grid;
 mod modes;
 mod paint;
 mod query;

@@ -90,7 +90,7 @@ impl Query {
     }
 
     /// For a question about the cursor, `screen` must be up to date.
-    pub fn answer(self, screen: &Screen, modes: &Modes) -> String {
+    pub fn answer(self, screen: &mut Screen, modes: &Modes) -> String {
         match self {
             Self::Fixed(answer) => answer,
             Self::Cursor(dialect) => {

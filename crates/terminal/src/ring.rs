@@ -10,12 +10,37 @@ use crate::utf8;
 pub struct Ring {
     bytes: VecDeque<u8>,
     capacity: usize,
+    limit: usize,
     start: u64,
 }
 
 impl Ring {
-    pub(crate) fn new(capacity: usize) -> Self {
-        Self { bytes: VecDeque::new(), capacity, start: 0 }
+    pub(crate) fn new(capacity: usize, start: u64) -> Self {
+        Self { bytes: VecDeque::new(), capacity, limit: capacity, start }
+    }
+
+    /// How much its owner means it to keep. That is less than the capacity while memory is short.
+    #[inline]
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    pub(crate) fn set_limit(&mut self, limit: usize) {
+        self.limit = limit.min(self.capacity);
+    }
+
+    /// The bytes that it has allocated.
+    #[inline]
+    pub fn memory(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    /// Forgets what lies before `offset`, and frees what it has allocated beyond its limit.
+    pub(crate) fn forget_before(&mut self, offset: u64) {
+        let count = self.index(offset);
+        self.bytes.drain(..count);
+        self.start += count as u64;
+        self.bytes.shrink_to(self.limit);
     }
 
     /// The most bytes that are kept.

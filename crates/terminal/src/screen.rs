@@ -8,7 +8,6 @@ use std::ops::Range;
 use avt::Parser;
 use memchr::memmem;
 use ptyard_protocol::attach::{self, Size};
-use ptyard_protocol::limits;
 
 use crate::emulator::{Emulator, Position};
 use crate::escape::ESC;
@@ -55,16 +54,31 @@ impl Screen {
         self.emulator.resize(size);
     }
 
-    pub fn cursor(&self) -> Position {
+    pub fn cursor(&mut self) -> Position {
         self.emulator.cursor()
     }
 
+    pub fn emulator(&self) -> &Emulator {
+        &self.emulator
+    }
+
+    pub fn emulator_mut(&mut self) -> &mut Emulator {
+        &mut self.emulator
+    }
+
+    /// Draws bytes that are not in the ring, and takes the result for the screen as it is at `offset`.
+    pub fn draw_up_to(&mut self, bytes: &[u8], offset: u64) {
+        self.emulate(bytes);
+        self.decoder = utf8::Decoder::default();
+        self.offset = offset;
+    }
+
     /// Appends what draws the scrollback and both screens on a blank terminal.
-    pub fn redraw(&self, out: &mut String) {
+    pub fn redraw(&mut self, out: &mut String) {
         self.emulator.redraw(out);
     }
 
-    pub fn view(&self) -> attach::Screen {
+    pub fn view(&mut self) -> attach::Screen {
         let Size { cols, rows } = self.size();
         let cursor = self.cursor();
         attach::Screen {
@@ -85,7 +99,7 @@ impl Screen {
 
         // A line takes two bytes at least, which rules out most calls before the ring is touched.
         let rows = usize::from(self.size().rows);
-        let shortest_flood = NEWLINE.len() * (limits::SCROLLBACK_LINES + 2 * rows);
+        let shortest_flood = NEWLINE.len() * (self.emulator.scrollback().row_limit() + 2 * rows);
         if self.offset < target && ring.end() - self.offset > shortest_flood as u64 {
             self.skip_scrolled(ring.contiguous(self.offset), rows);
         }
@@ -102,7 +116,7 @@ impl Screen {
 
     /// Passes over the lines of `plain` that later ones push out of the scrollback, keeping only their lasting effects.
     fn skip_scrolled(&mut self, plain: &[u8], rows: usize) {
-        let Some(range) = skippable(plain, rows) else { return };
+        let Some(range) = skippable(plain, rows, self.emulator.scrollback().row_limit()) else { return };
         self.emulate(&plain[..range.start]);
         self.offset += range.end as u64;
 
@@ -129,12 +143,12 @@ impl Screen {
 }
 
 /// The whole lines of `plain` that need not be drawn on a screen with this many rows.
-fn skippable(plain: &[u8], rows: usize) -> Option<Range<usize>> {
+fn skippable(plain: &[u8], rows: usize, scrollback_rows: usize) -> Option<Range<usize>> {
     // A screenful is drawn first, which takes the cursor to the bottom of the scrolling region.
     let start = memmem::find_iter(plain, NEWLINE).nth(rows)? + NEWLINE.len();
 
     // So is enough to fill the scrollback and the screen, at the end.
-    let line_feed = memchr::memrchr_iter(b'\n', plain).nth(limits::SCROLLBACK_LINES + rows)?;
+    let line_feed = memchr::memrchr_iter(b'\n', plain).nth(scrollback_rows + rows)?;
     let end = memmem::rfind(&plain[..=line_feed], NEWLINE)? + NEWLINE.len();
 
     (start < end).then_some(start..end)

@@ -46,7 +46,7 @@ impl Terminal {
 
     pub(crate) fn with_ring(size: Size, capacity: usize) -> Self {
         let output = Output {
-            ring: Ring::new(capacity),
+            ring: Ring::new(capacity, 0),
             modes: Modes::default(),
             screen: Screen::new(size),
             plain_since: 0,
@@ -107,7 +107,124 @@ impl Terminal {
     }
 }
 
+/// Living within a memory budget. The owner decides when, since only it knows who still needs the output.
+impl Terminal {
+    /// About how many bytes the screen and the scrollback take.
+    #[inline]
+    pub fn screen_memory(&self) -> usize {
+        self.output.screen.emulator().memory()
+    }
+
+    /// The part of that which [`park`](Self::park) would free.
+    #[inline]
+    pub fn cell_memory(&self) -> usize {
+        self.output.screen.emulator().cell_memory()
+    }
+
+    /// Puts the screen's cells away until they are next needed. Nothing is lost.
+    pub fn park(&mut self) {
+        self.output.screen.emulator_mut().park();
+    }
+
+    /// The most bytes of scrollback that are kept.
+    #[inline]
+    pub fn scrollback_limit(&self) -> usize {
+        self.output.screen.emulator().scrollback().limit()
+    }
+
+    /// Keeps at most this many bytes of scrollback from now on, and never more than [`limits::SCROLLBACK_BYTES`].
+    pub fn limit_scrollback(&mut self, bytes: usize) {
+        let bytes = bytes.min(limits::SCROLLBACK_BYTES);
+        if bytes == self.scrollback_limit() {
+            return;
+        }
+        if bytes > self.scrollback_limit() {
+            // What was skipped under the old limit must scroll away under it, or the rows around it would be joined.
+            self.output.current_screen();
+        }
+        self.output.screen.emulator_mut().limit_scrollback(bytes);
+    }
+
+    /// Sets [`Ring::limit`]. The ring forgets nothing for it until [`forget_before`](Self::forget_before).
+    pub fn limit_ring(&mut self, bytes: usize) {
+        self.output.ring.set_limit(bytes);
+    }
+
+    /// Takes what lies before `offset` out of the ring, once the screen has read it.
+    pub fn forget_before(&mut self, offset: u64) {
+        let Output { ring, screen, plain_since, .. } = &mut self.output;
+        if screen.offset() < offset {
+            let step = ring.limit() / ROOM_FRACTION;
+            screen.follow(ring, offset + step as u64, *plain_since);
+        }
+        ring.forget_before(offset);
+    }
+}
+
+/// Carrying output over from one process to another.
+impl Terminal {
+    /// A terminal whose ring holds `bytes`, from the offset `start` on.
+    ///
+    /// Its screen is `snapshot`, with whatever follows that in `bytes` drawn on top. Without one it begins blank.
+    pub fn restore(size: Size, start: u64, bytes: &[u8], snapshot: Option<&Snapshot>) -> Self {
+        let mut terminal = Self::new(size);
+        let output = &mut terminal.output;
+        let end = start + bytes.len() as u64;
+        let drawn = snapshot.map_or(start, |snapshot| snapshot.offset.clamp(start, end));
+        let redraw = snapshot.map_or(&b""[..], |snapshot| snapshot.data.as_bytes());
+
+        output.screen.draw_up_to(redraw, drawn);
+        Tokenizer::default().feed(redraw, |token| {
+            if let Token::Sequence(sequence) = token {
+                output.modes.observe(sequence);
+            }
+        });
+
+        let (before, after) = bytes.split_at((drawn - start) as usize);
+        output.ring = Ring::new(limits::RING, start);
+        output.append_unskippable(before);
+
+        let mut tokenizer = Tokenizer::default();
+        tokenizer.feed(after, |token| output.replay(token));
+        tokenizer.flush(|token| output.replay(token));
+
+        output.current_screen();
+        terminal
+    }
+
+    /// The scrollback and the primary screen as whole lines, with their colours. It sets no mode and moves no cursor.
+    pub fn transcript(&mut self) -> String {
+        self.output.current_screen().emulator_mut().transcript()
+    }
+
+    /// Draws `text` before all output. It shows in snapshots and on the screen, and never in the ring.
+    ///
+    /// It does nothing once the ring has forgotten its first byte.
+    pub fn prepend(&mut self, text: &str) {
+        if self.ring().start() > 0 {
+            return;
+        }
+        let mut screen = Screen::new(self.size());
+        screen.emulator_mut().limit_scrollback(self.scrollback_limit());
+        screen.draw_up_to(text.as_bytes(), 0);
+        self.output.screen = screen;
+    }
+}
+
 impl Output {
+    /// Takes what a ring held before. Its queries are gone, so every byte keeps its offset.
+    fn replay(&mut self, token: Token<'_>) {
+        match token {
+            Token::Text(text) => self.append(text),
+            Token::Sequence(sequence) if escape::is_plain(sequence) => self.append(sequence),
+            Token::Sequence(sequence) => {
+                self.modes.observe(sequence);
+                self.append_unskippable(sequence);
+            }
+            Token::Fragment(fragment) => self.append_unskippable(fragment),
+        }
+    }
+
     fn take(&mut self, token: Token<'_>, replies: &mut Vec<u8>) {
         let follows_fragment = self.ends_in_fragment;
         self.ends_in_fragment = matches!(token, Token::Fragment(_));
@@ -137,7 +254,7 @@ impl Output {
         if matches!(query, Query::Cursor(_)) {
             self.current_screen();
         }
-        query.answer(&self.screen, &self.modes)
+        query.answer(&mut self.screen, &self.modes)
     }
 
     /// Adds to the ring, once the screen has read whatever that pushes out.

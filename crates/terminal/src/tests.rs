@@ -97,8 +97,96 @@ fn skipping_a_flood_leaves_the_same_snapshot() {
     }
 }
 
+#[test]
+fn a_big_screen_takes_memory_only_between_use_and_parking() {
+    let mut terminal = Terminal::new(Size { cols: 1000, rows: 500 });
+    terminal.print(b"$ ", &mut Vec::new());
+    assert_eq!(terminal.screen_memory(), 0);
+
+    let screen = terminal.screen();
+    assert!(terminal.screen_memory() > 15 << 20);
+
+    terminal.park();
+    assert!(terminal.screen_memory() < 1024);
+    assert_eq!(terminal.screen(), screen);
+}
+
+#[test]
+fn scrollback_has_no_hole_after_its_limit_was_lowered_and_raised() {
+    let lines: String = (0..5000).map(|number| format!("{number}\r\n")).collect();
+    let mut terminal = Terminal::new(SIZE);
+    terminal.limit_scrollback(4096);
+    terminal.limit_ring(64);
+    terminal.print(lines.as_bytes(), &mut Vec::new());
+    terminal.forget_before(1000);
+
+    terminal.limit_scrollback(usize::MAX);
+
+    let transcript = terminal.transcript();
+    assert!(transcript.lines().count() > 32);
+    assert!(lines.ends_with(&transcript), "{transcript}");
+}
+
+#[test]
+fn a_transcript_has_the_primary_screens_text_and_no_mode() {
+    let output = "one\r\n\x1b[31mtwo\x1b[?1002h\x1b[?1049h\x1b[?25l\x1b[2;4r\x1b(0editor";
+    let (mut terminal, _) = printed([output.as_bytes()]);
+
+    assert_eq!(terminal.transcript(), "one\r\n\x1b[0;31mtwo\x1b[0m\r\n");
+}
+
+#[test]
+fn prepended_text_is_on_the_screen_and_not_in_the_ring() {
+    let (mut terminal, _) = printed([&b"$ "[..]]);
+    terminal.screen();
+
+    terminal.prepend("old\r\n");
+
+    assert_eq!(terminal.screen().text, "old\n$\n");
+    assert_eq!(kept(&terminal), b"$ ");
+}
+
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn parking_and_forgetting_change_nothing_on_the_screen(bytes in drawing(), sizes in chunk_sizes(40)) {
+        let mut squeezed = Terminal::new(SIZE);
+        let mut roomy = Terminal::new(SIZE);
+        squeezed.limit_ring(8);
+
+        for chunk in chunked(&bytes, &sizes) {
+            for terminal in [&mut squeezed, &mut roomy] {
+                terminal.print(chunk, &mut Vec::new());
+                if chunk.len() % 7 == 0 {
+                    terminal.resize(Size { cols: 10 + chunk.len() as u16, rows: 6 });
+                }
+            }
+            squeezed.forget_before(squeezed.ring().end().saturating_sub(4));
+            squeezed.park();
+        }
+        prop_assert_eq!(squeezed.snapshot().data, roomy.snapshot().data);
+    }
+
+    #[test]
+    fn a_restored_terminal_has_the_same_ring_and_screen(before in drawing(), after in drawing()) {
+        let (mut original, _) = printed([&before[..]]);
+        let snapshot = original.snapshot();
+        original.print(&after, &mut Vec::new());
+        let start = snapshot.offset / 2;
+        let bytes = original.ring().read(start, u64::MAX);
+
+        let mut restored = Terminal::restore(SIZE, start, &bytes, Some(&snapshot));
+
+        prop_assert_eq!(restored.ring().start(), start);
+        prop_assert_eq!(kept(&restored), bytes);
+        prop_assert_eq!(restored.screen(), original.screen());
+    }
+
+    #[test]
+    fn any_bytes_are_restored_at_their_offsets(bytes in output()) {
+        prop_assert_eq!(kept(&Terminal::restore(SIZE, 7, &bytes, None)), bytes);
+    }
 
     #[test]
     fn chunk_boundaries_never_matter(bytes in output(), sizes in chunk_sizes(8)) {

@@ -40,8 +40,15 @@ pub async fn accept(shell: &Shell, request: Request, mode: Mode) -> Reply {
         return Err(ApiError::too_many(format!("this session has {} clients, which is the limit", limits::CLIENTS)));
     }
 
+    let mut hold = None;
+    if let Some(Target::Live(session)) = &target {
+        session.until_open().await;
+        hold = Some(session.hold_output().await);
+    }
+
     socket::accept(request, Some(SUBPROTOCOL), limits::INPUT_MESSAGE, async move |socket| match target {
         Some(Target::Live(session)) => {
+            let _hold = hold;
             let request = JoinRequest {
                 offset: query.offset,
                 client_id: query.client_id.as_deref(),

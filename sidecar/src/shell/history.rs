@@ -4,7 +4,7 @@
 //! A session's end is written once, and one that nobody saw exit is `Lost` and has no exit code.
 
 use ptyard_protocol::limits;
-use ptyard_protocol::link::{self, Restart, SessionPhase, ShellReport};
+use ptyard_protocol::link::{self, Loss, Restart, SessionPhase, ShellReport};
 use ptyard_records::ShellRecord;
 
 use super::end::End;
@@ -86,6 +86,14 @@ impl History {
         self.record.name = name.into();
         self.busy = false;
         self.clients = 0;
+    }
+
+    /// The operator knows of a lost session, which the volume may not.
+    pub fn loss_reported(&mut self, name: &str, loss: &Loss) {
+        if !loss.session_id.is_empty() && self.find(&loss.session_id).is_none() {
+            let session = link::Session { session_id: loss.session_id.clone(), ..link::Session::default() };
+            self.session_added(name, link::Session { phase: SessionPhase::Lost, ..session });
+        }
     }
 
     /// The session may have been replaced by now, and still be ending.

@@ -1,6 +1,7 @@
 //! The read-only views of a session: its output, its screen and its recording.
 //!
-//! A reader of these never holds the program back. One that follows too slowly is told what it has missed.
+//! Output comes from the ring, and from the volume as far as the ring no longer has it. An answer is one unbroken
+//! stretch, and says so if it begins later or ends sooner than it should.
 
 use std::io;
 use std::sync::Arc;
@@ -8,54 +9,138 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use ptyard_protocol::attach::{CAST_TYPE, CastQuery, LogQuery, Screen};
-use ptyard_protocol::{ApiError, header};
+use ptyard_protocol::{ApiError, header, limits, link};
 use ptyard_records::cast;
 use ptyard_terminal::text::{Cleaner, REDRAWN_LINES};
 use tokio::time::timeout;
 
 use super::history::describe;
+use super::log_reader::{Chunk, LogReader, Rest};
+use super::output_hold::OutputHold;
 use super::session::Session;
 use super::shell::{Shell, Target};
-use super::view::View;
 use crate::disk::blocking;
 use crate::http::{self, Body, Reply};
+use crate::ids::is_uid;
 
-/// The most output that a follower reads at once.
-const CHUNK: u64 = 64 * 1024;
 /// A followed log shows an unfinished line, such as a prompt, once it has stood this long.
 const SETTLE: Duration = Duration::from_secs(2);
+const INCOMPLETE: &str = "[ptyard: later output may be missing]\n";
 
-pub fn screen(shell: &Shell, query: &LogQuery) -> Reply {
-    let session = live_session(shell, query.session_id.as_deref())?;
-    let screen = session.read(|view| view.screen());
-    http::json(&Screen { session_id: session.id.clone(), ..screen })
+/// Where the end of a session's output is.
+enum Source {
+    Memory(Arc<Session>),
+    Volume(link::Session),
 }
 
-pub fn output(shell: &Shell, query: &LogQuery) -> Reply {
-    let session = live_session(shell, query.session_id.as_deref())?;
-    session.read(|view| {
-        let offset = query.offset.unwrap_or(0);
-        view.check_offset(offset)?;
+/// The output that answers a query.
+struct Stretch {
+    session_id: String,
+    start: u64,
+    end: u64,
+    /// How many bytes before it should have been kept too.
+    missing: u64,
+    cols: u16,
+    /// Whether the session is known to have printed nothing after it, so far.
+    is_complete: bool,
+    reader: LogReader,
+}
 
+pub async fn screen(shell: &Shell, query: &LogQuery) -> Reply {
+    match find(shell, query.session_id.as_deref())? {
+        Source::Memory(session) => {
+            let screen = session.read(|view| view.screen());
+            http::json(&Screen { session_id: session.id.clone(), ..screen })
+        }
+        Source::Volume(past) => {
+            let screen = shell.output_folder().restore(&past.session_id, |mut terminal| terminal.screen()).await?;
+            let screen = screen.ok_or_else(|| not_kept(&past))?;
+            http::json(&Screen { session_id: past.session_id, ..screen })
+        }
+    }
+}
+
+pub async fn output(shell: &Shell, query: &LogQuery) -> Reply {
+    let stretch = match find(shell, query.session_id.as_deref())? {
+        Source::Memory(session) => from_memory(session, query).await?,
+        Source::Volume(past) => from_volume(shell, past, query).await?,
+    };
+
+    let mut headers = vec![
+        (header::SESSION, stretch.session_id.clone()),
+        (header::START, stretch.start.to_string()),
+        (header::OFFSET, stretch.end.to_string()),
+    ];
+    if !stretch.is_complete {
+        headers.push((header::INCOMPLETE, "true".into()));
+    }
+
+    let response = if query.raw {
+        http::response(http::BINARY, raw_body(stretch.reader))
+    } else {
+        http::response(http::TEXT, text_body(stretch, query))
+    };
+    http::with_headers(response, headers)
+}
+
+async fn from_memory(session: Arc<Session>, query: &LogQuery) -> Result<Stretch, ApiError> {
+    let hold = OutputHold::new(&session);
+    session.read(|view| view.check_offset(query.offset.unwrap_or(0)))?;
+
+    // The ring is read first: whatever it has forgotten by then is on the volume, if it ever will be.
+    let (ring, cols, bytes) = session.read(|view| {
         let ring = view.ring();
-        let start = offset.max(ring.start());
+        let start = query.offset.unwrap_or(0).max(ring.start());
         let end = if query.raw { ring.end() } else { ring.whole_end().max(start) };
-        let cols = view.size().cols;
-        let body = match query {
-            LogQuery { follow: false, raw: true, .. } => http::full(ring.read(start, end)),
-            LogQuery { follow: false, raw: false, .. } => http::full(plain_text(&ring.read(start, end), cols)),
-            LogQuery { follow: true, raw: true, .. } => follow_raw(Follower::new(session.clone(), start)),
-            LogQuery { follow: true, raw: false, .. } => follow_text(Follower::new(session.clone(), start), cols),
-        };
+        let bytes = if query.follow { Vec::new() } else { ring.read(start, end) };
+        (start..end, view.size().cols, bytes)
+    });
 
-        let content_type = if query.raw { http::BINARY } else { http::TEXT };
-        let headers = [
-            (header::SESSION, session.id.clone()),
-            (header::START, start.to_string()),
-            (header::OFFSET, end.to_string()),
-        ];
-        http::with_headers(http::response(content_type, body), headers)
+    let wanted = earliest(query, session.read(|view| view.ring().end()));
+    let mut volume = None;
+    if wanted < ring.start {
+        // What is in memory is worth showing even if the volume cannot be read.
+        volume = session.output_folder().open(&session.id).await.ok().flatten();
+        volume.take_if(|volume| !(volume.start()..=volume.end()).contains(&ring.start));
+    }
+    let start = volume.as_ref().map_or(ring.start, |volume| volume.start().max(wanted));
+
+    let session_id = session.id.clone();
+    let rest =
+        if query.follow { Rest::Live { session, _hold: hold } } else { Rest::Copied { start: ring.start, bytes } };
+    Ok(Stretch {
+        session_id,
+        start,
+        end: ring.end,
+        missing: start.saturating_sub(wanted),
+        cols,
+        is_complete: true,
+        reader: LogReader::new(start, volume, rest),
     })
+}
+
+async fn from_volume(shell: &Shell, past: link::Session, query: &LogQuery) -> Result<Stretch, ApiError> {
+    let volume = shell.output_folder().open(&past.session_id).await?.ok_or_else(|| not_kept(&past))?;
+    let offset = query.offset.unwrap_or(0);
+    let is_complete = volume.is_complete();
+
+    // A reader may have been sent more than reached the volume before a crash.
+    if offset > volume.end() && is_complete {
+        let message = format!("offset {offset} is beyond the session's output, which ends at {}", volume.end());
+        return Err(ApiError::bad_request(message));
+    }
+    let start = offset.max(volume.start());
+    let end = offset.max(volume.end());
+
+    let missing = start - earliest(query, end);
+    let cols = volume.size().cols;
+    let reader = LogReader::new(start, Some(volume), Rest::Copied { start: end, bytes: Vec::new() });
+    Ok(Stretch { session_id: past.session_id, start, end, missing, cols, is_complete, reader })
+}
+
+/// Where an answer that ends at `end` begins if nothing is missing.
+fn earliest(query: &LogQuery, end: u64) -> u64 {
+    query.offset.unwrap_or(0).max(end.saturating_sub(limits::RING as u64))
 }
 
 pub async fn cast(shell: &Shell, query: CastQuery) -> Reply {
@@ -88,125 +173,115 @@ pub async fn cast(shell: &Shell, query: CastQuery) -> Reply {
     http::with_headers(http::response(CAST_TYPE, http::stream(pieces)), [(header::SESSION, id)])
 }
 
-/// The session with this id, or else the current one, if its output is still kept.
-fn live_session(shell: &Shell, id: Option<&str>) -> Result<Arc<Session>, ApiError> {
+/// The session with this id, or else the current one.
+fn find(shell: &Shell, id: Option<&str>) -> Result<Source, ApiError> {
+    let unknown = |id: &str| link::Session { session_id: id.into(), ..link::Session::default() };
     let target = match id {
-        Some(id) => shell.find(id).ok_or_else(|| no_such_session(id))?,
         None => shell.current(),
+        Some(id) => match shell.find(id) {
+            Some(target) => target,
+            None if shell.is_damaged() && is_uid(id) => Target::Past(unknown(id)),
+            None => return Err(no_such_session(id)),
+        },
     };
-    match target {
-        Target::Live(session) => Ok(session),
-        Target::Past(past) => {
-            Err(ApiError::new(410, "Gone", format!("{}, and its output is not kept", describe(&past))))
+
+    Ok(match target {
+        Target::Past(past) => Source::Volume(past),
+        Target::Live(session) if session.is_released() => {
+            Source::Volume(shell.record_of(&session.id).unwrap_or_else(|| unknown(&session.id)))
         }
-    }
+        Target::Live(session) => Source::Memory(session),
+    })
+}
+
+fn not_kept(past: &link::Session) -> ApiError {
+    ApiError::new(410, "Gone", format!("{}, and its output is not kept", describe(past)))
 }
 
 fn no_such_session(id: &str) -> ApiError {
     ApiError::not_found(format!("this shell has no session {id:?}"))
 }
 
-fn plain_text(bytes: &[u8], cols: u16) -> String {
-    let mut cleaner = Cleaner::new(cols, REDRAWN_LINES);
-    let mut text = String::new();
-    cleaner.feed(bytes, &mut text);
-    text + &cleaner.open()
+fn gap_notice(chunk: &Chunk) -> Option<String> {
+    (chunk.missed > 0).then(|| format!("[ptyard: {} bytes were printed faster than they were read]", chunk.missed))
 }
 
-fn follow_raw(follower: Follower) -> Body {
-    http::stream(futures::stream::unfold(follower, async |mut follower| {
-        let chunk = follower.next().await?;
+fn raw_body(reader: LogReader) -> Body {
+    http::stream(futures::stream::try_unfold(reader, async |mut reader| {
+        let Some(chunk) = reader.next().await? else { return Ok(None) };
         // Raw bytes have no way to mark a gap, so the stream breaks.
-        let item = match chunk.gap_notice() {
+        match gap_notice(&chunk) {
             Some(notice) => Err(io::Error::other(notice)),
-            None => Ok(Bytes::from(chunk.bytes)),
-        };
-        Some((item, follower))
-    }))
-}
-
-fn follow_text(follower: Follower, cols: u16) -> Body {
-    let follower = TextFollower { follower, cleaner: Cleaner::new(cols, 0), ended: false };
-    http::stream(futures::stream::unfold(follower, async |mut follower| {
-        let text = follower.next().await?;
-        Some((Ok(Bytes::from(text)), follower))
-    }))
-}
-
-/// Reads a session's output as it comes.
-struct Follower {
-    session: Arc<Session>,
-    offset: u64,
-}
-
-struct Chunk {
-    /// How many bytes before these left the ring unread.
-    missed: u64,
-    bytes: Vec<u8>,
-}
-
-impl Follower {
-    fn new(session: Arc<Session>, offset: u64) -> Self {
-        Self { session, offset }
-    }
-
-    /// `None` after the last byte. Giving up on the wait loses nothing.
-    async fn next(&mut self) -> Option<Chunk> {
-        let chunk = self.session.until(|view| Chunk::read(view, self.offset)).await;
-        self.offset += chunk.missed + chunk.bytes.len() as u64;
-        (!chunk.bytes.is_empty()).then_some(chunk)
-    }
-}
-
-impl Chunk {
-    /// `None` while there is nothing new. It has no bytes at the session's end.
-    fn read(view: &View<'_>, offset: u64) -> Option<Self> {
-        let ring = view.ring();
-        let from = offset.max(ring.start());
-        if from >= ring.end() && !view.has_ended() {
-            return None;
+            None => Ok(Some((Bytes::from(chunk.bytes), reader))),
         }
-        Some(Self { missed: from - offset, bytes: ring.read(from, from + CHUNK) })
-    }
-
-    fn gap_notice(&self) -> Option<String> {
-        (self.missed > 0).then(|| format!("[ptyard: {} bytes were printed faster than they were read]", self.missed))
-    }
+    }))
 }
 
-/// Reads a session's output as it comes, as plain text.
-struct TextFollower {
-    follower: Follower,
+fn text_body(stretch: Stretch, query: &LogQuery) -> Body {
+    let missing = stretch.missing;
+    let reader = TextReader {
+        reader: stretch.reader,
+        cleaner: Cleaner::new(stretch.cols, if query.follow { 0 } else { REDRAWN_LINES }),
+        opening: (missing > 0).then(|| format!("[ptyard: {missing} bytes of earlier output are missing]\n")),
+        follows: query.follow,
+        is_complete: stretch.is_complete,
+        is_in_line: false,
+        ended: false,
+    };
+    http::stream(futures::stream::try_unfold(reader, async |mut reader| {
+        let text = reader.next().await?;
+        Ok(text.map(|text| (Bytes::from(text), reader)))
+    }))
+}
+
+/// Reads a stretch of output as plain text, with a line wherever some is missing.
+struct TextReader {
+    reader: LogReader,
     cleaner: Cleaner,
+    opening: Option<String>,
+    follows: bool,
+    is_complete: bool,
+    /// Whether the text so far ends within a line.
+    is_in_line: bool,
     ended: bool,
 }
 
-impl TextFollower {
-    async fn next(&mut self) -> Option<String> {
-        let mut text = String::new();
+impl TextReader {
+    async fn next(&mut self) -> io::Result<Option<String>> {
+        let mut text = self.opening.take().unwrap_or_default();
         while text.is_empty() && !self.ended {
-            let next = if self.cleaner.open().is_empty() {
-                Ok(self.follower.next().await)
+            let next = if !self.follows || self.cleaner.open().is_empty() {
+                Ok(self.reader.next().await)
             } else {
-                timeout(SETTLE, self.follower.next()).await
+                timeout(SETTLE, self.reader.next()).await
             };
             match next {
-                Ok(Some(chunk)) => self.clean(&chunk, &mut text),
-                Ok(None) => {
-                    self.cleaner.settle(&mut text);
-                    self.ended = true;
-                }
+                Ok(chunk) => self.clean(chunk?, &mut text),
                 Err(_elapsed) => self.cleaner.settle(&mut text),
             }
         }
-        (!text.is_empty()).then_some(text)
+
+        self.is_in_line = !text.ends_with('\n');
+        Ok((!text.is_empty()).then_some(text))
     }
 
-    fn clean(&mut self, chunk: &Chunk, text: &mut String) {
-        if let Some(notice) = chunk.gap_notice() {
+    fn clean(&mut self, chunk: Option<Chunk>, text: &mut String) {
+        let Some(chunk) = chunk else { return self.finish(text) };
+        if let Some(notice) = gap_notice(&chunk) {
             self.cleaner.settle(text);
             text.push_str(&format!("\n{notice}\n"));
         }
         self.cleaner.feed(&chunk.bytes, text);
+    }
+
+    fn finish(&mut self, text: &mut String) {
+        self.ended = true;
+        text.push_str(&self.cleaner.open());
+
+        if !self.is_complete {
+            let is_in_line = if text.is_empty() { self.is_in_line } else { !text.ends_with('\n') };
+            text.push_str(if is_in_line { "\n" } else { "" });
+            text.push_str(INCOMPLETE);
+        }
     }
 }

@@ -34,6 +34,10 @@ impl Output {
         self.terminal.ring()
     }
 
+    pub fn terminal(&mut self) -> &mut Terminal {
+        &mut self.terminal
+    }
+
     pub fn size(&self) -> Size {
         self.terminal.size()
     }

@@ -37,7 +37,10 @@ impl Pace {
 
     /// How long to wait, if the ring is about to forget bytes that this viewer needs.
     pub fn patience(&self, ring: &Ring) -> Option<Duration> {
-        let at_risk = ring.holds(self.offset) && ring.end() - self.offset + HEADROOM > ring.capacity() as u64;
+        // A squeezed ring is sure to keep only a quarter of its limit.
+        let is_squeezed = ring.limit() < ring.capacity();
+        let safe_backlog = if is_squeezed { ring.limit() as u64 / 4 } else { ring.capacity() as u64 - HEADROOM };
+        let at_risk = ring.holds(self.offset) && ring.end() - self.offset > safe_backlog;
         (at_risk && !self.credit.is_zero()).then_some(self.credit)
     }
 

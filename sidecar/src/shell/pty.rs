@@ -17,6 +17,9 @@ use tokio::io::unix::{AsyncFd, AsyncFdReadyGuard};
 
 use crate::sys::{self, PtyMaster};
 
+/// The kernel hands over at most this much per read.
+pub const READ_SIZE: usize = 4096;
+
 pub struct Pty {
     master: AsyncFd<PtyMaster>,
     /// Held open so that the master never reports an end of output. A session ends when its process does.

@@ -8,11 +8,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
+use super::pty::READ_SIZE;
 use super::session::Session;
-use super::tty::READ_SIZE;
-
-/// How much one session reads before others get their turn.
-const BATCH: usize = 32 * 1024;
 
 pub async fn run(session: Arc<Session>) {
     let mut exited = pin!(session.child.exited());
@@ -25,7 +22,7 @@ pub async fn run(session: Arc<Session>) {
 
         let held_since = work.hold_back.map(|_| Instant::now());
         tokio::select! {
-            count = poll_fn(|context| session.poll_output(context, BATCH)), if work.hold_back.is_none() => {
+            count = poll_fn(|context| session.poll_output(context, work.batch)), if work.hold_back.is_none() => {
                 if count >= READ_SIZE {
                     tokio::task::yield_now().await;
                 }

@@ -3,7 +3,6 @@
 //! A Shell starts one recorder for each session that is recorded. [`Cursor`] decides what to write, with no I/O. Where
 //! output could not be recorded, the recording gets a marker and a redraw, so that it never has a gap in silence.
 
-use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,10 +13,12 @@ use ptyard_terminal::{Ring, utf8};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::keeper::Earlier;
+use super::output_hold::OutputHold;
 use super::session::Session;
 use super::view::View;
 use crate::clock::now_ms;
-use crate::disk::blocking;
+use crate::disk;
 
 /// The most output in one event.
 const EVENT_BYTES: u64 = 256 * 1024;
@@ -30,15 +31,18 @@ const GAP_MARKER: &str = "ptyard: output is missing here";
 /// How far a recording has come, as an offset, once it has begun. It closes when the recording is complete.
 pub type Progress = watch::Receiver<Option<u64>>;
 
-/// Records a session until it ends. `earlier` are the Shell's other sessions, newest first.
-pub fn start(session: Arc<Session>, folder: PathBuf, earlier: Vec<String>) -> Progress {
+/// Records a session until it ends.
+pub fn start(session: Arc<Session>, folder: PathBuf, earlier: Earlier) -> Progress {
     let (report, progress) = watch::channel(None);
     let size = session.read(|view| view.size());
+    let hold = OutputHold::new(&session);
 
     tokio::spawn(async move {
+        let _hold = hold;
+        let session_id = session.id.clone();
         let mut writer = Writer::new(folder.clone(), session.id.clone(), now_ms());
-        let writer = off_thread(move || {
-            cast::prune(&folder, &earlier);
+        let writer = disk::run(move || {
+            cast::prune(&folder, &earlier.ids(&folder, &session_id));
             // If this fails, the first batch tries again.
             let _ = writer.begin_segment(Duration::ZERO, Opening { size, redraw: None, seamless: true });
             writer
@@ -56,7 +60,7 @@ async fn record(session: &Session, mut cursor: Cursor, mut writer: Writer, repor
     let mut is_last_try = false;
     while let Some(batch) = next_batch(session, &mut cursor, writer.segment_length()).await {
         let at = session.started.elapsed();
-        let (returned, written) = off_thread(move || {
+        let (returned, written) = disk::run(move || {
             let written = batch.write(at, &mut writer);
             (writer, written)
         })
@@ -91,11 +95,6 @@ async fn next_batch(session: &Session, cursor: &mut Cursor, segment_length: Opti
             None => None,
         })
         .await
-}
-
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let Ok(done) = blocking(move || Ok::<T, Infallible>(work())).await;
-    done
 }
 
 /// What is written in one step.

@@ -16,11 +16,13 @@ pub async fn watch(shell: Arc<Shell>, request: Request) -> Reply {
 }
 
 pub async fn log(shell: Arc<Shell>, request: Request) -> Reply {
-    log::output(&shell, &http::query(&request)?)
+    let query = http::query(&request)?;
+    log::output(&shell, &query).await
 }
 
 pub async fn screen(shell: Arc<Shell>, request: Request) -> Reply {
-    log::screen(&shell, &http::query(&request)?)
+    let query = http::query(&request)?;
+    log::screen(&shell, &query).await
 }
 
 pub async fn cast(shell: Arc<Shell>, request: Request) -> Reply {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use ptyard_protocol::attach::Size;
+use ptyard_terminal::Terminal;
 use rustix::process::{self, Signal};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
@@ -18,14 +19,19 @@ use tokio_tungstenite::tungstenite::Message;
 use super::end::End;
 use super::foreground::{self, Foreground};
 use super::history::Observation;
+use super::keep::{Due, OutputFolder};
 use super::launch::Launched;
 use super::output::Substitution;
+use super::retention::Retention;
 use super::tty::Tty;
 use super::view::View;
 use super::viewer::{Next, ViewerEvent};
 use super::viewers::{Admission, JoinRequest, Joined, ViewerId, Viewers};
 use crate::host::{self, Host};
 use crate::process::{Child, Exit, inspect};
+
+/// How often a program that waits for the volume looks whether that has turned out to be slow.
+const VOLUME_POLL: Duration = Duration::from_millis(250);
 
 pub struct Session {
     pub id: String,
@@ -36,16 +42,22 @@ pub struct Session {
     /// The program that it started as.
     program: Option<String>,
     host: Arc<Host>,
+    output_folder: OutputFolder,
     state: Mutex<State>,
     /// Wakes readers: on output, on a resize, on room for input and at the end.
     changed: watch::Sender<()>,
     /// Wakes the pump when its [`PumpWork`] has changed.
     pump: Notify,
+    /// Wakes the keeper when the next write is due sooner or later than it was.
+    due: watch::Sender<Due>,
 }
 
 struct State {
     tty: Tty,
     viewers: Viewers,
+    retention: Retention,
+    /// Output and viewers wait while the prelude is read from the volume.
+    is_open: bool,
     end: Option<End>,
     /// Whether the process was asked to end.
     stopped: bool,
@@ -60,24 +72,32 @@ struct State {
     extensions: http::Extensions,
 }
 
-pub struct OutputHold(Arc<Session>);
-
 /// What the pump should wait for next.
 pub struct PumpWork {
-    /// How long to leave output unread, because a viewer would otherwise miss some.
+    /// How long to leave output unread, because a viewer or the volume would otherwise miss some.
     pub hold_back: Option<Duration>,
+    /// About how much output to read at once.
+    pub batch: usize,
     pub has_input: bool,
     pub is_stopping: bool,
 }
 
 /// Starting, reading and waiting.
 impl Session {
-    /// Nothing is read from the PTY until the caller starts the pump.
-    pub(super) fn new(host: Arc<Host>, id: String, launched: Launched) -> Self {
+    /// Nothing is read from the PTY until the caller starts the pump, and says that the session has [`opened`](Self::opened).
+    pub(super) fn new(
+        host: Arc<Host>,
+        id: String,
+        launched: Launched,
+        retention: Retention,
+        output_folder: OutputFolder,
+    ) -> Self {
         let Launched { child, pty, size, interactive, .. } = launched;
         let state = State {
             tty: Tty::new(pty, size),
             viewers: Viewers::default(),
+            retention,
+            is_open: false,
             end: None,
             stopped: false,
             stops_in_progress: 0,
@@ -94,31 +114,25 @@ impl Session {
             interactive,
             started: Instant::now(),
             host,
+            output_folder,
             state: Mutex::new(state),
             changed: watch::Sender::new(()),
             pump: Notify::new(),
+            due: watch::Sender::new(Due::Nothing),
         }
     }
 
     /// Lends `reader` the output as it is now. The session stands still meanwhile, so `reader` must not call it.
     pub fn read<T>(&self, reader: impl FnOnce(&mut View<'_>) -> T) -> T {
         let state = &mut *self.state.lock();
-        reader(&mut state.tty.output.view(state.end.as_ref()))
+        let found = reader(&mut state.tty.output.view(state.end.as_ref()));
+        self.settle(state);
+        found
     }
 
     /// Reads now and after each change, until `check` finds something.
     pub async fn until<T>(&self, mut check: impl FnMut(&mut View<'_>) -> Option<T>) -> T {
         host::until(self.subscribe(), || self.read(&mut check)).await
-    }
-
-    /// The offset of the next byte that it prints.
-    pub fn output_end(&self) -> u64 {
-        self.state.lock().tty.output.ring().end()
-    }
-
-    /// Keeps its output in memory until the result is dropped.
-    pub async fn hold_output(self: &Arc<Self>) -> OutputHold {
-        OutputHold(self.clone())
     }
 
     pub fn subscribe(&self) -> watch::Receiver<()> {
@@ -154,6 +168,64 @@ impl Session {
     fn wake_pump_for_input(&self, state: &State) {
         if state.tty.input.has_queued() {
             self.pump.notify_one();
+        }
+    }
+}
+
+/// Where its output is kept.
+impl Session {
+    pub(super) fn output_folder(&self) -> &OutputFolder {
+        &self.output_folder
+    }
+
+    /// Passes an event to its [`Retention`], and wakes the pump and the keeper for whatever follows from it.
+    pub(super) fn retain<T>(&self, event: impl FnOnce(&mut Retention, &mut Terminal) -> T) -> T {
+        let state = &mut *self.state.lock();
+        let result = event(&mut state.retention, state.tty.output.terminal());
+        self.settle(state);
+
+        if state.retention.needs_room(state.tty.output.ring()) {
+            self.pump.notify_one();
+        }
+        result
+    }
+
+    /// Whether it has ended, and its output is on the volume alone.
+    pub(super) fn is_released(&self) -> bool {
+        self.state.lock().retention.is_released()
+    }
+
+    pub(super) fn subscribe_to_backlog(&self) -> watch::Receiver<Due> {
+        self.due.subscribe()
+    }
+
+    /// One that is late is left out if it would change what a viewer has been shown.
+    pub(super) fn prelude_arrived(&self, text: &str) {
+        let state = &mut *self.state.lock();
+        if state.viewers.count() == 0 {
+            state.tty.output.terminal().prepend(text);
+            state.retention.backlog.screen_changed();
+            self.settle(state);
+        }
+    }
+
+    pub(super) fn opened(&self) {
+        let state = &mut *self.state.lock();
+        state.is_open = true;
+        self.pump.notify_one();
+        self.changed.send_replace(());
+    }
+
+    pub(super) async fn until_open(&self) {
+        host::until(self.subscribe(), || self.state.lock().is_open.then_some(())).await;
+    }
+
+    fn settle(&self, state: &mut State) {
+        state.retention.settle(state.tty.output.terminal());
+
+        let due = state.retention.backlog.due(state.tty.output.ring());
+        if *self.due.borrow() != due {
+            self.due.send_replace(due);
         }
     }
 }
@@ -212,6 +284,8 @@ impl Session {
     pub fn resize(&self, size: Size) {
         let state = &mut *self.state.lock();
         if state.tty.resize(size) {
+            state.retention.backlog.screen_changed();
+            self.settle(state);
             self.wake_readers(state);
         }
     }
@@ -231,12 +305,22 @@ impl Session {
 impl Session {
     /// `None` once the session has ended.
     pub(super) fn pump_work(&self) -> Option<PumpWork> {
-        let state = self.state.lock();
+        let state = &mut *self.state.lock();
         if state.end.is_some() {
             return None;
         }
+
+        let terminal = state.tty.output.terminal();
+        state.retention.grow(terminal);
+        let mut hold_back = state.viewers.patience(terminal.ring());
+        if hold_back.is_none() && !(state.is_open && state.retention.make_room(terminal)) {
+            hold_back = Some(VOLUME_POLL);
+        }
+        self.settle(state);
+
         Some(PumpWork {
-            hold_back: state.viewers.patience(state.tty.output.ring()),
+            hold_back,
+            batch: state.retention.batch(),
             has_input: state.tty.input.has_queued(),
             is_stopping: state.stops_in_progress > 0,
         })
@@ -278,7 +362,17 @@ impl Session {
     pub(super) fn viewer_joined(&self, request: &JoinRequest<'_>) -> Joined {
         let state = &mut *self.state.lock();
         self.note_activity(state);
-        state.viewers.join(&self.id, request, &mut state.tty.output.view(state.end.as_ref()), Instant::now())
+        let view = &mut state.tty.output.view(state.end.as_ref());
+        let joined = state.viewers.join(&self.id, request, view, Instant::now());
+        self.settle(state);
+        joined
+    }
+
+    /// Tells every viewer, now and later, something that a person should know.
+    pub(super) fn notice_changed(&self, notice: Option<String>) {
+        if self.state.lock().viewers.notice_changed(notice) {
+            self.changed.send_replace(());
+        }
     }
 
     pub(super) fn viewer_event(&self, id: ViewerId, event: ViewerEvent<'_>) {
@@ -301,6 +395,10 @@ impl Session {
         if held_back_output && matches!(next, Next::Send { .. }) {
             self.pump.notify_one();
         }
+        if matches!(next, Next::Send { message: Message::Text(_), .. }) {
+            // It may be a snapshot, which brings the screen into memory.
+            self.settle(state);
+        }
         next
     }
 
@@ -316,12 +414,18 @@ impl Session {
 impl Session {
     /// The session is busy until [`run_ended`](Self::run_ended).
     pub fn run_accepted(&self) {
-        self.state.lock().run_in_progress = true;
+        let mut state = self.state.lock();
+        if !std::mem::replace(&mut state.run_in_progress, true) {
+            state.retention.hold_taken();
+        }
     }
 
     pub fn run_ended(&self) {
         let state = &mut *self.state.lock();
-        state.run_in_progress = false;
+        if std::mem::take(&mut state.run_in_progress) {
+            state.retention.hold_dropped();
+        }
+        self.settle(state);
         self.wake_readers(state);
     }
 
@@ -349,6 +453,7 @@ impl Session {
         self.drain_pty(state);
         state.tty.input.release();
         state.tty.release_echo(substitution);
+        self.settle(state);
         self.wake_pump_for_input(state);
         self.wake_readers(state);
     }
@@ -363,6 +468,7 @@ impl Session {
         let state = &mut *self.state.lock();
         self.drain_pty(state);
         state.tty.output.flush();
+        self.settle(state);
     }
 
     /// From now on, reading a line counts as being at the prompt.
@@ -376,6 +482,7 @@ impl Session {
 
     fn drain_pty(&self, state: &mut State) {
         if state.tty.drain() > 0 {
+            self.settle(state);
             self.wake_pump_for_input(state);
             self.wake_readers(state);
         }
@@ -460,6 +567,8 @@ impl Session {
 
         state.tty.close();
         state.end = Some(End { exit, at: Instant::now() });
+        state.retention.backlog.session_ended();
+        self.settle(state);
         self.pump.notify_one();
         self.wake_readers(state);
     }

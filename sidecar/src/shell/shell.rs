@@ -9,25 +9,34 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use parking_lot::Mutex;
-use ptyard_protocol::link::{self, Restart, SessionPhase, ShellReport, Start};
+use ptyard_protocol::ApiError;
+use ptyard_protocol::link::{self, Restart, SessionPhase, Settings, ShellReport, Start};
 use ptyard_records::{ShellRecord, layout};
+use ptyard_terminal::Terminal;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
+use tokio_util::task::TaskTracker;
 
+use super::governor::Governor;
 use super::history::History;
+use super::keep::{Backlog, Keeping, OutputFolder, WriteQueue};
+use super::keeper::{self, Earlier};
 use super::launch::{Launched, launch};
+use super::memory::Allowance;
+use super::retention::Retention;
 use super::session::Session;
 use super::stop::stop;
-use super::{pump, recorder};
+use super::{prelude, pump, recorder, wording};
 use crate::clock::now_ms;
 use crate::host::Host;
 use crate::process::{DEFAULT_GRACE, Tag};
 use crate::store::{Runs, Saved};
 
-/// How many sessions keep their output.
+/// How many sessions are more than a record. Their output may still be in memory.
 const LIVE_SESSIONS: usize = 2;
-/// How long a call waits for a recording to catch up.
+/// How long a call waits for a recording to catch up, and a deletion for writes to stop.
 const RECORDER_WAIT: Duration = Duration::from_secs(5);
 /// How soon after input or output the directory and the foreground are looked at.
 const OBSERVE_AFTER: Duration = Duration::from_millis(200);
@@ -39,10 +48,29 @@ const RESTART_WAIT: Duration = Duration::from_secs(10);
 pub struct Shell {
     uid: String,
     host: Arc<Host>,
+    shared: Shared,
     saved: Saved<ShellRecord>,
+    /// Whether its record could not be read, so that the history has only what this boot has learned.
+    is_damaged: bool,
     runs: Arc<Runs>,
     casts_folder: PathBuf,
+    output_folder: OutputFolder,
+    keepers: TaskTracker,
     state: Mutex<State>,
+}
+
+/// What all of a workspace's shells share.
+#[derive(Clone)]
+pub(super) struct Shared {
+    pub governor: Arc<Governor>,
+    pub writes: Arc<WriteQueue>,
+}
+
+/// What the volume had for a Shell when the sidecar started.
+pub(super) enum Found {
+    Nothing,
+    Record(Box<ShellRecord>),
+    Unreadable,
 }
 
 struct State {
@@ -58,7 +86,7 @@ struct LiveSession {
     recording: Option<recorder::Progress>,
 }
 
-/// A session with its output, or only the record of one.
+/// One of the latest sessions of this boot, or only the record of one. The volume may have the output of either.
 pub enum Target {
     Live(Arc<Session>),
     Past(link::Session),
@@ -92,6 +120,15 @@ impl Shell {
         self.state.lock().live.front().map(|live| live.session.clone())
     }
 
+    fn live_sessions(&self) -> Vec<Arc<Session>> {
+        self.state.lock().live.iter().map(|live| live.session.clone()).collect()
+    }
+
+    /// Whether it may have had sessions that it does not know of.
+    pub(super) fn is_damaged(&self) -> bool {
+        self.is_damaged
+    }
+
     pub fn find(&self, session_id: &str) -> Option<Target> {
         let state = self.state.lock();
         match state.find_live(session_id) {
@@ -118,6 +155,15 @@ impl Shell {
         });
         let _ = timeout(RESTART_WAIT, settled).await;
         self.current()
+    }
+
+    pub(super) fn output_folder(&self) -> &OutputFolder {
+        &self.output_folder
+    }
+
+    /// What the volume has of a session's output, if it has any. The caller drops it soon: it takes up to 2 MiB.
+    pub async fn past_output(&self, session_id: &str) -> Result<Option<Terminal>, ApiError> {
+        self.output_folder.terminal(session_id).await
     }
 
     pub(super) fn casts_folder(&self) -> &Path {
@@ -158,15 +204,27 @@ impl Shell {
 
 /// The life of its sessions.
 impl Shell {
-    pub(super) fn open(host: Arc<Host>, folder: &Path, uid: String, loaded: Option<ShellRecord>) -> Arc<Self> {
-        let saved = Saved::open(host.clone(), folder.into(), loaded.as_ref());
-        let runs = Runs::open(host.clone(), folder);
-        let state = State {
-            history: History::new(loaded.unwrap_or_default()),
-            live: VecDeque::with_capacity(LIVE_SESSIONS),
-            tag: Tag::random(),
+    pub(super) fn open(host: Arc<Host>, shared: Shared, folder: &Path, uid: String, found: Found) -> Arc<Self> {
+        let is_damaged = matches!(found, Found::Unreadable);
+        let loaded = match found {
+            Found::Record(record) => Some(*record),
+            Found::Nothing | Found::Unreadable => None,
         };
-        let shell = Self { uid, host, saved, runs, casts_folder: layout::casts(folder), state: Mutex::new(state) };
+        let saved = Saved::open(host.clone(), folder.into(), loaded.as_ref());
+        let state =
+            State { history: History::new(loaded.unwrap_or_default()), live: VecDeque::new(), tag: Tag::random() };
+        let shell = Self {
+            uid,
+            shared,
+            saved,
+            is_damaged,
+            runs: Runs::open(host.clone(), folder),
+            casts_folder: layout::casts(folder),
+            output_folder: OutputFolder::new(host.clone(), folder),
+            keepers: TaskTracker::new(),
+            state: Mutex::new(state),
+            host,
+        };
         shell.update(History::sidecar_restarted);
         Arc::new(shell)
     }
@@ -176,6 +234,12 @@ impl Shell {
         if self.latest().is_some_and(|session| session.child.is_running()) {
             self.stop();
         }
+
+        if let Some(loss) = &start.after {
+            self.update(|history| history.loss_reported(&start.name, loss));
+            self.assume_driven();
+        }
+        let last_line = self.last_line(start);
 
         let mut record = link::Session { session_id: start.session_id.clone(), ..link::Session::default() };
         record.started_ms = now_ms();
@@ -199,7 +263,7 @@ impl Shell {
             history.session_added(&start.name, record);
         });
         if let Some(launched) = launched {
-            self.adopt(launched, start);
+            self.adopt(launched, start, last_line);
         }
     }
 
@@ -209,30 +273,72 @@ impl Shell {
         state.tag
     }
 
-    /// Makes a session of a new process, and starts its tasks.
-    fn adopt(self: &Arc<Self>, launched: Launched, start: &Start) {
-        let session = Arc::new(Session::new(self.host.clone(), start.session_id.clone(), launched));
+    /// Makes a session of a new process, and starts its tasks. With a `last_line`, it begins with a prelude.
+    fn adopt(self: &Arc<Self>, launched: Launched, start: &Start, last_line: Option<String>) {
+        let settings = self.host.settings();
+        let allowance = Allowance::new(self.host.budget(), self.shared.governor.levels());
+        let retention = Retention::new(Backlog::new(keeping(&settings)), allowance, self.shared.writes.clone());
+        let id = start.session_id.clone();
+        let session = Arc::new(Session::new(self.host.clone(), id, launched, retention, self.output_folder.clone()));
+
+        self.shared.governor.session_started(&session);
+        session.notice_changed(settings.drain.map(wording::drain_notice));
         tokio::spawn(pump::run(session.clone()));
         tokio::spawn(self.clone().monitor(session.clone()));
+        self.keepers.spawn(self.clone().keep(session.clone(), self.earlier(), last_line));
 
         let mut recording = None;
         if start.record {
-            recording = Some(recorder::start(session.clone(), self.casts_folder.clone(), self.earlier_session_ids()));
+            recording = Some(recorder::start(session.clone(), self.casts_folder.clone(), self.earlier()));
         }
 
         let mut state = self.state.lock();
-        state.live.truncate(LIVE_SESSIONS - 1);
         state.live.push_front(LiveSession { session, recording });
+        let oldest = if state.live.len() > LIVE_SESSIONS { state.live.pop_back() } else { None };
+        drop(state);
+
+        if let Some(oldest) = oldest {
+            oldest.session.retain(|retention, _| retention.backlog.retired());
+        }
     }
 
-    fn earlier_session_ids(&self) -> Vec<String> {
-        self.state.lock().history.record().previous.iter().map(|session| session.session_id.clone()).collect()
+    async fn keep(self: Arc<Self>, session: Arc<Session>, earlier: Earlier, last_line: Option<String>) {
+        if let Some(last_line) = last_line {
+            prelude::show(session.clone(), earlier.clone(), last_line).await;
+        }
+        session.opened();
+        keeper::run(&self.host, &session, &self.shared.writes, earlier).await;
+    }
+
+    /// The last line of the prelude, if the next session is the first in this sidecar and not the Shell's first.
+    fn last_line(&self, start: &Start) -> Option<String> {
+        let state = self.state.lock();
+        let ended = state.history.sessions().find(|session| session.phase != SessionPhase::Failed)?;
+        state.live.is_empty().then(|| prelude::last_line(ended, start.after.as_ref()))
+    }
+
+    fn earlier(&self) -> Earlier {
+        if self.is_damaged {
+            return Earlier::Unknown;
+        }
+        let state = self.state.lock();
+        Earlier::Known(state.history.record().previous.iter().map(|session| session.session_id.clone()).collect())
+    }
+
+    /// A damaged record may have said that a program was driving the session that has just become known. So the next
+    /// call hears of its end, and types nothing that was meant for it into another.
+    fn assume_driven(&self) {
+        let current = self.current_record().session_id;
+        if self.is_damaged && !current.is_empty() && self.latest().is_none() {
+            self.session_driven(&current);
+        }
     }
 
     /// Takes the operator's word for a session that ended under an earlier boot.
     pub(super) fn remember(&self, report: ShellReport) {
         if self.latest().is_none() {
             self.update(|history| history.session_added(&report.name, report.session));
+            self.assume_driven();
         }
     }
 
@@ -249,8 +355,14 @@ impl Shell {
         })
     }
 
-    /// Removes its folder from the volume, once the recorder has stopped writing there.
+    /// Removes its folder from the volume, once the recorder and the keepers have stopped writing there.
     pub(super) async fn erase(&self) {
+        for session in self.live_sessions() {
+            session.retain(|retention, _| retention.backlog.keeping_changed(Keeping::Discarded));
+        }
+        self.keepers.close();
+        let _ = timeout(RECORDER_WAIT, self.keepers.wait()).await;
+
         if let Some(session) = self.latest() {
             self.recorded(&session.id, u64::MAX).await;
         }
@@ -260,7 +372,7 @@ impl Shell {
 
     /// Marks a running session as lost, because the sidecar is going away.
     pub(super) async fn abandon(&self) {
-        if let Some(session) = self.latest() {
+        for session in self.live_sessions() {
             // Closing the terminal hangs up on the process, so this is the last chance to see its directory.
             session.cwd();
             session.finish(session.child.exit());
@@ -269,16 +381,20 @@ impl Shell {
         let _ = self.saved.flushed().await;
     }
 
+    /// Returns once its records, and the output of its ended sessions, are on the volume or have failed to get there.
     pub(super) async fn flush(&self) {
-        let _ = tokio::join!(self.saved.flushed(), self.runs.flush());
+        let sessions = self.live_sessions();
+        let output = join_all(sessions.iter().map(|session| keeper::flush(session)));
+        let _ = tokio::join!(self.saved.flushed(), self.runs.flush(), output);
     }
 
-    /// What the volume has of a session's output, if it has any. The caller drops it soon: it takes up to 2 MiB.
-    pub async fn past_output(
-        &self,
-        _session_id: &str,
-    ) -> Result<Option<ptyard_terminal::Terminal>, ptyard_protocol::ApiError> {
-        Ok(None)
+    /// Applies the host's settings to the sessions that it has.
+    pub(super) fn configure(&self) {
+        let settings = self.host.settings();
+        for session in self.live_sessions() {
+            session.retain(|retention, _| retention.backlog.keeping_changed(keeping(&settings)));
+            session.notice_changed(settings.drain.map(wording::drain_notice));
+        }
     }
 
     /// Keeps the history in step with a session, to its end.
@@ -337,4 +453,8 @@ impl State {
     fn find_live(&self, session_id: &str) -> Option<&LiveSession> {
         self.live.iter().find(|live| live.session.id == session_id)
     }
+}
+
+fn keeping(settings: &Settings) -> Keeping {
+    if settings.output_in_memory_only { Keeping::InMemoryOnly } else { Keeping::OnVolume }
 }

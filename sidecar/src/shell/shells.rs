@@ -9,10 +9,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{ShellReport, Start};
-use ptyard_records::{ShellRecord, layout};
+use ptyard_records::{Document, ShellRecord, layout};
 
+use super::governor::Governor;
 use super::session::Session;
-use super::shell::Shell;
+use super::shell::{Found, Shared, Shell};
 use crate::host::Host;
 use crate::ids::is_uid;
 use crate::store;
@@ -22,6 +23,7 @@ const CAPACITY: usize = 2 * limits::SHELLS;
 
 pub struct Shells {
     host: Arc<Host>,
+    shared: Shared,
     folder: PathBuf,
     by_uid: Mutex<BTreeMap<String, Arc<Shell>>>,
 }
@@ -30,16 +32,30 @@ impl Shells {
     /// Reads the volume's records. Whatever they show as running went with an earlier boot.
     pub fn open(host: Arc<Host>) -> Self {
         let folder = layout::shells(&host.paths.state);
+        let shared = Shared { governor: Governor::start(host.budget().clone()), writes: Arc::default() };
+
         let mut by_uid = BTreeMap::new();
         for stored in store::open_all::<ShellRecord>(&host, &folder) {
-            let shell = Shell::open(host.clone(), &stored.folder, stored.uid.clone(), Some(stored.record));
+            let found = Found::Record(Box::new(stored.record));
+            let shell = Shell::open(host.clone(), shared.clone(), &stored.folder, stored.uid.clone(), found);
             by_uid.insert(stored.uid, shell);
         }
-        Self { host, folder, by_uid: Mutex::new(by_uid) }
+
+        // A shell whose record is unreadable is reported too, so that the operator can say what it knows, or forget it.
+        for uid in layout::uids(&folder) {
+            let own_folder = folder.join(&uid);
+            if !by_uid.contains_key(&uid) && is_uid(&uid) && ShellRecord::path(&own_folder).exists() {
+                let shell = Shell::open(host.clone(), shared.clone(), &own_folder, uid.clone(), Found::Unreadable);
+                by_uid.insert(uid, shell);
+            }
+        }
+        Self { host, shared, folder, by_uid: Mutex::new(by_uid) }
     }
 
+    /// A shell is not found until it knows of a session.
     pub fn get(&self, uid: &str) -> Option<Arc<Shell>> {
-        self.by_uid.lock().get(uid).cloned()
+        let shell = self.by_uid.lock().get(uid).cloned();
+        shell.filter(|shell| !shell.current_record().session_id.is_empty())
     }
 
     pub fn reports(&self) -> Vec<ShellReport> {
@@ -77,7 +93,7 @@ impl Shells {
     }
 
     pub async fn forget(&self, uid: &str) {
-        let Some(shell) = self.get(uid) else { return };
+        let Some(shell) = self.by_uid.lock().get(uid).cloned() else { return };
         let _ = shell.stop().await;
         shell.erase().await;
 
@@ -96,7 +112,11 @@ impl Shells {
     }
 
     /// Applies the host's new settings to the sessions that there are.
-    pub fn configure(&self) {}
+    pub fn configure(&self) {
+        for shell in self.all() {
+            shell.configure();
+        }
+    }
 
     fn all(&self) -> Vec<Arc<Shell>> {
         self.by_uid.lock().values().cloned().collect()
@@ -106,7 +126,8 @@ impl Shells {
     fn get_or_create(&self, uid: &str) -> Option<Arc<Shell>> {
         let mut by_uid = self.by_uid.lock();
         if !by_uid.contains_key(uid) && by_uid.len() < CAPACITY && is_uid(uid) {
-            let shell = Shell::open(self.host.clone(), &self.folder.join(uid), uid.into(), None);
+            let shell =
+                Shell::open(self.host.clone(), self.shared.clone(), &self.folder.join(uid), uid.into(), Found::Nothing);
             by_uid.insert(uid.into(), shell);
         }
         by_uid.get(uid).cloned()

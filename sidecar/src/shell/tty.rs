@@ -9,10 +9,8 @@ use tokio::time::Instant;
 
 use super::input::Input;
 use super::output::{Output, Substitution};
-use super::pty::Pty;
+use super::pty::{Pty, READ_SIZE};
 
-/// The kernel hands over at most this much per read.
-pub const READ_SIZE: usize = 4096;
 /// More than a PTY can buffer. A drain stops here, since a background job can print for ever.
 const DRAIN_LIMIT: usize = 128 * 1024;
 

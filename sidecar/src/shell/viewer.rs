@@ -25,9 +25,10 @@ pub struct Viewer {
     size: Size,
     /// Whether it has typed Ctrl-C since it was last offered output.
     interrupted: bool,
-    /// Only the latest is kept, here and in `acknowledgement`.
+    /// Only the latest is kept, here and in the two below.
     refusal: Option<String>,
     acknowledgement: Option<u64>,
+    notice: Option<String>,
 }
 
 /// Something that the client did.
@@ -63,6 +64,7 @@ impl Viewer {
             interrupted: false,
             refusal: None,
             acknowledgement: None,
+            notice: None,
         }
     }
 
@@ -73,6 +75,11 @@ impl Viewer {
             ViewerEvent::Refused(message) => self.refusal = Some(message),
             ViewerEvent::InputTaken(offset) => self.acknowledgement = Some(offset),
         }
+    }
+
+    /// Has it told something that a person should know.
+    pub fn notify(&mut self, message: String) {
+        self.notice = Some(message);
     }
 
     pub fn ping(&mut self, now: Instant) -> Message {
@@ -121,6 +128,9 @@ impl Viewer {
         }
         if let Some(input_offset) = self.acknowledgement.take() {
             return Some(ServerFrame::Ack { input_offset });
+        }
+        if let Some(message) = self.notice.take() {
+            return Some(ServerFrame::Notice { message });
         }
         if self.size != size {
             self.size = size;

@@ -24,6 +24,8 @@ pub struct Viewers {
     /// Boxed, since the map makes room for eleven entries at a time.
     attached: BTreeMap<ViewerId, Box<Attached>>,
     typists: Typists,
+    /// What every viewer is told once, also one that joins later.
+    notice: Option<String>,
 }
 
 struct Attached {
@@ -88,9 +90,25 @@ impl Viewers {
         };
 
         let id = ViewerId(self.attached.keys().next_back().map_or(0, |last| last.0 + 1));
-        let attached = Attached { viewer: Viewer::new(offset, size, now), typist: typist.map(|typist| typist.id) };
+        let mut viewer = Viewer::new(offset, size, now);
+        if let Some(notice) = &self.notice {
+            viewer.notify(notice.clone());
+        }
+        let attached = Attached { viewer, typist: typist.map(|typist| typist.id) };
         self.attached.insert(id, Box::new(attached));
         Joined { id, opening }
+    }
+
+    /// Returns whether it is news. Viewers are sent an empty notice when the last one no longer holds.
+    pub fn notice_changed(&mut self, notice: Option<String>) -> bool {
+        if self.notice == notice {
+            return false;
+        }
+        for attached in self.attached.values_mut() {
+            attached.viewer.notify(notice.clone().unwrap_or_default());
+        }
+        self.notice = notice;
+        true
     }
 
     pub fn leave(&mut self, id: ViewerId) {

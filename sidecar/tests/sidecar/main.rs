@@ -7,6 +7,7 @@
 
 mod conversations;
 mod files;
+mod kept_output;
 mod link;
 mod ports;
 mod routes;

@@ -45,7 +45,7 @@ async fn deleting_the_pod_marks_sessions_lost_and_keeps_the_files() {
     assert_eq!(first.stdout, "app  ids  runs\nhunter2\nhunter2\n/workspace\n");
     assert_has!(first.stderr, "was lost in /workspace/app");
 
-    let records = ns.run("demo", "cat /.ptyard/state/shells/*/*").await;
+    let records = ns.run("demo", "cat /.ptyard/state/shells/*/*json").await;
     assert!(records.starts_with(r#"{"version":1"#), "{records}");
     assert_has!(records, "/workspace/app");
     assert_lacks!(records, "hunter2");

@@ -1,0 +1,97 @@
+//! Reads what the volume has of a Shell's sessions, off the terminal's thread. Files that cannot be read are reported.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ptyard_protocol::ApiError;
+use ptyard_records::output::Reader;
+use ptyard_records::{Error, layout};
+use ptyard_terminal::{Snapshot, Terminal};
+use tokio::sync::Semaphore;
+
+use crate::disk::{self, DroppedOffThread};
+use crate::host::Host;
+use crate::ids::is_uid;
+
+/// One terminal is restored at a time, since that takes a whole ring and a whole screen.
+static RESTORING: Semaphore = Semaphore::const_new(1);
+
+pub type OutputReader = Arc<DroppedOffThread<Reader>>;
+
+#[derive(Clone)]
+pub struct OutputFolder {
+    host: Arc<Host>,
+    path: PathBuf,
+}
+
+impl OutputFolder {
+    /// For the Shell that has this folder.
+    pub fn new(host: Arc<Host>, shell: &Path) -> Self {
+        Self { host, path: layout::output(shell) }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `None` if the id cannot name a folder.
+    pub fn of_session(&self, session_id: &str) -> Option<PathBuf> {
+        is_uid(session_id).then(|| self.path.join(session_id))
+    }
+
+    /// `None` if the volume has nothing of the session.
+    pub async fn open(&self, session_id: &str) -> Result<Option<OutputReader>, ApiError> {
+        self.read(session_id, |reader| Ok(Arc::new(DroppedOffThread::new(reader)))).await
+    }
+
+    /// Makes a terminal of what the volume has, and gives it to `take` on the same thread.
+    pub async fn restore<T: Send + 'static>(
+        &self,
+        session_id: &str,
+        take: impl FnOnce(Terminal) -> T + Send + 'static,
+    ) -> Result<Option<T>, ApiError> {
+        let turn = RESTORING.acquire().await;
+        let restore = move |reader: Reader| {
+            let _turn = turn;
+            let bytes = reader.read(reader.start(), reader.end())?;
+            let snapshot = reader.checkpoint()?.map(|screen| Snapshot { data: screen.redraw, offset: screen.offset });
+            let terminal = Terminal::restore(reader.size(), reader.start(), &bytes, snapshot.as_ref());
+            drop(bytes);
+            Ok(take(terminal))
+        };
+
+        let restored = self.read(session_id, restore).await;
+        // The governor returns what that has freed to the system.
+        self.host.budget().request_review();
+        restored
+    }
+
+    /// Like [`restore`](Self::restore), with the screen parked.
+    pub async fn terminal(&self, session_id: &str) -> Result<Option<Terminal>, ApiError> {
+        let parked = |mut terminal: Terminal| {
+            terminal.park();
+            terminal
+        };
+        self.restore(session_id, parked).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        session_id: &str,
+        read: impl FnOnce(Reader) -> Result<T, Error> + Send + 'static,
+    ) -> Result<Option<T>, ApiError> {
+        let Some(folder) = self.of_session(session_id) else { return Ok(None) };
+        let opened = folder.clone();
+
+        match disk::run(move || Reader::open(&opened)?.map(read).transpose()).await {
+            Ok(found) => Ok(found),
+            Err(error) => {
+                // A shortage, such as of descriptors, passes.
+                if !matches!(&error, Error::Io(error) if error.raw_os_error().is_some()) {
+                    self.host.record_damaged(&folder, format_args!("it cannot be read ({error})"));
+                }
+                Err(ApiError::internal(format!("cannot read the output in {}: {error}", folder.display())))
+            }
+        }
+    }
+}
