@@ -23,7 +23,7 @@ const STARTED_OVER: &str = "The history starts over here, because the workspace'
     The agent may not remember what came before.";
 const UNREADABLE: &str = "Entries here could not be read, and were lost before they could be archived.";
 
-/// How a sidecar's first entry at or after the cursor stands to the archive's last.
+/// Whether a sidecar's history goes on from the archive's, given its first entry at or after the cursor.
 pub fn follows(cursor: &Cursor, first: Option<&Line<'_>>) -> bool {
     cursor.last == 0 || first.is_some_and(|line| line.seq > cursor.source || digest(line.json) == cursor.digest)
 }

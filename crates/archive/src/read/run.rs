@@ -111,7 +111,7 @@ impl Reader<'_> {
 
         let end = output.start + output.content.bytes;
         let offset = self.options.offset.unwrap_or(0);
-        if offset > end {
+        if offset > end && !output.incomplete {
             let message = format!("offset {offset} is beyond the session's output, which ends at {end}");
             return Err(ApiError::bad_request(message).into());
         }

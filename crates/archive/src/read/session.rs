@@ -32,13 +32,14 @@ pub async fn output(call: &Call) -> Reply {
 
     let offset = query.offset.unwrap_or(0);
     let stored_end = output.start + output.content.bytes;
-    if offset > stored_end {
+    // A reader may have been sent more than was kept before a crash.
+    if offset > stored_end && !output.incomplete {
         let message = format!("offset {offset} is beyond the session's output, which ends at {stored_end}");
         return Err(ApiError::bad_request(message).into());
     }
 
     let start = offset.max(output.start);
-    let mut bytes = found.read(call, &output.content).await?.slice((start - output.start) as usize..);
+    let mut bytes = found.read(call, &output.content).await?.slice((start.min(stored_end) - output.start) as usize..);
     if !query.raw {
         bytes.truncate(bytes.len() - utf8::unfinished(&bytes));
     }

@@ -11,7 +11,6 @@ use bytes::Bytes;
 use http::{HeaderValue, StatusCode};
 use ptyard_cluster::archive::wire::{ANSWER_HEADER, WORKSPACES_PATH};
 use ptyard_cluster::archive::{Error, WorkspaceKey};
-use ptyard_protocol::limits;
 use ptyard_protocol::routes::{Kind, Operation, ROUTES};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,7 +20,10 @@ use crate::format::{LogKind, WorkspaceFolder};
 use crate::read::{self, Call, NoAnswer, error_response};
 use crate::write::{Workspace, conversation, listing, shell};
 
-type Shared = extract::State<Arc<State>>;
+/// Only `wait` has a body, with a few short fields.
+const READ_BODY_BYTES: usize = 64 * 1024;
+
+type StateExtractor = extract::State<Arc<State>>;
 
 /// The variable parts of a path. Those that a route lacks are empty.
 #[derive(Clone, Default, Deserialize)]
@@ -86,7 +88,11 @@ pub fn router(state: Arc<State>) -> Router {
     router.fallback(async move || error_response(&unknown().into_api_error())).with_state(state)
 }
 
-async fn serve_listing(state: Shared, Path(parameters): Path<Parameters>, Query(query): Query<ListQuery>) -> Response {
+async fn serve_listing(
+    state: StateExtractor,
+    Path(parameters): Path<Parameters>,
+    Query(query): Query<ListQuery>,
+) -> Response {
     let after = query.after.as_deref().and_then(|after| after.split_once('/'));
     let after = after.map(|(namespace, uid)| WorkspaceKey { namespace: namespace.into(), uid: uid.into() });
 
@@ -96,7 +102,7 @@ async fn serve_listing(state: Shared, Path(parameters): Path<Parameters>, Query(
 
 async fn serve_read(
     operation: Operation,
-    state: Shared,
+    state: StateExtractor,
     Path(parameters): Path<Parameters>,
     request: Request,
 ) -> Response {
@@ -127,12 +133,17 @@ async fn answer(
         query: head.uri.query().unwrap_or_default().into(),
         headers: head.headers,
         place: state.reads.enter(&parameters.namespace).await?,
-        body: read_body(body, limits::JSON_BODY).await?,
+        body: read_body(body, READ_BODY_BYTES).await?,
     };
     read::answer(operation, call).await
 }
 
-async fn serve_command(command: Command, state: Shared, Path(parameters): Path<Parameters>, body: Body) -> Response {
+async fn serve_command(
+    command: Command,
+    state: StateExtractor,
+    Path(parameters): Path<Parameters>,
+    body: Body,
+) -> Response {
     let result = run_to_end(command, &state, parameters.clone(), body).await;
     result.unwrap_or_else(|error| failure(&state, &parameters, error))
 }
