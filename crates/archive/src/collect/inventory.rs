@@ -109,3 +109,28 @@ fn failure(phase: SessionPhase, reason: Option<&str>, message: Option<&str>) -> 
     (phase == SessionPhase::Failed)
         .then(|| Failure { reason: reason.into(), message: message.unwrap_or(reason).into() })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn sessions_come_from_the_status_unless_the_link_has_a_later_word() {
+        let previous = json!([
+            {"sessionId": "b", "phase": "Exited", "exitCode": 3},
+            {"sessionId": "a", "phase": "Failed", "reason": "NotFound"},
+        ]);
+        let status = json!({"sessionId": "c", "phase": "Running", "previous": previous});
+        let shell = json!({"metadata": {"uid": "u", "name": "n"}, "spec": {"workspace": "w"}, "status": status});
+        let shell: Shell = serde_json::from_value(shell).unwrap();
+        let phases = |known: KnownShell| known.sessions.iter().map(|session| session.phase).collect::<Vec<_>>();
+        let lost = |id: &str| Session { session_id: id.into(), phase: SessionPhase::Lost, ..Session::default() };
+
+        let in_status = [SessionPhase::Running, SessionPhase::Exited, SessionPhase::Failed];
+        assert_eq!(phases(KnownShell::new(&shell, None)), in_status);
+        assert_eq!(phases(KnownShell::new(&shell, Some(&lost("invented")))), in_status);
+        assert_eq!(phases(KnownShell::new(&shell, Some(&lost("c"))))[0], SessionPhase::Lost);
+    }
+}

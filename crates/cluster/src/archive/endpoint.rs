@@ -96,3 +96,56 @@ impl Finder {
 fn unreadable(error: kube::Error) -> Error {
     Error::Unavailable(explain(&error))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+    use std::sync::Arc;
+
+    use axum::body::Body;
+    use axum::http::{Request, Response};
+    use ptyard_protocol::ApiError;
+    use serde_json::json;
+    use tokio::time::advance;
+
+    use super::*;
+
+    type ClusterIp = Arc<parking_lot::Mutex<Option<&'static str>>>;
+
+    fn api_server(cluster_ip: ClusterIp) -> kube::Client {
+        let service = tower::service_fn(move |request: Request<kube::client::Body>| {
+            let response = match (request.uri().path(), *cluster_ip.lock()) {
+                ("/api/v1/namespaces/kube-system", _) => Ok(json!({"metadata": {"uid": "cluster"}})),
+                ("/api/v1/namespaces/ptyard/services/ptyard-archive", Some(ip)) => {
+                    Ok(json!({"spec": {"clusterIP": ip}}))
+                }
+                _ => Err(ApiError::not_found("no such service")),
+            };
+            let response = match response {
+                Ok(object) => Response::new(Body::from(object.to_string())),
+                Err(error) => Response::builder().status(error.code).body(error.to_status().into()).unwrap(),
+            };
+            std::future::ready(Ok::<_, Infallible>(response))
+        });
+        kube::Client::new(service, "default")
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_service_is_found_when_it_comes_and_again_when_it_is_made_anew() {
+        let cluster_ip = ClusterIp::default();
+        let endpoint = Endpoint::service(api_server(cluster_ip.clone()), "ptyard");
+        let at = |address: &str| Location { address: address.parse().unwrap(), cluster: "cluster".into() };
+        let absent = Err(Error::Unavailable("no such service".into()));
+        assert_eq!(endpoint.locate(None).await, absent);
+
+        *cluster_ip.lock() = Some("10.0.0.1");
+        assert_eq!(endpoint.locate(None).await, absent);
+        advance(LOOKUP_INTERVAL).await;
+        assert_eq!(endpoint.locate(None).await, Ok(at("10.0.0.1:443")));
+
+        *cluster_ip.lock() = Some("10.0.0.2");
+        advance(LOOKUP_INTERVAL).await;
+        assert_eq!(endpoint.locate(None).await, Ok(at("10.0.0.1:443")));
+        assert_eq!(endpoint.locate(Some(&at("10.0.0.1:443"))).await, Ok(at("10.0.0.2:443")));
+    }
+}
