@@ -195,6 +195,18 @@ class Turn:
         """Sends one chunk of that many characters."""
         self._say("x" * int(count))
 
+    def do_lines(self, count: str) -> None:
+        """Sends one chunk of that many lines of 100 bytes."""
+        self._say(("x" * 99 + "\n") * int(count))
+
+    def do_dense(self, count: str) -> None:
+        """Sends an update that holds a list of that many numbers."""
+        self._client.update(self._session.id, "scripted_numbers", {"numbers": [0] * int(count)})
+
+    def do_tool_call(self, _: str) -> None:
+        """Reports a tool call that has ended."""
+        self._start_tool_call("other", "completed")
+
     def do_late(self, text: str) -> None:
         """Sends a chunk some time after the turn's response."""
         self._late_texts.append(text)
@@ -276,6 +288,10 @@ class Turn:
     def do_notify(self, method: str) -> None:
         """Sends any notification."""
         self._client.send({"method": method, "params": {"sessionId": self._session.id, "n": 1}})
+
+    def do_notify_big(self, count: str) -> None:
+        """Sends a notification with a text of that many characters."""
+        self._client.send({"method": "_test/big", "params": {"sessionId": self._session.id, "text": "x" * int(count)}})
 
     def do_grow(self, count: str) -> None:
         """Reports a command's output as that many snapshots, each a line longer than the last."""

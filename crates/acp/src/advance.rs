@@ -1,7 +1,7 @@
 //! Decides what can go on: the next turn, a restart, a new process. These are the rules that span conversations.
 //!
-//! The bridge calls this whenever every effect so far has been carried out, so no step builds on a write that failed. It
-//! looks only at the state, and not at the event that led there. Where it adds no effect, everything is waiting.
+//! The bridge calls this whenever every effect so far has been taken. It looks only at the state, and not at the event
+//! that led there. Where it adds no effect, everything is waiting.
 
 use crate::conversation::Conversation;
 use crate::conversations::Conversations;
@@ -25,12 +25,12 @@ pub(crate) fn advance(
         if conversation.has_ignored_cancel() {
             process.ignored_cancel();
             if is_occupied {
-                conversation.give_up_turn(now, out);
+                conversation.give_up_turn(out);
             } else {
                 conversation.await_agents_end(out);
             }
         }
-        conversation.advance(settings, process, now, out);
+        conversation.advance(&workspace.settings, process, now, out);
     }
     if !out.is_empty() {
         return;
@@ -96,7 +96,7 @@ fn provide_agent(
         let failure = Failure::new("the pod is stopping");
         process.fail_waiters(&failure, out);
         for conversation in conversations.iter_mut() {
-            conversation.fail_waiters(&failure, now, out);
+            conversation.fail_waiters(&failure, out);
         }
     } else {
         process.launch(&workspace.settings.agent, out);

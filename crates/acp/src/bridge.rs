@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::advance::advance;
 use crate::conversation::Conversation;
 use crate::conversations::Conversations;
+use crate::decoder::Oversize;
 use crate::effect::Effect;
 use crate::ending::Ending;
 use crate::failure::Failure;
@@ -104,7 +105,8 @@ impl Bridge {
     /// `spec.prompt` could not be queued.
     pub fn first_prompt_refused(&mut self, id: &ConversationId, turn: String, cause: String) {
         if let Some(conversation) = self.conversations.get_mut(id) {
-            conversation.first_prompt_refused(turn, cause, &mut self.out);
+            let ending = if self.workspace.is_stopping { Ending::unsent() } else { Ending::failed(cause) };
+            conversation.first_prompt_refused(turn, ending, &mut self.out);
         }
     }
 
@@ -137,38 +139,51 @@ impl Bridge {
     /// An entry could not be appended. A turn that cannot be recorded must not go on.
     pub fn history_failed(&mut self, id: &ConversationId, cause: String, now: Time) {
         if let Some(conversation) = self.conversations.get_mut(id) {
-            conversation.abort(Ending::failed(cause), now, &mut self.out);
+            conversation.history_failed(cause, now, &mut self.out);
         }
     }
 
-    pub fn record_flushed(&mut self, id: &ConversationId, token: Token, result: Result<(), String>, now: Time) {
+    pub fn history_confirmed(&mut self, id: &ConversationId, token: Token, now: Time) {
         if let Some(conversation) = self.conversations.get_mut(id) {
-            conversation.record_flushed(token, result, now, &mut self.out);
+            conversation.history_confirmed(token, now, &mut self.out);
+        }
+    }
+
+    /// The record of a conversation that was added with a stand-in, and has had no turn since, can now be read.
+    pub fn record_restored(&mut self, id: &ConversationId, record: Record, now: Time) {
+        if let Some(conversation) = self.conversations.get_mut(id) {
+            conversation.record_restored(record, now, &mut self.out);
+        }
+    }
+
+    pub fn record_flushed(&mut self, id: &ConversationId, token: Token, result: Result<(), String>) {
+        if let Some(conversation) = self.conversations.get_mut(id) {
+            conversation.record_flushed(token, result, &mut self.out);
         }
     }
 
     /// The directory's absolute path, or why it cannot be used.
-    pub fn directory_resolved(&mut self, id: &ConversationId, directory: Result<String, String>, now: Time) {
+    pub fn directory_resolved(&mut self, id: &ConversationId, directory: Result<String, String>) {
         if let Some(conversation) = self.conversations.get_mut(id)
             && let Some(handshake) = self.process.ready()
         {
-            conversation.directory_resolved(directory, handshake, now, &mut self.out);
+            conversation.directory_resolved(directory, handshake, &mut self.out);
         }
     }
 
     /// The verdict, or why there is none. That of a process which is ending counts for nothing: the next one is checked.
-    pub fn opencode_checked(&mut self, id: &ConversationId, token: Token, verdict: Result<Verdict, String>, now: Time) {
+    pub fn opencode_checked(&mut self, id: &ConversationId, token: Token, verdict: Result<Verdict, String>) {
         if let Some(conversation) = self.conversations.get_mut(id)
             && self.process.is_usable()
         {
-            conversation.checked(token, verdict, now, &mut self.out);
+            conversation.checked(token, verdict, &mut self.out);
         }
     }
 
     /// What the session has used since it began, if opencode said.
-    pub fn usage_counted(&mut self, id: &ConversationId, token: Token, total: Option<Usage>, now: Time) {
+    pub fn usage_counted(&mut self, id: &ConversationId, token: Token, total: Option<Usage>) {
         if let Some(conversation) = self.conversations.get_mut(id) {
-            conversation.usage_counted(token, total, now, &mut self.out);
+            conversation.usage_counted(token, total, &mut self.out);
         }
     }
 }
@@ -252,9 +267,9 @@ impl Bridge {
         self.process.spawned(pid, now, &mut self.out);
     }
 
-    pub fn agent_launch_failed(&mut self, failure: Failure, now: Time) {
+    pub fn agent_launch_failed(&mut self, failure: Failure) {
         if let Some(loss) = self.process.ended(failure, &self.workspace.settings.agent, &mut self.out) {
-            self.lose_agent(loss, now);
+            self.lose_agent(loss);
         }
     }
 
@@ -286,7 +301,7 @@ impl Bridge {
             }
             Caller::Turn(id) => {
                 if let Some(conversation) = self.conversations.get_mut(&id) {
-                    conversation.prompt_answered(outcome, now, &mut self.out);
+                    conversation.prompt_answered(outcome, &mut self.out);
                 }
             }
             Caller::Client(ticket) => self.out.answer(ticket, outcome.map_err(Failure::from_rpc)),
@@ -294,9 +309,9 @@ impl Bridge {
         }
     }
 
-    /// The agent sent a line over the limit, which starts like this.
-    pub fn agent_sent_oversized(&mut self, start: &[u8], now: Time) {
-        self.conversations.oversized(start, now, &mut self.out);
+    /// The agent sent a line over a limit, of which this is a part.
+    pub fn agent_sent_oversized(&mut self, cause: Oversize, part: &[u8], now: Time) {
+        self.conversations.oversized(cause, part, now, &mut self.out);
     }
 
     /// The agent runs, but cannot be talked to.
@@ -310,15 +325,15 @@ impl Bridge {
     }
 
     /// The process has ended, and nothing more will come from it.
-    pub fn agent_gone(&mut self, exit: Exit, now: Time) {
+    pub fn agent_gone(&mut self, exit: Exit) {
         if let Some(loss) = self.process.gone(exit, &self.workspace.settings.agent, &mut self.out) {
-            self.lose_agent(loss, now);
+            self.lose_agent(loss);
         }
     }
 
-    fn lose_agent(&mut self, loss: Loss, now: Time) {
+    fn lose_agent(&mut self, loss: Loss) {
         for conversation in self.conversations.iter_mut() {
-            conversation.agent_gone(&loss, now, &mut self.out);
+            conversation.agent_gone(&loss, &mut self.out);
         }
     }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionId;
 use ptyard_protocol::agent::{ConversationState, Event, Turn, Usage};
-use ptyard_protocol::link::{AgentSettings, ConversationReport};
+use ptyard_protocol::link::{ConversationReport, Settings};
 use ptyard_protocol::records::ConversationRecords;
 use serde_json::Value;
 
+use crate::drain::DrainNotice;
 use crate::effect::{ConversationEffect, Effect};
 use crate::ending::Ending;
 use crate::failure::Failure;
@@ -46,6 +47,7 @@ pub struct Conversation {
     permissions: Permissions,
     tool_calls: ToolCalls,
     cost: CostMeter,
+    drain: DrainNotice,
     /// The current process never ended this conversation's last turn, so the conversation waits for the next one.
     wedged: bool,
     expects_prompt: bool,
@@ -74,6 +76,16 @@ impl Conversation {
     /// Whether `spec.prompt` is still to come, as during the workspace's setup.
     pub fn expects_prompt(&self) -> bool {
         self.expects_prompt
+    }
+
+    /// Whether a turn is over, but not yet shown as ended because the history lacks some of it.
+    pub fn has_closing_turns(&self) -> bool {
+        self.turns.has_closing()
+    }
+
+    /// Whether this turn's prompt waits in memory.
+    pub fn holds_prompt(&self, turn: &str) -> bool {
+        self.turns.holds_prompt(turn)
     }
 
     pub fn is_erased(&self) -> bool {
@@ -112,7 +124,7 @@ impl Conversation {
         &self.permissions
     }
 
-    pub(crate) fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         self.turns.is_idle()
     }
 
@@ -155,6 +167,7 @@ impl Conversation {
             session: Session::new(id.clone()),
             permissions: Permissions::new(id.clone()),
             tool_calls: ToolCalls::default(),
+            drain: DrainNotice::default(),
             wedged: false,
             expects_prompt: false,
             presence: Presence::Kept,
@@ -168,16 +181,29 @@ impl Conversation {
     }
 
     pub(crate) fn prompt_recorded(&mut self, prompt: Prompt, seq: u64, out: &mut Outbox) -> Turn {
-        self.turns.enqueue(prompt, seq, &mut self.record, out)
+        let turn = self.turns.enqueue(prompt, seq, &mut self.record, out);
+        // It was deleted while the entry was being written.
+        if self.presence != Presence::Kept {
+            self.turns.cancel_queued(None, out);
+        }
+        turn
     }
 
-    pub(crate) fn first_prompt_refused(&mut self, turn: String, cause: String, out: &mut Outbox) {
-        self.turns.first_prompt_refused(turn, cause, &mut self.record, out);
+    pub(crate) fn record_restored(&mut self, record: Record, now: Time, out: &mut Outbox) {
+        let open_session = self.session.open_id().map(ToString::to_string);
+        self.cost = CostMeter::resumed(record.usage.cost);
+        self.record = Record { acp_session_id: open_session.or(record.acp_session_id), ..record };
+        self.lose_turns(now, out);
+        out.announce(&self.id);
+    }
+
+    pub(crate) fn first_prompt_refused(&mut self, turn: String, ending: Ending, out: &mut Outbox) {
+        self.turns.first_prompt_refused(turn, ending, &mut self.record, out);
     }
 
     /// Cancels one turn, or all that have not ended. Returns the running turn, if it is among them.
     pub(crate) fn cancel(&mut self, id: Option<&str>, now: Time, out: &mut Outbox) -> Option<String> {
-        self.turns.cancel_queued(id, &mut self.record, now, out);
+        self.turns.cancel_queued(id, out);
 
         let running = self.turns.running()?.id().to_owned();
         if id.is_some_and(|id| id != running) {
@@ -189,7 +215,7 @@ impl Conversation {
 
     /// Makes the running turn stop, and end like this. The first reason counts.
     pub(crate) fn abort(&mut self, ending: Ending, now: Time, out: &mut Outbox) {
-        self.drive_turn(now, out, |turn, out| turn.abort(ending, now, out));
+        self.drive_turn(out, |turn, out| turn.abort(ending, now, out));
     }
 
     pub(crate) fn lose_turns(&mut self, now: Time, out: &mut Outbox) {
@@ -197,7 +223,7 @@ impl Conversation {
             self.abort(Ending::lost(), now, out);
         }
         self.permissions.withdraw(out);
-        self.turns.lose_all(&mut self.record, now, out);
+        self.turns.lose_all(&mut self.record, out);
     }
 
     pub(crate) fn decide(
@@ -233,8 +259,8 @@ impl Conversation {
 /// The steps of `advance`, and the answers to their effects.
 impl Conversation {
     /// Does what no other conversation has a say in.
-    pub(crate) fn advance(&mut self, settings: &AgentSettings, process: &Process, now: Time, out: &mut Outbox) {
-        self.permissions.recorded(settings, process.opencode_settings(), out);
+    pub(crate) fn advance(&mut self, settings: &Settings, process: &Process, now: Time, out: &mut Outbox) {
+        self.permissions.advance(&settings.agent, process.opencode_settings(), out);
 
         if let Some(turn) = self.turns.running_mut() {
             if self.permissions.has_pending() {
@@ -243,7 +269,10 @@ impl Conversation {
                 turn.resume_clock(now);
             }
         }
-        self.turns.start_next(Duration::from_millis(settings.turn_timeout_ms), &mut self.record, now, out);
+        self.turns.start_next(Duration::from_millis(settings.agent.turn_timeout_ms), &mut self.record, now, out);
+        if let Some(notice) = self.drain.due(settings.drain, self.turns.running().is_some()) {
+            out.append(&self.id, notice);
+        }
         if !self.needs_agent() {
             self.preflight.finish();
         }
@@ -277,7 +306,7 @@ impl Conversation {
             }
             (None, _) => {
                 if let Err(failure) = self.preflight.begin(self.record.working_dir.as_deref(), out) {
-                    self.fail_waiters(&failure, now, out);
+                    self.fail_waiters(&failure, out);
                 }
             }
         }
@@ -296,37 +325,41 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn directory_resolved(
-        &mut self,
-        path: Result<String, String>,
-        agent: &Handshake,
-        now: Time,
-        out: &mut Outbox,
-    ) {
+    pub(crate) fn directory_resolved(&mut self, path: Result<String, String>, agent: &Handshake, out: &mut Outbox) {
         if let Err(failure) = self.preflight.directory_resolved(path, agent, out) {
-            self.fail_waiters(&failure, now, out);
+            self.fail_waiters(&failure, out);
         }
     }
 
-    pub(crate) fn checked(&mut self, token: Token, verdict: Result<Verdict, String>, now: Time, out: &mut Outbox) {
+    pub(crate) fn checked(&mut self, token: Token, verdict: Result<Verdict, String>, out: &mut Outbox) {
         if let Err(failure) = self.preflight.checked(token, verdict) {
-            self.fail_waiters(&failure, now, out);
+            self.fail_waiters(&failure, out);
         }
     }
 
-    pub(crate) fn usage_counted(&mut self, token: Token, total: Option<Usage>, now: Time, out: &mut Outbox) {
-        self.drive_turn(now, out, |turn, out| turn.usage_counted(token, total, out));
+    pub(crate) fn usage_counted(&mut self, token: Token, total: Option<Usage>, out: &mut Outbox) {
+        self.drive_turn(out, |turn, out| turn.usage_counted(token, total, out));
     }
 
-    pub(crate) fn record_flushed(&mut self, token: Token, result: Result<(), String>, now: Time, out: &mut Outbox) {
-        self.drive_turn(now, out, |turn, out| turn.flushed(token, result, out));
+    pub(crate) fn history_failed(&mut self, cause: String, now: Time, out: &mut Outbox) {
+        self.turns.history_failed(&cause);
+        self.abort(Ending::failed(cause), now, out);
+    }
+
+    pub(crate) fn history_confirmed(&mut self, token: Token, now: Time, out: &mut Outbox) {
+        self.permissions.history_confirmed(token);
+        self.turns.history_confirmed(token, &mut self.record, now, out);
+    }
+
+    pub(crate) fn record_flushed(&mut self, token: Token, result: Result<(), String>, out: &mut Outbox) {
+        self.drive_turn(out, |turn, out| turn.flushed(token, result, out));
     }
 
     pub(crate) fn time_passed(&mut self, now: Time, out: &mut Outbox) {
         if let Some(failure) = self.session.time_passed(now) {
-            self.fail_waiters(&failure, now, out);
+            self.fail_waiters(&failure, out);
         }
-        self.drive_turn(now, out, |turn, out| turn.time_passed(now, out));
+        self.drive_turn(out, |turn, out| turn.time_passed(now, out));
     }
 
     /// The agent ignored a cancel, and is ended at once. The turn ends when it has gone.
@@ -338,9 +371,9 @@ impl Conversation {
     }
 
     /// The agent ignored a cancel, but other conversations still use it.
-    pub(crate) fn give_up_turn(&mut self, now: Time, out: &mut Outbox) {
+    pub(crate) fn give_up_turn(&mut self, out: &mut Outbox) {
         self.wedge("when its other conversations are idle", out);
-        self.end_turn(Ending::cancelled().into(), now, out);
+        self.end_turn(Ending::cancelled().into(), out);
     }
 
     fn wedge(&mut self, when: &str, out: &mut Outbox) {
@@ -350,32 +383,27 @@ impl Conversation {
     }
 
     /// Fails the clients and the turn that wait for the session.
-    pub(crate) fn fail_waiters(&mut self, failure: &Failure, now: Time, out: &mut Outbox) {
+    pub(crate) fn fail_waiters(&mut self, failure: &Failure, out: &mut Outbox) {
         self.session.fail_waiters(failure, out);
         if self.stage() == Some(Stage::AwaitingSession) {
-            self.end_turn(Ending::from(failure.clone()).into(), now, out);
+            self.end_turn(Ending::from(failure.clone()).into(), out);
         }
     }
 
     /// Gives the running turn an event, and acts on what that made of it.
-    fn drive_turn(
-        &mut self,
-        now: Time,
-        out: &mut Outbox,
-        event: impl FnOnce(&mut RunningTurn, &mut Outbox) -> Option<Finish>,
-    ) {
+    fn drive_turn(&mut self, out: &mut Outbox, event: impl FnOnce(&mut RunningTurn, &mut Outbox) -> Option<Finish>) {
         let Some(turn) = self.turns.running_mut() else { return };
         if let Some(finish) = event(turn, out) {
-            self.end_turn(finish, now, out);
+            self.end_turn(finish, out);
         } else if turn.aborted().is_some() {
             self.permissions.withdraw(out);
         }
     }
 
-    fn end_turn(&mut self, finish: Finish, now: Time, out: &mut Outbox) {
+    fn end_turn(&mut self, finish: Finish, out: &mut Outbox) {
         self.permissions.withdraw(out);
         self.tool_calls = ToolCalls::default();
-        self.turns.end_running(finish, &mut self.record, now, out);
+        self.turns.end_running(finish, &mut self.record, out);
     }
 }
 
@@ -384,7 +412,7 @@ impl Conversation {
     pub(crate) fn session_answered(&mut self, outcome: Outcome, now: Time, out: &mut Outbox) {
         match self.session.answered(outcome, now, out) {
             None | Some(Progress::Resumed | Progress::StartingOver) => {}
-            Some(Progress::Failed(failure)) => self.fail_waiters(&failure, now, out),
+            Some(Progress::Failed(failure)) => self.fail_waiters(&failure, out),
             Some(Progress::Created { id, obstacle }) => {
                 if self.record.prompted {
                     let text = format!(
@@ -401,8 +429,8 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn prompt_answered(&mut self, outcome: Outcome, now: Time, out: &mut Outbox) {
-        self.drive_turn(now, out, |turn, out| turn.answered(outcome, out));
+    pub(crate) fn prompt_answered(&mut self, outcome: Outcome, out: &mut Outbox) {
+        self.drive_turn(out, |turn, out| turn.answered(outcome, out));
     }
 
     /// The parameters of a `session/update`. It may come after its turn has ended.
@@ -449,16 +477,16 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn agent_gone(&mut self, loss: &Loss, now: Time, out: &mut Outbox) {
+    pub(crate) fn agent_gone(&mut self, loss: &Loss, out: &mut Outbox) {
         let waiters_fail = match loss.waiters {
             Waiters::AllFail => true,
             Waiters::PreparingFail => self.session.is_opening() || self.preflight.is_checking(),
             Waiters::AllRetry => false,
         };
         if waiters_fail {
-            self.fail_waiters(&loss.failure, now, out);
+            self.fail_waiters(&loss.failure, out);
         }
-        self.drive_turn(now, out, |turn, _| turn.agent_gone(&loss.failure));
+        self.drive_turn(out, |turn, _| turn.agent_gone(&loss.failure));
 
         self.permissions.withdraw(out);
         self.preflight.agent_gone();

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ptyard_protocol::limits;
 use ptyard_protocol::link::{AgentSettings, Policy};
 use serde_json::Value;
 
 use crate::conversation::Conversation;
+use crate::decoder::{Oversize, SHORT_LINE};
 use crate::effect::{ConversationEffect, Effect};
 use crate::ending::Ending;
 use crate::file_request::{Access, FileRequest};
@@ -17,7 +17,7 @@ use crate::permissions::Asker;
 use crate::process::Process;
 use crate::rpc::Message;
 use crate::time::Time;
-use crate::{json, tool_calls};
+use crate::{json, size, tool_calls};
 
 #[derive(Default)]
 pub(crate) struct Conversations(BTreeMap<ConversationId, Conversation>);
@@ -92,6 +92,8 @@ impl Conversations {
             }
             (Method::Connection, None) => {}
             (_, None) if json::names_a_session(&params) => {}
+            // Every conversation would get a copy.
+            (_, None) if size::of_value(&params) > SHORT_LINE => {}
             (_, None) => {
                 for conversation in self.iter().filter(|conversation| conversation.session().id().is_some()) {
                     let effect = ConversationEffect::Notification { method: method.clone(), params: params.clone() };
@@ -102,7 +104,7 @@ impl Conversations {
     }
 
     /// Fails the turn that a dropped message belonged to, or all turns if its start does not tell.
-    pub fn oversized(&mut self, start: &[u8], now: Time, out: &mut Outbox) {
+    pub fn oversized(&mut self, cause: Oversize, start: &[u8], now: Time, out: &mut Outbox) {
         let mut named = Vec::new();
         let mut others = Vec::new();
         for conversation in self.iter_mut() {
@@ -117,9 +119,7 @@ impl Conversations {
 
         let affected = if named.is_empty() { others } else { named };
         for conversation in affected {
-            let error =
-                format!("the agent sent a message longer than {} bytes, which is the limit", limits::ACP_MESSAGE);
-            conversation.abort(Ending::failed(error), now, out);
+            conversation.abort(Ending::failed(cause.to_string()), now, out);
         }
     }
 }

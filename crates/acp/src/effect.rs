@@ -37,13 +37,15 @@ pub enum Effect {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum ConversationEffect {
-    /// Append to the history. If that fails, call `history_failed` before taking the next effect.
+    /// Start appending to the history, in order. If that fails, call `history_failed`.
     Append(Event),
+    /// Call `history_confirmed` once every entry so far can be read, or `history_failed` has been called for it.
+    Confirm(Token),
     /// Start writing the record, and the history so far, to disk.
     Save,
-    /// Call `record_flushed` once what was saved is on disk.
+    /// Call `record_flushed` once the entries so far are confirmed, and the record that was saved is on disk.
     Flush(Token),
-    /// Call `directory_resolved` with the absolute path of this `workingDir`, before taking the next effect.
+    /// Call `directory_resolved` with the absolute path of this `workingDir`.
     ResolveDirectory(Option<String>),
     /// Call `opencode_checked` with the verdict on opencode's configuration in this directory.
     CheckOpencode { token: Token, directory: String },

@@ -16,16 +16,24 @@ pub(crate) struct Ending {
     pub stop_reason: String,
     pub error: Option<String>,
     pub stderr: Option<String>,
+    /// The turn was lost before the agent had its prompt, so its id may be used again.
+    pub is_unsent: bool,
 }
 
 impl Ending {
     pub fn cancelled() -> Self {
-        Self { stop_reason: stop_reason::CANCELLED.into(), error: None, stderr: None }
+        Self { stop_reason: stop_reason::CANCELLED.into(), error: None, stderr: None, is_unsent: false }
     }
 
     pub fn lost() -> Self {
         let error = "the workspace's pod or sidecar stopped before the turn ended; the prompt was not sent again";
         Self::with_error(stop_reason::LOST, error.into())
+    }
+
+    pub fn unsent() -> Self {
+        let error = "the workspace's pod or sidecar stopped before the agent got the prompt; it can be sent again \
+                     under the same id";
+        Self { is_unsent: true, ..Self::with_error(stop_reason::LOST, error.into()) }
     }
 
     pub fn failed(error: String) -> Self {
@@ -34,14 +42,14 @@ impl Ending {
 
     pub fn with_error(stop_reason: &str, mut error: String) -> Self {
         error.truncate(error.floor_char_boundary(ERROR_BYTES));
-        Self { stop_reason: stop_reason.into(), error: Some(error), stderr: None }
+        Self { stop_reason: stop_reason.into(), error: Some(error), stderr: None, is_unsent: false }
     }
 
     /// What the agent's response to the prompt says.
     pub fn answered(response: &Value) -> Self {
         match response["stopReason"].as_str() {
             Some(reason) if reason.len() <= STOP_REASON_BYTES => {
-                Self { stop_reason: reason.into(), error: None, stderr: None }
+                Self { stop_reason: reason.into(), error: None, stderr: None, is_unsent: false }
             }
             _ => Self::failed("the agent ended the turn without a stop reason".into()),
         }

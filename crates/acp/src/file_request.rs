@@ -26,6 +26,11 @@ impl FileRequest {
         Self { id, access, params }
     }
 
+    /// The id of the agent's request.
+    pub fn id(&self) -> &Value {
+        &self.id
+    }
+
     pub fn access(&self) -> Access {
         self.access
     }
@@ -49,7 +54,9 @@ impl FileRequest {
         let limit = json::read(&self.params["limit"]).unwrap_or(usize::MAX);
         let lines: String = file.split_inclusive('\n').skip(first_line.saturating_sub(1)).take(limit).collect();
 
-        Message::Response { id: self.id, outcome: Ok(json::write(&ReadTextFileResponse::new(lines))) }
+        let mut response = json::write(&ReadTextFileResponse::new(""));
+        json::set(&mut response, "content", lines);
+        Message::Response { id: self.id, outcome: Ok(response) }
     }
 
     pub fn written(self) -> Message {

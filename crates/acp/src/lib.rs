@@ -6,11 +6,13 @@
 //! Bridge ─┬─ advance          the rules that span conversations: who goes on, and when the agent is replaced
 //!         ├─ process          the one agent process
 //!         └─ Conversation ─┬─ turns, running_turn, record   the queue, the turn that runs, what is stored
-//!            (any number)  ├─ preflight, session            checking the agent, and opening the session in it
+//!            (any number)  ├─ closing_turn, drain           a turn's end, once the history has it; a drain's notice
+//!                          ├─ preflight, session            checking the agent, and opening the session in it
 //!                          ├─ permissions                   requests, the policy's verdict, people's answers
 //!                          └─ tool_calls, updates, usage    what goes into history, and what is counted
 //! Client                      one attached ACP client
-//! Decoder, Message            JSON-RPC, one message a line
+//! Decoder, LongLine, Message  JSON-RPC, one message a line
+//! size                        the memory that JSON takes
 //! profile                     what one known agent needs
 //! ```
 //!
@@ -20,9 +22,11 @@
 mod advance;
 mod bridge;
 mod client;
+mod closing_turn;
 mod conversation;
 mod conversations;
 mod decoder;
+mod drain;
 mod effect;
 mod ending;
 mod failure;
@@ -30,6 +34,7 @@ mod file_request;
 mod handshake;
 mod ids;
 mod json;
+mod long_line;
 mod method;
 mod outbox;
 mod permission_request;
@@ -43,6 +48,7 @@ mod refusal;
 mod rpc;
 mod running_turn;
 mod session;
+pub mod size;
 mod status;
 mod time;
 mod tool_calls;
@@ -54,11 +60,12 @@ mod workspace;
 pub use bridge::Bridge;
 pub use client::{Client, Command, IN_FLIGHT, Start};
 pub use conversation::Conversation;
-pub use decoder::{Decoder, Line};
+pub use decoder::{Decoder, Line, Oversize, SHORT_LINE};
 pub use effect::{ConversationEffect, Effect};
 pub use failure::Failure;
 pub use file_request::{Access, FileRequest};
 pub use ids::{ConversationId, Ticket, Token};
+pub use long_line::LongLine;
 pub use process::{Dismissal, Exit, START_TIMEOUT};
 pub use prompt::{Admission, Origin, Prompt};
 pub use record::Record;

@@ -54,6 +54,13 @@ impl Outbox {
         self.push_for(conversation, ConversationEffect::Append(event));
     }
 
+    /// The token comes back once the conversation's entries so far have been written.
+    pub fn confirm(&mut self, conversation: &ConversationId) -> Token {
+        let token = self.new_token();
+        self.push_for(conversation, ConversationEffect::Confirm(token));
+        token
+    }
+
     /// Tells the operator, and all who wait on the conversation.
     pub fn announce(&mut self, conversation: &ConversationId) {
         self.push_for(conversation, ConversationEffect::Changed);

@@ -5,13 +5,15 @@ use ptyard_protocol::agent::{Permission, PermissionOption};
 use ptyard_protocol::link::Policy;
 use serde_json::{Value, json};
 
-use crate::json;
 use crate::time::Time;
 use crate::tool_calls::{self, ToolCalls};
+use crate::{json, size};
 
 /// Who the history says answered, where the bridge did so for a reason of its own.
 pub(crate) const BY_PTYARD: &str = "ptyard";
 const BY_POLICY: &str = "policy";
+/// How much of a request waits in memory, to be copied for each client and each status.
+const WAITING_BYTES: usize = 1024 * 1024;
 
 pub(crate) struct PermissionRequest {
     permission: Permission,
@@ -52,6 +54,15 @@ impl PermissionRequest {
 
     pub fn permission(&self) -> &Permission {
         &self.permission
+    }
+
+    /// The whole request. Of a very large one, only a shortened copy stays here.
+    pub fn take_for_history(&mut self) -> Permission {
+        self.params = size::shortened(&self.params, WAITING_BYTES);
+        let tool_call = self.permission.tool_call.take();
+        let whole = Permission { tool_call, ..self.permission.clone() };
+        self.permission.tool_call = size::shortened(&whole.tool_call, WAITING_BYTES);
+        whole
     }
 
     pub fn kind(&self) -> Option<ToolKind> {

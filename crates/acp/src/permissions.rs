@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::effect::Effect;
 use crate::file_request::FileRequest;
-use crate::ids::ConversationId;
+use crate::ids::{ConversationId, Token};
 use crate::json;
 use crate::outbox::Outbox;
 use crate::permission_request::{BY_PTYARD, PermissionRequest, Verdict};
@@ -60,11 +60,20 @@ pub(crate) struct Permissions {
     answered: Vec<Answered>,
     /// The kinds that have been allowed in the running turn.
     approved: Vec<ToolKind>,
+    /// Set until the history has confirmed the latest request or answer.
+    unconfirmed: Option<Token>,
 }
 
 impl Permissions {
     pub fn new(conversation: ConversationId) -> Self {
-        Self { conversation, new: Vec::new(), pending: Vec::new(), answered: Vec::new(), approved: Vec::new() }
+        Self {
+            conversation,
+            new: Vec::new(),
+            pending: Vec::new(),
+            answered: Vec::new(),
+            approved: Vec::new(),
+            unconfirmed: None,
+        }
     }
 
     pub fn pending(&self) -> impl Iterator<Item = &PermissionRequest> {
@@ -79,8 +88,9 @@ impl Permissions {
         self.approved.contains(&kind)
     }
 
-    pub fn requested(&mut self, request: PermissionRequest, asker: Asker, out: &mut Outbox) {
-        out.append(&self.conversation, Event::PermissionRequested { permission: request.permission().clone() });
+    pub fn requested(&mut self, mut request: PermissionRequest, asker: Asker, out: &mut Outbox) {
+        out.append(&self.conversation, Event::PermissionRequested { permission: request.take_for_history() });
+        self.unconfirmed = Some(out.confirm(&self.conversation));
         self.new.push(Open { request, asker });
     }
 
@@ -100,9 +110,19 @@ impl Permissions {
         Ok(())
     }
 
-    /// Every entry so far is in the history, so what waited for one can go on. `opencode` holds the settings that the
+    pub fn history_confirmed(&mut self, token: Token) {
+        if self.unconfirmed == Some(token) {
+            self.unconfirmed = None;
+        }
+    }
+
+    /// Goes on with what waited for its entry, if the history has them all. `opencode` holds the settings that the
     /// agent was started with, if it is opencode.
-    pub fn recorded(&mut self, settings: &AgentSettings, opencode: Option<&AgentSettings>, out: &mut Outbox) {
+    pub fn advance(&mut self, settings: &AgentSettings, opencode: Option<&AgentSettings>, out: &mut Outbox) {
+        if self.unconfirmed.is_some() {
+            return;
+        }
+
         for answered in std::mem::take(&mut self.answered) {
             self.deliver(answered, out);
         }
@@ -151,7 +171,10 @@ impl Permissions {
         out.announce(&self.conversation);
 
         match option {
-            Some(option) => self.answered.push(Answered { open, option }),
+            Some(option) => {
+                self.unconfirmed = Some(out.confirm(&self.conversation));
+                self.answered.push(Answered { open, option });
+            }
             None => out.send(open.asker.turned_down()),
         }
     }

@@ -77,6 +77,9 @@ impl Preflight {
         agent: &Handshake,
         out: &mut Outbox,
     ) -> Result<(), Failure> {
+        if !matches!(self.state, State::ResolvingDirectory) {
+            return Ok(());
+        }
         self.state = State::Idle;
         let directory = directory.map_err(Failure::new)?;
 

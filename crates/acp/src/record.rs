@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ptyard_protocol::agent::{Turn, TurnStatus, Usage};
+use ptyard_protocol::agent::{Entry, Event, Turn, TurnStatus, Usage};
 use ptyard_protocol::limits;
 
 use crate::ending::Ending;
@@ -25,6 +25,42 @@ pub struct Record {
     pub first_turn: Option<Turn>,
     /// The latest turns, oldest first.
     pub turns: VecDeque<Turn>,
+    /// The ids of those that were lost before the agent had their prompt.
+    pub unsent: Vec<String>,
+}
+
+/// Standing in for a record that is missing or cannot be read.
+impl Record {
+    /// Takes the history's next entry. It may lack some, so every prompt in it counts as sent.
+    pub fn recover(&mut self, entry: Entry) {
+        match entry.event {
+            Event::Prompt { turn, .. } if turn.len() <= limits::ID => {
+                // The turn's end may be among the missing entries, and the queue has a limit.
+                if self.turns.len() >= limits::TURN_IDS {
+                    self.turns.pop_front();
+                }
+                self.turn_queued(Turn { id: turn, seq: entry.seq, status: TurnStatus::Running, ..Turn::default() });
+                self.prompted = true;
+                self.usage.partial = true;
+            }
+            Event::TurnEnded { turn, stop_reason, error, .. } => {
+                let ending = match error {
+                    Some(error) => Ending::with_error(&stop_reason, error),
+                    None => Ending { stop_reason, ..Ending::cancelled() },
+                };
+                self.turn_ended(&turn, &ending, Time { unix_ms: entry.at_ms, ..Time::default() });
+            }
+            _ => {}
+        }
+    }
+
+    /// Shows open turns as lost, for a conversation to which nothing may be written.
+    pub fn end_open_turns(&mut self) {
+        let last_progress = Time { unix_ms: self.last_progress_ms.unwrap_or_default(), ..Time::default() };
+        for id in self.open_turns() {
+            self.turn_ended(&id, &Ending::lost(), last_progress);
+        }
+    }
 }
 
 impl Record {
@@ -38,13 +74,24 @@ impl Record {
         self.turns.iter().filter(|turn| turn.status != TurnStatus::Completed).map(|turn| turn.id.clone()).collect()
     }
 
-    /// At the limit, the oldest turn that has ended is forgotten.
+    /// It replaces a turn of the same id. At the limit, the oldest turn that has ended is forgotten.
     pub(crate) fn turn_queued(&mut self, turn: Turn) {
+        self.turns.retain(|earlier| earlier.id != turn.id);
+        if let Some(first) = &mut self.first_turn
+            && first.id == turn.id
+        {
+            *first = turn.clone();
+        }
+
         if self.turns.len() >= limits::TURN_IDS
             && let Some(oldest) = self.turns.iter().position(|turn| turn.status == TurnStatus::Completed)
         {
             self.turns.remove(oldest);
         }
+
+        let mut unsent = std::mem::take(&mut self.unsent);
+        unsent.retain(|id| *id != turn.id && self.turn(Some(id)).is_some());
+        self.unsent = unsent;
         self.turns.push_back(turn);
     }
 
@@ -61,6 +108,9 @@ impl Record {
             turn.stop_reason = Some(ending.stop_reason.clone());
             turn.error = ending.error.clone();
             turn.stderr = ending.stderr.clone();
+        }
+        if ending.is_unsent {
+            self.unsent.push(id.into());
         }
         self.ended_turns = self.ended_turns.saturating_add(1);
         self.last_stop_reason = Some(ending.stop_reason.clone());

@@ -30,7 +30,11 @@ pub enum ParseError {
 impl Message {
     /// Reads one message. It may lack the `jsonrpc` member, and have a null `error` beside its `result`.
     pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
-        let Value::Object(mut fields) = serde_json::from_slice(bytes)? else {
+        Self::from_value(serde_json::from_slice(bytes)?)
+    }
+
+    pub(crate) fn from_value(value: Value) -> Result<Self, ParseError> {
+        let Value::Object(mut fields) = value else {
             return Err(ParseError::NotAMessage);
         };
         let id = fields.remove("id");
@@ -57,6 +61,11 @@ impl Message {
 
     pub(crate) fn notification(method: &str, params: Value) -> Self {
         Self::Notification { method: method.into(), params }
+    }
+
+    /// The response to a request that cannot be served now.
+    pub fn internal_error(id: Value, message: String) -> Self {
+        Self::Response { id, outcome: Err(error(ErrorCode::InternalError, message)) }
     }
 
     /// The response to a request that nobody serves.

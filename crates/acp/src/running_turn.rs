@@ -130,6 +130,11 @@ impl RunningTurn {
         self.aborted.as_ref()
     }
 
+    /// Whether the agent has been sent its prompt.
+    pub fn is_sent(&self) -> bool {
+        !matches!(self.stage, Stage::Held | Stage::AwaitingSession | Stage::CountingBefore(_) | Stage::Flushing(_))
+    }
+
     /// Whether ending the agent would interrupt it.
     pub fn occupies_agent(&self) -> bool {
         !matches!(self.stage, Stage::Held | Stage::AwaitingSession | Stage::Unanswered | Stage::AwaitingExit)

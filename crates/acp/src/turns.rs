@@ -1,35 +1,35 @@
 //! A conversation's turns: the queue of prompts, the one that runs, and the record of them all.
 //!
 //! The conversation owns this. One turn runs at a time, since opencode would merge a second prompt into the first. Every
-//! turn that is queued ends exactly once, and a known id queues nothing.
+//! turn that is queued ends exactly once, and a known id queues nothing, unless its prompt was lost before the agent had it.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use ptyard_protocol::agent::{Event, Turn, TurnStatus, stop_reason};
+use ptyard_protocol::agent::{Event, Turn, TurnStatus};
 use ptyard_protocol::limits;
-use serde_json::{Value, json};
 
+use crate::closing_turn::ClosingTurn;
 use crate::ending::Ending;
-use crate::failure::Failure;
-use crate::ids::ConversationId;
+use crate::ids::{ConversationId, Token};
 use crate::outbox::{Caller, Outbox};
 use crate::prompt::{Admission, Origin, Prompt};
 use crate::record::Record;
-use crate::refusal::Refusal;
+use crate::refusal::{PROMPT_BLOCKS, Refusal};
 use crate::running_turn::{Finish, RunningTurn};
 use crate::time::Time;
-use crate::{json, usage};
+use crate::usage;
 
 pub(crate) struct Turns {
     conversation: ConversationId,
     queue: VecDeque<Prompt>,
     running: Option<RunningTurn>,
+    closing: Vec<ClosingTurn>,
 }
 
 impl Turns {
     pub fn new(conversation: ConversationId) -> Self {
-        Self { conversation, queue: VecDeque::new(), running: None }
+        Self { conversation, queue: VecDeque::new(), running: None, closing: Vec::new() }
     }
 
     pub fn queued(&self) -> usize {
@@ -37,7 +37,17 @@ impl Turns {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.running.is_none() && self.queue.is_empty()
+        self.running.is_none() && self.queue.is_empty() && !self.has_closing()
+    }
+
+    pub fn has_closing(&self) -> bool {
+        !self.closing.is_empty()
+    }
+
+    /// Whether this turn's prompt is in memory.
+    pub fn holds_prompt(&self, id: &str) -> bool {
+        let is_about_to_run = self.running.as_ref().is_some_and(|turn| turn.id() == id && !turn.is_sent());
+        is_about_to_run || self.queue.iter().any(|prompt| prompt.id == id)
     }
 
     pub fn running(&self) -> Option<&RunningTurn> {
@@ -49,13 +59,20 @@ impl Turns {
     }
 
     pub fn admit(&self, prompt: &Prompt, record: &Record) -> Result<Admission, Refusal> {
-        if let Some(known) = record.turn(Some(&prompt.id)) {
+        // The operator repeats its order until it hears of the turn's end, which is no wish to run it again.
+        let is_sent_again = prompt.origin != Origin::Spec && record.unsent.contains(&prompt.id);
+        if let Some(known) = record.turn(Some(&prompt.id))
+            && !is_sent_again
+        {
             return Ok(Admission::Known(known.clone()));
         }
         if self.queue.len() >= limits::QUEUED_PROMPTS {
             return Err(Refusal::QueueFull);
         }
         let blocks = prompt.params["prompt"].as_array().ok_or(Refusal::PromptNotAList)?;
+        if blocks.len() > PROMPT_BLOCKS {
+            return Err(Refusal::TooManyBlocks);
+        }
         Ok(Admission::New(Event::Prompt { turn: prompt.id.clone(), by: prompt.by.clone(), prompt: blocks.clone() }))
     }
 
@@ -73,20 +90,23 @@ impl Turns {
     }
 
     /// `spec.prompt` has no caller to refuse, so its turn carries the cause.
-    pub fn first_prompt_refused(&self, id: String, cause: String, record: &mut Record, out: &mut Outbox) {
+    pub fn first_prompt_refused(&self, id: String, ending: Ending, record: &mut Record, out: &mut Outbox) {
+        if ending.is_unsent {
+            record.unsent.push(id.clone());
+        }
         record.first_turn = Some(Turn {
             id,
             status: TurnStatus::Completed,
-            stop_reason: Some(stop_reason::ERROR.into()),
-            error: Some(cause),
+            stop_reason: Some(ending.stop_reason),
+            error: ending.error,
             ..Turn::default()
         });
         out.save(&self.conversation);
     }
 
-    /// Starts the next turn, unless one is running.
+    /// Starts the next turn, unless one is running or closing.
     pub fn start_next(&mut self, timeout: Duration, record: &mut Record, now: Time, out: &mut Outbox) {
-        if self.running.is_some() {
+        if self.running.is_some() || self.has_closing() {
             return;
         }
         let Some(prompt) = self.queue.pop_front() else { return };
@@ -98,64 +118,71 @@ impl Turns {
     }
 
     /// Cancels the queued turn with this id, or all of them.
-    pub fn cancel_queued(&mut self, id: Option<&str>, record: &mut Record, now: Time, out: &mut Outbox) {
+    pub fn cancel_queued(&mut self, id: Option<&str>, out: &mut Outbox) {
         for prompt in std::mem::take(&mut self.queue) {
             if id.is_none_or(|id| id == prompt.id) {
-                self.record_end(&prompt.id, Ending::cancelled(), record, now, out);
-                answer_client(prompt.origin, &Ending::cancelled(), Value::Null, out);
+                self.close(prompt.id, Some(prompt.origin), Ending::cancelled().into(), out);
             } else {
                 self.queue.push_back(prompt);
             }
         }
     }
 
-    pub fn end_running(&mut self, finish: Finish, record: &mut Record, now: Time, out: &mut Outbox) {
+    pub fn end_running(&mut self, finish: Finish, record: &mut Record, out: &mut Outbox) {
         let Some(turn) = self.running.take() else { return };
-        let ending = turn.aborted().cloned().unwrap_or(finish.ending);
         usage::add(&mut record.usage, turn.used());
 
-        self.record_end(turn.id(), ending.clone(), record, now, out);
-        answer_client(turn.origin(), &ending, finish.response, out);
+        let finish = match turn.aborted() {
+            Some(ending) => Finish { ending: ending.clone(), ..finish },
+            None => finish,
+        };
+        self.close(turn.id().into(), Some(turn.origin()), finish, out);
     }
 
-    /// Ends every open turn as lost, also those of an earlier sidecar. None is sent again: the agent may have acted on it.
-    pub fn lose_all(&mut self, record: &mut Record, now: Time, out: &mut Outbox) {
-        if record.turns.iter().any(|turn| turn.status == TurnStatus::Running) {
-            record.usage.partial = true;
-        }
-        for id in record.open_turns() {
-            self.record_end(&id, Ending::lost(), record, now, out);
-        }
-
+    /// Ends every open turn as lost, also those of an earlier sidecar. Only a caller sends one again, and only one
+    /// that the agent cannot have acted on. A prompt leaves only once the volume says that its turn is running.
+    pub fn lose_all(&mut self, record: &mut Record, out: &mut Outbox) {
         out.end_calls_of(&Caller::Turn(self.conversation.clone()));
-        if let Some(turn) = self.running.take() {
-            answer_client(turn.origin(), &Ending::lost(), Value::Null, out);
+        let running = self.running.take();
+        let queue = std::mem::take(&mut self.queue);
+
+        for id in record.open_turns() {
+            if self.closing.iter().any(|turn| turn.id() == id) {
+                continue;
+            }
+            let running = running.as_ref().filter(|turn| turn.id() == id);
+            let queued = queue.iter().find(|prompt| prompt.id == id);
+            let origin = running.map(RunningTurn::origin).or(queued.map(|prompt| prompt.origin));
+
+            let may_be_sent = match running {
+                Some(turn) => turn.is_sent(),
+                None => record.turn(Some(&id)).is_none_or(|turn| turn.status != TurnStatus::Queued),
+            };
+            record.usage.partial |= may_be_sent;
+            let ending = if may_be_sent { Ending::lost() } else { Ending::unsent() };
+            self.close(id, origin, ending.into(), out);
         }
-        for prompt in self.queue.drain(..) {
-            answer_client(prompt.origin, &Ending::lost(), Value::Null, out);
+    }
+
+    fn close(&mut self, id: String, origin: Option<Origin>, finish: Finish, out: &mut Outbox) {
+        self.closing.push(ClosingTurn::new(id, origin, finish, out.confirm(&self.conversation)));
+    }
+
+    pub fn history_failed(&mut self, cause: &str) {
+        for turn in &mut self.closing {
+            turn.history_failed(cause);
         }
     }
 
-    fn record_end(&self, id: &str, ending: Ending, record: &mut Record, now: Time, out: &mut Outbox) {
-        record.turn_ended(id, &ending, now);
-
-        let Ending { stop_reason, error, stderr } = ending;
-        out.append(&self.conversation, Event::TurnEnded { turn: id.into(), stop_reason, error, stderr });
-        out.save(&self.conversation);
+    pub fn history_confirmed(&mut self, token: Token, record: &mut Record, now: Time, out: &mut Outbox) {
+        for mut turn in std::mem::take(&mut self.closing) {
+            if turn.history_confirmed(token, &self.conversation, out) {
+                record.turn_ended(turn.id(), turn.ending(), now);
+                out.save(&self.conversation);
+                turn.answer_client(out);
+            } else {
+                self.closing.push(turn);
+            }
+        }
     }
-}
-
-/// An ACP client gets the agent's own response to its prompt, with the stop reason that was recorded.
-fn answer_client(origin: Origin, ending: &Ending, mut response: Value, out: &mut Outbox) {
-    let Origin::Client(ticket) = origin else { return };
-    if let Some(error) = &ending.error {
-        out.answer(ticket, Err(Failure { message: error.clone(), stderr: ending.stderr.clone(), error: None }));
-        return;
-    }
-
-    if !response.is_object() {
-        response = json!({});
-    }
-    json::set(&mut response, "stopReason", ending.stop_reason.as_str());
-    out.answer(ticket, Ok(response));
 }

@@ -101,9 +101,27 @@ pub(crate) fn history_segment(conversation: &Path, first_seq: u64) -> PathBuf {
     conversation.join(format!("history-{first_seq:012}.ndjson"))
 }
 
-/// The first `seq` of each segment of a history, in order.
-pub(crate) fn history_segments(conversation: &Path) -> Vec<u64> {
-    numbers_between(conversation, "history-", ".ndjson")
+/// The first `seq` of each segment of a history, in order. A folder that cannot be listed must not count as empty.
+pub(crate) fn history_segments(conversation: &Path) -> std::io::Result<Vec<u64>> {
+    let entries = match fs::read_dir(conversation) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let first_seq = |name: &str| name.strip_prefix("history-")?.strip_suffix(".ndjson")?.parse::<u64>().ok();
+
+    let mut segments = Vec::new();
+    for entry in entries {
+        let path = entry?.path();
+        let number = path.file_name().and_then(|name| first_seq(name.to_str()?));
+        segments.extend(number.filter(|number| history_segment(conversation, *number) == path));
+    }
+    segments.sort_unstable();
+    Ok(segments)
+}
+
+/// All segments of a history, as a pattern for people.
+pub fn history(conversation: &Path) -> PathBuf {
+    conversation.join("history-*.ndjson")
 }
 
 /// The numbers of the files that are named `{prefix}{number}{suffix}`, in order.

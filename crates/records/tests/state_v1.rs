@@ -84,11 +84,11 @@ fn the_conversation_opens_whole() {
 
 #[test]
 fn the_history_opens_whole() {
-    let entries = history::Reader::new(conversation(), 0).read(100).unwrap();
+    let entries = history::Reader::new(conversation(), 0).read(100, 0).unwrap().entries;
     assert_eq!(entries.len(), 9);
 
     let copy = tempfile::tempdir().unwrap();
-    let mut writer = history::Writer::new(copy.path().into(), |_| {});
+    let mut writer = history::Writer::new(copy.path().into(), 0);
     for entry in entries {
         assert_ne!(entry.event, Event::Unknown);
         assert_eq!(writer.append(entry.at_ms, entry.event).unwrap(), entry.seq);

@@ -3,28 +3,31 @@
 //! A client reads the history from its own position, so a slow one delays nobody and misses nothing. Responses and
 //! requests for permission follow the updates that led to them.
 
+use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
-use futures::{FutureExt, SinkExt, StreamExt};
+use futures::{FutureExt, StreamExt};
 use ptyard_acp::{Client, Command, Failure, Message, Origin, Prompt, Start};
 use ptyard_protocol::agent::Decision;
 use ptyard_protocol::attach::close;
 use ptyard_protocol::limits;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
-use tokio_tungstenite::tungstenite::Message as Frame;
 
+use super::client_socket::{ClientSocket, End, Received};
 use super::conversation::Conversation;
-use super::driver::Answer;
-use super::feed::{AgentRequest, Live};
 use super::history::Reader;
+use super::live::{AgentRequest, Live};
+use super::memory::Kept;
+use super::pieces::Pieces;
 use crate::ids::new_id;
 use crate::socket::{self, Socket};
 
-/// The connection has ended.
-struct Disconnected;
+/// How long a client of a stopping pod waits to hear how its turns ended.
+const LAST_TURNS: Duration = Duration::from_secs(10);
 
 /// One of the client's requests that the bridge has answered.
 struct Answered {
@@ -36,7 +39,7 @@ struct Answered {
 
 struct Connection {
     conversation: Arc<Conversation>,
-    socket: Socket,
+    socket: ClientSocket,
     user: String,
     client: Client<AgentRequest>,
     /// How far it has been sent the history. Nothing until it joins.
@@ -46,6 +49,7 @@ struct Connection {
 }
 
 pub async fn serve(conversation: Arc<Conversation>, socket: Socket, user: String) {
+    let socket = ClientSocket::new(socket, conversation.memory());
     let mut connection = Connection {
         conversation,
         socket,
@@ -54,14 +58,12 @@ pub async fn serve(conversation: Arc<Conversation>, socket: Socket, user: String
         reader: None,
         answers: FuturesUnordered::new(),
     };
-    if let Ok(close) = connection.run().await {
-        socket::finish(connection.socket, close).await;
-    }
+    let (Ok(end) | Err(end)) = connection.run().await;
+    connection.socket.finish(end).await;
 }
 
 impl Connection {
-    /// Returns the close frame to end with.
-    async fn run(&mut self) -> Result<Frame, Disconnected> {
+    async fn run(&mut self) -> Result<End, End> {
         let conversation = self.conversation.clone();
         let mut changed = conversation.feed().subscribe();
         let mut live = conversation.feed().attach();
@@ -70,11 +72,9 @@ impl Connection {
 
         while !conversation.is_erased() {
             tokio::select! {
-                frame = self.socket.next() => {
-                    match frame.ok_or(Disconnected)? {
-                        Ok(Frame::Text(text)) => self.receive(&text).await?,
-                        Ok(_) => {}
-                        Err(error) => return socket::refusal(&error).ok_or(Disconnected),
+                received = self.socket.receive() => {
+                    if let Some(received) = received? {
+                        self.receive(received).await?;
                     }
                     last_frame = Instant::now();
                 }
@@ -88,27 +88,30 @@ impl Connection {
                 }
                 _ = pings.tick() => {
                     if last_frame.elapsed() >= limits::PING_TIMEOUT {
-                        return Err(Disconnected);
+                        return Err(End::Disconnected);
                     }
-                    self.send_frame(Frame::Ping(Default::default())).await?;
+                    self.socket.ping().await?;
                 }
                 () = conversation.host().stopping() => {
+                    let _ = timeout(LAST_TURNS, conversation.until(ptyard_acp::Conversation::is_idle)).await;
                     self.catch_up().await?;
                     self.send_last_responses().await?;
-                    return Ok(socket::closing(close::TRY_AGAIN, "the workspace's pod is stopping"));
+                    return Ok(End::Close(socket::closing(close::TRY_AGAIN, "the workspace's pod is stopping")));
                 }
             }
         }
 
         self.reader = None;
         self.send_last_responses().await?;
-        Ok(socket::closing(close::LOST, "the agent session was deleted"))
+        Ok(End::Close(socket::closing(close::LOST, "the agent session was deleted")))
     }
 
-    async fn receive(&mut self, text: &str) -> Result<(), Disconnected> {
+    async fn receive(&mut self, Received { text, kept }: Received) -> Result<(), End> {
         self.conversation.host().touch();
+        let command = self.client.received(&text);
+        drop(text);
 
-        match self.client.received(text) {
+        match command {
             Command::Nothing => {}
             Command::Send(message) => self.send(message).await?,
             Command::Initialize { request } => {
@@ -120,10 +123,11 @@ impl Connection {
                 self.reader = None;
                 self.send(response).await?;
             }
-            Command::Prompt { request, params } => self.prompt(request, params).await?,
+            Command::Prompt { request, params } => self.prompt(request, params, kept).await?,
             Command::Forward { request, method, params } => {
                 let answer = self.conversation.forward_request(method, params);
-                self.respond_later(request, None, answer);
+                // It may wait in memory for the session.
+                self.respond_later(request, None, answer.inspect(move |_| drop(kept)));
             }
             Command::Cancel { turns } => self.conversation.cancel_with_running(&turns),
             Command::Notify { method, params } => self.conversation.forward_notification(method, params),
@@ -136,12 +140,12 @@ impl Connection {
         Ok(())
     }
 
-    async fn join(&mut self, request: Value, name: Option<String>, start: Start) -> Result<(), Disconnected> {
+    async fn join(&mut self, request: Value, name: Option<String>, start: Start) -> Result<(), End> {
         let answer = self.conversation.session().await;
         if answer.is_ok() {
             self.reader = Some(match start {
                 Start::Beginning => self.conversation.reader(0),
-                Start::End => self.conversation.reader_at_end().await.map_err(|_| Disconnected)?,
+                Start::End => self.conversation.reader_at_end().await.map_err(unreadable)?,
             });
         }
         let response = self.client.joined(request, name, answer);
@@ -151,11 +155,11 @@ impl Connection {
         self.catch_up().await
     }
 
-    async fn prompt(&mut self, request: Value, params: Value) -> Result<(), Disconnected> {
+    async fn prompt(&mut self, request: Value, params: Value, kept: Kept) -> Result<(), End> {
         let answer = self.conversation.new_answer();
         let prompt = Prompt { id: new_id(), by: self.user.clone(), params, origin: Origin::Client(answer.ticket()) };
 
-        match self.conversation.prompt(prompt) {
+        match self.conversation.prompt(prompt, kept).await {
             Ok(turn) => {
                 self.client.prompt_queued(turn.id.clone());
                 self.respond_later(request, Some(turn.id), answer);
@@ -165,11 +169,17 @@ impl Connection {
         }
     }
 
-    fn respond_later(&self, request: Value, turn: Option<String>, answer: Answer) {
+    fn respond_later(
+        &self,
+        request: Value,
+        turn: Option<String>,
+        answer: impl Future<Output = Result<Value, Failure>> + Send + 'static,
+    ) {
         self.answers.push(answer.map(|answer| Answered { request, turn, answer }).boxed());
     }
 
-    async fn respond(&mut self, Answered { request, turn, answer }: Answered) -> Result<(), Disconnected> {
+    async fn respond(&mut self, Answered { request, turn, answer }: Answered) -> Result<(), End> {
+        self.conversation.written().await;
         self.catch_up().await?;
         let response = match turn {
             Some(turn) => self.client.prompt_answered(request, &turn, answer),
@@ -179,14 +189,14 @@ impl Connection {
     }
 
     /// Sends those that are ready, and waits for no others.
-    async fn send_last_responses(&mut self) -> Result<(), Disconnected> {
+    async fn send_last_responses(&mut self) -> Result<(), End> {
         while let Some(Some(answered)) = self.answers.next().now_or_never() {
             self.respond(answered).await?;
         }
         Ok(())
     }
 
-    async fn catch_up(&mut self) -> Result<(), Disconnected> {
+    async fn catch_up(&mut self) -> Result<(), End> {
         // Taken first, so that the history has all that led to them.
         let permissions = self.conversation.read(|conversation| self.client.sync_permissions(conversation));
         self.send_history().await?;
@@ -196,49 +206,54 @@ impl Connection {
         Ok(())
     }
 
-    async fn send_history(&mut self) -> Result<(), Disconnected> {
-        while let Some(reader) = &mut self.reader {
-            let entries = reader.read(limits::HISTORY_PAGE).await.map_err(|_| Disconnected)?;
+    async fn send_history(&mut self) -> Result<(), End> {
+        let Some(reader) = &mut self.reader else { return Ok(()) };
+        loop {
+            let entries = reader.read(limits::HISTORY_PAGE).await.map_err(unreadable)?;
             if entries.is_empty() {
-                break;
+                return Ok(());
             }
             for entry in entries {
                 for update in self.client.replay(entry.event) {
-                    self.send(update).await?;
+                    self.socket.send(reader.pieces(serialize(update))).await?;
                 }
             }
         }
-        Ok(())
     }
 
-    async fn send_live(&mut self, live: &Live) -> Result<(), Disconnected> {
+    async fn send_live(&mut self, live: &Live) -> Result<(), End> {
         self.send_history().await?;
 
+        let (Live::Snapshot { params, .. } | Live::Notification { params, .. } | Live::Request { params, .. }) = live;
         let message = match live {
             Live::Snapshot { after, .. } if self.reader.as_ref().is_some_and(|reader| reader.after() > *after) => None,
-            Live::Snapshot { params, .. } => self.client.snapshot(params),
-            Live::Notification { method, params } => self.client.notification(method, params),
-            Live::Request { method, params, request } => {
-                self.client.agent_request(method, params, || request.lock().take())
+            Live::Snapshot { .. } => self.client.snapshot(&params.value),
+            Live::Notification { method, .. } => self.client.notification(method, &params.value),
+            Live::Request { method, request, .. } => {
+                self.client.agent_request(method, &params.value, || request.lock().take())
             }
         };
         match message {
-            Some(message) => self.send(message).await,
+            Some(message) => self.socket.send(params.pieces(serialize(message))).await,
             None => Ok(()),
         }
     }
 
-    async fn send(&mut self, message: Message) -> Result<(), Disconnected> {
-        let frame = socket::json(&message);
-        // It may be large, and the client slow.
-        drop(message);
-        self.send_frame(frame).await
+    async fn send(&mut self, message: Message) -> Result<(), End> {
+        let json = serialize(message);
+        let _reservation = self.conversation.memory().reserve(json.len());
+        self.socket.send(Pieces::of([json.into()])).await
     }
+}
 
-    async fn send_frame(&mut self, frame: Frame) -> Result<(), Disconnected> {
-        match timeout(limits::PING_TIMEOUT, self.socket.send(frame)).await {
-            Ok(Ok(())) => Ok(()),
-            Ok(Err(_)) | Err(_) => Err(Disconnected),
-        }
-    }
+/// It takes the message, which may be large, since the client may be slow.
+fn serialize(message: Message) -> String {
+    serde_json::to_string(&message).unwrap_or_default()
+}
+
+fn unreadable(error: io::Error) -> End {
+    let mut reason = format!("cannot read the conversation's history: {error}");
+    // No close frame has room for more.
+    reason.truncate(reason.floor_char_boundary(123));
+    End::Close(socket::closing(close::TRY_AGAIN, &reason))
 }

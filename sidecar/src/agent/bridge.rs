@@ -1,58 +1,57 @@
 //! What the rest of the sidecar sees of the agent: the operator's orders, the reports, and the agent process.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ptyard_acp::{ConversationId, Origin, Prompt, Record};
+use futures::future::join_all;
+use ptyard_acp::ConversationId;
+use ptyard_protocol::ApiError;
 use ptyard_protocol::agent::{AgentAnswer, AgentState};
-use ptyard_protocol::link::{ConversationReport, Converse, FirstPrompt};
-use ptyard_protocol::{ApiError, limits};
-use ptyard_records::layout;
+use ptyard_protocol::link::{ConversationReport, Converse};
 use serde_json::Value;
 
 use super::conversation::Conversation;
 use super::driver::{Driver, Machine};
+use super::memory::Memory;
+use super::opener::Opener;
 use super::process::Launcher;
-use super::storage;
 use crate::files::Root;
 use crate::host::Host;
-use crate::ids::is_uid;
-use crate::store;
 use crate::tail::Tail;
-
-/// The operator enforces the limit. The room beyond it is for conversations that are being forgotten.
-const CONVERSATIONS: usize = 2 * limits::CONVERSATIONS;
 
 pub struct Bridge {
     driver: Arc<Driver>,
+    opener: Arc<Opener>,
     log: Arc<Tail>,
 }
 
 impl Bridge {
-    /// Loads the conversations on the volume. Turns that an earlier sidecar left open are recorded as lost.
+    /// It reads nothing yet: only the settings say which of the volume's conversations are this Workspace's.
     pub fn open(host: Arc<Host>, files: Arc<Root>) -> Self {
-        let mut found = BTreeMap::new();
-        for stored in store::load_all(&layout::conversations(&host.paths.state)) {
-            found.insert(ConversationId::new(&stored.uid), storage::from_stored(stored.record));
-        }
-
         let log = Arc::new(Tail::default());
-        let driver = Driver::start(host.clone(), Launcher::new(host, files, log.clone()));
-        driver.add(found);
-        Self { driver, log }
+        let memory = Memory::new(host.budget().clone());
+        let launcher = Launcher::new(host.clone(), memory.clone(), files, log.clone());
+        let driver = Driver::start(host, memory, launcher);
+        Self { opener: Opener::new(driver.clone()), driver, log }
     }
 
     /// Acts on the settings that the host has just been given.
     pub fn configure(&self) {
+        if self.driver.host().is_configured() {
+            self.opener.search();
+        }
         self.driver.update(Machine::time_passed);
     }
 
     pub fn conversation(&self, uid: &str) -> Option<Arc<Conversation>> {
-        Conversation::find(&self.driver, ConversationId::new(uid)).map(Arc::new)
+        let id = ConversationId::new(uid);
+        if !self.driver.with_resources(&id, |resources| resources.is_published)? {
+            return None;
+        }
+        Conversation::find(&self.driver, id).map(Arc::new)
     }
 
     pub fn reports(&self) -> Vec<ConversationReport> {
-        self.driver.read(|machine| machine.conversations().map(ptyard_acp::Conversation::report).collect())
+        self.driver.reports()
     }
 
     /// The state of the agent process.
@@ -60,58 +59,34 @@ impl Bridge {
         self.driver.read(|machine| machine.agent_state().clone())
     }
 
-    /// Obeys the operator's order to have this conversation. It is safe to repeat.
+    /// Obeys the operator's order to have this conversation. It is safe to repeat. Turns that an earlier sidecar left
+    /// open are recorded as lost.
     pub fn converse(&self, order: Converse) {
-        let Converse { uid, name, working_dir, prompt, expect_prompt } = order;
-        let id = ConversationId::new(&uid);
-        let host = self.driver.host();
-
-        if self.driver.read(|machine| machine.conversation(&id).is_none()) {
-            let workspace_uid = host.settings().workspace_uid.clone();
-            if !is_uid(&uid) || self.count_of(&workspace_uid) >= CONVERSATIONS {
-                return;
-            }
-            let record = Record { name, workspace_uid, working_dir, ..Record::default() };
-            self.driver.add(BTreeMap::from([(id.clone(), record)]));
-        }
-
-        if let Some(prompt) = prompt
-            && prompt.boot_id == host.boot_id
-        {
-            self.first_prompt(&id, prompt);
-        }
-        self.driver.update(|machine, _| machine.expect_prompt(&id, expect_prompt));
-    }
-
-    /// A retained volume can also hold the conversations of earlier Workspaces.
-    fn count_of(&self, workspace_uid: &str) -> usize {
-        self.driver.read(|machine| {
-            machine.conversations().filter(|conversation| conversation.record().workspace_uid == workspace_uid).count()
-        })
-    }
-
-    fn first_prompt(&self, id: &ConversationId, first: FirstPrompt) {
-        let prompt = Prompt::text(first.id.clone(), &first.text, "spec.prompt".into(), Origin::Spec);
-        if let Err(error) = self.driver.prompt(id, prompt) {
-            self.driver.update(|machine, _| machine.first_prompt_refused(id, first.id, error.message));
-        }
+        self.opener.converse(order);
     }
 
     /// Ends a conversation's turns, and removes it from the volume.
     pub async fn forget(&self, uid: &str) {
-        let Some(conversation) = self.conversation(uid) else { return };
-        self.driver.update(|machine, now| machine.deleted(&ConversationId::new(uid), now));
-        conversation.until(ptyard_acp::Conversation::is_erased).await;
+        self.opener.forget(uid).await;
     }
 
-    /// Records open turns as lost, and ends the agent.
+    /// Records open turns as lost, and ends the agent. It returns once all is on disk, and reads go on working.
+    ///
+    /// The host must have stopped admitting work.
     pub async fn abandon(&self) {
         self.driver.update(Machine::shutting_down);
-        for report in self.reports() {
-            // A record that cannot be written now is mended by the next sidecar, which also finds its turns open.
-            let _ = self.driver.flushed(&ConversationId::new(&report.uid)).await;
-        }
-        self.driver.stop_agent().await;
+
+        // A prompt that was let in before is on its way into a queue.
+        self.opener.settled().await;
+        let conversations: Vec<_> =
+            self.driver.ids().into_iter().filter_map(|id| Conversation::find(&self.driver, id)).collect();
+        join_all(conversations.iter().map(Conversation::prompts_taken)).await;
+        self.driver.update(Machine::shutting_down);
+
+        // The records do not wait for the agent, which may take seconds to leave. It may say more until it has.
+        let finish = || join_all(conversations.iter().map(Conversation::finish));
+        tokio::join!(finish(), self.driver.stop_agent());
+        finish().await;
     }
 
     /// Whether an agent is running or starting.
@@ -140,22 +115,38 @@ impl Bridge {
 mod tests {
     use std::path::Path;
 
-    use ptyard_protocol::agent::{Event, TurnStatus};
+    use ptyard_acp::{Origin, Prompt};
+    use ptyard_protocol::agent::{Event, Turn, TurnStatus};
+    use ptyard_protocol::link::{AgentSettings, Settings};
+    use ptyard_records::{ConversationRecord, Document, layout};
 
     use super::*;
+    use crate::store;
+
+    const IN_THE_FIXTURE: &str = "7d3c1a52-88f4-4e0b-a6c9-52e1b07d4f3a";
 
     fn open(state: &Path) -> Bridge {
-        Bridge::open(Host::for_tests(state), Arc::new(Root::open(state).unwrap()))
+        let host = Host::for_tests(state);
+        let agent = AgentSettings { turn_timeout_ms: 600_000, ..AgentSettings::default() };
+        host.configure(Settings { agent, ..Settings::default() });
+        Bridge::open(host, Arc::new(Root::open(state).unwrap()))
     }
 
-    fn prompt(id: &str) -> Prompt {
-        Prompt::text(id.into(), "say so", "ada".into(), Origin::Route)
+    async fn converse(bridge: &Bridge, uid: &str) -> Arc<Conversation> {
+        bridge.converse(Converse { uid: uid.into(), ..Converse::default() });
+        bridge.driver.host().until(|| bridge.conversation(uid)).await
+    }
+
+    async fn prompt(conversation: &Conversation, id: &str) -> Result<Turn, ApiError> {
+        let prompt = Prompt::text(id.into(), "say so", "ada".into(), Origin::Route);
+        conversation.prompt(prompt, conversation.memory().keep_nothing()).await
     }
 
     #[tokio::test]
     async fn a_version_1_conversation_opens_whole_and_its_running_turn_is_lost() {
         let state = store::tests::fixture(1);
         let bridge = open(state.path());
+        let conversation = converse(&bridge, IN_THE_FIXTURE).await;
 
         let [report] = &bridge.reports()[..] else { panic!("the fixture has one conversation") };
         assert_eq!(report.state.turns, 2);
@@ -163,15 +154,11 @@ mod tests {
         assert_eq!(report.state.last_stop_reason.as_deref(), Some("lost"));
         assert_eq!(report.first_turn.as_ref().unwrap().stop_reason.as_deref(), Some("end_turn"));
 
-        let conversation = bridge.conversation(&report.uid).unwrap();
         let entries = conversation.reader(0).read(100).await.unwrap();
         assert_eq!(entries.iter().map(|entry| entry.seq).collect::<Vec<_>>(), Vec::from_iter(1..=10));
         assert!(!entries.iter().any(|entry| entry.event == Event::Unknown));
         let Event::TurnEnded { turn, stop_reason, .. } = &entries[9].event else { panic!("{:?}", entries[9]) };
         assert_eq!([turn, stop_reason], ["second", "lost"]);
-
-        let first = conversation.turn(Some("first")).unwrap();
-        assert_eq!(conversation.final_message(&first).await.unwrap(), "Done.");
     }
 
     #[tokio::test]
@@ -179,20 +166,48 @@ mod tests {
         let state = tempfile::tempdir().unwrap();
         std::fs::write(layout::conversations(state.path()), "a file where the folder should be").unwrap();
         let bridge = open(state.path());
-        bridge.converse(Converse { uid: "a".into(), ..Converse::default() });
-        let conversation = bridge.conversation("a").unwrap();
+        let conversation = converse(&bridge, "a").await;
 
-        assert_eq!(conversation.prompt(prompt("one")).unwrap_err().code, 507);
+        assert_eq!(prompt(&conversation, "one").await.unwrap_err().code, 507);
         assert_eq!(conversation.turn(None), None);
+    }
+
+    #[tokio::test]
+    async fn two_prompts_of_one_id_at_once_make_one_turn() {
+        let state = tempfile::tempdir().unwrap();
+        let bridge = open(state.path());
+        let conversation = converse(&bridge, "a").await;
+
+        let (first, second) = tokio::join!(prompt(&conversation, "one"), prompt(&conversation, "one"));
+
+        assert_eq!(first.unwrap().seq, second.unwrap().seq);
+        assert_eq!(conversation.records().turns.len(), 1);
+    }
+
+    #[tokio::test]
+    async fn after_abandoning_all_is_on_disk_and_can_still_be_read() {
+        let state = tempfile::tempdir().unwrap();
+        let bridge = open(state.path());
+        let conversation = converse(&bridge, "a").await;
+        prompt(&conversation, "one").await.unwrap();
+
+        bridge.driver.host().stop();
+        bridge.abandon().await;
+
+        let stored = ConversationRecord::load(&layout::conversations(state.path()).join("a")).unwrap();
+        assert_eq!(stored.turns[0].stop_reason.as_deref(), Some("lost"));
+        assert_eq!(conversation.records().turns, Vec::from(stored.turns));
+        let last = conversation.reader(0).read(100).await.unwrap().pop().unwrap();
+        assert!(matches!(last.event, Event::TurnEnded { .. }));
+        assert_eq!(stored.last_seq, Some(last.seq));
     }
 
     #[tokio::test]
     async fn a_forgotten_conversation_still_shows_its_cancelled_turn_to_those_who_held_it() {
         let state = tempfile::tempdir().unwrap();
         let bridge = open(state.path());
-        bridge.converse(Converse { uid: "a".into(), ..Converse::default() });
-        let conversation = bridge.conversation("a").unwrap();
-        conversation.prompt(prompt("one")).unwrap();
+        let conversation = converse(&bridge, "a").await;
+        prompt(&conversation, "one").await.unwrap();
 
         bridge.forget("a").await;
 
@@ -201,6 +216,6 @@ mod tests {
         let turn = conversation.turn(Some("one")).unwrap();
         assert_eq!(turn.status, TurnStatus::Completed);
         assert_eq!(turn.stop_reason.as_deref(), Some("cancelled"));
-        assert_eq!(conversation.prompt(prompt("two")).unwrap_err().code, 404);
+        assert_eq!(prompt(&conversation, "two").await.unwrap_err().code, 404);
     }
 }

@@ -5,8 +5,8 @@
 use std::io;
 use std::sync::Arc;
 
-use ptyard_acp::{ConversationId, Prompt};
-use ptyard_protocol::agent::{ConversationState, Decision, FinalMessage, Turn};
+use ptyard_acp::{Admission, ConversationId, Prompt, Record, Refusal, size};
+use ptyard_protocol::agent::{ConversationState, Decision, Turn};
 use ptyard_protocol::records::ConversationRecords;
 use ptyard_protocol::{ApiError, limits};
 use serde_json::Value;
@@ -14,19 +14,35 @@ use serde_json::Value;
 use super::driver::{Answer, Driver};
 use super::feed::Feed;
 use super::history::Reader;
+use super::journal::Journal;
+use super::memory::{Kept, Memory};
+use super::storage::{self, Storage};
+use crate::descriptors;
 use crate::host::{self, Host};
 
+#[derive(Clone)]
 pub struct Conversation {
     id: ConversationId,
     driver: Arc<Driver>,
     feed: Arc<Feed>,
+    journal: Journal,
+    intake: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// Reading and waiting.
 impl Conversation {
     pub(super) fn find(driver: &Arc<Driver>, id: ConversationId) -> Option<Self> {
-        let feed = driver.feed(&id)?;
-        Some(Self { id, driver: driver.clone(), feed })
+        driver.with_resources(&id, |resources| Self {
+            id: id.clone(),
+            driver: driver.clone(),
+            feed: resources.feed.clone(),
+            journal: resources.storage.journal.clone(),
+            intake: resources.intake.clone(),
+        })
+    }
+
+    pub(super) fn memory(&self) -> &Memory {
+        self.driver.memory()
     }
 
     pub(super) fn host(&self) -> &Host {
@@ -69,45 +85,114 @@ impl Conversation {
 
     /// Waits until its record is on disk, or has failed to get there.
     pub(super) async fn flushed(&self) -> io::Result<()> {
-        self.driver.flushed(&self.id).await
+        match self.driver.with_resources(&self.id, |resources| resources.storage.flushed()) {
+            Some(flushed) => flushed.await,
+            None => Ok(()),
+        }
+    }
+
+    /// Waits until the entries so far can be read.
+    pub(super) async fn written(&self) {
+        self.journal.written().await;
+    }
+
+    /// Waits until its turns are over and all is on disk. What cannot be written has been reported, and the next
+    /// sidecar finds those turns open.
+    pub(super) async fn finish(&self) {
+        self.until(ptyard_acp::Conversation::is_idle).await;
+        let _ = self.journal.sync().await;
+        if self.journal.last_seq() > 0 {
+            self.driver.save(&self.id);
+        }
+        let _ = self.flushed().await;
     }
 
     /// Reads the history's entries whose `seq` is greater than `after`.
     pub(super) fn reader(&self, after: u64) -> Reader {
-        Reader::new(self.driver.folder(&self.id), after)
+        Reader::new(self.journal.clone(), after)
     }
 
     /// Reads only what the history gains from now on.
     pub(super) async fn reader_at_end(&self) -> io::Result<Reader> {
-        // The driver knows the end only once it has appended.
-        let mut reader = self.reader(self.driver.last_seq(&self.id));
+        // The journal knows the end only once it has appended.
+        let mut reader = self.reader(self.journal.last_seq());
         while !reader.read(limits::HISTORY_PAGE).await?.is_empty() {}
         Ok(reader)
     }
+}
 
-    /// What the agent said after the turn's last tool call, late chunks included.
-    pub(super) async fn final_message(&self, turn: &Turn) -> io::Result<String> {
-        let mut reader = self.reader(turn.seq);
-        let mut message = FinalMessage::of(turn);
-        while !message.is_complete() {
-            let entries = reader.read(limits::HISTORY_PAGE).await?;
-            if entries.is_empty() {
-                break;
-            }
-            for entry in entries {
-                message.read(&entry);
-            }
-        }
-        Ok(message.into_text())
+/// Taking a prompt.
+impl Conversation {
+    /// Queues a turn. A known id answers that turn and queues nothing. `kept` is the prompt's memory.
+    pub(super) async fn prompt(&self, prompt: Prompt, kept: Kept) -> Result<Turn, ApiError> {
+        let intake = self.intake.clone().lock_owned().await;
+        let conversation = self.clone();
+
+        // A prompt that the history has must be queued, also if its caller has left.
+        let task = tokio::spawn(async move {
+            let _intake = intake;
+            conversation.record_and_queue(prompt, kept).await
+        });
+        task.await.map_err(|error| ApiError::internal(error.to_string()))?
     }
+
+    async fn record_and_queue(&self, prompt: Prompt, mut kept: Kept) -> Result<Turn, ApiError> {
+        let readable = self.read_record_again().await;
+        let entry = match self.read(|conversation| conversation.admit(&prompt))? {
+            Admission::Known(turn) => return Ok(turn),
+            Admission::New(entry) => entry,
+        };
+        readable?;
+        self.host().admit()?;
+        let _awake = self.driver.host().hold();
+
+        let seq = self.journal.offer(entry).await.ok_or(Refusal::Deleted)?.map_err(unwritable)?;
+        kept.shrink_to(size::of_value(&prompt.params));
+        Ok(self.driver.queue(&self.id, prompt, seq, kept)?)
+    }
+
+    /// Returns once the prompts that are being taken have been queued or refused.
+    pub(super) async fn prompts_taken(&self) {
+        drop(self.intake.lock().await);
+    }
+
+    /// Fails while its record cannot be read.
+    pub(super) async fn retry_record(&self) -> Result<(), ApiError> {
+        let _intake = self.intake.lock().await;
+        self.read_record_again().await
+    }
+
+    async fn read_record_again(&self) -> Result<(), ApiError> {
+        let checked = self.driver.with_resources(&self.id, |resources| resources.storage.check());
+        let Some(Err(refusal)) = checked else { return Ok(()) };
+        let found = storage::find(self.journal.folder()).await;
+        if let Err(error) = &found {
+            return Err(storage::refusal(self.journal.folder(), error));
+        }
+        if self.host().is_asleep() {
+            return Err(refusal);
+        }
+
+        let Record { name, workspace_uid, working_dir, .. } = self.read(|conversation| conversation.record().clone());
+        let new = Record { name, workspace_uid, working_dir, ..Record::default() };
+        let opened = Storage::open(self.driver.host(), self.journal.clone(), found, new).await;
+        opened.storage.check()?;
+
+        self.driver.restore(&self.id, opened);
+        self.until(ptyard_acp::Conversation::is_idle).await;
+        Ok(())
+    }
+}
+
+fn unwritable(error: io::Error) -> ApiError {
+    if descriptors::is_shortage(&error) {
+        return descriptors::refusal("the prompt was not queued");
+    }
+    ApiError::new(507, "InsufficientStorage", format!("cannot write the conversation's history to the volume: {error}"))
 }
 
 /// Events. [`ptyard_acp::Bridge`] says what each does.
 impl Conversation {
-    pub(super) fn prompt(&self, prompt: Prompt) -> Result<Turn, ApiError> {
-        self.driver.prompt(&self.id, prompt)
-    }
-
     /// For a prompt whose sender wants the agent's own response.
     pub(super) fn new_answer(&self) -> Answer {
         self.driver.new_answer()

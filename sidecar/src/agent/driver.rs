@@ -4,7 +4,6 @@
 //! effect that takes time becomes a task, which comes back with an event of its own.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -15,26 +14,32 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use ptyard_acp::profile::opencode::OwnConfig;
 use ptyard_acp::{
-    Admission, ConversationEffect, ConversationId, Effect, Failure, Prompt, Record, Refusal, Ticket, Time, Workspace,
+    ConversationEffect, ConversationId, Effect, Failure, Message, Prompt, Refusal, Ticket, Time, Workspace,
 };
-use ptyard_protocol::ApiError;
-use ptyard_protocol::agent::{AgentState, Event, Turn};
-use ptyard_protocol::link::{AgentSettings, SetupPhase};
+use ptyard_protocol::agent::{AgentState, Turn};
+use ptyard_protocol::link::{AgentSettings, ConversationReport, SetupPhase};
 use ptyard_records::layout;
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep};
 
-use super::feed::{AgentRequest, Feed, Live};
+use super::journal::{Journal, News};
+use super::live::{AgentRequest, Live};
+use super::memory::{Kept, Memory};
+use super::open_requests::OpenRequests;
+use super::opencode::Opencode;
 use super::process::{self, Launcher, Process};
-use super::storage::Storage;
+use super::resources::Resources;
+use super::storage::Opened;
 use crate::clock::now_ms;
+use crate::disk;
 use crate::host::{Hold, Host};
 
 pub type Machine = ptyard_acp::Bridge;
 
 pub struct Driver {
     host: Arc<Host>,
+    memory: Memory,
     started: Instant,
     state: Mutex<State>,
     schedule: watch::Sender<Schedule>,
@@ -45,6 +50,9 @@ struct State {
     conversations: BTreeMap<ConversationId, Resources>,
     launcher: Launcher,
     process: Option<Process>,
+    /// Whether the agent that is about to be spawned is still wanted.
+    is_launching: bool,
+    requests: OpenRequests,
     /// Those who hold an [`Answer`].
     tickets: BTreeMap<Ticket, oneshot::Sender<Result<Value, Failure>>>,
     last_ticket: u64,
@@ -52,12 +60,6 @@ struct State {
     stoppers: Vec<oneshot::Sender<AgentState>>,
     /// Keeps the workspace awake while there are turns.
     awake: Option<Hold>,
-}
-
-/// What the machine's effects on one conversation act on.
-struct Resources {
-    storage: Storage,
-    feed: Arc<Feed>,
 }
 
 /// When the machine needs to run with no event of its own.
@@ -70,25 +72,31 @@ struct Schedule {
 
 /// Events.
 impl Driver {
-    pub fn start(host: Arc<Host>, launcher: Launcher) -> Arc<Self> {
+    pub fn start(host: Arc<Host>, memory: Memory, launcher: Launcher) -> Arc<Self> {
         let state = State {
             machine: Machine::new(fastrand::u32(..)),
             conversations: BTreeMap::new(),
             launcher,
             process: None,
+            is_launching: false,
+            requests: OpenRequests::new(memory.clone()),
             tickets: BTreeMap::new(),
             last_ticket: 0,
             stoppers: Vec::new(),
             awake: None,
         };
         let schedule = watch::Sender::default();
-        let driver = Arc::new(Self { host, started: Instant::now(), state: Mutex::new(state), schedule });
+        let driver = Arc::new(Self { host, memory, started: Instant::now(), state: Mutex::new(state), schedule });
         tokio::spawn(driver.clone().keep_time());
         driver
     }
 
     pub fn host(&self) -> &Arc<Host> {
         &self.host
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.memory
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Machine) -> T) -> T {
@@ -100,29 +108,29 @@ impl Driver {
         self.change(|state, now| event(&mut state.machine, now))
     }
 
-    /// Adds conversations that are new, or were found on the volume.
-    pub fn add(self: &Arc<Self>, conversations: BTreeMap<ConversationId, Record>) {
+    /// Adds a conversation that is new, or was found on the volume.
+    pub fn add(self: &Arc<Self>, id: &ConversationId, opened: Opened) {
         self.change(|state, now| {
-            for (id, record) in conversations {
-                let resources = Resources { storage: Storage::new(self.folder(&id)), feed: Arc::new(Feed::new()) };
-                state.conversations.insert(id.clone(), resources);
-                state.machine.add(id, record, now);
+            state.conversations.insert(id.clone(), Resources::new(opened.storage));
+            state.machine.add(id.clone(), opened.record, now);
+        });
+    }
+
+    /// Gives a conversation the record that could not be read when it was added.
+    pub fn restore(self: &Arc<Self>, id: &ConversationId, opened: Opened) {
+        self.change(|state, now| {
+            if let Some(resources) = state.conversations.get_mut(id) {
+                resources.storage = opened.storage;
+                state.machine.record_restored(id, opened.record, now);
             }
         });
     }
 
-    /// Queues a turn. A known id answers that turn and queues nothing.
-    pub fn prompt(self: &Arc<Self>, id: &ConversationId, prompt: Prompt) -> Result<Turn, ApiError> {
-        self.change(|state, now| {
-            let conversation = state.machine.conversation(id).ok_or(Refusal::Deleted)?;
-            let entry = match conversation.admit(&prompt)? {
-                Admission::Known(turn) => return Ok(turn),
-                Admission::New(entry) => entry,
-            };
-            self.host.admit()?;
-
-            let seq = state.append(id, entry, now)?;
-            Ok(state.machine.prompt_recorded(id, prompt, seq)?)
+    /// Queues a prompt whose entry the history has at `seq`.
+    pub fn queue(self: &Arc<Self>, id: &ConversationId, prompt: Prompt, seq: u64, kept: Kept) -> Result<Turn, Refusal> {
+        self.change(|state, _| {
+            state.conversations.get_mut(id).ok_or(Refusal::Deleted)?.prompts.insert(prompt.id.clone(), kept);
+            state.machine.prompt_recorded(id, prompt, seq)
         })
     }
 
@@ -155,13 +163,14 @@ impl Driver {
 
     fn agent_event(self: &Arc<Self>, event: process::Event) {
         self.change(|state, now| match event {
-            process::Event::Message(message) => state.machine.agent_sent(message, now),
-            process::Event::Oversized(start) => state.machine.agent_sent_oversized(&start, now),
+            process::Event::Message(message) => state.agent_sent(message, now),
+            process::Event::Oversized(cause, part) => state.machine.agent_sent_oversized(cause, &part, now),
             process::Event::Unreachable(reason) => state.machine.agent_unreachable(reason),
             process::Event::Exited => state.machine.agent_exited(),
             process::Event::Gone(exit) => {
                 state.process = None;
-                state.machine.agent_gone(exit, now);
+                state.requests.clear();
+                state.machine.agent_gone(exit);
             }
         });
     }
@@ -203,22 +212,47 @@ impl Driver {
         layout::conversations(&self.host.paths.state).join(id.as_str())
     }
 
-    pub fn feed(&self, id: &ConversationId) -> Option<Arc<Feed>> {
-        self.state.lock().conversations.get(id).map(|resources| resources.feed.clone())
+    pub fn with_resources<T>(&self, id: &ConversationId, look: impl FnOnce(&Resources) -> T) -> Option<T> {
+        self.state.lock().conversations.get(id).map(look)
     }
 
-    /// The `seq` of the last entry, if one was appended since the sidecar started, and otherwise 0.
-    pub fn last_seq(&self, id: &ConversationId) -> u64 {
-        self.state.lock().conversations.get(id).map_or(0, |resources| resources.storage.last_seq())
-    }
-
-    /// Waits until the conversation's record is on disk, or has failed to get there.
-    pub async fn flushed(&self, id: &ConversationId) -> io::Result<()> {
-        let flushed = self.state.lock().conversations.get(id).map(|resources| resources.storage.flushed());
-        match flushed {
-            Some(flushed) => flushed.await,
-            None => Ok(()),
+    /// Lets routes and the operator see a conversation.
+    pub fn publish(&self, id: &ConversationId) {
+        if let Some(resources) = self.state.lock().conversations.get_mut(id) {
+            resources.is_published = true;
         }
+        self.host.announce();
+    }
+
+    pub fn reports(&self) -> Vec<ConversationReport> {
+        let state = self.state.lock();
+        let published = state.conversations.iter().filter(|(_, resources)| resources.is_published);
+        published.filter_map(|(id, _)| state.machine.conversation(id)).map(ptyard_acp::Conversation::report).collect()
+    }
+
+    pub fn ids(&self) -> Vec<ConversationId> {
+        self.state.lock().conversations.keys().cloned().collect()
+    }
+
+    /// Starts to write a conversation's record as it is now.
+    pub fn save(&self, id: &ConversationId) {
+        self.state.lock().save(id);
+    }
+
+    /// `last_seq` is a number that the conversation's history is known to have reached.
+    pub fn start_journal(self: &Arc<Self>, id: &ConversationId, last_seq: u64) -> Journal {
+        let folder = self.folder(id);
+        let driver = self.clone();
+        let id = id.clone();
+        let report = move |news| match news {
+            News::Grew => driver.with_resources(&id, |resources| resources.feed.announce()).unwrap_or_default(),
+            News::Skipped => driver.save(&id),
+            News::Failed(error) => {
+                let cause = format!("cannot write the conversation's history to the volume: {error}");
+                driver.update(|machine, now| machine.history_failed(&id, cause, now));
+            }
+        };
+        Journal::start(self.host.clone(), self.memory.clone(), folder, last_seq, report)
     }
 }
 
@@ -226,8 +260,9 @@ impl Driver {
 impl Driver {
     fn carry_out_effects(self: &Arc<Self>, state: &mut State, now: Time) {
         while let Some(effect) = state.machine.poll_effect(now) {
-            self.carry_out(effect, state, now);
+            self.carry_out(effect, state);
         }
+        state.release_prompts();
 
         let is_working = state.machine.is_working();
         if !is_working {
@@ -240,14 +275,19 @@ impl Driver {
         self.schedule.send_if_modified(|schedule| std::mem::replace(schedule, next) != next);
     }
 
-    fn carry_out(self: &Arc<Self>, effect: Effect, state: &mut State, now: Time) {
+    fn carry_out(self: &Arc<Self>, effect: Effect, state: &mut State) {
+        state.requests.release(&effect);
         match (effect, &state.process) {
-            (Effect::Conversation(id, effect), _) => self.carry_out_for(id, effect, state, now),
-            (Effect::Launch { settings, own }, _) => self.launch(&settings, own, state, now),
-            (Effect::Send(message), Some(process)) => process.input().send(&message),
+            (Effect::Conversation(id, effect), _) => self.carry_out_for(id, effect, state),
+            (Effect::Launch { settings, own }, _) => {
+                state.is_launching = true;
+                tokio::spawn(self.clone().launch(settings, own));
+            }
+            (Effect::Send(message), Some(process)) => process.input().send(message),
             (Effect::ServeFile(request), Some(process)) => process.serve_file(request),
             (Effect::EndAgent, Some(process)) => process.end(),
-            (Effect::Send(_) | Effect::ServeFile(_) | Effect::EndAgent, None) => {}
+            (Effect::EndAgent, None) => state.is_launching = false,
+            (Effect::Send(_) | Effect::ServeFile(_), None) => {}
             (Effect::AgentStopped(agent), _) => {
                 for stopper in state.stoppers.drain(..) {
                     let _ = stopper.send(agent.clone());
@@ -262,74 +302,85 @@ impl Driver {
         }
     }
 
-    fn launch(self: &Arc<Self>, settings: &AgentSettings, own: OwnConfig, state: &mut State, now: Time) {
+    async fn launch(self: Arc<Self>, settings: AgentSettings, own: OwnConfig) {
+        let prepared = Opencode::prepare_files(&self.host, &settings).await.map_err(process::launch_failure);
         let driver = self.clone();
-        match state.launcher.launch(settings, own, move |event| driver.agent_event(event)) {
-            Ok(process) => {
-                state.machine.agent_spawned(process.pid().as_raw_nonzero().get(), now);
-                state.process = Some(process);
+
+        self.change(|state, now| {
+            let launched = match prepared {
+                Ok(()) if state.is_launching => {
+                    state.launcher.launch(&settings, own, move |event| driver.agent_event(event))
+                }
+                Ok(()) => Err(Failure::new("the agent was stopped")),
+                Err(failure) => Err(failure),
+            };
+            match launched {
+                Ok(process) => {
+                    state.machine.agent_spawned(process.pid().as_raw_nonzero().get(), now);
+                    state.process = Some(process);
+                }
+                Err(failure) => state.machine.agent_launch_failed(failure),
             }
-            Err(failure) => state.machine.agent_launch_failed(failure, now),
-        }
+        });
     }
 
-    fn carry_out_for(self: &Arc<Self>, id: ConversationId, effect: ConversationEffect, state: &mut State, now: Time) {
-        let Some(Resources { storage, feed }) = state.conversations.get(&id) else { return };
+    fn carry_out_for(self: &Arc<Self>, id: ConversationId, effect: ConversationEffect, state: &mut State) {
+        let Some(resources) = state.conversations.get(&id) else { return };
+        let journal = &resources.storage.journal;
+        let driver = self.clone();
+
         match effect {
-            ConversationEffect::Append(entry) => {
-                // The machine has been told of a failure, and no caller waits for this entry.
-                let _ = state.append(&id, entry, now);
+            ConversationEffect::Append(entry) => journal.append(entry),
+            ConversationEffect::Confirm(token) => {
+                journal.then(move |_| driver.update(|machine, now| machine.history_confirmed(&id, token, now)));
             }
-            ConversationEffect::Save => {
-                if let Some(conversation) = state.machine.conversation(&id) {
-                    storage.save(conversation.record());
-                }
-            }
+            ConversationEffect::Save => state.save(&id),
             ConversationEffect::Flush(token) => {
-                let flushed = storage.flushed();
-                let driver = self.clone();
+                let flushed = resources.storage.flushed();
                 tokio::spawn(async move {
                     let result = flushed.await.map_err(|error| error.to_string());
-                    driver.update(|machine, now| machine.record_flushed(&id, token, result, now));
+                    driver.update(|machine, _| machine.record_flushed(&id, token, result));
                 });
             }
             ConversationEffect::ResolveDirectory(working_dir) => {
-                let directory = self.host.directory(working_dir.as_deref());
-                state.machine.directory_resolved(&id, directory.map(|path| path.display().to_string()), now);
+                let host = self.host.clone();
+                tokio::spawn(async move {
+                    let directory = disk::run(move || host.directory(working_dir.as_deref())).await;
+                    let directory = directory.map(|path| path.display().to_string());
+                    driver.update(|machine, _| machine.directory_resolved(&id, directory));
+                });
             }
             ConversationEffect::CheckOpencode { token, directory } => {
                 let Some(process) = &state.process else { return };
                 let opencode = process.opencode();
                 let pid = process.pid();
-                let driver = self.clone();
                 tokio::spawn(async move {
                     let verdict = opencode.check(pid, Path::new(&directory)).await.map_err(|error| error.to_string());
-                    driver.update(|machine, now| machine.opencode_checked(&id, token, verdict, now));
+                    driver.update(|machine, _| machine.opencode_checked(&id, token, verdict));
                 });
             }
             ConversationEffect::CountUsage { token, directory, session } => {
                 let Some(process) = &state.process else { return };
                 let opencode = process.opencode();
-                let driver = self.clone();
                 tokio::spawn(async move {
                     let total = opencode.usage(Path::new(&directory), &session).await;
-                    driver.update(|machine, now| machine.usage_counted(&id, token, total, now));
+                    driver.update(|machine, _| machine.usage_counted(&id, token, total));
                 });
             }
-            ConversationEffect::Changed => feed.announce(),
+            ConversationEffect::Changed => resources.feed.announce(),
             ConversationEffect::Snapshot(params) => {
-                feed.broadcast(Live::Snapshot { after: storage.last_seq(), params })
+                resources.broadcast(params, |params, after| Live::Snapshot { after, params });
             }
             ConversationEffect::Notification { method, params } => {
-                feed.broadcast(Live::Notification { method, params })
+                resources.broadcast(params, |params, _| Live::Notification { method, params });
             }
             ConversationEffect::Request { id, method, params } => {
                 let Some(process) = &state.process else { return };
-                let request = AgentRequest::new(process.input().clone(), id, method.clone());
-                feed.broadcast(Live::Request { method, params, request: Mutex::new(Some(request)) });
+                let request = Mutex::new(Some(AgentRequest::new(process.input().clone(), id, method.clone())));
+                resources.broadcast(params, |params, _| Live::Request { method, params, request });
             }
             ConversationEffect::Erase => {
-                state.erase(&id);
+                state.erase(&id, &self.host);
                 self.host.announce();
             }
         }
@@ -337,27 +388,36 @@ impl Driver {
 }
 
 impl State {
-    /// Appends to a conversation's history, and tells the machine if that fails. Returns the entry's `seq`.
-    fn append(&mut self, id: &ConversationId, entry: Event, now: Time) -> Result<u64, ApiError> {
-        let Resources { storage, feed } = self.conversations.get_mut(id).ok_or(Refusal::Deleted)?;
-        feed.announce();
-
-        match storage.append(entry) {
-            Ok(seq) => Ok(seq),
-            Err(error) => {
-                let message = format!("cannot write the conversation's history to the volume: {error}");
-                self.machine.history_failed(id, message.clone(), now);
-                Err(ApiError::new(507, "InsufficientStorage", message))
+    fn agent_sent(&mut self, message: Message, now: Time) {
+        if let Some(refusal) = self.requests.admit(&message) {
+            if let Some(process) = &self.process {
+                process.input().send(refusal);
             }
+            return;
+        }
+        self.machine.agent_sent(message, now);
+    }
+
+    fn release_prompts(&mut self) {
+        for (id, resources) in &mut self.conversations {
+            resources.prompts.retain(|turn, _| self.machine.conversation(id).is_some_and(|it| it.holds_prompt(turn)));
         }
     }
 
-    fn erase(&mut self, id: &ConversationId) {
-        if let Some(Resources { storage, feed }) = self.conversations.remove(id)
+    fn save(&self, id: &ConversationId) {
+        if let Some(resources) = self.conversations.get(id)
+            && let Some(conversation) = self.machine.conversation(id)
+        {
+            resources.storage.save(conversation.record());
+        }
+    }
+
+    fn erase(&mut self, id: &ConversationId, host: &Arc<Host>) {
+        if let Some(resources) = self.conversations.remove(id)
             && let Some(conversation) = self.machine.remove(id)
         {
-            storage.erase();
-            feed.close(conversation);
+            resources.storage.erase(host.clone());
+            resources.feed.close(conversation);
         }
     }
 }

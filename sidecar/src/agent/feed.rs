@@ -4,12 +4,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-use ptyard_acp::{Message, Outcome};
-use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 
-use super::input::Input;
+use super::live::Live;
 
 /// Live messages that wait for a slow client. It can miss older ones without harm.
 const LIVE_QUEUE: usize = 32;
@@ -18,25 +15,6 @@ pub struct Feed {
     changed: watch::Sender<()>,
     live: broadcast::Sender<Arc<Live>>,
     erased: OnceLock<ptyard_acp::Conversation>,
-}
-
-/// For attached clients only.
-pub enum Live {
-    /// A tool call's output so far. It is out of date once history has gone past `after`.
-    Snapshot {
-        after: u64,
-        params: Value,
-    },
-    Notification {
-        method: String,
-        params: Value,
-    },
-    /// The first client to take it answers it.
-    Request {
-        method: String,
-        params: Value,
-        request: Mutex<Option<AgentRequest>>,
-    },
 }
 
 impl Feed {
@@ -73,32 +51,5 @@ impl Feed {
 
     pub fn erased(&self) -> Option<&ptyard_acp::Conversation> {
         self.erased.get()
-    }
-}
-
-/// The agent's request, until a client answers it. Dropping it answers too, so that the agent never waits in vain.
-pub struct AgentRequest {
-    input: Input,
-    id: Option<Value>,
-    method: String,
-}
-
-impl AgentRequest {
-    pub fn new(input: Input, id: Value, method: String) -> Self {
-        Self { input, id: Some(id), method }
-    }
-
-    pub fn answer(mut self, outcome: Outcome) {
-        if let Some(id) = self.id.take() {
-            self.input.send(&Message::Response { id, outcome });
-        }
-    }
-}
-
-impl Drop for AgentRequest {
-    fn drop(&mut self) {
-        if let Some(id) = self.id.take() {
-            self.input.send(&Message::method_not_found(id, &self.method));
-        }
     }
 }

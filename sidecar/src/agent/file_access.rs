@@ -1,12 +1,11 @@
 //! Reads and writes the workspace's files for the agent. The bridge has already decided that it may.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use ptyard_acp::{Access, FileRequest, Message};
 use ptyard_protocol::{ApiError, limits};
 
-use crate::disk::blocking;
+use crate::disk;
 use crate::files::{self, Root};
 
 /// Leaves room for JSON's escapes within one message.
@@ -14,8 +13,7 @@ const READ_LIMIT: usize = limits::ACP_MESSAGE / 2;
 
 /// Returns the response for the agent.
 pub async fn serve(root: Arc<Root>, request: FileRequest) -> Message {
-    let Ok(response) = blocking(move || Ok::<_, Infallible>(respond(root, request))).await;
-    response
+    disk::run(move || respond(root, request)).await
 }
 
 fn respond(root: Arc<Root>, request: FileRequest) -> Message {

@@ -7,11 +7,13 @@ use ptyard_acp::{
     ConversationEffect, ConversationId, Decoder, Effect, Line, Message, Origin, Prompt, Record, Time, Workspace,
 };
 use ptyard_protocol::agent::{self, Entry, Event, FinalMessage};
+use ptyard_protocol::link::Converse;
+use ptyard_records::{history, layout};
 use serde_json::{Value, json};
 
 use super::bridge::Bridge;
 use super::driver::Machine;
-use super::history::{Reader, Writer};
+use super::history::Reader;
 use crate::files::Root;
 use crate::host::Host;
 
@@ -21,7 +23,7 @@ const TURN: &str = "t";
 /// Feeds `data` to the bridge as the output of an agent that is in the middle of a turn.
 pub async fn lines(host: Arc<Host>, mut data: &[u8]) {
     let folder = host.paths.state.join("conversation");
-    let mut turn = Turn::begin(Writer::new(folder.clone()));
+    let mut turn = Turn::begin(history::Writer::new(folder.clone(), 0));
 
     let mut decoder = Decoder::default();
     while !data.is_empty() {
@@ -29,7 +31,13 @@ pub async fn lines(host: Arc<Host>, mut data: &[u8]) {
     }
     turn.receive(decoder.finish());
 
-    let entries = read_all(Reader::new(folder, 0)).await.expect("the history was just written");
+    let mut reader = history::Reader::new(folder, 0);
+    let mut entries = Vec::new();
+    while reader.after() < turn.history.last() {
+        let page = reader.read(100, usize::MAX).expect("the history was just written");
+        assert!(!page.entries.is_empty() && page.damage.is_empty(), "an entry cannot be read back");
+        entries.extend(page.entries);
+    }
     let written = Vec::from_iter(1..=turn.history.last());
     assert_eq!(Vec::from_iter(entries.iter().map(|entry| entry.seq)), written, "an entry cannot be read back");
 
@@ -42,12 +50,13 @@ pub async fn lines(host: Arc<Host>, mut data: &[u8]) {
 /// Opens the volume, and appends to each conversation's history.
 pub async fn stored(host: Arc<Host>) {
     let root = Root::open(&host.paths.state).expect("the folder exists");
-    let bridge = Bridge::open(host, Arc::new(root));
+    let bridge = Bridge::open(host.clone(), Arc::new(root));
 
-    for report in bridge.reports() {
-        let conversation = bridge.conversation(&report.uid).expect("it was reported");
+    for uid in layout::uids(&layout::conversations(&host.paths.state)) {
+        bridge.converse(Converse { uid: uid.clone(), ..Converse::default() });
+        let conversation = host.until(|| bridge.conversation(&uid)).await;
         let prompt = Prompt::text(crate::ids::new_id(), "text", "fuzz".into(), Origin::Route);
-        if let Ok(turn) = conversation.prompt(prompt)
+        if let Ok(turn) = conversation.prompt(prompt, conversation.memory().keep_nothing()).await
             && let Ok(entries) = read_all(conversation.reader(0)).await
         {
             let is_its_prompt =
@@ -72,11 +81,11 @@ async fn read_all(mut reader: Reader) -> io::Result<Vec<Entry>> {
 /// The state machine with a real history, and with no process behind it.
 struct Turn {
     machine: Machine,
-    history: Writer,
+    history: history::Writer,
 }
 
 impl Turn {
-    fn begin(history: Writer) -> Self {
+    fn begin(history: history::Writer) -> Self {
         let id = ConversationId::new("a");
         let mut machine = Machine::new(0);
         machine.workspace_changed(Workspace { is_set_up: true, ..Workspace::default() });
@@ -95,6 +104,10 @@ impl Turn {
     }
 
     fn receive(&mut self, line: Option<Line>) {
+        let line = match line {
+            Some(Line::Long(line)) => Some(Line::parse_long(line, usize::MAX)),
+            line => line,
+        };
         let Some(Line::Message(mut message)) = line else { return };
         // So that an input reaches the conversation without having to find its name.
         if let Message::Request { params: Value::Object(params), .. }
@@ -112,13 +125,16 @@ impl Turn {
             match effect {
                 Effect::Launch { .. } => self.machine.agent_spawned(1, now),
                 Effect::Conversation(id, ConversationEffect::ResolveDirectory(_)) => {
-                    self.machine.directory_resolved(&id, Ok("/".into()), now);
+                    self.machine.directory_resolved(&id, Ok("/".into()));
                 }
                 Effect::Conversation(id, ConversationEffect::Flush(token)) => {
-                    self.machine.record_flushed(&id, token, Ok(()), now);
+                    self.machine.record_flushed(&id, token, Ok(()));
+                }
+                Effect::Conversation(id, ConversationEffect::Confirm(token)) => {
+                    self.machine.history_confirmed(&id, token, now);
                 }
                 Effect::Conversation(_, ConversationEffect::Append(event)) => {
-                    self.history.append(event).expect("the folder can be written");
+                    self.history.append(0, event).expect("the folder can be written");
                 }
                 _ => {}
             }

@@ -1,69 +1,88 @@
-//! A conversation's history, as the sidecar uses it: entries get the time, and syncs and reads leave the terminal's
-//! thread. The format is in [`ptyard_records::history`].
+//! Reads a conversation's history off the terminals' thread, in little memory. The format is in
+//! [`ptyard_records::history`].
+//!
+//! A long entry comes abridged, so whatever is made from entries must leave through [`Reader::pieces`].
 
-use std::fs::File;
 use std::io;
-use std::path::PathBuf;
 
-use ptyard_protocol::agent::{Entry, Event};
-use ptyard_records::history;
+use ptyard_protocol::agent::Entry;
+use ptyard_records::history::{self, Page};
 
-use crate::clock::now_ms;
-use crate::disk::blocking;
-
-/// Appends to a history. A conversation has one.
-pub struct Writer(history::Writer);
-
-impl Writer {
-    pub fn new(folder: PathBuf) -> Self {
-        Self(history::Writer::new(folder, sync_in_background))
-    }
-
-    /// The `seq` of the last entry, if one was appended since the sidecar started, and otherwise 0.
-    pub fn last(&self) -> u64 {
-        self.0.last()
-    }
-
-    /// Returns the entry's `seq`. It outlasts a crash of the sidecar at once, and of the node after [`Self::sync`].
-    pub fn append(&mut self, event: Event) -> io::Result<u64> {
-        Ok(self.0.append(now_ms(), event)?)
-    }
-
-    /// Starts to sync the history to disk, and does not wait for that.
-    pub fn sync(&self) {
-        self.0.sync();
-    }
-}
-
-fn sync_in_background(file: &File) {
-    if let Ok(runtime) = tokio::runtime::Handle::try_current()
-        && let Ok(file) = file.try_clone()
-    {
-        runtime.spawn_blocking(move || file.sync_data());
-    }
-}
+use super::journal::Journal;
+use super::memory::Permit;
+use super::pieces::Pieces;
+use crate::disk;
 
 /// Reads on from where it stopped. A follower costs one position, however far behind it is.
 #[derive(Clone)]
-pub struct Reader(history::Reader);
+pub struct Reader {
+    position: history::Reader,
+    journal: Journal,
+    /// Whether its last read found nothing, so that only the journal can have added to the history since.
+    is_at_end: bool,
+}
 
 impl Reader {
     /// Reads the entries whose `seq` is greater than `after`.
-    pub fn new(folder: PathBuf, after: u64) -> Self {
-        Self(history::Reader::new(folder, after))
+    pub fn new(journal: Journal, after: u64) -> Self {
+        Self { position: history::Reader::new(journal.folder().into(), after), journal, is_at_end: false }
     }
 
     /// The `seq` of the last entry read.
     pub fn after(&self) -> u64 {
-        self.0.after()
+        self.position.after()
     }
 
-    /// The next entries; none at the end. If the wait is given up, nothing has been consumed.
+    /// The next entries; none at the end. If the wait is given up, no entry has been consumed.
     pub async fn read(&mut self, limit: usize) -> io::Result<Vec<Entry>> {
-        let mut copy = self.0.clone();
-        let (advanced, entries) = blocking(move || copy.read(limit).map(|entries| (copy, entries))).await?;
+        Ok(self.read_page(limit).await?.entries)
+    }
 
-        self.0 = advanced;
-        Ok(entries)
+    /// [`Self::read`], with the size of the entries.
+    pub async fn read_page(&mut self, limit: usize) -> io::Result<Page> {
+        let last_seq = self.journal.last_seq();
+        if self.is_at_end && self.after() >= last_seq {
+            return Ok(Page::default());
+        }
+
+        let mut page = self.read_any_length(limit).await?;
+        if page.entries.is_empty() && (self.after() < last_seq || !page.damage.is_empty()) {
+            // The history's end has been removed or damaged, and the writer has not noticed yet.
+            self.journal.check().await;
+            page = self.read_any_length(limit).await?;
+        }
+        self.is_at_end = page.entries.is_empty();
+        Ok(page)
+    }
+
+    /// JSON that was made from this history's entries, as it is to be sent.
+    pub fn pieces(&self, json: String) -> Pieces {
+        Pieces::with_excerpts(json, self.journal.folder())
+    }
+
+    async fn read_any_length(&mut self, limit: usize) -> io::Result<Page> {
+        let mut page = self.read_once(limit, 0, None).await?;
+        while page.entries.is_empty()
+            && let Some(room) = page.needs_room
+        {
+            let permit = self.journal.memory().parse(room).await;
+            page = self.read_once(limit, room, Some(permit)).await?;
+        }
+        Ok(page)
+    }
+
+    async fn read_once(&mut self, limit: usize, room: usize, permit: Option<Permit>) -> io::Result<Page> {
+        let mut position = self.position.clone();
+        let read = move || {
+            let _permit = permit;
+            position.read(limit, room).map(|page| (position, page))
+        };
+        let (position, page) = disk::run(read).await?;
+
+        self.position = position;
+        for damage in &page.damage {
+            self.journal.report_damage(damage.clone());
+        }
+        Ok(page)
     }
 }

@@ -3,13 +3,18 @@
 //! Every decision is made by the state machines in [`ptyard_acp`]. Here are the process, sockets and files around them.
 //!
 //! ```text
-//! link ─▶ bridge ─────────────┐            ┌─▶ process ◀─stdio─▶ the agent
-//! routes ─┐                   ├─▶ driver ──┼─▶ storage: the record and the history
-//! attach ─┴─▶ conversation ───┘            └─▶ feed ─▶ those who wait, follow or are attached
+//! link ─▶ bridge ─▶ opener ───┐            ┌─▶ process ◀─stdio─▶ the agent
+//! routes ─┐                   ├─▶ driver ──┼─▶ storage ─▶ the record, and journal ─▶ scribe ─▶ the history
+//! attach ─┴─▶ conversation ───┘            └─▶ feed, live ─▶ those who wait, follow or are attached
+//!
+//! the history ─▶ history (the reader) ─▶ answers, attach ─▶ pieces ─▶ clients
+//! memory: what all of these may hold        meter, client_socket, open_requests: counting what comes in
 //! ```
 
+mod answers;
 mod attach;
 mod bridge;
+mod client_socket;
 mod conversation;
 mod driver;
 mod feed;
@@ -18,9 +23,18 @@ mod file_access;
 pub mod fuzz;
 mod history;
 mod input;
+mod journal;
+mod live;
+mod memory;
+mod meter;
+mod open_requests;
 mod opencode;
+mod opener;
+mod pieces;
 mod process;
+mod resources;
 pub mod routes;
+mod scribe;
 mod storage;
 
 pub use bridge::Bridge;

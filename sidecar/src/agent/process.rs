@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use ptyard_acp::profile::opencode::OwnConfig;
-use ptyard_acp::{Decoder, Dismissal, Exit, Failure, FileRequest, Line, Message};
+use ptyard_acp::{Decoder, Dismissal, Exit, Failure, FileRequest, Line, Message, Oversize};
 use ptyard_protocol::link::AgentSettings;
 use rustix::process::Pid;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -18,14 +19,18 @@ use tokio::time::{sleep, timeout};
 
 use super::file_access;
 use super::input::Input;
+use super::memory::Memory;
 use super::opencode::Opencode;
 use crate::files::Root;
 use crate::host::Host;
 use crate::process::{Child, Tag};
 use crate::tail::Tail;
+use crate::{descriptors, disk};
 
 /// How long the last output of a dead agent is read for. A child of its own may hold the pipes open.
 const LAST_OUTPUT: Duration = Duration::from_millis(300);
+/// The most of it that is read. No pipe holds more.
+const LAST_OUTPUT_BYTES: usize = 1024 * 1024;
 /// How long the agent gets to leave by itself once its stdin is closed.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 /// How much of its stderr goes with the news of its death.
@@ -33,8 +38,8 @@ const STDERR_TAIL: u64 = 4096;
 
 pub enum Event {
     Message(Message),
-    /// The start of a line over the limit.
-    Oversized(Vec<u8>),
+    /// Part of a line that was dropped.
+    Oversized(Oversize, Vec<u8>),
     Unreachable(Dismissal),
     Exited,
     Gone(Exit),
@@ -43,6 +48,7 @@ pub enum Event {
 /// What outlasts each agent process.
 pub struct Launcher {
     host: Arc<Host>,
+    memory: Memory,
     files: Arc<Root>,
     /// Its stderr, and the lines of its stdout that are not messages.
     log: Arc<Tail>,
@@ -59,8 +65,8 @@ pub struct Process {
 }
 
 impl Launcher {
-    pub fn new(host: Arc<Host>, files: Arc<Root>, log: Arc<Tail>) -> Self {
-        Self { host, files, log, tag: Tag::random() }
+    pub fn new(host: Arc<Host>, memory: Memory, files: Arc<Root>, log: Arc<Tail>) -> Self {
+        Self { host, memory, files, log, tag: Tag::random() }
     }
 
     /// `report` is called only from the process's own task.
@@ -71,12 +77,7 @@ impl Launcher {
         report: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Process, Failure> {
         self.tag = self.tag.next();
-        self.spawn(settings, own, Box::new(report)).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => {
-                Failure::new("the agent's program (spec.agent.command, by default opencode) was not found in the image")
-            }
-            _ => Failure::new(format!("cannot start the agent: {error}")),
-        })
+        self.spawn(settings, own, Box::new(report)).map_err(launch_failure)
     }
 
     fn spawn(&self, settings: &AgentSettings, own: OwnConfig, report: Report) -> io::Result<Process> {
@@ -91,11 +92,12 @@ impl Launcher {
         let stdout = pipe::Receiver::from_owned_fd(pipes.stdout.ok_or(io::ErrorKind::BrokenPipe)?.into())?;
         let stderr = pipe::Receiver::from_owned_fd(pipes.stderr.ok_or(io::ErrorKind::BrokenPipe)?.into())?;
 
-        let input = Input::new(stdin);
+        let input = Input::new(stdin, self.memory.clone());
         let (file_requests, requested_files) = mpsc::unbounded_channel();
         let supervisor = Supervisor {
             child: child.clone(),
             input: input.clone(),
+            memory: self.memory.clone(),
             files: self.files.clone(),
             log: self.log.clone(),
             report,
@@ -104,6 +106,19 @@ impl Launcher {
 
         Ok(Process { child, input, file_requests, opencode: Arc::new(opencode) })
     }
+}
+
+pub fn launch_failure(error: io::Error) -> Failure {
+    Failure::new(match error.kind() {
+        io::ErrorKind::NotFound => {
+            "the agent's program (spec.agent.command, by default opencode) was not found in the image".into()
+        }
+        io::ErrorKind::WouldBlock => {
+            "cannot start the agent: the workspace has reached its limit on processes and threads".into()
+        }
+        _ if descriptors::is_shortage(&error) => descriptors::refusal("the agent was not started").message,
+        _ => format!("cannot start the agent: {error}"),
+    })
 }
 
 impl Process {
@@ -142,6 +157,7 @@ type Report = Box<dyn Fn(Event) + Send + Sync>;
 struct Supervisor {
     child: Child,
     input: Input,
+    memory: Memory,
     files: Arc<Root>,
     log: Arc<Tail>,
     report: Report,
@@ -150,12 +166,14 @@ struct Supervisor {
 impl Supervisor {
     async fn run(self, stdout: pipe::Receiver, stderr: pipe::Receiver, files: mpsc::UnboundedReceiver<FileRequest>) {
         let log_start = self.log.end();
-        tokio::select! {
-            _ = futures::future::join(self.log.collect(stderr), self.read_output(stdout, files)) => {}
-            () = self.watch_child() => {}
-        }
+        let collect_stderr = async {
+            tokio::select! {
+                _ = self.log.collect(stderr) => {}
+                () = self.last_output_is_due() => {}
+            }
+        };
+        tokio::join!(collect_stderr, self.read_output(stdout, files), self.watch_child());
         let exit = self.child.exited().await;
-        (self.report)(Event::Exited);
 
         // Its running command has a session of its own, and would go on unseen.
         self.child.tree().end(Duration::ZERO).await;
@@ -166,7 +184,6 @@ impl Supervisor {
         (self.report)(Event::Gone(Exit { code: exit.code, signal: exit.signal, stderr }));
     }
 
-    /// Returns a little after it has exited.
     async fn watch_child(&self) {
         tokio::select! {
             () = self.input.overflowed() => (self.report)(Event::Unreachable(Dismissal::StoppedReading)),
@@ -174,17 +191,27 @@ impl Supervisor {
         }
         self.child.exited().await;
         (self.report)(Event::Exited);
+    }
+
+    async fn last_output_is_due(&self) {
+        self.child.exited().await;
         sleep(LAST_OUTPUT).await;
     }
 
+    /// Reads no faster than the volume takes the history. What a dead agent left in the pipe is read all the same.
     async fn read_output(&self, stdout: pipe::Receiver, mut files: mpsc::UnboundedReceiver<FileRequest>) {
         let mut stdout = BufReader::new(stdout);
         let mut decoder = Decoder::default();
-        loop {
+        let mut partial_line = self.memory.reserve(0);
+        let mut last_output_is_due = std::pin::pin!(self.last_output_is_due());
+        let mut read_after_exit = 0;
+
+        while read_after_exit < LAST_OUTPUT_BYTES {
+            self.memory.backlog_has_room().await;
             tokio::select! {
                 biased;
                 Some(request) = files.recv() => {
-                    self.input.send(&file_access::serve(self.files.clone(), request).await);
+                    self.input.send(file_access::serve(self.files.clone(), request).await);
                 }
                 read = stdout.fill_buf() => {
                     let Ok(mut bytes @ [_, ..]) = read else { break };
@@ -192,23 +219,38 @@ impl Supervisor {
                     let line = decoder.decode(&mut bytes);
                     let consumed = available - bytes.len();
                     stdout.consume(consumed);
-                    self.pass_on(line);
+
+                    self.pass_on(line).await;
+                    partial_line.resize(decoder.held());
+                    if self.child.exited().now_or_never().is_some() {
+                        read_after_exit += consumed;
+                    }
                 }
+                () = &mut last_output_is_due => break,
             }
         }
-        self.pass_on(decoder.finish());
+        self.pass_on(decoder.finish()).await;
 
         if timeout(EXIT_GRACE, self.child.exited()).await.is_err() {
             (self.report)(Event::Unreachable(Dismissal::ClosedOutput));
         }
     }
 
-    fn pass_on(&self, line: Option<Line>) {
+    async fn pass_on(&self, line: Option<Line>) {
+        let Some(Line::Long(line)) = line else { return self.report_line(line) };
+
+        // The line itself has been counted, and parsing it takes as much again.
+        let _permit = self.memory.parse(line.length()).await;
+        let room = self.memory.largest();
+        self.report_line(Some(disk::run(move || Line::parse_long(line, room)).await));
+    }
+
+    fn report_line(&self, line: Option<Line>) {
         match line {
             Some(Line::Message(message)) => (self.report)(Event::Message(message)),
-            Some(Line::Oversized(start)) => (self.report)(Event::Oversized(start)),
+            Some(Line::Oversized(cause, part)) => (self.report)(Event::Oversized(cause, part)),
             Some(Line::Text(text)) => self.log.push(&[b"[stdout] ", &text[..], b"\n"].concat()),
-            None => {}
+            Some(Line::Long(_)) | None => {}
         }
     }
 }

@@ -1,25 +1,23 @@
 //! One function for each route of a conversation and of the agent process. The server's router calls them.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use ptyard_acp::Origin;
-use ptyard_protocol::agent::{
-    CancelTurn, Decision, HistoryPage, HistoryQuery, Prompt, StartAgent, Turn, TurnStatus, WaitTurn,
-};
+use ptyard_protocol::agent::{CancelTurn, Decision, HistoryQuery, Prompt, StartAgent, Turn, TurnStatus, WaitTurn};
 use ptyard_protocol::attach::SUBPROTOCOL;
 use ptyard_protocol::{ApiError, header, limits};
-use tokio::sync::watch;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
+use super::answers;
 use super::bridge::Bridge;
 use super::conversation::Conversation;
-use super::history::Reader;
+use super::memory::Shortage;
+use super::meter::Meter;
 use crate::http::{self, Reply, Request};
 use crate::ids::new_id;
-use crate::socket;
+use crate::{descriptors, socket};
 
 /// How long `wait` waits where the call does not say.
 const DEFAULT_WAIT: Duration = Duration::from_secs(3600);
@@ -42,7 +40,11 @@ pub async fn status(conversation: Arc<Conversation>, _: Request) -> Reply {
 
 pub async fn prompt(conversation: Arc<Conversation>, request: Request) -> Reply {
     let user = http::user(&request);
-    let Prompt { text, id } = http::body(request).await?;
+    let meter = Meter::new(conversation.memory());
+    let body = http::body(meter.request(request)).await;
+    let kept = meter.take().map_err(Shortage::refuse_prompt)?;
+    let Prompt { text, id } = body?;
+
     http::check_id(id.as_deref())?;
     if text.trim().is_empty() {
         return Err(ApiError::bad_request("the prompt's text is empty"));
@@ -51,8 +53,9 @@ pub async fn prompt(conversation: Arc<Conversation>, request: Request) -> Reply 
         return Err(ApiError::conflict(format!("the workspace's setup has not succeeded: {}", failure.message)));
     }
 
-    let id = id.unwrap_or_else(new_id);
-    let turn = conversation.prompt(ptyard_acp::Prompt::text(id, &text, user, Origin::Route))?;
+    let prompt = ptyard_acp::Prompt::text(id.unwrap_or_else(new_id), &text, user, Origin::Route);
+    drop(text);
+    let turn = conversation.prompt(prompt, kept).await?;
     // If this fails, so does the turn, with the cause.
     let _ = conversation.flushed().await;
     http::json(&turn)
@@ -66,20 +69,23 @@ pub async fn wait(conversation: Arc<Conversation>, request: Request) -> Reply {
         // The latest turn may be that of `spec.prompt`, which has not come yet.
         let _ = timeout_at(deadline, conversation.until(|state| !state.expects_prompt())).await;
     }
-    let mut turn = wait_for_end(&conversation, id.as_deref(), deadline).await?;
-    if turn.status == TurnStatus::Completed {
-        turn.message = Some(conversation.final_message(&turn).await.map_err(unreadable)?);
+    let turn = wait_for_end(&conversation, id.as_deref(), deadline).await?;
+    if turn.status != TurnStatus::Completed {
+        return http::json(&turn);
     }
-    http::json(&turn)
+    let body = answers::turn_with_message(&conversation, turn).await.map_err(unreadable)?;
+    Ok(http::response(http::JSON, body))
 }
 
 pub async fn cancel(conversation: Arc<Conversation>, request: Request) -> Reply {
     let CancelTurn { id } = http::body(request).await?;
     let running = conversation.cancel(id.as_deref());
 
+    let deadline = Instant::now() + limits::STARTUP_WAIT;
     if let Some(turn) = id.or(running) {
-        wait_for_end(&conversation, Some(&turn), Instant::now() + limits::STARTUP_WAIT).await?;
+        wait_for_end(&conversation, Some(&turn), deadline).await?;
     }
+    let _ = timeout_at(deadline, conversation.until(|state| !state.has_closing_turns())).await;
     http::json(&conversation.status())
 }
 
@@ -87,6 +93,7 @@ pub async fn permission(conversation: Arc<Conversation>, request: Request) -> Re
     let user = http::user(&request);
     let decision: Decision = http::body(request).await?;
     conversation.decide(&decision, &user)?;
+    conversation.written().await;
     http::json(&conversation.status())
 }
 
@@ -101,18 +108,13 @@ pub async fn history(conversation: Arc<Conversation>, request: Request) -> Reply
         Some(id) => id.parse().map_err(|_| ApiError::bad_request("Last-Event-ID must be the seq of an entry"))?,
         None => query.after.unwrap_or(0),
     };
-    let mut reader = conversation.reader(after);
+    let reader = conversation.reader(after);
 
     let accepts_events = http::header(&request, "accept").is_some_and(|accept| accept.contains(http::EVENTS));
     if query.follow || accepts_events {
-        let changed = conversation.feed().subscribe();
-        let events = futures::stream::try_unfold(Follower { conversation, reader, changed, limit }, Follower::next);
-        return Ok(http::response(http::EVENTS, http::stream(events)));
+        return Ok(http::response(http::EVENTS, answers::events(conversation, reader, limit)));
     }
-
-    let entries = reader.read(limit).await.map_err(unreadable)?;
-    let more = !reader.read(1).await.map_err(unreadable)?.is_empty();
-    http::json(&HistoryPage { entries, more })
+    Ok(http::response(http::JSON, answers::page(reader, limit).await.map_err(unreadable)?))
 }
 
 pub async fn start(bridge: &Bridge, request: Request) -> Reply {
@@ -155,38 +157,8 @@ fn find_turn(conversation: &Conversation, id: Option<&str>) -> Result<Turn, ApiE
 }
 
 fn unreadable(error: io::Error) -> ApiError {
-    ApiError::internal(format!("cannot read the conversation's history: {error}"))
-}
-
-/// A client that follows the history.
-struct Follower {
-    conversation: Arc<Conversation>,
-    reader: Reader,
-    changed: watch::Receiver<()>,
-    /// Entries in one piece of the stream.
-    limit: usize,
-}
-
-impl Follower {
-    /// The next events, or a comment that keeps a quiet stream open. Nothing once the conversation has been erased.
-    async fn next(mut self) -> io::Result<Option<(Bytes, Self)>> {
-        loop {
-            let mut events = Vec::new();
-            for entry in self.reader.read(self.limit).await? {
-                write!(events, "id: {}\ndata: ", entry.seq)?;
-                serde_json::to_writer(&mut events, &entry)?;
-                events.extend_from_slice(b"\n\n");
-            }
-
-            if !events.is_empty() {
-                return Ok(Some((events.into(), self)));
-            }
-            if self.conversation.is_erased() {
-                return Ok(None);
-            }
-            if timeout(limits::PING_INTERVAL, self.changed.changed()).await.is_err() {
-                return Ok(Some((Bytes::from_static(b":\n\n"), self)));
-            }
-        }
+    if descriptors::is_shortage(&error) {
+        return descriptors::refusal("the history was not read");
     }
+    ApiError::internal(format!("cannot read the conversation's history: {error}"))
 }

@@ -1,58 +1,148 @@
 //! One conversation's folder on the volume: its record and its history. The driver is the only writer.
+//!
+//! A record that cannot be read is never written. Its conversation shows what the history knows, and takes no prompt.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use ptyard_acp::Record;
-use ptyard_protocol::agent::Event;
-use ptyard_records::ConversationRecord;
+use ptyard_protocol::{ApiError, limits};
+use ptyard_records::{ConversationRecord, Document, Error};
 
-use super::history::Writer;
-use crate::store::Saved;
+use super::history::Reader;
+use super::journal::Journal;
+use crate::host::Host;
+use crate::store::{self, Saved};
+use crate::{descriptors, disk};
 
 pub struct Storage {
-    record: Arc<Saved<ConversationRecord>>,
-    history: Writer,
+    pub journal: Journal,
+    /// Or the refusal that prompts get.
+    file: Result<Arc<Saved<ConversationRecord>>, ApiError>,
+}
+
+/// A conversation's storage, and the record to go on from.
+pub struct Opened {
+    pub storage: Storage,
+    pub record: Record,
+}
+
+/// What reading a record's file gave.
+pub type Found = Result<Option<ConversationRecord>, Error>;
+
+pub async fn find(folder: &Path) -> Found {
+    let folder = folder.to_owned();
+    disk::run(move || store::read(&folder)).await
+}
+
+/// A `seq` that the history has reached, as far as its record knows.
+pub fn last_seq(found: &Found) -> u64 {
+    let Ok(Some(record)) = found else { return 0 };
+    record.turns.iter().map(|turn| turn.seq).chain(record.last_seq).max().unwrap_or(0)
 }
 
 impl Storage {
-    /// Touches nothing in `folder` until it is written to.
-    pub fn new(folder: PathBuf) -> Self {
-        Self { record: Arc::new(Saved::new(folder.clone())), history: Writer::new(folder) }
+    /// `new` is the record of a conversation that has none. It writes nothing.
+    pub async fn open(host: &Arc<Host>, journal: Journal, found: Found, mut new: Record) -> Opened {
+        let folder = journal.folder().to_owned();
+        let path = ConversationRecord::path(&folder);
+
+        let stored = match found {
+            Ok(Some(stored)) => Ok(Some(stored)),
+            // A history without its record still knows which prompts must not run again.
+            found => recover(&journal, &mut new).await.map_err(Error::from).and(found),
+        };
+        match stored {
+            Ok(stored) => {
+                host.record_mended(&path);
+                let file = Ok(Arc::new(Saved::open(host.clone(), folder, stored.as_ref())));
+                Opened { storage: Self { journal, file }, record: stored.map_or(new, from_stored) }
+            }
+            Err(error) => {
+                let refusal = refusal(&folder, &error);
+                if !matches!(&error, Error::Io(error) if descriptors::is_shortage(error)) {
+                    host.record_damaged(&path, format!("it cannot be read, so the conversation takes no prompt until it is mended or removed ({error})"));
+                }
+                new.end_open_turns();
+                Opened { storage: Self { journal, file: Err(refusal) }, record: new }
+            }
+        }
     }
 
-    /// Returns the entry's `seq`.
-    pub fn append(&mut self, event: Event) -> io::Result<u64> {
-        self.history.append(event)
-    }
-
-    /// The `seq` of the last entry, if one was appended since the sidecar started, and otherwise 0.
-    pub fn last_seq(&self) -> u64 {
-        self.history.last()
+    /// Fails while the record cannot be read.
+    pub fn check(&self) -> Result<(), ApiError> {
+        self.file.as_ref().map(drop).map_err(Clone::clone)
     }
 
     /// Starts to write the record, and the history so far, to disk.
     pub fn save(&self, record: &Record) {
-        self.record.save(&to_stored(record.clone()));
-        self.history.sync();
+        if let Ok(file) = &self.file {
+            file.save(&to_stored(record.clone(), self.journal.last_seq()));
+        }
+        self.journal.sync();
     }
 
-    /// Waits until the record that was saved last is on disk, or has failed to get there.
+    /// Waits until the entries so far can be read and the record that was saved last is on disk, or that has failed.
     pub fn flushed(&self) -> impl Future<Output = io::Result<()>> + use<> {
-        let record = self.record.clone();
-        async move { record.flushed().await }
+        let journal = self.journal.clone();
+        let file = self.file.clone();
+        async move {
+            let file = file.map_err(io::Error::other)?;
+            let (flushed, ()) = tokio::join!(file.flushed(), journal.written());
+            flushed
+        }
     }
 
-    pub fn erase(self) {
-        self.record.remove();
+    pub fn erase(self, host: Arc<Host>) {
+        let folder = self.journal.folder().to_owned();
+        self.journal.close(move || match self.file {
+            Ok(file) => file.remove(),
+            Err(_) => erase(host, &folder),
+        });
+    }
+}
+
+/// Removes the folder of a conversation that nothing writes to.
+pub fn erase(host: Arc<Host>, folder: &Path) {
+    Saved::<ConversationRecord>::open(host, folder.into(), None).remove();
+}
+
+async fn recover(journal: &Journal, record: &mut Record) -> io::Result<()> {
+    let mut reader = Reader::new(journal.clone(), 0);
+    loop {
+        let entries = match reader.read(limits::HISTORY_PAGE).await {
+            // There is no folder, and the first prompt is refused for that.
+            Err(error) if error.kind() == io::ErrorKind::NotADirectory => return Ok(()),
+            entries => entries?,
+        };
+        if entries.is_empty() {
+            return Ok(());
+        }
+        for entry in entries {
+            record.recover(entry);
+        }
+    }
+}
+
+/// What a prompt gets while the record in `folder` cannot be read.
+pub fn refusal(folder: &Path, error: &Error) -> ApiError {
+    match error {
+        Error::Io(error) if descriptors::is_shortage(error) => descriptors::refusal("the prompt was not queued"),
+        _ => ApiError::conflict(format!(
+            "the prompt was not queued: {} cannot be read ({error}), so it is not known which prompts have run; mend \
+             that file, or remove it to go on from the conversation's history",
+            ConversationRecord::path(folder).display()
+        )),
     }
 }
 
 // The state machine's record and the stored one are separate types, so that a change to the first cannot alter a
 // released format. A member that only one of them has stops these two from compiling.
 
-pub fn from_stored(stored: ConversationRecord) -> Record {
+fn from_stored(mut stored: ConversationRecord) -> Record {
+    // Only an edited file has more.
+    stored.turns.drain(..stored.turns.len().saturating_sub(2 * limits::TURN_IDS));
     Record {
         name: stored.name,
         workspace_uid: stored.workspace_uid,
@@ -66,10 +156,11 @@ pub fn from_stored(stored: ConversationRecord) -> Record {
         last_error: stored.last_error,
         first_turn: stored.first_turn,
         turns: stored.turns,
+        unsent: stored.unsent,
     }
 }
 
-fn to_stored(record: Record) -> ConversationRecord {
+fn to_stored(record: Record, last_seq: u64) -> ConversationRecord {
     ConversationRecord {
         name: record.name,
         workspace_uid: record.workspace_uid,
@@ -83,5 +174,7 @@ fn to_stored(record: Record) -> ConversationRecord {
         last_error: record.last_error,
         first_turn: record.first_turn,
         turns: record.turns,
+        unsent: record.unsent,
+        last_seq: Some(last_seq),
     }
 }

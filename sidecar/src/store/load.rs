@@ -44,18 +44,13 @@ pub fn open_all<T: Document + 'static>(host: &Arc<Host>, parent: &Path) -> Vec<S
     all
 }
 
-pub fn load_all<T: Document>(parent: &Path) -> Vec<Stored<T>> {
-    let load = |uid: String| Some(Stored { record: read(&parent.join(&uid)).ok()??, folder: parent.join(&uid), uid });
-    layout::uids(parent).into_iter().filter_map(load).collect()
-}
-
 /// Why a record is not used, and what a person can do about it.
 #[derive(Debug, thiserror::Error)]
 #[error("it cannot be read, and is left as it is until it is removed, or mended and the workspace restarted ({0})")]
 pub(super) struct Unreadable(pub Error);
 
 /// The record in `folder`, if it has one.
-pub(super) fn read<T: Document>(folder: &Path) -> Result<Option<T>, Error> {
+pub fn read<T: Document>(folder: &Path) -> Result<Option<T>, Error> {
     let metadata = match fs::metadata(T::path(folder)) {
         Ok(metadata) => metadata,
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {

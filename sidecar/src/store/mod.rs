@@ -14,7 +14,7 @@ mod saved;
 
 use std::time::Duration;
 
-pub use load::{load_all, open_all};
+pub use load::{open_all, read};
 pub use ptyard_records::atomic::replace;
 pub use runs::{Runs, RunsError};
 pub use saved::Saved;

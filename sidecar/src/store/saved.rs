@@ -57,12 +57,6 @@ impl<T: Document + 'static> Saved<T> {
         Self { requests, attempts, record: PhantomData }
     }
 
-    pub fn new(folder: PathBuf) -> Self {
-        let host = Host::new(crate::paths::Paths::default(), crate::process::Reaper::default());
-        let loaded = load::read::<T>(&folder).ok().flatten();
-        Self::open(host, folder, loaded.as_ref())
-    }
-
     pub fn save(&self, record: &T) {
         match record.encode() {
             Ok(bytes) => self.request(Change::Write(bytes.into())),

@@ -1,18 +1,24 @@
 //! Conversations with the scripted agent, whose prompts are the directives of `tests/agent/agent.py`.
 
 use ptyard_protocol::agent::{ConversationState, Event, HistoryPage, Permission, Turn, stop_reason};
-use ptyard_protocol::link::{Order, Policy};
+use ptyard_protocol::link::{Drain, Order, Policy, Settings};
 use ptyard_protocol::routes::Operation;
 use serde_json::json;
 
 use crate::support::{Client, Link, Pod, orders};
 
-async fn prompt(client: &Client, id: &str, text: &str) -> Turn {
+pub async fn prompt(client: &Client, id: &str, text: &str) -> Turn {
     client.post(Operation::ConversationPrompt, "talk", json!({"id": id, "text": text})).await.json()
 }
 
-async fn wait(client: &Client, id: &str) -> Turn {
+pub async fn wait(client: &Client, id: &str) -> Turn {
     client.post(Operation::ConversationWait, "talk", json!({"id": id})).await.json()
+}
+
+/// A whole turn.
+pub async fn turn(client: &Client, id: &str, text: &str) -> Turn {
+    prompt(client, id, text).await;
+    wait(client, id).await
 }
 
 /// The permission that the agent asks for, as the operator is told of it.
@@ -85,4 +91,51 @@ async fn a_turn_that_a_restart_cut_short_is_lost_and_not_sent_again() {
     prompt(&client, "next", "say back").await;
     assert_eq!(wait(&client, "next").await.message.as_deref(), Some("back"));
     assert_eq!(pod.read("prompts"), "sent\n");
+}
+
+#[tokio::test]
+async fn a_prompt_that_was_still_queued_can_be_sent_again_and_then_runs_once() {
+    for end_the_sidecar in [Pod::restart, Pod::crash] {
+        let mut pod = Pod::start();
+        let mut link = pod.configured_link().await;
+        link.send(orders::conversation("talk")).await;
+        prompt(&pod.client(), "running", "ask execute").await;
+        prompt(&pod.client(), "queued", "append prompts sent").await;
+        reported_permission(&mut link).await;
+
+        end_the_sidecar(&mut pod);
+        let client = pod.client();
+        let _link = pod.configured_link().await;
+        let lost = wait(&client, "queued").await;
+        assert_eq!(lost.stop_reason.as_deref(), Some(stop_reason::LOST));
+        assert!(lost.error.unwrap().contains("it can be sent again"));
+
+        for _ in 0..2 {
+            let turn = turn(&client, "queued", "append prompts sent").await;
+            assert_eq!(turn.stop_reason.as_deref(), Some(stop_reason::END_TURN));
+        }
+        assert_eq!(pod.read("prompts"), "sent\n");
+    }
+}
+
+#[tokio::test]
+async fn a_turn_hears_of_a_drain_and_is_lost_in_the_history_once_the_sidecar_has_wound_down() {
+    let pod = Pod::start();
+    let client = pod.client();
+    let mut link = pod.configured_link().await;
+    link.send(orders::conversation("talk")).await;
+    prompt(&client, "one", "ask execute").await;
+    reported_permission(&mut link).await;
+
+    let draining = Settings { drain: Some(Drain { deadline_ms: 0 }), ..pod.settings() };
+    link.send(Order::Configure(draining.clone())).await;
+    link.send(Order::Configure(draining)).await;
+    link.send(Order::WindDown).await;
+    link.until("the wind-down", |reports| reports.usage.wound_down.then_some(())).await;
+
+    let history: HistoryPage = client.get(Operation::ConversationHistory, "talk").await.json();
+    let is_drain = |event: &Event| matches!(event, Event::Notice { text } if text.contains("drain is waiting"));
+    let is_loss = |event: &Event| matches!(event, Event::TurnEnded { stop_reason, .. } if stop_reason == "lost");
+    assert_eq!(history.entries.iter().filter(|entry| is_drain(&entry.event)).count(), 1);
+    assert_eq!(history.entries.iter().filter(|entry| is_loss(&entry.event)).count(), 1);
 }

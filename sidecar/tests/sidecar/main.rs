@@ -5,8 +5,10 @@
 //!
 //! These tests cover how the parts are wired together. The parts' own logic has unit tests.
 
+mod agent_limits;
 mod conversations;
 mod files;
+mod history;
 mod kept_output;
 mod link;
 mod ports;

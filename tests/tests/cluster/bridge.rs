@@ -175,13 +175,19 @@ async fn history_survives_a_kill_and_nothing_is_sent_twice_or_pretended() {
     ns.rebooted("demo", &boot).await;
 
     assert_eq!(ns.when("AgentSession", "demo", "Failed").await["status"]["lastStopReason"], "lost");
-    ns.ptyard(&["prompt", "demo", "write /workspace/sent queued", "--id=q"]).await.exits(125);
+    ns.ptyard(&["agent", "wait", "demo", "--id=q"]).await.exits(125);
     assert_eq!(turn(&ns, "demo", "recall").await["message"], "");
     let history = ns.ptyard(&["agent", "history", "demo"]).await.ok();
     for text in ["working", "[lost: ", "could not resume"] {
         assert_has!(history, text);
     }
     assert_eq!(ns.run("demo", "ls").await, "");
+
+    // The queued prompt never started, so it alone can be sent again.
+    for _ in 0..2 {
+        ns.ptyard(&["prompt", "demo", "append /workspace/again queued", "--id=q"]).await.ok();
+    }
+    assert_eq!(ns.run("demo", "cat again").await, "queued\n");
 
     ns.restart("AgentSession", "demo").await;
     ns.run("demo", "until [ -e sent ]; do sleep 0.1; done").await;

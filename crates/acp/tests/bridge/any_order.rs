@@ -13,7 +13,8 @@ use serde_json::json;
 
 use crate::sim::{Sim, Step, id};
 
-const STEPS: [Step; 6] = [Step::Initialize, Step::OpenSession, Step::Flush, Step::Check, Step::Count, Step::Exit];
+const STEPS: [Step; 7] =
+    [Step::Initialize, Step::OpenSession, Step::Confirm, Step::Flush, Step::Check, Step::Count, Step::Exit];
 
 #[derive(Debug, Clone, Copy)]
 enum Action {

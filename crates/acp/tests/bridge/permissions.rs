@@ -5,7 +5,7 @@ use ptyard_protocol::limits;
 use ptyard_protocol::link::Policy;
 use serde_json::{Value, json};
 
-use crate::sim::{Action, Sim};
+use crate::sim::{Action, Sim, Step};
 
 /// The last answer in the history.
 fn recorded_answer(sim: &Sim) -> String {
@@ -138,6 +138,21 @@ fn nothing_is_allowed_that_the_history_does_not_have() {
         assert!(sim.files.is_empty());
         assert_eq!(sim.responses(1), ["permission to edit was denied"]);
     }
+}
+
+#[test]
+fn an_answer_reaches_the_agent_only_once_the_history_has_it() {
+    let mut sim = Sim::in_turn();
+    sim.set_policy("execute", Policy::Allow);
+    sim.delayed = vec![Step::Confirm];
+
+    sim.ask("a", 1, json!({"kind": "execute"}));
+    sim.complete_oldest();
+    assert!(recorded_answer(&sim).starts_with("allowed"));
+    assert!(sim.responses(1).is_empty());
+
+    sim.complete_oldest();
+    assert_eq!(sim.responses(1), ["once"]);
 }
 
 #[test]

@@ -26,6 +26,7 @@ pub type Action = fn(&mut Sim);
 pub enum Step {
     Initialize,
     OpenSession,
+    Confirm,
     Flush,
     Check,
     Count,
@@ -151,7 +152,7 @@ impl Sim {
                 assert!(!self.is_running, "two agents at once");
                 self.launches.push(settings);
                 match self.launch_error {
-                    Some(error) => self.bridge.agent_launch_failed(Failure::new(error), self.now),
+                    Some(error) => self.bridge.agent_launch_failed(Failure::new(error)),
                     None => {
                         self.is_running = true;
                         self.bridge.agent_spawned(100, self.now);
@@ -178,9 +179,10 @@ impl Sim {
                 self.saved.insert(name, self.bridge.conversation(&id).unwrap().record().clone());
             }
             ConversationEffect::ResolveDirectory(_) if self.missing_directory => {
-                self.bridge.directory_resolved(&id, Err("no such directory".into()), self.now);
+                self.bridge.directory_resolved(&id, Err("no such directory".into()));
             }
-            ConversationEffect::ResolveDirectory(_) => self.bridge.directory_resolved(&id, Ok(name), self.now),
+            ConversationEffect::ResolveDirectory(_) => self.bridge.directory_resolved(&id, Ok(name)),
+            ConversationEffect::Confirm(token) => self.begin(Step::Confirm, id, token),
             ConversationEffect::Flush(token) => self.begin(Step::Flush, id, token),
             ConversationEffect::CheckOpencode { token, .. } => self.begin(Step::Check, id, token),
             ConversationEffect::CountUsage { token, .. } => self.begin(Step::Count, id, token),
@@ -200,18 +202,19 @@ impl Sim {
 
     fn complete(&mut self, step: Step, id: &ConversationId, token: Token) {
         match step {
-            Step::Flush => self.bridge.record_flushed(id, token, Ok(()), self.now),
-            Step::Count => self.bridge.usage_counted(id, token, self.totals.pop_front(), self.now),
+            Step::Confirm => self.bridge.history_confirmed(id, token, self.now),
+            Step::Flush => self.bridge.record_flushed(id, token, Ok(())),
+            Step::Count => self.bridge.usage_counted(id, token, self.totals.pop_front()),
             Step::Check => {
                 self.checks += 1;
                 let verdict = self.verdicts.pop_front().unwrap_or(Ok(Verdict::Proceed));
-                self.bridge.opencode_checked(id, token, verdict, self.now);
+                self.bridge.opencode_checked(id, token, verdict);
             }
             Step::Initialize | Step::OpenSession | Step::Exit => unreachable!("these have no token"),
         }
     }
 
-    /// Lets the oldest delayed flush, check or count end. Returns whether there was one.
+    /// Lets the oldest delayed confirmation, flush, check or count end. Returns whether there was one.
     pub fn complete_oldest(&mut self) -> bool {
         if self.waiting.is_empty() {
             return false;
@@ -224,7 +227,7 @@ impl Sim {
 
     pub fn fail_flush(&mut self, cause: &str) {
         let (_, id, token) = self.waiting.remove(0);
-        self.event(|bridge, now| bridge.record_flushed(&id, token, Err(cause.into()), now));
+        self.event(|bridge, _| bridge.record_flushed(&id, token, Err(cause.into())));
     }
 
     fn deliver(&mut self, message: Message) {
@@ -372,7 +375,7 @@ impl Sim {
         self.is_ending = false;
         self.calls.clear();
         let exit = Exit { code, signal: None, stderr: Some("last words".into()) };
-        self.event(|bridge, now| bridge.agent_gone(exit, now));
+        self.event(|bridge, _| bridge.agent_gone(exit));
     }
 }
 

@@ -1,10 +1,12 @@
 //! The queue, turn ids, and the ways in which a turn ends.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use ptyard_acp::{Bridge, CANCEL_GRACE, Origin, Prompt, Refusal};
 use ptyard_protocol::agent::{ConversationPhase, Event, TurnStatus};
 use ptyard_protocol::limits;
+use ptyard_protocol::link::{Drain, Settings};
 use serde_json::json;
 
 use crate::sim::{Sim, Step, TURN_TIMEOUT, id};
@@ -208,24 +210,102 @@ fn a_turn_that_cannot_be_recorded_does_not_go_on() {
 }
 
 #[test]
-fn turns_that_a_sidecar_leaves_open_are_lost_and_never_sent_again() {
+fn of_the_turns_that_a_sidecar_leaves_open_only_one_that_was_never_sent_can_run_again() {
     let mut stopping = Sim::in_turn();
     stopping.prompt("a", "two");
-
-    let mut after_a_crash = Sim::new();
-    after_a_crash.add("a", stopping.saved["a"].clone());
+    let at_the_crash = stopping.saved["a"].clone();
     stopping.event(Bridge::shutting_down);
     stopping.end_turn("a");
+    assert_eq!(stopping.prompted(), ["one"]);
 
-    for mut sim in [stopping, after_a_crash] {
-        sim.sent.clear();
-        for turn in ["one", "two"] {
-            assert_eq!(sim.prompt("a", turn).stop_reason.unwrap(), "lost");
-        }
-        assert!(sim.prompted().is_empty());
-        assert_eq!(sim.saved["a"].ended_turns, 2);
+    for record in [stopping.saved["a"].clone(), at_the_crash] {
+        let mut sim = Sim::new();
+        sim.add("a", record);
+        assert!(sim.ending("a", "two").starts_with("lost"));
+        assert!(sim.prompted().is_empty(), "only a caller sends it again");
+
+        assert_eq!(sim.prompt("a", "one").stop_reason.unwrap(), "lost");
+        assert_eq!(sim.try_prompt("a", "two", Origin::Spec).unwrap().stop_reason.unwrap(), "lost");
+        assert_eq!(sim.prompt("a", "two").status, TurnStatus::Queued);
+        sim.prompt("a", "two");
+        assert_eq!(sim.prompted(), ["two"]);
         assert!(sim.saved["a"].usage.partial);
+
+        let mut next = Sim::new();
+        next.add("a", sim.saved["a"].clone());
+        assert_eq!(next.prompt("a", "two").stop_reason.unwrap(), "lost");
+        assert!(next.prompted().is_empty());
     }
+}
+
+#[test]
+fn a_first_prompt_that_was_waiting_for_the_agent_can_be_sent_again_under_its_id() {
+    let mut stopping = Sim::new();
+    stopping.delayed = vec![Step::Initialize];
+    stopping.try_prompt("a", "first", Origin::Spec).unwrap();
+    stopping.event(Bridge::shutting_down);
+
+    let mut sim = Sim::new();
+    sim.add("a", stopping.saved["a"].clone());
+    sim.prompt("a", "first");
+    sim.end_turn("a");
+
+    assert_eq!(sim.prompted(), ["first"]);
+    assert_eq!(sim.conversation("a").report().first_turn.unwrap().stop_reason.unwrap(), "end_turn");
+    assert_eq!(sim.conversation("a").records().turns.len(), 1);
+}
+
+#[test]
+fn a_turn_is_shown_as_ended_only_once_the_history_has_its_end() {
+    let mut sim = Sim::in_turn();
+    sim.prompt("a", "two");
+    sim.delayed = vec![Step::Confirm];
+
+    sim.end_turn("a");
+    sim.complete_oldest();
+    assert!(matches!(sim.history["a"].last(), Some(Event::TurnEnded { .. })));
+    assert_eq!(sim.turn("a", "one").status, TurnStatus::Running);
+    assert_eq!(sim.conversation("a").report().state.turns, 0);
+    assert_eq!(sim.prompted(), ["one"]);
+
+    sim.complete_oldest();
+    assert_eq!(sim.ending("a", "one"), "end_turn");
+    assert_eq!(sim.prompted(), ["one", "two"]);
+}
+
+#[test]
+fn an_entry_that_fails_after_the_agents_answer_still_fails_its_turn() {
+    let mut sim = Sim::in_turn();
+    sim.delayed = vec![Step::Confirm];
+    sim.end_turn("a");
+
+    sim.event(|bridge, now| bridge.history_failed(&id("a"), "the volume is full".into(), now));
+    while sim.complete_oldest() {}
+
+    assert_eq!(sim.ending("a", "one"), "error: the volume is full");
+}
+
+#[test]
+fn a_conversation_with_a_turn_is_told_once_of_each_drain() {
+    let mut sim = Sim::in_turn();
+    let set_drain = |sim: &mut Sim, drain| {
+        sim.workspace.settings = Arc::new(Settings { drain, ..Settings::clone(&sim.workspace.settings) });
+        sim.run();
+    };
+
+    set_drain(&mut sim, Some(Drain { deadline_ms: 3_600_500 }));
+    sim.end_turn("a");
+    sim.prompt("a", "two");
+    let [notice] = sim.notices("a")[..] else { panic!("{:?}", sim.notices("a")) };
+    assert!(notice.contains("drain is waiting for running work until 1970-01-01T01:00:00Z"), "{notice}");
+    assert!(!sim.history.contains_key("b"));
+
+    sim.prompt("b", "later");
+    assert_eq!(sim.notices("b").len(), 1);
+
+    set_drain(&mut sim, None);
+    set_drain(&mut sim, Some(Drain::default()));
+    assert_eq!(sim.notices("a").len(), 2);
 }
 
 #[test]

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use ptyard_acp::ConversationEffect;
-use ptyard_protocol::agent::{Entry, Event, FinalMessage};
+use ptyard_acp::{ConversationEffect, Oversize};
+use ptyard_protocol::agent::{Entry, Event, FinalMessage, Turn};
 use serde_json::json;
 
 use crate::sim::{Sim, session};
 
 fn final_message(sim: &Sim, turn: &str) -> String {
-    let mut message = FinalMessage::of(sim.turn("a", turn));
+    let mut message = FinalMessage::of(&Turn { id: turn.into(), ..Turn::default() });
     for (seq, event) in (1..).zip(sim.history["a"].clone()) {
         message.read(&Entry { seq, at_ms: 0, event });
     }
@@ -115,7 +115,7 @@ fn an_oversized_message_fails_the_turn_that_it_names_or_else_all() {
     for (start, endings) in [(r#"{"sessionId":"session-b","#, ["end_turn", failed]), ("xxx", [failed, failed])] {
         let mut sim = Sim::in_turn();
         sim.prompt("b", "one");
-        sim.event(|bridge, now| bridge.agent_sent_oversized(start.as_bytes(), now));
+        sim.event(|bridge, now| bridge.agent_sent_oversized(Oversize::Length, start.as_bytes(), now));
         sim.end_turn("a");
         sim.end_turn("b");
         assert_eq!([sim.ending("a", "one"), sim.ending("b", "one")], endings);

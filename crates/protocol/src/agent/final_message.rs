@@ -1,6 +1,8 @@
 //! A turn's final message, found in a conversation's history. The sidecar, the archive and the command line all use
 //! this, so that `wait` says the same whoever answers it.
 
+use std::ops::RangeInclusive;
+
 use super::history::{Entry, Event};
 use super::turn::Turn;
 use crate::limits;
@@ -15,6 +17,9 @@ pub struct FinalMessage {
     after: u64,
     position: Position,
     text: String,
+    /// No chunk is added once the text is this long.
+    limit: usize,
+    span: Option<RangeInclusive<u64>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,7 +33,25 @@ enum Position {
 
 impl FinalMessage {
     pub fn of(turn: &Turn) -> Self {
-        Self { turn: turn.id.clone(), after: turn.seq, position: Position::Before, text: String::new() }
+        Self {
+            turn: turn.id.clone(),
+            after: turn.seq,
+            position: Position::Before,
+            text: String::new(),
+            limit: limits::ACP_MESSAGE,
+            span: None,
+        }
+    }
+
+    /// One that keeps no text, for a caller that goes on to read the entries of [`Self::span`] piece by piece.
+    pub fn span_of(turn: &Turn) -> Self {
+        Self { limit: 0, ..Self::of(turn) }
+    }
+
+    /// The text that an entry adds to a message.
+    pub fn chunk(entry: &Entry) -> Option<&str> {
+        let Event::Update { update, .. } = &entry.event else { return None };
+        if update["sessionUpdate"] == "agent_message_chunk" { update["content"]["text"].as_str() } else { None }
     }
 
     /// Takes the next entry. Those up to the turn's prompt are ignored.
@@ -44,26 +67,33 @@ impl FinalMessage {
         match (self.position, &entry.event) {
             (Position::Inside, Event::TurnStarted { .. }) => self.position = Position::After,
             (Position::Before | Position::Unsure, Event::TurnStarted { turn }) => {
-                self.text.clear();
+                self.clear();
                 self.position = if *turn == self.turn { Position::Inside } else { Position::Before };
             }
             (Position::Before, Event::TurnEnded { turn, .. }) if *turn == self.turn => self.position = Position::After,
             (Position::Unsure, Event::TurnEnded { turn, .. }) if *turn == self.turn => self.position = Position::Inside,
-            (Position::Unsure, Event::TurnEnded { .. }) => self.text.clear(),
-            (Position::Unsure | Position::Inside, Event::Update { update, .. }) => self.read_update(update),
+            (Position::Unsure, Event::TurnEnded { .. }) => self.clear(),
+            (Position::Unsure | Position::Inside, Event::Update { update, .. }) => {
+                if update["sessionUpdate"] == "tool_call" {
+                    self.clear();
+                } else if let Some(chunk) = Self::chunk(entry) {
+                    self.add(entry.seq, chunk);
+                }
+            }
             _ => {}
         }
     }
 
-    fn read_update(&mut self, update: &serde_json::Value) {
-        match update["sessionUpdate"].as_str() {
-            Some("tool_call") => self.text = String::new(),
-            Some("agent_message_chunk") => {
-                let chunk = update["content"]["text"].as_str().unwrap_or_default();
-                let room = limits::ACP_MESSAGE - self.text.len();
-                self.text.push_str(&chunk[..chunk.floor_char_boundary(room)]);
-            }
-            _ => {}
+    fn clear(&mut self) {
+        self.text = String::new();
+        self.span = None;
+    }
+
+    fn add(&mut self, seq: u64, chunk: &str) {
+        let first = self.span.as_ref().map_or(seq, |span| *span.start());
+        self.span = Some(first..=seq);
+        if self.text.len() < self.limit {
+            self.text.push_str(chunk);
         }
     }
 
@@ -72,9 +102,9 @@ impl FinalMessage {
         self.position == Position::After
     }
 
-    /// The bytes collected so far, which are at most [`limits::ACP_MESSAGE`].
-    pub fn size(&self) -> usize {
-        self.text.len()
+    /// The `seq` of the message's first and last chunk, if it has any.
+    pub fn span(&self) -> Option<RangeInclusive<u64>> {
+        self.span.clone().filter(|_| self.position != Position::Unsure)
     }
 
     pub fn into_text(self) -> String {

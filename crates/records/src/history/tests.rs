@@ -2,16 +2,17 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ptyard_protocol::agent::Event;
+use ptyard_protocol::agent::{Entry, Event};
+use serde_json::json;
 
+use super::excerpt::{self, Part};
 use super::writer::SEGMENT_BYTES;
-use super::{Reader, Writer};
-use crate::{Error, layout};
+use super::{GAP, Reader, SHORT_LINE, Writer};
+use crate::layout;
 
 fn writer(folder: &Path) -> Writer {
-    Writer::new(folder.into(), |_| {})
+    Writer::new(folder.into(), 0)
 }
 
 fn notice(text: impl Into<String>) -> Event {
@@ -22,7 +23,7 @@ fn notice(text: impl Into<String>) -> Event {
 fn remaining(reader: &mut Reader) -> Vec<u64> {
     let mut all = Vec::new();
     loop {
-        let page = reader.read(7).unwrap();
+        let page = reader.read(7, usize::MAX).unwrap().entries;
         if page.is_empty() {
             return all;
         }
@@ -55,7 +56,7 @@ fn a_write_torn_at_any_byte_loses_only_that_entry() {
 #[test]
 fn the_oldest_segments_go_at_the_limit_and_numbers_go_on() {
     let folder = tempfile::tempdir().unwrap();
-    let mut writer = Writer::with_limit(folder.path().into(), |_| {}, 4 * SEGMENT_BYTES);
+    let mut writer = Writer::with_limit(folder.path().into(), 0, 4 * SEGMENT_BYTES);
     let mut follower = Reader::new(folder.path().into(), 0);
 
     for seq in 1..=60 {
@@ -67,24 +68,6 @@ fn the_oldest_segments_go_at_the_limit_and_numbers_go_on() {
     assert!(size <= 4 * SEGMENT_BYTES, "{size}");
     assert_eq!(remaining(&mut Reader::new(folder.path().into(), 0)), Vec::from_iter(41..=60));
     assert_eq!(remaining(&mut Reader::new(folder.path().into(), 50)), Vec::from_iter(51..=60));
-}
-
-#[test]
-fn a_segment_is_synced_when_it_is_closed_and_on_request() {
-    static SYNCS: AtomicUsize = AtomicUsize::new(0);
-    let folder = tempfile::tempdir().unwrap();
-    let mut writer = Writer::new(folder.path().into(), |_| {
-        SYNCS.fetch_add(1, Ordering::Relaxed);
-    });
-
-    writer.append(0, notice("x".repeat(SEGMENT_BYTES as usize))).unwrap();
-    assert_eq!(SYNCS.load(Ordering::Relaxed), 0);
-
-    writer.append(0, notice("in the next segment")).unwrap();
-    assert_eq!(SYNCS.load(Ordering::Relaxed), 1);
-
-    writer.sync();
-    assert_eq!(SYNCS.load(Ordering::Relaxed), 2);
 }
 
 #[test]
@@ -113,17 +96,106 @@ fn the_agents_json_is_stored_with_sorted_members() {
     }
 }
 
+/// The text of each notice, with `gap` for that of a gap. Each is read by a new reader, as pages over HTTP are.
+fn texts(folder: &Path) -> Vec<String> {
+    let mut texts = Vec::new();
+    let mut after = 0;
+    while let [entry] = &Reader::new(folder.into(), after).read(1, 0).unwrap().entries[..] {
+        let Event::Notice { text } = &entry.event else { panic!("{entry:?}") };
+        texts.push(if text.starts_with(GAP) { "gap".into() } else { text.clone() });
+        after = entry.seq;
+    }
+    texts
+}
+
+fn replace_in(path: &Path, from: &str, to: &str) {
+    fs::write(path, fs::read_to_string(path).unwrap().replace(from, to)).unwrap();
+}
+
 #[test]
-fn a_newer_history_is_neither_read_nor_changed() {
+fn what_is_damaged_is_left_alone_and_noted_and_the_history_goes_on() {
+    type Harm = fn(&Path);
+    let cases: [(Harm, &[&str]); 8] = [
+        (|path| replace_in(path, "\"version\":1", "\"version\":22"), &["gap", "next"]),
+        (|path| fs::write(path, b"caf\xc3").unwrap(), &["gap", "next"]),
+        (|path| fs::write(path, "").unwrap(), &["gap", "next"]),
+        (|path| replace_in(path, "\"two\"", ""), &["one", "gap", "three", "next"]),
+        (|path| replace_in(path, "{\"seq\":2", ""), &["one", "gap", "three", "next"]),
+        (|path| replace_in(path, "{\"seq\":3", ""), &["one", "two", "gap", "next"]),
+        (|path| fs::remove_dir_all(path.parent().unwrap()).unwrap(), &["gap", "next"]),
+        (|path| fs::remove_file(path).and_then(|()| fs::create_dir(path)).unwrap(), &["gap", "next"]),
+    ];
+    for (number, (harm, expected)) in cases.into_iter().enumerate() {
+        for is_restarted in [false, true] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = layout::history_segment(folder.path(), 1);
+            let mut writer = writer(folder.path());
+            for text in ["one", "two", "three"] {
+                writer.append(0, notice(text)).unwrap();
+            }
+            let mut follower = Reader::new(folder.path().into(), 0);
+            assert_eq!(remaining(&mut follower), [1, 2, 3]);
+
+            harm(&path);
+            let harmed = fs::read(&path).unwrap_or_default();
+            if is_restarted {
+                writer = Writer::new(folder.path().into(), 3);
+            }
+            let seq = writer.append(0, notice("next")).unwrap();
+
+            assert_eq!(texts(folder.path()), expected, "case {number}");
+            assert_eq!(remaining(&mut follower).last(), Some(&seq), "case {number}");
+            assert!(fs::read(&path).unwrap_or_default().starts_with(&harmed), "case {number}");
+        }
+    }
+}
+
+#[test]
+fn a_newer_segment_is_reported_by_both_ends_and_a_check_lets_readers_past_it() {
     let folder = tempfile::tempdir().unwrap();
-    let path = layout::history_segment(folder.path(), 1);
-    let newer = "{\"version\":2}\nsomething else";
-    fs::write(&path, newer).unwrap();
+    let segment = layout::history_segment(folder.path(), 1);
+    fs::write(&segment, "{\"version\":99}\nsomething else").unwrap();
+    let mut writer = writer(folder.path());
 
-    let read = Reader::new(folder.path().into(), 0).read(1);
-    let appended = writer(folder.path()).append(0, notice("next"));
+    let page = Reader::new(folder.path().into(), 0).read(1, 0).unwrap();
+    writer.check(0).unwrap();
 
-    assert!(matches!(read, Err(Error::UnknownVersion { found: 2, .. })));
-    assert!(matches!(appended, Err(Error::UnknownVersion { found: 2, .. })));
-    assert_eq!(fs::read_to_string(path).unwrap(), newer);
+    assert_eq!(page.damage[0].segment, segment);
+    assert!(page.damage[0].cause.contains("format version 99"));
+    assert_eq!(writer.take_damage().as_ref(), page.damage.first());
+    assert_eq!(texts(folder.path()), ["gap"]);
+}
+
+#[test]
+fn a_long_entry_is_read_small_and_its_excerpts_make_it_whole() {
+    let long = "é\"\n".repeat(SHORT_LINE);
+    let options = json!([{"optionId": "once", "name": long, "kind": "allow_once"}]);
+    let events = [
+        json!({"type": "update", "update": {"content": {"text": long}, "sessionUpdate": "x"}, "z": [[[[[long]]]]]}),
+        json!({"type": "update", "update": {"dense": vec![0; SHORT_LINE], "empty": [{}, []]}}),
+        json!({"type": "prompt", "turn": "t", "by": "me", "prompt": vec![json!({"a": [1], "text": "x"}); 4096]}),
+        json!({"type": "permissionRequested", "permission": {"toolCall": vec![0; 8000], "options": options}}),
+    ];
+    for event in events {
+        let folder = tempfile::tempdir().unwrap();
+        let whole = Entry { seq: 1, at_ms: 0, event: serde_json::from_value(event).unwrap() };
+        writer(folder.path()).append(0, whole.event.clone()).unwrap();
+        let mut reader = Reader::new(folder.path().into(), 0);
+
+        let room = reader.read(1, 0).unwrap().needs_room.unwrap();
+        let abridged = serde_json::to_string(&reader.read(1, room).unwrap().entries[0]).unwrap();
+
+        let mut json = Vec::new();
+        for part in excerpt::split(&abridged) {
+            match part {
+                Part::Literal(range) => json.extend(abridged[range].bytes()),
+                Part::Excerpt(excerpt) => {
+                    let segment = fs::read(excerpt.path(folder.path())).unwrap();
+                    json.extend(&segment[excerpt.bytes.start as usize..excerpt.bytes.end as usize]);
+                }
+            }
+        }
+        assert!(abridged.len() < 3 * SHORT_LINE && abridged.len() != json.len());
+        assert!(serde_json::from_slice::<Entry>(&json).unwrap() == whole);
+    }
 }

@@ -38,6 +38,16 @@ pub struct Opencode {
 }
 
 impl Opencode {
+    /// Writes the files that the variables of [`Self::prepare`] refer to.
+    pub async fn prepare_files(host: &Host, settings: &AgentSettings) -> io::Result<()> {
+        if settings.project_config {
+            return Ok(());
+        }
+        let workspace = host.paths.workspace.clone();
+        let instructions = Instructions::new(&workspace, &host.paths.run);
+        blocking(move || instructions.point_at(&workspace)).await
+    }
+
     /// Adds opencode's variables to the command of any agent, since it is not known yet which one will answer.
     pub fn prepare(command: &mut Command, host: &Host, settings: &AgentSettings, own: OwnConfig) -> io::Result<Self> {
         let environment = host.environment();
@@ -49,11 +59,7 @@ impl Opencode {
 
         let workspace = host.paths.workspace.clone();
         let instructions = (!settings.project_config).then(|| Instructions::new(&workspace, &host.paths.run));
-        let mut entries = Vec::new();
-        if let Some(instructions) = &instructions {
-            instructions.point_at(&workspace)?;
-            entries = instructions.entries();
-        }
+        let entries = instructions.as_ref().map(Instructions::entries).unwrap_or_default();
         command.envs(launch.environment(&entries));
 
         // Its server shows the provider's key to anyone in the pod unless it has a password.

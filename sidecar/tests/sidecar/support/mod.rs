@@ -1,16 +1,22 @@
 //! What the tests share: a pod, the operator's and the gateway's side of it, and the orders that they give.
 
+mod acp_client;
 mod authority;
 mod client;
 mod deadline;
+mod follower;
 mod link;
+mod lone_sidecar;
 pub mod orders;
 mod pod;
 mod viewer;
 
+pub use acp_client::AcpClient;
 pub use authority::Authority;
 pub use client::{Client, Response, Socket};
 pub use deadline::within;
+pub use follower::Follower;
 pub use link::Link;
+pub use lone_sidecar::LoneSidecar;
 pub use pod::Pod;
 pub use viewer::Viewer;

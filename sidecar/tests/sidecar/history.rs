@@ -1,0 +1,197 @@
+//! Conversations on a volume that is slow, emptied, damaged, or full of other workspaces' records.
+
+use std::fs;
+
+use futures::FutureExt;
+use ptyard_protocol::agent::{Entry, Event, HistoryPage, stop_reason};
+use ptyard_protocol::link::Order;
+use ptyard_protocol::routes::Operation;
+use ptyard_records::history::GAP;
+use ptyard_records::{ConversationRecord, Document};
+use serde_json::json;
+
+use crate::conversations::{prompt, turn, wait};
+use crate::support::{Follower, Link, Pod, Viewer, orders};
+
+const RECORD: &str = "conversations/talk/conversation.json";
+const SEGMENT: &str = "conversations/talk/history-000000000001.ndjson";
+
+/// Puts a copy in a file's place, and holds a lease on it until a line is typed. Whoever opens it waits for that.
+const HOLD_FILE: &str = r#"
+import fcntl, os, shutil, signal, sys
+os.replace(shutil.copy(sys.argv[1], sys.argv[1] + ".copy"), sys.argv[1])
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+file = open(sys.argv[1], "r+")
+fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print("holding", flush=True)
+signal.sigwait([signal.SIGIO])
+print("someone waits", flush=True)
+input()
+"#;
+
+async fn talking(pod: &Pod) -> Link {
+    let mut link = pod.configured_link().await;
+    link.send(orders::conversation("talk")).await;
+    link
+}
+
+fn is_gap(entry: &Entry) -> bool {
+    matches!(&entry.event, Event::Notice { text } if text.starts_with(GAP))
+}
+
+async fn history(pod: &Pod) -> Vec<Entry> {
+    pod.client().get(Operation::ConversationHistory, "talk").await.json::<HistoryPage>().entries
+}
+
+async fn damage(link: &mut Link) -> String {
+    link.until("damage", |reports| reports.volume.damage.first().cloned()).await
+}
+
+async fn no_damage(link: &mut Link) {
+    link.until("the damage to go", |reports| reports.volume.damage.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+async fn echo_goes_on_while_a_prompt_waits_for_the_volume() {
+    let pod = Pod::start();
+    let client = pod.client();
+    let mut link = talking(&pod).await;
+    turn(&client, "first", "say so").await;
+
+    let mut holder = orders::shell("holder");
+    holder.command =
+        vec!["python3".into(), "-c".into(), HOLD_FILE.into(), pod.state_path(SEGMENT).display().to_string()];
+    link.start(holder).await;
+    let mut terminal = Viewer::attach(&client, "holder", "offset=0").await;
+    terminal.read_until("holding").await;
+
+    let mut queued = prompt(&client, "held", "append prompts sent").boxed_local();
+    let type_while_held = async {
+        terminal.read_until("someone waits").await;
+        terminal.type_text("echoed").await;
+        terminal.read_until("echoed").await;
+        assert_eq!(client.get(Operation::ConversationStatus, "talk").await.status, 200);
+    };
+    tokio::select! {
+        turn = &mut queued => panic!("{turn:?} was queued before the history had it"),
+        () = type_while_held => {}
+    }
+    assert_eq!(pod.read("prompts"), "");
+
+    terminal.type_text("\n").await;
+    queued.await;
+    wait(&client, "held").await;
+    assert_eq!(pod.read("prompts"), "sent\n");
+    assert!(!history(&pod).await.iter().any(is_gap));
+}
+
+#[tokio::test]
+async fn after_the_state_is_removed_turns_are_shown_and_numbers_go_on_and_the_gap_is_noted() {
+    let mut pod = Pod::start();
+    let client = pod.client();
+    let _link = talking(&pod).await;
+    turn(&client, "before", "append prompts before").await;
+    let mut follower = Follower::open(&client, "talk").await;
+    follower.until_end_of("before").await;
+
+    fs::remove_dir_all(pod.state_path("conversations")).unwrap();
+    prompt(&client, "during", "say lost\ngate open\nsay kept").await;
+    follower.until(|event| json!(event)["update"]["content"]["text"] == "lost").await;
+    fs::remove_dir_all(pod.state_path("conversations")).unwrap();
+    fs::write(pod.path("open"), "").unwrap();
+
+    follower.until_end_of("during").await;
+    assert_eq!(wait(&client, "during").await.message.as_deref(), Some("kept"));
+    assert!(follower.entries.iter().map(|entry| entry.seq).eq(1..=follower.entries.len() as u64));
+    assert_eq!(follower.entries.iter().filter(|entry| is_gap(entry)).count(), 2);
+
+    // With no turn to follow, a reader is told all the same, and the next sidecar still knows the ids.
+    fs::remove_file(pod.state_path(&format!("conversations/talk/history-{:012}.ndjson", history(&pod).await[0].seq)))
+        .unwrap();
+    pod.restart();
+    let _link = talking(&pod).await;
+    let [notice] = &history(&pod).await[..] else { panic!("there should be a notice only") };
+    assert!(is_gap(notice) && notice.seq > follower.entries.len() as u64);
+    turn(&pod.client(), "before", "append prompts before").await;
+    assert_eq!(pod.read("prompts"), "before\n");
+}
+
+#[tokio::test]
+async fn a_record_that_cannot_be_read_is_kept_and_reported_and_no_prompt_runs_twice() {
+    for content in [&b"{\"version\":1,\"name\":\"caf\xc3"[..], b"{\"version\":99}", b""] {
+        let mut pod = Pod::start();
+        let _link = talking(&pod).await;
+        turn(&pod.client(), "once", "append prompts once\nsay done").await;
+        pod.restart();
+        fs::write(pod.state_path(RECORD), content).unwrap();
+        let client = pod.client();
+        let mut link = talking(&pod).await;
+
+        assert!(damage(&mut link).await.contains("conversation.json"));
+        assert_eq!(turn(&client, "once", "append prompts once").await.message.as_deref(), Some("done"));
+        let refusal = client.post(Operation::ConversationPrompt, "talk", json!({"text": "say new"})).await.error();
+        assert_eq!(refusal.code, 409);
+        assert!(refusal.message.contains("conversation.json cannot be read"), "{refusal}");
+
+        pod.restart();
+        assert_eq!(fs::read(pod.state_path(RECORD)).unwrap(), content);
+        let client = pod.client();
+        let mut link = talking(&pod).await;
+        damage(&mut link).await;
+
+        fs::remove_file(pod.state_path(RECORD)).unwrap();
+        turn(&client, "new", "append prompts new").await;
+        turn(&client, "once", "append prompts once").await;
+        assert_eq!(pod.read("prompts"), "once\nnew\n");
+        no_damage(&mut link).await;
+    }
+}
+
+#[tokio::test]
+async fn a_segment_that_cannot_be_read_is_kept_and_reported_and_the_history_goes_on() {
+    let mut pod = Pod::start();
+    let _link = talking(&pod).await;
+    let first = turn(&pod.client(), "first", "say so").await;
+    pod.restart();
+    let newer = "{\"version\":99}\n";
+    fs::write(pod.state_path(SEGMENT), newer).unwrap();
+    let client = pod.client();
+    let mut link = talking(&pod).await;
+
+    assert!(is_gap(&history(&pod).await[0]));
+    assert!(damage(&mut link).await.contains("history-000000000001.ndjson"));
+    let second = turn(&client, "second", "say again").await;
+    assert_eq!(second.message.as_deref(), Some("again"));
+    assert!(second.seq > first.seq + 3);
+    assert_eq!(fs::read_to_string(pod.state_path(SEGMENT)).unwrap(), newer);
+
+    fs::remove_file(pod.state_path(SEGMENT)).unwrap();
+    turn(&client, "third", "say so").await;
+    no_damage(&mut link).await;
+}
+
+#[tokio::test]
+async fn of_a_retained_volumes_conversations_only_this_workspaces_are_opened() {
+    let mut pod = Pod::start();
+    let store = |uid: &str, workspace_uid: &str| {
+        let folder = pod.state_path("conversations").join(uid);
+        let record = ConversationRecord { workspace_uid: workspace_uid.into(), ..ConversationRecord::default() };
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(ConversationRecord::path(&folder), record.encode().unwrap()).unwrap();
+    };
+    for number in 0..3000 {
+        store(&format!("earlier-{number}"), "an-earlier-workspace");
+    }
+    store("deleted-while-asleep", orders::WORKSPACE);
+    pod.restart();
+
+    let mut link = talking(&pod).await;
+    assert_eq!(link.hello.conversations, []);
+    assert_eq!(turn(&pod.client(), "one", "say so").await.stop_reason.as_deref(), Some(stop_reason::END_TURN));
+    link.until("both", |reports| (reports.conversations.len() >= 2).then_some(())).await;
+    assert!(link.reports.conversations.keys().eq(["deleted-while-asleep", "talk"]));
+
+    link.send(Order::Forget { uid: "deleted-while-asleep".into() }).await;
+    link.until("one", |reports| (reports.conversations.len() == 1).then_some(())).await;
+    assert!(pod.state_path("conversations/earlier-0/conversation.json").exists());
+}
