@@ -3,17 +3,19 @@
 //! Each process is judged by itself, so that many idle ones do not add up to a busy one. The thresholds lie above the
 //! most that these did in any 15 s while they waited:
 //!
-//! | Process | CPU | Passed to `write` | To and from the disk |
+//! | Process | CPU | Passed to `write` | Read from the disk |
 //! | --- | --- | --- | --- |
-//! | opencode 1.19.5, with a session | 300 ms | 852 B | 1.3 MiB |
-//! | Its terminal interface | 420 ms | 610 B | 16 KiB |
+//! | opencode 1.19.5, with a session | 300 ms | 852 B | 10 MiB, of its own program |
+//! | Its terminal interface | 420 ms | 610 B | 8.5 MiB, likewise |
 //! | A loop around `sleep 1` | 30 ms | 0 | 168 KiB |
 //! | An HTTP server in Node.js or Python | 20 ms | 0 | 0 |
 //! | A tmux server that draws its clock | 10 ms | 128 B | 0 |
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::sample::{Process, Role, Sample};
+use crate::process::inspect::Identity;
 
 /// The time between two regular samples.
 pub const WINDOW: Duration = Duration::from_secs(15);
@@ -25,7 +27,7 @@ const LEAST_CPU: Duration = Duration::from_millis(100);
 /// Bytes that were written and went to a disk, as in a slow download. A runtime with threads writes less than this by
 /// itself, to wake them and to keep house. Of a process with one thread, such as a script, any such byte counts.
 const WRITTEN: u64 = 2 * 1024;
-/// Bytes to and from a disk in any way, mapped files included.
+/// Bytes that were read and came from a disk, and that went to one in any way, mapped files included.
 const TRANSFERRED: u64 = 4 * 1024 * 1024;
 
 /// Whether any process has worked between the two samples.
@@ -40,7 +42,7 @@ pub fn is_working(before: &Sample, after: &Sample) -> bool {
             return true;
         }
     }
-    has_job_ended(before, after) || orphans_cpu(before, after) >= busy_cpu
+    jobs(before) != jobs(after) || orphans_cpu(before, after) >= busy_cpu
 }
 
 fn has_worked(earlier: Option<&Process>, process: &Process, busy_cpu: Duration) -> bool {
@@ -49,11 +51,12 @@ fn has_worked(earlier: Option<&Process>, process: &Process, busy_cpu: Duration) 
         earlier.copied().unwrap_or(Process { output_positions: process.output_positions, ..Process::default() });
 
     let cpu = process.cpu.saturating_sub(before.cpu);
+    let read = process.io.read.saturating_sub(before.io.read);
     let written = process.io.written.saturating_sub(before.io.written);
     let to_disk = process.io.to_disk.saturating_sub(before.io.to_disk);
     let from_disk = process.io.from_disk.saturating_sub(before.io.from_disk);
 
-    // Under a low CPU limit, or on a crowded node, a compiler gets little time but never stops asking.
+    // Under a low CPU limit, or on a crowded node, a build gets little time but never stops asking.
     let is_starved = before.is_runnable && process.is_runnable;
     let has_printed = process.output_positions != before.output_positions;
     let busy_written = if process.threads == 1 { 1 } else { WRITTEN };
@@ -62,13 +65,13 @@ fn has_worked(earlier: Option<&Process>, process: &Process, busy_cpu: Duration) 
         || is_starved
         || has_printed
         || written.min(to_disk) >= busy_written
-        || to_disk.saturating_add(from_disk) >= TRANSFERRED
+        || to_disk.saturating_add(read.min(from_disk)) >= TRANSFERRED
 }
 
-/// What a job printed or wrote last can go with it, so idleness counts from its end.
-fn has_job_ended(before: &Sample, after: &Sample) -> bool {
-    let mut earlier = before.processes.iter();
-    earlier.any(|(identity, process)| process.role == Role::Job && !after.processes.contains_key(identity))
+/// The start and the end of a job are use: there is no earlier sample of it, or what it did last has gone with it.
+fn jobs(sample: &Sample) -> HashSet<Identity> {
+    let jobs = sample.processes.iter().filter(|(_, process)| process.role == Role::Job);
+    jobs.map(|(identity, _)| *identity).collect()
 }
 
 /// The time of processes that detached and ended unseen. It is unknown where one of the sidecar's own has ended too.
@@ -85,7 +88,7 @@ mod tests {
     use tokio::time::Instant;
 
     use super::*;
-    use crate::process::inspect::{Identity, Io};
+    use crate::process::inspect::Io;
 
     const MIB: u64 = 1024 * 1024;
 
@@ -108,14 +111,15 @@ mod tests {
     }
 
     fn io(written: u64, to_disk: u64, from_disk: u64) -> Process {
-        Process { io: Io { written, from_disk, to_disk }, ..Process::default() }
+        Process { io: Io { read: 0, written, from_disk, to_disk }, ..Process::default() }
     }
 
     #[test]
     fn work_is_told_from_waiting() {
         let fresh = Process::default();
-        let idle_opencode = Process { cpu: Duration::from_millis(420), threads: 12, ..io(852, 49_152, 1_347_584) };
+        let idle_opencode = Process { cpu: Duration::from_millis(420), threads: 12, ..io(852, 49_152, 10_436_608) };
         let runnable = Process { is_runnable: true, ..fresh };
+        let reader = Process { io: Io { read: 4 * MIB, from_disk: 4 * MIB, ..Io::default() }, ..fresh };
         let printed = Process { output_positions: [0, 9], ..fresh };
         let detached = Process { role: Role::Job, ..fresh };
 
@@ -135,9 +139,10 @@ mod tests {
             ("a download at 140 bytes a second", vec![fresh], vec![io(2100, 4096, 0)], true),
             ("a script that appends a line", vec![fresh], vec![Process { threads: 1, ..io(29, 4096, 0) }], true),
             ("tmux's clock", vec![fresh], vec![Process { threads: 1, ..io(128, 0, 0) }], false),
-            ("a backup that reads", vec![fresh], vec![io(0, 0, 4 * MIB)], true),
+            ("a backup that reads", vec![fresh], vec![reader], true),
             ("a database in a mapped file", vec![fresh], vec![io(0, 4 * MIB, 0)], true),
             ("a line in nohup.out", vec![fresh], vec![printed], true),
+            ("the start of a detached job", vec![], vec![detached], true),
             ("the end of a detached job", vec![detached], vec![], true),
         ] {
             assert_eq!(works(&before, WINDOW, &after), expected, "for {case}");

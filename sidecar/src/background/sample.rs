@@ -44,7 +44,7 @@ pub struct Sample {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Process {
     pub role: Role,
-    /// Whether it is running, or waits only for a CPU.
+    /// Whether it, or a descendant in the same job, is running or waits only for a CPU or a disk.
     pub is_runnable: bool,
     pub threads: u64,
     pub cpu: Duration,
@@ -85,9 +85,15 @@ impl Sample {
 
         let mut session_terminals = HashSet::new();
         let mut terminals = HashSet::new();
-        for stat in descendants(all, scope) {
-            let Some(role) = role(&stat, scope) else { continue };
-            sample.processes.insert(stat.identity(), Process::read(&stat, role)?);
+        let mut with_runnable_child = HashSet::new();
+        for stat in descendants(all, scope).iter().rev() {
+            let Some(role) = role(stat, scope) else { continue };
+            let mut process = Process::read(stat, role)?;
+            process.is_runnable |= with_runnable_child.contains(&stat.pid);
+            if process.is_runnable && role == Role::Descendant {
+                with_runnable_child.extend(stat.parent);
+            }
+            sample.processes.insert(stat.identity(), process);
 
             terminals.extend(stat.terminal);
             if role == Role::Session {
@@ -111,7 +117,7 @@ impl Process {
     fn read(stat: &Stat, role: Role) -> io::Result<Self> {
         Ok(Self {
             role,
-            is_runnable: stat.state == 'R',
+            is_runnable: matches!(stat.state, 'R' | 'D'),
             threads: stat.threads,
             cpu: stat.cpu + stat.children_cpu,
             io: inspect::io(stat.pid)?,
@@ -120,6 +126,7 @@ impl Process {
     }
 }
 
+/// Parents come before their children.
 fn descendants(all: Vec<Stat>, scope: &Scope) -> Vec<Stat> {
     let mut children = inspect::by_parent(all);
     let mut parents = vec![scope.root];
@@ -239,6 +246,18 @@ mod tests {
             assert_eq!(is_working(&before, &after), expected, "for {line}");
             assert!(after.has_background());
         }
+    }
+
+    #[tokio::test]
+    async fn a_process_is_runnable_while_its_child_is() {
+        let mut family = Family::start();
+        family.run("sh -c 'until [ -e stop ]; do :; done' & true");
+
+        let sample = Sample::take(&family.scope()).await.unwrap();
+        family.run("touch stop; wait");
+
+        assert_eq!(sample.processes.len(), 2);
+        assert!(sample.processes.values().all(|process| process.is_runnable));
     }
 
     #[tokio::test]

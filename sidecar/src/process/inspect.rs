@@ -40,8 +40,10 @@ pub struct Identity {
 /// Part of `/proc/{pid}/io`, in bytes. It includes the descendants that have ended and been waited for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Io {
-    /// What it has passed to `write`, for files, pipes and sockets alike.
+    /// What has passed through `read` and `write`, for files, pipes and sockets alike.
+    pub read: u64,
     pub written: u64,
+    /// It includes pages of its program that the kernel had dropped.
     pub from_disk: u64,
     /// Counted in whole pages, when one is first changed.
     pub to_disk: u64,
@@ -168,7 +170,12 @@ pub fn lock_limit(pid: Pid) -> io::Result<Option<u64>> {
 pub fn io(pid: Pid) -> io::Result<Io> {
     let text = try_read(pid, "io")?.unwrap_or_default();
     let bytes = |label| labelled(&text, label).unwrap_or_default();
-    Ok(Io { written: bytes("wchar:"), from_disk: bytes("read_bytes:"), to_disk: bytes("write_bytes:") })
+    Ok(Io {
+        read: bytes("rchar:"),
+        written: bytes("wchar:"),
+        from_disk: bytes("read_bytes:"),
+        to_disk: bytes("write_bytes:"),
+    })
 }
 
 /// Where a descriptor stands in its file. It is zero for all else, such as a terminal, a pipe and `/dev/null`.
