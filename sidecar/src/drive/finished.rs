@@ -13,6 +13,7 @@ use ptyard_terminal::capture::{self, Format, Kept};
 
 use super::driver::Driver;
 use super::errors;
+use crate::disk;
 use crate::shell::{Shell, Target};
 
 /// The runs that had an id and are over, oldest first.
@@ -66,40 +67,54 @@ pub async fn kept_output(shell: &Shell, session_id: &str, wanted: Wanted) -> Ans
 
     let mut part = None;
     if let Some(Target::Live(session)) = shell.find(session_id) {
-        let _hold = session.hold_output().await;
         part = Some(session.read(|view| Part::of(view.terminal(), span)));
     }
-    // The budget may have made the ring shorter than what the volume has.
+    // The ring of a finished session is empty, and the budget may have made any other shorter than the volume's copy.
     if part.as_ref().is_none_or(|part| part.start > span.start)
-        && let Ok(Some(terminal)) = shell.past_output(session_id).await
+        && let Some(stored) = Part::stored(shell, session_id, span).await
     {
-        let stored = Part::of(&terminal, span);
         part = Some(match part {
             Some(recent) => stored.followed_by(recent),
             None => stored,
         });
     }
 
-    let is_length_unknown = part.is_none() && span.end >= Span::OPEN_END;
     let part = part.unwrap_or_default();
+    let is_length_unknown = span.end >= Span::OPEN_END && !part.is_end_known;
     let kept = Kept { start: part.start, bytes: &part.bytes, cols: part.cols };
     let answer = capture::answer(kept, span, wanted.prompt_lines, wanted.format);
     Answer { truncated: answer.truncated || is_length_unknown, ..answer }
 }
 
-/// A copy of what one terminal has of a span.
+/// A copy of what the ring or the volume has of a span.
 #[derive(Default)]
 struct Part {
     start: u64,
     bytes: Vec<u8>,
     cols: u16,
+    /// Whether its source has the session's last byte so far. After a crash the volume may not.
+    is_end_known: bool,
 }
 
 impl Part {
     fn of(terminal: &Terminal, span: Span) -> Self {
         let ring = terminal.ring();
         let start = span.start.clamp(ring.start(), ring.end());
-        Self { start, bytes: ring.read(start, span.end), cols: terminal.size().cols }
+        Self { start, bytes: ring.read(start, span.end), cols: terminal.size().cols, is_end_known: true }
+    }
+
+    /// `None` if the volume has nothing that can be read.
+    async fn stored(shell: &Shell, session_id: &str, span: Span) -> Option<Self> {
+        let reader = shell.output_folder().open(session_id).await.ok()??;
+        disk::run(move || {
+            Some(Self {
+                start: span.start.clamp(reader.start(), reader.end()),
+                bytes: reader.read(span.start, span.end).ok()?,
+                cols: reader.size().cols,
+                is_end_known: reader.is_complete(),
+            })
+        })
+        .await
     }
 
     /// Both as one, if they meet. Otherwise the end matters more.
@@ -111,7 +126,7 @@ impl Part {
             Some(length) if length <= self.bytes.len() as u64 => {
                 self.bytes.truncate(length as usize);
                 self.bytes.extend(recent.bytes);
-                self
+                Self { is_end_known: recent.is_end_known, ..self }
             }
             _ => recent,
         }
@@ -124,7 +139,7 @@ mod tests {
 
     #[test]
     fn the_volumes_part_is_joined_to_the_rings_only_where_nothing_lies_between() {
-        let part = |start, text: &str| Part { start, bytes: text.into(), cols: 80 };
+        let part = |start, text: &str| Part { start, bytes: text.into(), ..Part::default() };
 
         for (recent, start, expected) in [
             (part(4, "efg"), 2, "cdefg"),

@@ -11,10 +11,8 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use ptyard_protocol::ApiError;
 use ptyard_protocol::link::{self, Restart, SessionPhase, Settings, ShellReport, Start};
 use ptyard_records::{ShellRecord, layout};
-use ptyard_terminal::Terminal;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
@@ -157,13 +155,8 @@ impl Shell {
         self.current()
     }
 
-    pub(super) fn output_folder(&self) -> &OutputFolder {
+    pub fn output_folder(&self) -> &OutputFolder {
         &self.output_folder
-    }
-
-    /// What the volume has of a session's output, if it has any. The caller drops it soon: it takes up to 2 MiB.
-    pub async fn past_output(&self, session_id: &str) -> Result<Option<Terminal>, ApiError> {
-        self.output_folder.terminal(session_id).await
     }
 
     pub(super) fn casts_folder(&self) -> &Path {
