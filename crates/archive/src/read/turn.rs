@@ -30,6 +30,16 @@ pub async fn wait(call: &mut Call) -> Reply {
         }
 
         let content = history.read(&segment).await?;
+        if segment.is_one_large_entry() {
+            let entry = outline(&content, usize::MAX);
+            // Its text is about to be copied once more.
+            drop(content);
+            if let Some(entry) = entry {
+                message.read(&entry);
+            }
+            continue;
+        }
+
         for line in history.lines(&segment, &content)? {
             if !message.is_complete()
                 && let Some(entry) = outline(line.json, usize::MAX)

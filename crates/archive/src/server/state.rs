@@ -20,7 +20,7 @@ use crate::store::Store;
 use crate::write::Workspace;
 
 /// The bytes of all writes under way.
-const WRITE_BYTES: usize = 48 * 1024 * 1024;
+const WRITE_BYTES: usize = 32 * 1024 * 1024;
 /// What a write counts as besides its body, for the records that it reads.
 const WRITE_OVERHEAD: usize = 1024 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);

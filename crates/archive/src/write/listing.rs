@@ -32,6 +32,7 @@ pub async fn page(store: &Store, cluster: &str, after: Option<WorkspaceKey>) -> 
 
         let mut workspaces = stream::iter(keys).map(|key| describe(store, cluster, key)).buffered(CONCURRENT_READS);
         while let Some(workspace) = workspaces.next().await.transpose()? {
+            let Some(workspace) = workspace else { continue };
             items += 1 + workspace.objects.len();
             listing.workspaces.push(workspace);
 
@@ -44,16 +45,15 @@ pub async fn page(store: &Store, cluster: &str, after: Option<WorkspaceKey>) -> 
     Ok(listing)
 }
 
-async fn describe(store: &Store, cluster: &str, key: WorkspaceKey) -> Result<StoredWorkspace, Error> {
+/// `None` for a folder with nothing in it, which some S3 servers go on listing after a deletion.
+async fn describe(store: &Store, cluster: &str, key: WorkspaceKey) -> Result<Option<StoredWorkspace>, Error> {
     let folder = WorkspaceFolder::new(cluster, &key)?;
 
-    match store.document(&folder.manifest()).await {
-        Ok(Some(Manifest { name, removed, objects })) => {
-            Ok(StoredWorkspace { key, name: Some(name), removed, objects })
-        }
-        Ok(None) | Err(Error::Damaged(_)) => {
-            Ok(StoredWorkspace { key, name: None, removed: false, objects: Vec::new() })
-        }
-        Err(error) => Err(error),
-    }
+    let workspace = match store.document(&folder.manifest()).await {
+        Ok(Some(Manifest { name, removed, objects })) => StoredWorkspace { key, name: Some(name), removed, objects },
+        Ok(None) if store.list(folder.path()).await?.is_empty() => return Ok(None),
+        Ok(None) | Err(Error::Damaged(_)) => StoredWorkspace { key, name: None, removed: false, objects: Vec::new() },
+        Err(error) => return Err(error),
+    };
+    Ok(Some(workspace))
 }

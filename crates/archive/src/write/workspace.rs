@@ -3,6 +3,7 @@
 //! Objects are written side by side, each under its own lock. Registering and deleting exclude them all, so nothing is
 //! ever written that the manifest does not lead the sweeper to.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
@@ -22,7 +23,8 @@ pub struct Workspace {
     pub folder: WorkspaceFolder,
     /// The most bytes in the folder.
     limit: u64,
-    structure: RwLock<()>,
+    /// It holds the manifest from a registration until the next deletion, so that writes need not read it.
+    structure: RwLock<Option<Manifest>>,
     objects: Shared<String, Mutex<()>>,
     /// At least the bytes in the folder, since replacing and deleting subtract nothing. `None` until it is counted.
     estimate: Mutex<Option<u64>>,
@@ -33,7 +35,7 @@ pub struct Workspace {
 
 /// The right to write one object's records.
 pub struct ObjectLock<'a> {
-    _structure: RwLockReadGuard<'a, ()>,
+    structure: RwLockReadGuard<'a, Option<Manifest>>,
     _object: OwnedMutexGuard<()>,
 }
 
@@ -56,7 +58,8 @@ impl Workspace {
         for object in &registration.objects {
             self.folder.object(object.kind, &object.uid)?;
         }
-        let _structure = self.structure.write().await;
+        let mut structure = self.structure.write().await;
+        *structure = None;
 
         let stored = self.manifest().await?;
         if stored.is_none() {
@@ -68,12 +71,14 @@ impl Workspace {
         if stored.as_ref() != Some(&manifest) {
             self.save_manifest(&manifest).await?;
         }
+
+        *structure = Some(manifest);
         Ok(self.marks.lock().clone())
     }
 
     pub async fn mark(&self, mut marks: Marks) -> Result<(), Error> {
-        let _structure = self.structure.read().await;
-        let manifest = self.open_manifest().await?;
+        let structure = self.structure.read().await;
+        let manifest = self.open_manifest(&structure).await?;
 
         let is_log = |name: &str| LogKind::ALL.iter().any(|kind| kind.name() == name);
         marks.retain(|name, _| is_log(name) || manifest.object(name).is_some());
@@ -82,8 +87,8 @@ impl Workspace {
     }
 
     pub async fn merge_log(&self, kind: LogKind, text: &str) -> Result<(), Error> {
-        let _lock = self.lock(kind.name()).await;
-        self.open_manifest().await?;
+        let lock = self.lock(kind.name()).await;
+        self.open_manifest(&lock.structure).await?;
 
         let key = self.folder.log(kind);
         let stored: Option<Log> = self.store.document(&key).await?;
@@ -99,10 +104,11 @@ impl Workspace {
     pub(super) async fn lock_object(&self, object: &ObjectFolder) -> Result<ObjectLock<'_>, Error> {
         let lock = self.lock(&object.uid).await;
 
-        match self.open_manifest().await?.object(&object.uid) {
-            Some(registered) if registered.kind == object.kind => Ok(lock),
-            _ => Err(Error::Conflict(format!("the records of this {} have been deleted", object.kind.name()))),
+        let manifest = self.open_manifest(&lock.structure).await?;
+        if manifest.object(&object.uid).is_none_or(|registered| registered.kind != object.kind) {
+            return Err(Error::Conflict(format!("the records of this {} have been deleted", object.kind.name())));
         }
+        Ok(lock)
     }
 
     /// Writes, if that keeps the workspace within its limit.
@@ -138,7 +144,7 @@ impl Workspace {
     async fn lock(&self, name: &str) -> ObjectLock<'_> {
         let structure = self.structure.read().await;
         let object = self.objects.get(name.into(), Mutex::default).lock_owned().await;
-        ObjectLock { _structure: structure, _object: object }
+        ObjectLock { structure, _object: object }
     }
 
     async fn manifest(&self) -> Result<Option<Manifest>, Error> {
@@ -146,9 +152,13 @@ impl Workspace {
     }
 
     /// The manifest, unless the sweeper has come since the pull registered.
-    async fn open_manifest(&self) -> Result<Manifest, Error> {
+    async fn open_manifest<'a>(&self, held: &'a Option<Manifest>) -> Result<Cow<'a, Manifest>, Error> {
+        if let Some(manifest) = held {
+            return Ok(Cow::Borrowed(manifest));
+        }
+
         match self.manifest().await? {
-            Some(manifest) if !manifest.removed => Ok(manifest),
+            Some(manifest) if !manifest.removed => Ok(Cow::Owned(manifest)),
             _ => Err(Error::Conflict("the records of this workspace have been deleted".into())),
         }
     }
@@ -162,7 +172,8 @@ impl Workspace {
 /// disk has room by then.
 impl Workspace {
     pub async fn delete(&self) -> Result<(), Error> {
-        let _structure = self.structure.write().await;
+        let mut structure = self.structure.write().await;
+        *structure = None;
         self.marks.lock().clear();
 
         self.delete_records(self.folder.path()).await?;
@@ -172,7 +183,8 @@ impl Workspace {
 
     /// Leaves only a manifest that says that the records were removed.
     pub async fn remove_records(&self) -> Result<(), Error> {
-        let _structure = self.structure.write().await;
+        let mut structure = self.structure.write().await;
+        *structure = None;
         self.marks.lock().clear();
 
         self.delete_records(self.folder.path()).await?;
@@ -185,7 +197,8 @@ impl Workspace {
     }
 
     pub async fn delete_object(&self, uid: &str) -> Result<(), Error> {
-        let _structure = self.structure.write().await;
+        let mut structure = self.structure.write().await;
+        *structure = None;
         self.marks.lock().remove(uid);
 
         for kind in [Kind::Shell, Kind::AgentSession] {

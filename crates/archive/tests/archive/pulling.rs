@@ -6,9 +6,9 @@ use ptyard_cluster::archive::Error;
 use ptyard_cluster::sidecars::Sidecars;
 use ptyard_protocol::agent::{Event, Turn};
 use ptyard_protocol::drive;
+use ptyard_protocol::header;
 use ptyard_protocol::link::{Session, SessionPhase};
 use ptyard_protocol::routes::Operation::*;
-use ptyard_protocol::{header, limits};
 use serde_json::json;
 
 use crate::support::*;
@@ -19,10 +19,11 @@ fn running(id: &str) -> Session {
 
 #[tokio::test]
 async fn when_nothing_is_new_each_shell_costs_one_question() {
+    const SHELLS: usize = 20;
     let site = Site::start().await;
     let pod = Impostor::start();
     let mut inventory = inventory();
-    for number in 0..limits::SHELLS {
+    for number in 0..SHELLS {
         let uid = format!("shell-{number}");
         pod.answer(&format!("/v1/shells/{uid}/records"), "{}");
         inventory.shells.push(KnownShell { name: uid.clone(), uid, sessions: vec![exited("one", 0)], reported: true });
@@ -31,11 +32,11 @@ async fn when_nothing_is_new_each_shell_costs_one_question() {
     pod.take_requests();
 
     site.collect(&pod.address, &inventory).await.unwrap();
-    assert_eq!(pod.take_requests().len(), limits::SHELLS + 2);
+    assert_eq!(pod.take_requests().len(), SHELLS + 2);
 
     let site = site.restart(|_| {}).await;
     site.collect(&pod.address, &inventory).await.unwrap();
-    assert_eq!(pod.take_requests().len(), limits::SHELLS + 2);
+    assert_eq!(pod.take_requests().len(), SHELLS + 2);
 }
 
 #[tokio::test]

@@ -66,6 +66,7 @@ async fn a_listing_has_every_workspace_once_and_a_damaged_one_too() {
     let site = Site::start().await;
     let pod = fill(&site).await;
     fs::write(site.path("workspace.json"), "").unwrap();
+    fs::create_dir(site.path("../emptied")).unwrap();
 
     // Their Shells fill more than a page.
     let namespaces = ["a", "a-b", "ab", "z"];
