@@ -10,7 +10,7 @@ use ptyard_cluster::archive::Error;
 pub struct Metrics {
     pub(crate) written_bytes: Counter,
     pub(crate) deleted_bytes: Counter,
-    pub(crate) reads: Counter,
+    pub(crate) answers: Counter,
     failures: Family<FailureLabels, Counter>,
 }
 
@@ -24,7 +24,7 @@ impl Metrics {
         let metrics = Self::default();
         registry.register("archive_written_bytes", "Bytes written to the store", metrics.written_bytes.clone());
         registry.register("archive_deleted_bytes", "Bytes deleted from the store", metrics.deleted_bytes.clone());
-        registry.register("archive_reads", "Session calls that the archive answered", metrics.reads.clone());
+        registry.register("archive_answers", "Session calls that the archive answered", metrics.answers.clone());
         registry.register("archive_failures", "Calls to the archive that failed, by cause", metrics.failures.clone());
         metrics
     }

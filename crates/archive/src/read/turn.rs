@@ -7,7 +7,7 @@ use super::history::History;
 use super::reply::{NoAnswer, Reply, json};
 use crate::json::outline;
 
-/// Beyond a message of this size, a call takes the place for a large answer.
+/// Beyond this much of the agent's text, a call takes the place for a large answer.
 const ORDINARY_BYTES: usize = 512 * 1024;
 
 pub async fn wait(call: &mut Call) -> Reply {
@@ -22,10 +22,11 @@ pub async fn wait(call: &mut Call) -> Reply {
 
     let mut history = History::new(call.store.clone(), records, turn.seq);
     let mut message = FinalMessage::of(&turn);
+    let mut text_bytes = 0;
     while !message.is_complete()
         && let Some(segment) = history.next_segment()
     {
-        if segment.is_one_large_entry() || message.size() > ORDINARY_BYTES {
+        if segment.is_one_large_entry() || text_bytes > ORDINARY_BYTES {
             call.place.enlarge().await?;
         }
 
@@ -44,6 +45,7 @@ pub async fn wait(call: &mut Call) -> Reply {
             if !message.is_complete()
                 && let Some(entry) = outline(line.json, usize::MAX)
             {
+                text_bytes += FinalMessage::chunk(&entry).map_or(0, str::len);
                 message.read(&entry);
             }
         }

@@ -113,7 +113,7 @@ async fn serve_read(
         Err(NoAnswer::Failed(error)) => return failure(&state, &parameters, error),
     };
 
-    state.metrics.reads.inc();
+    state.metrics.answers.inc();
     response.headers_mut().insert(ANSWER_HEADER, HeaderValue::from_static("true"));
     response
 }
