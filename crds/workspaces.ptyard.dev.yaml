@@ -683,6 +683,9 @@ spec:
               filesDeleted:
                 description: Whether its files were deleted when it expired.
                 type: boolean
+              keepsOutput:
+                description: False if keepOutput is, its own or its template's.
+                type: boolean
               lastTermination:
                 description: Why the last pod or container ended, where it did not end on request.
                 type: string
@@ -719,7 +722,9 @@ spec:
                     description: The pod's UID.
                     type: string
                   reason:
-                    description: Sleeping, Suspended, Expired, Restarted, Replaced or Evicted.
+                    description: >-
+                      Such as Sleeping, Suspended, Expired, Restarted, Replaced, Evicted or
+                      PodDeleted.
                     type: string
                   since:
                     description: When the stop began.

@@ -237,6 +237,8 @@ pub struct WorkspaceStatus {
     pub setup_digest: Option<String>,
     /// Whether an idleTimeout or a ttl applies, its own or its template's.
     pub stops_when_idle: Option<bool>,
+    /// False if keepOutput is, its own or its template's.
+    pub keeps_output: Option<bool>,
     /// The last value of the annotation ptyard.dev/restartedAt that was acted on.
     pub restarted_at: Option<String>,
     /// The last value of the annotation ptyard.dev/wakeAt that was acted on.
@@ -256,7 +258,7 @@ pub struct PodStop {
     pub pod_uid: String,
     /// When the stop began.
     pub since: Time,
-    /// Sleeping, Suspended, Expired, Restarted, Replaced or Evicted.
+    /// Such as Sleeping, Suspended, Expired, Restarted, Replaced, Evicted or PodDeleted.
     pub reason: String,
     /// The same, as a clause.
     pub message: String,

@@ -11,6 +11,7 @@ mod api_server;
 mod cluster;
 mod fake_archive;
 mod fake_sidecar;
+mod faults;
 mod invariants;
 mod leader;
 mod simulated_environment;

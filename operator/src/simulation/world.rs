@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use ptyard_api::condition::{self, Condition, READY};
 use ptyard_api::{Reason, Workspace, WorkspaceStatus};
 use serde_json::{Value, json};
 
 use super::cluster::Cluster;
+use super::fake_archive::{ArchiveState, FakeArchive};
 use super::leader::Leader;
 use super::simulated_environment::{Fault, Process};
 use crate::environment::{Event, Kind, Object};
@@ -31,11 +32,29 @@ impl World {
 
     /// With a ready workspace named `demo`.
     pub fn with_workspace(spec: Value) -> Self {
-        let mut world = Self::new();
-        world.create(Kind::Workspace, "demo", spec);
-        world.settle();
-        assert_eq!(world.ready(Kind::Workspace, "demo").status, "True");
+        Self::new().and_workspace(spec)
+    }
+
+    pub fn with_archive() -> Self {
+        let world = Self::new();
+        world.cluster().archive = Some(FakeArchive::default());
         world
+    }
+
+    /// Adds a ready workspace named `demo`.
+    pub fn and_workspace(mut self, spec: Value) -> Self {
+        self.create(Kind::Workspace, "demo", spec);
+        self.settle();
+        assert_eq!(self.ready(Kind::Workspace, "demo").status, "True");
+        self
+    }
+
+    pub fn archive(&self) -> MappedMutexGuard<'_, FakeArchive> {
+        MutexGuard::map(self.cluster(), |cluster| cluster.archive.as_mut().unwrap())
+    }
+
+    pub fn set_archive(&self, state: ArchiveState) {
+        self.archive().state = state;
     }
 
     pub fn cluster(&self) -> MutexGuard<'_, Cluster> {
@@ -51,9 +70,12 @@ impl World {
         self.process().planned = Some((fault, writes));
     }
 
-    /// Gives the former one, which runs only when the test says so.
+    /// Gives the former one, which runs only when the test says so. A fault that is still to come strikes the new one.
     pub fn elect_new_leader(&mut self) -> Leader {
-        std::mem::replace(&mut self.leader, Leader::new(self.cluster.clone()))
+        let planned = self.process().planned.take();
+        let former = std::mem::replace(&mut self.leader, Leader::new(self.cluster.clone()));
+        self.process().planned = planned;
+        former
     }
 
     /// One round of the cluster's work and of the operator's. Says whether anything happened.
@@ -131,6 +153,21 @@ impl World {
 
     pub fn reason(&self, kind: Kind, name: &str) -> Reason {
         self.ready(kind, name).reason.as_str().into()
+    }
+
+    /// One of the conditions of the workspace `demo`.
+    pub fn condition(&self, kind: &str) -> Option<Condition> {
+        condition::find(&self.status("demo").conditions, kind).cloned()
+    }
+
+    pub fn reason_of(&self, kind: &str) -> Option<Reason> {
+        self.condition(kind).map(|condition| condition.reason.as_str().into())
+    }
+
+    /// The reasons of all Warning Events so far.
+    pub fn warnings(&self) -> Vec<Reason> {
+        let cluster = self.cluster();
+        cluster.events.iter().filter(|event| event.verdict.warning).map(|event| event.verdict.reason.clone()).collect()
     }
 
     /// Their UIDs.

@@ -50,6 +50,14 @@ impl Children {
             || self.sessions.iter().take(limits::CONVERSATIONS).any(|it| agent_session::has_work(it))
     }
 
+    /// Whether any status says that a session or a prompt is under way in this pod.
+    pub fn has_work_in(&self, pod_uid: &str) -> bool {
+        let mut shells = self.shells.iter().filter_map(|shell| shell.status.as_ref());
+        let mut prompts = self.sessions.iter().filter_map(|session| session.status.as_ref()?.prompt.as_ref());
+        shells.any(|status| status.pod_uid.as_deref() == Some(pod_uid) && status.finished_at.is_none())
+            || prompts.any(|prompt| prompt.pod_uid == pod_uid && prompt.stop_reason.is_none())
+    }
+
     pub fn uids(&self) -> HashSet<&String> {
         let shells = self.shells.iter().filter_map(|shell| shell.metadata.uid.as_ref());
         let sessions = self.sessions.iter().filter_map(|session| session.metadata.uid.as_ref());

@@ -32,11 +32,11 @@ pub struct Plan {
     pub ended_pod: Option<EndedPod>,
     /// Steps that nothing else waits for: the claim's owner and size, and the default Shell.
     pub upkeep: Vec<Step>,
-    pub protection: Protection,
     /// The connection that all the orders are for. Without one, none is sent.
     pub connection: Option<ConnectionId>,
     /// It precedes every other order.
     pub settings: Option<Order>,
+    pub protection: Protection,
     pub children: Vec<ChildUpdate>,
     /// Ends the work of Shells and AgentSessions that are gone.
     pub forget: Vec<Order>,

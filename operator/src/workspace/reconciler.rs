@@ -130,9 +130,8 @@ impl<E: Environment> WorkspaceReconciler<E> {
             self.executor.run(step).await;
         }
 
-        self.protect(&plan.protection).await;
-
         self.send(plan.connection, &plan.settings);
+        self.protect(&plan.protection).await;
         let work_was_sent = self.update_children(&plan.children, plan.connection).await;
         self.send(plan.connection, &plan.forget);
 

@@ -59,7 +59,7 @@ async fn a_forgotten_viewer_lets_it_sleep_and_any_use_wakes_it() {
     let spec = ns.patch("Workspace", "demo", json!({"spec": {"idleTimeout": "2s"}})).await["spec"].take();
     asleep(&ns).await;
     assert_eq!(forgotten.exit_code().await, Some(125));
-    assert_has!(ns.ptyard(&["logs", "demo"]).await.exits(125).stderr, "asleep");
+    assert_has!(ns.ptyard(&["logs", "demo"]).await.exits(0).stdout, "echo kept");
     assert!(ns.get("Pod", "ws-demo").await.is_null());
     assert!(holds(&ns.get("Shell", "demo").await, "Ready"));
 

@@ -6,28 +6,8 @@ use ptyard_api::{POOL_LABEL, RESTARTED_AT, Reason, WAKE_AT, WorkspacePhase};
 use serde_json::{Value, json};
 
 use crate::environment::Kind;
-use crate::simulation::simulated_environment::Fault;
+use crate::simulation::faults::at_every_write;
 use crate::simulation::world::World;
-
-const FAULTS: [Fault; 4] = [Fault::CrashBefore, Fault::CrashAfter, Fault::LostRequest, Fault::LostAnswer];
-
-/// The fault strikes during `story`, which also checks the end.
-fn at_every_write(prepare: impl Fn() -> World, story: impl Fn(&mut World)) {
-    for fault in FAULTS {
-        for writes in 0.. {
-            // The test harness shows this only on failure, and the last line then names the case.
-            println!("{fault:?} after {writes} writes");
-            let mut world = prepare();
-            world.plan_fault(fault, writes);
-            story(&mut world);
-
-            if world.process().planned.is_some() {
-                assert!(writes > 0, "the story has no write");
-                break;
-            }
-        }
-    }
-}
 
 fn job() -> Value {
     json!({"workspace": "demo", "command": ["deploy"]})

@@ -106,6 +106,7 @@ pub fn explain(observed: &Observed, status: &WorkspaceStatus, notice: Notice) ->
     let consequence = match deadline(observed, status) {
         Some(deadline) => format!("the volume is kept for them until {deadline}"),
         None if status.files_deleted == Some(true) => "they are gone with the volume".into(),
+        None if status.expired_at.is_some() => return Notice::Quiet(archived::condition(reason)),
         None => return notice,
     };
     let cause = archived::condition(reason.clone()).cause.message;

@@ -140,6 +140,7 @@ pub fn note_use(observed: &Observed, goal: Goal) -> WorkspaceStatus {
     if let Some(resolved) = observed.resolved() {
         let stops = resolved.idle_timeout().is_some() || resolved.ttl().is_some();
         status.stops_when_idle = stops.then_some(true);
+        status.keeps_output = (!resolved.keeps_output()).then_some(false);
     }
     status
 }

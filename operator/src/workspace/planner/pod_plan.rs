@@ -48,7 +48,7 @@ pub struct PodPlan {
     pub retry: Option<Duration>,
     /// Set when the pod has just been found to have ended by itself.
     pub ended: Option<EndedPod>,
-    /// Why the pod goes, if more is known than that someone has deleted it.
+    /// Why the pod goes, for a status that does not say so yet.
     stop: Option<Cause>,
     termination: Option<String>,
 }
@@ -100,10 +100,10 @@ impl PodPlan {
         }
     }
 
-    /// The first cause stands, and so does its time.
+    /// The first cause stands, and so does its time. It is kept until every session that it has ended says so.
     fn note_stop(&self, status: &mut WorkspaceStatus, observed: &Observed, pod: &Pod) {
         if self.fate == Fate::Kept && self.obstacle.is_none() {
-            status.pod_stop = None;
+            status.pod_stop.take_if(|stop| !observed.children.has_work_in(&stop.pod_uid));
         } else if let Some(cause) = &self.stop
             && observed.recorded_stop().is_none()
         {
@@ -204,7 +204,8 @@ fn keep_or_replace(observed: &Observed, pod: &Arc<Pod>) -> Result<PodPlan, Block
             return Ok(PodPlan::ending(eviction, verdict));
         }
         let verdict = known_end.map(|ended| ended.verdict.clone()).or(recorded_eviction(observed));
-        return Ok(PodPlan::new(Fate::Deleted, verdict.unwrap_or(replacing)));
+        let stop = (!pod::has_ended(pod)).then(|| loss::cause(Reason::PodDeleted));
+        return Ok(PodPlan { stop, ..PodPlan::new(Fate::Deleted, verdict.unwrap_or(replacing)) });
     }
     if pod::has_ended(pod) {
         return replace_ended(observed, pod, known_end);

@@ -31,11 +31,11 @@ pub fn records_only(observed: &Observed) -> Order {
     Order::Configure(Settings { records_only: true, ..settings(observed) })
 }
 
-/// Without its template, a workspace keeps nothing that the template might forbid.
+/// Without the template, the status remembers what that said.
 pub fn keeps_output(observed: &Observed) -> bool {
     match observed.resolved() {
         Some(resolved) => resolved.keeps_output(),
-        None => observed.workspace.spec.fields.keep_output == Some(true),
+        None => observed.workspace.spec.fields.keep_output.or(observed.status.keeps_output) != Some(false),
     }
 }
 
@@ -99,7 +99,9 @@ fn is_up_to_date(observed: &Observed) -> bool {
 
 /// Whether there is something to clone or to run, and the sidecar is at it.
 pub fn is_setting_up(observed: &Observed) -> bool {
-    unfinished_setup(observed).is_some_and(|verdict| verdict.reason == Reason::SettingUp)
+    let own = &observed.workspace.spec.fields;
+    let was_done_in_pool = observed.has_warm_pod() && own.sources.is_none() && own.setup.is_none();
+    !was_done_in_pool && unfinished_setup(observed).is_some_and(|verdict| verdict.reason == Reason::SettingUp)
 }
 
 /// Why the volume is not prepared, if it is not.

@@ -1,5 +1,7 @@
 //! Tables of what is observed and what the planner makes of it. `simulation` follows such plans through to their end.
 
+mod sidecar_reports;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
