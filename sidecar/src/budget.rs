@@ -13,6 +13,8 @@ use tokio::sync::Notify;
 const MIB: usize = 1024 * 1024;
 /// The budget is this fraction of the container's limit. The rest is for the user's programs.
 const LIMIT_FRACTION: u64 = 5;
+/// Terminals leave this fraction of it for what they do not count: their tasks, and copies on the way to and from disk.
+const UNCOUNTED_FRACTION: usize = 6;
 const SMALLEST: usize = 8 * MIB;
 const LARGEST: usize = 512 * MIB;
 /// The budget in a container with no limit.
@@ -79,12 +81,6 @@ impl Budget {
         self.reserve_for(Purpose::Work, bytes)
     }
 
-    /// For memory that the caller can do without. It is refused if work would then hold over half of the budget.
-    pub fn try_reserve(&self, bytes: usize) -> Option<Reservation> {
-        let mut reservation = self.reserve(0);
-        reservation.try_resize(bytes).then_some(reservation)
-    }
-
     pub fn reserve_for(&self, purpose: Purpose, bytes: usize) -> Reservation {
         let mut reservation = Reservation { budget: self.clone(), purpose, bytes: 0 };
         reservation.resize(bytes);
@@ -98,7 +94,8 @@ impl Budget {
     /// What rings and screens may hold together.
     pub fn room_for_terminals(&self) -> usize {
         let total = self.total();
-        total.saturating_sub(self.held_for(Purpose::Work)).max(total / 4)
+        let counted = total - total / UNCOUNTED_FRACTION;
+        counted.saturating_sub(self.held_for(Purpose::Work)).max(total / 4)
     }
 
     pub fn held_by_terminals(&self) -> usize {
@@ -152,7 +149,8 @@ impl Reservation {
         self.bytes = bytes;
     }
 
-    /// Grows on the terms of [`Budget::try_reserve`], or else stays as it is. Shrinking always succeeds.
+    /// For memory that the caller can do without. It stays as it is if its purpose would then hold over half of the
+    /// budget. Shrinking always succeeds.
     #[must_use]
     pub fn try_resize(&mut self, bytes: usize) -> bool {
         let held_by_others = self.budget.held_for(self.purpose) - self.bytes;
@@ -195,7 +193,7 @@ mod tests {
 
     #[test]
     fn terminals_give_way_to_work_down_to_a_quarter() {
-        let budget = of(40 * MIB);
+        let budget = of(48 * MIB);
         let _rings = budget.reserve_for(Purpose::Rings, 15 * MIB);
 
         let mut message = budget.reserve(20 * MIB);
@@ -203,7 +201,7 @@ mod tests {
         assert_eq!(budget.review_requested().now_or_never(), None);
 
         message.resize(100 * MIB);
-        assert_eq!(budget.room_for_terminals(), 10 * MIB);
+        assert_eq!(budget.room_for_terminals(), 12 * MIB);
         assert_eq!(budget.review_requested().now_or_never(), Some(()));
 
         drop(message);
@@ -213,9 +211,9 @@ mod tests {
     #[test]
     fn what_can_be_done_without_gets_half_at_most() {
         let budget = of(40 * MIB);
-        let mut kept = budget.try_reserve(15 * MIB).unwrap();
+        let mut kept = budget.reserve(15 * MIB);
 
-        assert!(budget.try_reserve(6 * MIB).is_none());
+        assert!(!budget.reserve(0).try_resize(6 * MIB));
         assert!(!kept.try_resize(21 * MIB));
         assert_eq!(kept.bytes(), 15 * MIB);
 

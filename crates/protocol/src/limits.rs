@@ -9,7 +9,7 @@ const MIB: usize = 1024 * KIB;
 pub const SHELLS: usize = 256;
 /// Ended sessions that a Shell remembers.
 pub const PREVIOUS_SESSIONS: usize = 10;
-/// Output kept per session, grown on demand. A Shell keeps two sessions: 4 MiB at worst.
+/// Output kept per session: on the volume, and in memory as far as the sidecar's budget allows.
 pub const RING: usize = 2 * MIB;
 /// Lines of scrollback in a snapshot.
 pub const SCROLLBACK_LINES: usize = 2000;
@@ -17,7 +17,7 @@ pub const SCROLLBACK_LINES: usize = 2000;
 pub const SCROLLBACK_BYTES: usize = 256 * KIB;
 /// The widest terminal.
 pub const COLS: u16 = 1000;
-/// The tallest terminal. The screen model of a 1000×500 terminal takes about 16 MiB.
+/// The tallest terminal. The screen model of a 1000×500 terminal takes about 16 MiB while it is in use.
 pub const ROWS: u16 = 500;
 /// Clients attached to one session or conversation.
 pub const CLIENTS: usize = 128;

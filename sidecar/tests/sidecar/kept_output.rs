@@ -175,7 +175,7 @@ async fn squeezed_rings_lose_nothing_to_a_volume_that_works_and_mark_what_they_l
     fs::create_dir_all(pod.state_path("shells/broken")).unwrap();
     fs::write(pod.state_path("shells/broken/output"), "a file where the folder should be").unwrap();
 
-    // The budget has room for two whole rings.
+    // The budget has room for one whole ring.
     let uids = ["a", "b", "c", "d", "broken"];
     for uid in uids {
         link.start(orders::script(uid, "seq -f %098g 30000; echo done; read line")).await;

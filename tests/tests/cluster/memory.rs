@@ -23,6 +23,13 @@ async fn surviving_pod(ns: &Namespace) -> Value {
     pod
 }
 
+/// A debug build's code alone takes a third of the figure, so it is left out there.
+#[track_caller]
+fn assert_within_peak(footprint: faults::Footprint) {
+    let peak = if cfg!(debug_assertions) { footprint.peak_data_mib } else { footprint.peak_mib };
+    assert!(peak < PEAK_MIB, "{footprint:?}");
+}
+
 /// Returns once the file has this many lines, however slow a debug build makes that.
 async fn await_lines(ns: &Namespace, file: &str, count: usize) {
     let command = format!("touch {file}; until [ $(wc -l <{file}) = {count} ]; do sleep 1; done");
@@ -68,7 +75,7 @@ async fn flood_every_shell(ns: &Namespace, flock_option: &str) {
     // How much is kept depends on the disk's speed, so it is shown and not checked.
     let footprint = faults::footprint(&surviving_pod(ns).await);
     println!("{}: {whole} of {} sampled Shells have their last 2 MiB; {footprint:?}", ns.name, jobs.div_ceil(15));
-    assert!(footprint.peak_mib < PEAK_MIB, "{footprint:?}");
+    assert_within_peak(footprint);
 }
 
 #[tokio::test]
@@ -101,7 +108,7 @@ async fn the_biggest_terminals_give_their_memory_back_when_idle() {
         .await;
     let after = faults::footprint(&pod);
     println!("{}: from {before:?} to {after:?}", ns.name);
-    assert!(after.peak_data_mib < PEAK_MIB, "{after:?}");
+    assert_within_peak(after);
 
     assert_eq!(ns.client.shell("demo.big0").screen().await.unwrap().text.lines().count(), 400);
     surviving_pod(&ns).await;

@@ -84,7 +84,11 @@ impl OutputFolder {
         let opened = folder.clone();
 
         match disk::run(move || Reader::open(&opened)?.map(read).transpose()).await {
-            Ok(found) => Ok(found),
+            Ok(Some(found)) => Ok(Some(found)),
+            Ok(None) => {
+                self.host.record_mended(&folder);
+                Ok(None)
+            }
             Err(error) => {
                 // A shortage, such as of descriptors, passes.
                 if !matches!(&error, Error::Io(error) if error.raw_os_error().is_some()) {

@@ -167,12 +167,12 @@ mod tests {
         let budget = budget();
         let levels = Arc::<Levels>::default();
         let mut terminal = Terminal::new(Size::default());
-        let mut allowances: Vec<_> = (0..7).map(|_| Allowance::new(&budget, levels.clone())).collect();
+        let mut allowances: Vec<_> = (0..6).map(|_| Allowance::new(&budget, levels.clone())).collect();
         for allowance in &mut allowances {
             allowance.grow_for(limits::RING);
         }
         let squeezed: Vec<bool> = allowances.iter().map(Allowance::is_squeezed).collect();
-        assert_eq!(squeezed, [false, false, false, false, false, false, true]);
+        assert_eq!(squeezed, [false, false, false, false, false, true]);
 
         let wanted: Vec<usize> = allowances.iter().map(|allowance| allowance.usage(&terminal).ring_wanted).collect();
         levels.update(budget.room_for_terminals(), &wanted, &[]);
