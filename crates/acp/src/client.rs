@@ -109,7 +109,12 @@ impl<R> Default for Client<R> {
 /// From the client.
 impl<R> Client<R> {
     pub fn received(&mut self, frame: &str) -> Command<R> {
-        match Message::parse(frame.as_bytes()) {
+        self.received_parsed(Message::parse(frame.as_bytes()))
+    }
+
+    /// For a long frame, which the caller has had parsed elsewhere.
+    pub fn received_parsed(&mut self, frame: Result<Message, ParseError>) -> Command<R> {
+        match frame {
             Ok(Message::Request { id, method, params }) => self.request(id, method, params),
             Ok(Message::Notification { method, params }) => match Method::of(&method) {
                 Method::Cancel => Command::Cancel { turns: self.own_turns.clone() },

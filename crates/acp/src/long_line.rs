@@ -1,11 +1,11 @@
-//! A line of the agent's that is too long to parse in passing. The sidecar first finds memory and a thread for it.
+//! A message's text that is too long to parse in passing. The sidecar first finds memory and a thread for it.
 //!
 //! It is held in blocks, each freed once the parser is past it, so the line and the message are never both whole.
 
 use std::collections::VecDeque;
 use std::io::{self, BufReader, Read};
 
-use crate::rpc::Message;
+use crate::rpc::{Message, ParseError};
 use crate::size;
 
 /// Large enough for the allocator to give each block back to the system.
@@ -39,13 +39,12 @@ impl LongLine {
         self.blocks.front().map_or(&[], |block| &block[..block.len().min(most)])
     }
 
-    /// Nothing where the line is not a message.
-    pub fn parse(self) -> Option<Message> {
+    pub fn parse(self) -> Result<Message, ParseError> {
         let blocks = Blocks { current: io::Cursor::default(), rest: self.blocks };
-        Message::from_value(serde_json::from_reader(BufReader::new(blocks)).ok()?).ok()
+        Message::from_value(serde_json::from_reader(BufReader::new(blocks))?)
     }
 
-    pub(crate) fn extend(&mut self, mut bytes: &[u8]) {
+    pub fn extend(&mut self, mut bytes: &[u8]) {
         self.length += bytes.len();
         while !bytes.is_empty() {
             match self.blocks.back_mut() {
@@ -90,6 +89,6 @@ mod tests {
         }
 
         assert!(line.ends().starts_with(b"{\"jsonrpc\"") && line.ends().ends_with(b"\"last\"}}"));
-        assert_eq!(line.parse(), Some(message));
+        assert_eq!(line.parse().unwrap(), message);
     }
 }

@@ -10,12 +10,13 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use ptyard_acp::{Client, Command, Failure, Message, Origin, Prompt, Start};
+use ptyard_acp::{Client, Command, Failure, LongLine, Message, Origin, ParseError, Prompt, SHORT_LINE, Start};
 use ptyard_protocol::agent::Decision;
 use ptyard_protocol::attach::close;
 use ptyard_protocol::limits;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
+use tokio_tungstenite::tungstenite::Utf8Bytes;
 
 use super::client_socket::{ClientSocket, End, Received};
 use super::conversation::Conversation;
@@ -23,6 +24,7 @@ use super::history::Reader;
 use super::live::{AgentRequest, Live};
 use super::memory::Kept;
 use super::pieces::Pieces;
+use crate::disk;
 use crate::ids::new_id;
 use crate::socket::{self, Socket};
 
@@ -108,8 +110,12 @@ impl Connection {
 
     async fn receive(&mut self, Received { text, kept }: Received) -> Result<(), End> {
         self.conversation.host().touch();
-        let command = self.client.received(&text);
-        drop(text);
+        let command = if text.len() > SHORT_LINE {
+            let _permit = self.conversation.memory().parse(text.len()).await;
+            self.client.received_parsed(disk::run(move || parse_long(text)).await)
+        } else {
+            self.client.received(&text)
+        };
 
         match command {
             Command::Nothing => {}
@@ -244,6 +250,14 @@ impl Connection {
         let _reservation = self.conversation.memory().reserve(json.len());
         self.socket.send(Pieces::of([json.into()])).await
     }
+}
+
+/// Parsed where it is, a text with escapes would be held three times.
+fn parse_long(text: Utf8Bytes) -> Result<Message, ParseError> {
+    let mut line = LongLine::default();
+    line.extend(text.as_bytes());
+    drop(text);
+    line.parse()
 }
 
 /// It takes the message, which may be large, since the client may be slow.

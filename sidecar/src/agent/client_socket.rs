@@ -3,6 +3,7 @@
 //! The library keeps each buffer at the largest size that it has had. So long messages are sent in fragments, and its
 //! end of the connection is made anew once one has been received.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures::{FutureExt, SinkExt, StreamExt};
@@ -16,7 +17,7 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::frame::Frame as Fragment;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
-use tokio_tungstenite::tungstenite::{Message as Frame, Utf8Bytes};
+use tokio_tungstenite::tungstenite::{Error, Message as Frame, Utf8Bytes};
 
 use super::memory::{Kept, Memory, Shortage};
 use super::meter::{Meter, Metered};
@@ -46,6 +47,8 @@ pub struct ClientSocket {
     /// Absent only while it is being replaced.
     socket: Option<WebSocketStream<Metered<Stream>>>,
     meter: Meter,
+    /// What was in the read buffer behind a long message, which is one read at most.
+    early: VecDeque<Result<Frame, Error>>,
     /// The fewest bytes in which the messages so far can have come. If no more have been read, none is buffered.
     bytes_taken: usize,
     has_large_buffer: bool,
@@ -54,7 +57,13 @@ pub struct ClientSocket {
 impl ClientSocket {
     /// Nothing must have been read from the socket.
     pub fn new(socket: Socket, memory: &Memory) -> Self {
-        let mut this = Self { socket: None, meter: Meter::new(memory), bytes_taken: 0, has_large_buffer: false };
+        let mut this = Self {
+            socket: None,
+            meter: Meter::new(memory),
+            early: VecDeque::new(),
+            bytes_taken: 0,
+            has_large_buffer: false,
+        };
         let config = *socket.get_config();
         this.wrap(socket.into_inner(), config);
         this
@@ -73,12 +82,12 @@ impl ClientSocket {
 
     /// The next frame's text, if it has any. It is safe to give up the wait.
     pub async fn receive(&mut self) -> Result<Option<Received>, End> {
-        let frame = self.socket()?.next().await.ok_or(End::Disconnected)?;
+        let frame = match self.early.pop_front() {
+            Some(frame) => frame,
+            None => self.read().await.ok_or(End::Disconnected)?,
+        };
         let mut kept = self.meter.take().map_err(refusal)?;
         let frame = frame.map_err(|error| socket::refusal(&error).map_or(End::Disconnected, End::Refuse))?;
-
-        self.bytes_taken += header_length(frame.len()) + frame.len();
-        self.has_large_buffer |= frame.len() > SHORT_LINE;
         if self.has_large_buffer && !frame.is_close() {
             self.shed_buffers();
         }
@@ -88,8 +97,37 @@ impl ClientSocket {
         Ok(Some(Received { text, kept }))
     }
 
-    /// Does nothing while they hold anything. The next frame, a pong at the latest, gives another chance.
+    async fn read(&mut self) -> Option<Result<Frame, Error>> {
+        let frame = self.socket.as_mut()?.next().await?;
+        if let Ok(frame) = &frame {
+            self.bytes_taken += header_length(frame.len()) + frame.len();
+            self.has_large_buffer |= frame.len() > SHORT_LINE;
+        }
+        Some(frame)
+    }
+
+    fn pause(&mut self, is_paused: bool) {
+        if let Some(socket) = &mut self.socket {
+            socket.get_mut().is_paused = is_paused;
+        }
+    }
+
+    /// Does nothing while they hold part of a frame. The next frame, a pong at the latest, gives another chance.
     fn shed_buffers(&mut self) {
+        self.pause(true);
+        while let Some(Some(frame)) = self.read().now_or_never() {
+            // Even an empty frame would keep the whole buffer alive.
+            match frame {
+                Ok(Frame::Text(text)) => self.early.push_back(Ok(Frame::text(text.as_str()))),
+                Ok(Frame::Ping(_) | Frame::Pong(_) | Frame::Binary(_)) => {}
+                last => self.early.push_back(last),
+            }
+        }
+        self.pause(false);
+        if self.early.iter().any(|frame| !matches!(frame, Ok(Frame::Text(_)))) {
+            return;
+        }
+
         let bytes_taken = self.bytes_taken;
         let is_empty = |socket: &mut WebSocketStream<Metered<Stream>>| {
             socket.get_ref().bytes_read == bytes_taken && matches!(socket.flush().now_or_never(), Some(Ok(())))

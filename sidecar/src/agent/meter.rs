@@ -6,8 +6,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use futures::StreamExt;
+use bytes::Bytes;
+use futures::{StreamExt, stream};
 use parking_lot::Mutex;
+use ptyard_protocol::limits;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::memory::{Kept, Memory, Shortage};
@@ -16,7 +18,36 @@ use crate::http::{Body, Request};
 /// A message is held twice while it is parsed, and again while it goes to the history and to the agent.
 const COPIES: usize = 2;
 
-/// A handle: its clones share the count, which is of one message.
+/// Reads a request's body ahead, as far as its limit, and returns the request as it was.
+///
+/// A body that there is no memory for is read to its end and thrown away, or its sender might never see the refusal.
+pub async fn receive(request: Request, memory: &Memory) -> Result<(Request, Kept), Shortage> {
+    let (head, body) = request.into_parts();
+    let mut rest = body.into_data_stream().fuse();
+    let mut received = Ok((Vec::new(), memory.keep_nothing()));
+    let mut length = 0;
+
+    while length <= limits::JSON_BODY
+        && let Some(piece) = rest.next().await
+    {
+        let is_broken = piece.is_err();
+        length += piece.as_ref().map_or(0, Bytes::len);
+        if let Ok((pieces, kept)) = &mut received {
+            match kept.try_resize(COPIES * length) {
+                Ok(()) => pieces.push(piece),
+                Err(shortage) => received = Err(shortage),
+            }
+        }
+        if is_broken {
+            break;
+        }
+    }
+
+    let (pieces, kept) = received?;
+    Ok((Request::from_parts(head, Body::from_stream(stream::iter(pieces).chain(rest))), kept))
+}
+
+/// Counts a socket's bytes. A handle: its clones share the count, which is of one message.
 #[derive(Clone)]
 pub struct Meter {
     memory: Memory,
@@ -33,7 +64,6 @@ impl Meter {
         std::mem::replace(&mut self.count.lock(), Ok(self.memory.keep_nothing()))
     }
 
-    /// Fails once at most. What arrives after that is for the caller to throw away.
     fn add(&self, bytes: usize) -> io::Result<()> {
         let mut count = self.count.lock();
         if let Ok(kept) = &mut *count
@@ -45,23 +75,16 @@ impl Meter {
         Ok(())
     }
 
-    pub fn request(&self, request: Request) -> Request {
-        let meter = self.clone();
-        let count = move |piece: Result<bytes::Bytes, axum::Error>| {
-            let piece = piece.map_err(io::Error::other)?;
-            meter.add(piece.len()).map(|()| piece)
-        };
-        request.map(|body| Body::from_stream(body.into_data_stream().map(count)))
-    }
-
     pub fn stream<S>(&self, stream: S) -> Metered<S> {
-        Metered { stream, bytes_read: 0, meter: self.clone() }
+        Metered { stream, bytes_read: 0, is_paused: false, meter: self.clone() }
     }
 }
 
 pub struct Metered<S> {
     pub stream: S,
     pub bytes_read: usize,
+    /// While it is set nothing is read, and nobody is woken.
+    pub is_paused: bool,
     meter: Meter,
 }
 
@@ -71,6 +94,9 @@ impl<S: AsyncRead + Unpin> AsyncRead for Metered<S> {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        if self.is_paused {
+            return Poll::Pending;
+        }
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
 

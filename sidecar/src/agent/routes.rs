@@ -14,7 +14,7 @@ use super::answers;
 use super::bridge::Bridge;
 use super::conversation::Conversation;
 use super::memory::Shortage;
-use super::meter::Meter;
+use super::meter;
 use crate::http::{self, Reply, Request};
 use crate::ids::new_id;
 use crate::{descriptors, socket};
@@ -40,11 +40,8 @@ pub async fn status(conversation: Arc<Conversation>, _: Request) -> Reply {
 
 pub async fn prompt(conversation: Arc<Conversation>, request: Request) -> Reply {
     let user = http::user(&request);
-    let meter = Meter::new(conversation.memory());
-    let body = http::body(meter.request(request)).await;
-    let kept = meter.take().map_err(Shortage::refuse_prompt)?;
-    let Prompt { text, id } = body?;
-
+    let (request, kept) = meter::receive(request, conversation.memory()).await.map_err(Shortage::refuse_prompt)?;
+    let Prompt { text, id } = http::body(request).await?;
     http::check_id(id.as_deref())?;
     if text.trim().is_empty() {
         return Err(ApiError::bad_request("the prompt's text is empty"));

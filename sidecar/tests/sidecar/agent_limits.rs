@@ -1,9 +1,11 @@
 //! Conversations in a sidecar that is short of memory or descriptors. Each test measures a process of its own.
 
+use bytes::Bytes;
 use futures::future::join_all;
+use http::Request;
 use ptyard_protocol::agent::{Event, HistoryPage};
 use ptyard_protocol::link::{Policy, Settings};
-use ptyard_protocol::routes::Operation;
+use ptyard_protocol::routes::{Operation, Target};
 use serde_json::{Value, json};
 
 use crate::conversations::{prompt, turn, wait};
@@ -32,6 +34,11 @@ fn assert_within(sidecar: &LoneSidecar, idle: usize, most: usize) {
     assert!(held <= LEFT_OVER, "{held} bytes are still held");
 }
 
+fn text_length(event: &Event) -> usize {
+    let Event::Update { update, .. } = event else { return 0 };
+    update["content"]["text"].as_str().map_or(0, str::len)
+}
+
 async fn large_text(client: &mut AcpClient) -> usize {
     let length = |message: &Value| message["params"]["update"]["content"]["text"].as_str().map_or(0, str::len);
     length(&client.next(|message| length(message) > MIB).await)
@@ -40,7 +47,7 @@ async fn large_text(client: &mut AcpClient) -> usize {
 async fn large_entries_in_a_page(client: &Client) -> usize {
     let page: HistoryPage = client.get(Operation::ConversationHistory, "talk").await.json();
     assert!(page.more, "a page ends with its first large entry");
-    page.entries.iter().filter(|entry| json!(entry).to_string().len() > MIB).count()
+    page.entries.iter().filter(|entry| text_length(&entry.event) > MIB).count()
 }
 
 #[tokio::test]
@@ -56,11 +63,8 @@ async fn messages_of_15_mb_take_three_times_that_at_most_whoever_reads_them_and_
 
     // Lines cost more to parse than one word does, since their ends are escaped.
     prompt(&client, "large", &format!("big {MESSAGE}\ntool-call\nlines {}", MESSAGE / 101)).await;
-    let (turns, texts, ()) = tokio::join!(
-        join_all((0..2).map(|_| wait(&client, "large"))),
-        join_all(attached.iter_mut().map(large_text)),
-        follower.until_end_of("large"),
-    );
+    let (texts, ()) = tokio::join!(join_all(attached.iter_mut().map(large_text)), follower.until_end_of("large"));
+    let turns = join_all((0..2).map(|_| wait(&client, "large"))).await;
     let mut late = AcpClient::attach(&client, "talk").await;
     late.request("session/load", json!({"sessionId": "mine"})).await;
     let (replayed, in_a_page) = tokio::join!(large_text(&mut late), large_entries_in_a_page(&client));
@@ -70,9 +74,7 @@ async fn messages_of_15_mb_take_three_times_that_at_most_whoever_reads_them_and_
     assert_eq!(texts, [MESSAGE; 2]);
     assert_eq!(replayed, MESSAGE);
     assert_eq!(in_a_page, 1);
-    let is_the_first =
-        |event: &Event| json!(event)["update"]["content"]["text"].as_str().map(str::len) == Some(MESSAGE);
-    assert!(follower.entries.iter().any(|entry| is_the_first(&entry.event)));
+    assert!(follower.entries.iter().any(|entry| text_length(&entry.event) == MESSAGE));
 
     late.response().await;
     assert_within(&sidecar, idle, 3 * MESSAGE);
@@ -97,7 +99,8 @@ async fn a_prompt_and_a_notification_of_15_mb_reach_clients_and_are_given_back()
     assert_eq!(shown, text.len());
     assert!(own == others && own["params"] == json!({"sessionId": "mine", "text": "x".repeat(MESSAGE)}));
     turn(&client, "after", "say so").await;
-    assert_within(&sidecar, idle, 3 * MESSAGE);
+    // A third copy would come to just under three times, and so could pass unseen.
+    assert_within(&sidecar, idle, 5 * MESSAGE / 2);
 }
 
 #[tokio::test]
@@ -108,8 +111,10 @@ async fn under_128_mib_many_large_prompts_are_refused_and_a_dense_message_fails_
     let idle = sidecar.baseline();
 
     prompt(&client, "first", "gate open").await;
-    let large = json!({"text": format!("say so\n{}", " ".repeat(4 * MIB))});
-    let answers = join_all((0..12).map(|_| client.post(Operation::ConversationPrompt, "talk", large.clone()))).await;
+    let large = format!("say so\n{}", " ".repeat(4 * MIB));
+    let body = Bytes::from(json!({"text": large}).to_string());
+    let path = Target::from(Operation::ConversationPrompt).sidecar_path("talk");
+    let answers = join_all((0..12).map(|_| client.send(Request::post(&path), body.clone()))).await;
     let (queued, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 200);
     assert!((1..=3).contains(&queued.len()), "{} were queued", queued.len());
     for answer in refused {
@@ -120,7 +125,7 @@ async fn under_128_mib_many_large_prompts_are_refused_and_a_dense_message_fails_
     prompt(&client, "dense", "dense 1000000").await;
     std::fs::write(sidecar.pod.path("open"), "").unwrap();
     assert!(wait(&client, "dense").await.error.unwrap().contains("bytes of memory to read"));
-    assert_eq!(turn(&client, "again", large["text"].as_str().unwrap()).await.message.as_deref(), Some("so"));
+    assert_eq!(turn(&client, "again", &large).await.message.as_deref(), Some("so"));
     assert_within(&sidecar, idle, 32 * MIB);
 }
 
