@@ -130,6 +130,9 @@ impl Sidecar {
         });
 
         match timeout(COMPLETION_TIMEOUT, completed).await {
+            // History is read from the volume alone. What else it has refused is served from memory, or is marked as
+            // missing in the answer.
+            Ok(Ok(())) if self.agent.is_history_behind() => WindDownEnd::CutShort,
             Ok(Ok(())) => WindDownEnd::Complete,
             Ok(Err(_)) | Err(_) => {
                 eprintln!("gave up waiting for the volume or for a process, so records may lack their ends");

@@ -22,7 +22,7 @@ pub enum Activity {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WindDownEnd {
     Complete,
-    /// The volume or a process took too long.
+    /// The volume or a process took too long, or the volume refused some history.
     CutShort,
 }
 

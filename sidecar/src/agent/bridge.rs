@@ -89,6 +89,12 @@ impl Bridge {
         finish().await;
     }
 
+    /// Whether any history lacks entries with no notice of that, as on a full volume.
+    pub fn is_history_behind(&self) -> bool {
+        let mut conversations = self.driver.ids().into_iter().filter_map(|id| Conversation::find(&self.driver, id));
+        conversations.any(|conversation| conversation.is_history_behind())
+    }
+
     /// Whether an agent is running or starting.
     pub(super) fn has_agent(&self) -> bool {
         self.driver.read(Machine::has_agent)

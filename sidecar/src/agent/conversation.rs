@@ -107,6 +107,10 @@ impl Conversation {
         let _ = self.flushed().await;
     }
 
+    pub(super) fn is_history_behind(&self) -> bool {
+        self.journal.is_behind()
+    }
+
     /// Reads the history's entries whose `seq` is greater than `after`.
     pub(super) fn reader(&self, after: u64) -> Reader {
         Reader::new(self.journal.clone(), after)

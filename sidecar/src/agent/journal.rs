@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -49,6 +49,7 @@ struct Shared {
     memory: Memory,
     folder: PathBuf,
     last_seq: AtomicU64,
+    is_behind: AtomicBool,
     /// The segments that the host has been told of.
     damaged: Mutex<BTreeSet<PathBuf>>,
 }
@@ -90,7 +91,14 @@ impl Journal {
     ) -> Self {
         let (jobs, queue) = mpsc::unbounded_channel();
         let scribe = Scribe::new(Writer::new(folder.clone(), last_seq));
-        let shared = Arc::new(Shared { host, memory, folder, last_seq: last_seq.into(), damaged: Mutex::default() });
+        let shared = Arc::new(Shared {
+            host,
+            memory,
+            folder,
+            last_seq: last_seq.into(),
+            is_behind: false.into(),
+            damaged: Mutex::default(),
+        });
         tokio::spawn(work(shared.clone(), scribe, queue, report));
         Self { jobs, shared }
     }
@@ -106,6 +114,11 @@ impl Journal {
     /// A `seq` that the history has reached. It is the last one, once anything has been written.
     pub fn last_seq(&self) -> u64 {
         self.shared.last_seq.load(Ordering::Relaxed)
+    }
+
+    /// Whether the volume has refused entries, and the history does not say so yet.
+    pub fn is_behind(&self) -> bool {
+        self.shared.is_behind.load(Ordering::Relaxed)
     }
 
     /// A failure is [`News`], and the history notes it as soon as it can.
@@ -192,6 +205,7 @@ async fn work(shared: Arc<Shared>, mut scribe: Scribe, mut queue: mpsc::Unbounde
         let write = move || Batch::write(scribe, jobs);
         let batch = if needs_disk { disk::run(write).await } else { write() };
         scribe = batch.scribe;
+        shared.is_behind.store(scribe.trouble().is_some(), Ordering::Relaxed);
 
         if let Some(damage) = scribe.take_damage() {
             shared.report_damage(damage);

@@ -117,6 +117,43 @@ async fn a_wind_down_gives_up_on_a_volume_that_never_answers() {
     fs::read(draft).unwrap();
 }
 
+/// Makes every write to an object's records fail, as on a full volume.
+fn refuse_writes(pod: &Pod, folder: &str) {
+    let folder = pod.state_path(folder);
+    fs::create_dir_all(folder.parent().unwrap()).unwrap();
+
+    // The sidecar may make the folder again in between.
+    while fs::write(&folder, "a file where the folder should be").is_err() {
+        let _ = fs::remove_dir_all(&folder);
+    }
+}
+
+#[tokio::test]
+async fn a_wind_down_is_cut_short_if_a_turns_end_cannot_be_written() {
+    let pod = Pod::start();
+    let mut link = pod.configured_link().await;
+    link.send(orders::first_prompt("talk", &link.hello.boot_id, "stall")).await;
+    while !pod.client().get(Operation::ConversationHistory, "talk").await.text().contains("tool_call") {}
+    refuse_writes(&pod, "conversations/talk");
+
+    wind_down(&mut link).await;
+
+    assert!(link.reports.usage.cut_short);
+}
+
+#[tokio::test]
+async fn a_wind_down_is_complete_if_memory_has_what_the_volume_refused() {
+    let pod = Pod::start();
+    let mut link = pod.configured_link().await;
+    refuse_writes(&pod, "shells/job");
+    start_waiting_job(&pod, &mut link).await;
+
+    wind_down(&mut link).await;
+
+    assert!(!link.reports.usage.cut_short);
+    assert_eq!(pod.client().get(Operation::ShellLog, "job").await.text(), "last words\n");
+}
+
 #[tokio::test]
 async fn a_pod_that_runs_for_its_records_serves_them_and_starts_nothing() {
     let mut pod = Pod::start();

@@ -69,7 +69,7 @@ pub struct UsageReport {
     pub answered: u64,
     /// Whether it has carried out `WindDown`, so that its records will not change again.
     pub wound_down: bool,
-    /// With `woundDown`: it gave up waiting for the volume or a process, so its records may lack their ends.
+    /// With `woundDown`: the volume was too slow or refused a write, so its records may lack their ends.
     pub cut_short: bool,
 }
 
