@@ -42,6 +42,14 @@ impl Emulator {
         self.grid.park();
     }
 
+    pub fn force_park(&mut self) {
+        self.grid.force_park();
+    }
+
+    pub fn has_heavy_colours(&self) -> bool {
+        self.grid.has_heavy_colours()
+    }
+
     pub fn cell_memory(&self) -> usize {
         self.grid.cell_memory()
     }

@@ -1,8 +1,14 @@
 //! The cells of both screens, which can be *parked*: put away as the few bytes that draw them, until they are needed.
 //!
-//! Cells take 32 bytes each however blank they are. Parking must change nothing that anyone can see.
+//! Cells take 32 bytes each however blank they are. Parking changes nothing that anyone can see, unless it is forced
+//! on a screen with [heavy colours](Grid::has_heavy_colours).
 
+use avt::ScreenKind;
 use ptyard_protocol::attach::Size;
+
+/// With more changes of pen than this, drawing a screen takes more memory than its cells do.
+const HEAVY_PENS: usize = 50_000;
+const ENTER_ALTERNATE: &str = "\x1b[?1047h";
 
 pub struct Grid {
     size: Size,
@@ -36,11 +42,38 @@ impl Grid {
         self.size = size;
     }
 
+    /// Whether the pen changes so often that parking would not save memory.
+    pub fn has_heavy_colours(&self) -> bool {
+        self.cells.as_ref().is_some_and(|cells| is_heavy(cells.screen()) || is_heavy(cells.primary_screen()))
+    }
+
+    /// It does nothing to a screen with heavy colours.
     pub fn park(&mut self) {
-        if let Some(cells) = self.cells.take() {
+        if !self.has_heavy_colours()
+            && let Some(cells) = self.cells.take()
+        {
             self.dump = cells.dump();
             self.dump.shrink_to_fit();
         }
+    }
+
+    /// A screen with heavy colours keeps only its text, and a hidden one with them nothing.
+    pub fn force_park(&mut self) {
+        self.park();
+        let Some(mut cells) = self.cells.take() else { return };
+
+        let text = plain_drawing(cells.screen());
+        let is_on_alternate = cells.active_screen_kind() == ScreenKind::Alternate;
+        cells.feed("\x1b[0m\x1b[2J");
+        if is_heavy(cells.primary_screen()) {
+            cells.feed("\x1b[?1047l\x1b[2J\x1b[?1047h");
+        }
+
+        // The dump paints each screen first, and passes over blank cells.
+        self.dump = cells.dump();
+        let entered = self.dump.find(ENTER_ALTERNATE).filter(|_| is_on_alternate);
+        self.dump.insert_str(entered.map_or(0, |at| at + ENTER_ALTERNATE.len()), &text);
+        self.dump.shrink_to_fit();
     }
 
     /// About how many bytes parking would free.
@@ -55,6 +88,22 @@ impl Grid {
     pub fn memory(&self) -> usize {
         self.cell_memory() + self.dump.len()
     }
+}
+
+fn is_heavy(screen: avt::Screen<'_>) -> bool {
+    let cells: usize = screen.visible_rows().map(|row| row.cells().len()).sum();
+    if cells <= HEAVY_PENS {
+        return false;
+    }
+
+    let changes = |row: &avt::Row| row.cells().windows(2).filter(|pair| pair[0].pen() != pair[1].pen()).count();
+    screen.visible_rows().map(changes).sum::<usize>() > HEAVY_PENS
+}
+
+/// What draws a screen's characters on a blank one, and leaves the cursor at home.
+fn plain_drawing(screen: avt::Screen<'_>) -> String {
+    let rows: Vec<String> = screen.visible_rows().map(|row| row.text().trim_end_matches(' ').into()).collect();
+    format!("\x1b[H{}\x1b[H", rows.join("\r\n"))
 }
 
 #[cold]

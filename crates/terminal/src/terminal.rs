@@ -121,9 +121,20 @@ impl Terminal {
         self.output.screen.emulator().cell_memory()
     }
 
-    /// Puts the screen's cells away until they are next needed. Nothing is lost.
+    /// Puts the screen's cells away until they are next needed. Nothing is lost. It leaves a screen with heavy
+    /// colours as it is.
     pub fn park(&mut self) {
         self.output.screen.emulator_mut().park();
+    }
+
+    /// Like [`park`](Self::park), but a screen with heavy colours is parked too, and loses them.
+    pub fn force_park(&mut self) {
+        self.output.screen.emulator_mut().force_park();
+    }
+
+    /// Whether the screen changes colour so often that drawing it takes more memory than its cells do.
+    pub fn has_heavy_colours(&mut self) -> bool {
+        self.output.current_screen().emulator().has_heavy_colours()
     }
 
     /// The most bytes of scrollback that are kept.

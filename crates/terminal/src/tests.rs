@@ -112,6 +112,23 @@ fn a_big_screen_takes_memory_only_between_use_and_parking() {
 }
 
 #[test]
+fn a_screen_with_a_colour_in_each_cell_is_parked_only_by_force_and_keeps_its_text() {
+    let cells: String = (0..59_990).map(|cell| format!("\x1b[3{}m{}", cell % 8, cell % 10)).collect();
+
+    for output in [cells.clone(), format!("shell\x1b[?1049h{cells}"), format!("{cells}\x1b[?1049h\x1b[Heditor")] {
+        let mut terminal = Terminal::new(Size { cols: 300, rows: 200 });
+        terminal.print(output.as_bytes(), &mut Vec::new());
+        let screen = terminal.screen();
+        terminal.park();
+        assert!(terminal.cell_memory() > 0);
+
+        terminal.force_park();
+        assert!(terminal.screen_memory() < 70_000);
+        assert!(terminal.screen() == screen, "the text or the cursor has changed");
+    }
+}
+
+#[test]
 fn scrollback_has_no_hole_after_its_limit_was_lowered_and_raised() {
     let lines: String = (0..5000).map(|number| format!("{number}\r\n")).collect();
     let mut terminal = Terminal::new(SIZE);

@@ -3,7 +3,7 @@
 //! A Shell starts one for each session. It has no timer and no thread while nothing is unwritten, and a keystroke does
 //! not wake it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ptyard_records::layout;
@@ -39,11 +39,10 @@ impl Earlier {
 }
 
 /// Returns once nothing more of the session will be written.
-pub async fn run(host: &Host, session: &Session, queue: &WriteQueue, earlier: Earlier) {
+pub async fn run(host: &Host, session: &Session, queue: &WriteQueue) {
     let Some(folder) = session.output_folder().of_session(&session.id) else {
         return session.retain(|retention, _| retention.backlog.keeping_changed(Keeping::Discarded));
     };
-    prune(host, session, queue, earlier).await;
 
     let mut due = session.subscribe_to_backlog();
     let mut writer = Writer::new(folder.clone());
@@ -95,13 +94,15 @@ pub async fn flush(session: &Session) {
     }
 }
 
-async fn prune(host: &Host, session: &Session, queue: &WriteQueue, earlier: Earlier) {
-    let folder = session.output_folder().path().to_owned();
-    let current = session.id.clone();
-    let prune = move || output::prune(&folder, &current, &earlier.ids(&folder, &current));
-
+/// Removes the output of old sessions. `sessions` gives the Shell's, newest first, as they are when it is called.
+pub async fn prune(
+    host: &Host,
+    queue: &WriteQueue,
+    folder: PathBuf,
+    sessions: impl FnOnce() -> Vec<String> + Send + 'static,
+) {
     let _turn = queue.turn().await;
-    for removed in queue.write(0, prune).await {
+    for removed in queue.write(0, move || output::prune(&folder, sessions)).await {
         host.record_mended(&removed);
     }
 }

@@ -1,6 +1,7 @@
 //! From a start order to a process on a new PTY, or to the reason why there is none.
 //!
-//! `Shell::start` calls this. The reaper does the spawn, so it sets the tag and sees the exit.
+//! `Shell::start` calls [`prepare`] on a thread for disk I/O, and then [`launch`].
+//! The reaper does the spawn, so it sets the tag and sees the exit.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -21,6 +22,12 @@ const DEFAULTS: [(&str, &str); 3] = [
     ("LANG", "C.UTF-8"),
     ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
 ];
+
+/// A command whose directory and program have been looked up.
+pub struct Prepared {
+    command: Command,
+    directory: PathBuf,
+}
 
 pub struct Launched {
     pub child: Child,
@@ -59,11 +66,21 @@ impl From<LaunchError> for Failure {
     }
 }
 
-pub fn launch(host: &Host, start: &Start, tag: Tag) -> Result<Launched, LaunchError> {
+/// It blocks for as long as the volume does.
+pub fn prepare(host: &Host, start: &Start) -> Result<Prepared, LaunchError> {
     let directory = host.directory(start.working_dir.as_deref()).map_err(LaunchError::NoWorkingDir)?;
     let environment = Environment([host.environment(), start.env.clone()].concat());
-    let mut command = command(start, &environment, &directory)?;
+    let command = command(start, &environment, &directory)?;
 
+    // The spawn searches again, on the terminal's thread. After this it finds every answer in the kernel's cache.
+    let search_path = environment.get("PATH");
+    let _ = find_program(command.get_program(), &search_path);
+    let _ = directory.join(command.get_program()).exists();
+    Ok(Prepared { command, directory })
+}
+
+pub fn launch(host: &Host, start: &Start, prepared: Prepared, tag: Tag) -> Result<Launched, LaunchError> {
+    let Prepared { mut command, directory } = prepared;
     let size = start.size.clamped();
     let pty = open_terminal(&mut command, size).map_err(LaunchError::NoTerminal)?;
 
@@ -170,7 +187,8 @@ mod tests {
             ("/dev/null", existing.clone(), "StartFailed"),
         ] {
             let start = Start { command: vec![program.into()], working_dir: Some(directory), ..Start::default() };
-            let failure = Failure::from(launch(&host, &start, Tag::random()).err().unwrap());
+            let launched = prepare(&host, &start).and_then(|prepared| launch(&host, &start, prepared, Tag::random()));
+            let failure = Failure::from(launched.err().unwrap());
             assert_eq!(failure.reason, reason);
             assert!(!failure.message.contains(program), "{}", failure.message);
         }

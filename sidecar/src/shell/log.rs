@@ -49,6 +49,8 @@ struct Stretch {
 pub async fn screen(shell: &Shell, query: &LogQuery) -> Reply {
     match find(shell, query.session_id.as_deref())? {
         Source::Memory(session) => {
+            let _hold = OutputHold::new(&session);
+            session.until_open().await;
             let screen = session.read(|view| view.screen());
             http::json(&Screen { session_id: session.id.clone(), ..screen })
         }

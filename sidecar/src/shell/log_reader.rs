@@ -6,8 +6,9 @@ use std::io;
 use std::sync::Arc;
 
 use ptyard_protocol::limits;
+use tokio::time::timeout;
 
-use super::keep::OutputReader;
+use super::keep::{OutputReader, READ_WAIT};
 use super::output_hold::OutputHold;
 use super::session::Session;
 use super::view::View;
@@ -61,7 +62,7 @@ impl LogReader {
         self.volume.take_if(|volume| from >= to || !(volume.start()..volume.end()).contains(&from));
         let Some(volume) = self.volume.clone() else { return Ok(None) };
 
-        let bytes = disk::run(move || volume.read(from, to)).await?;
+        let bytes = timeout(READ_WAIT, disk::run(move || volume.read(from, to))).await??;
         Ok(Some(Chunk { missed: 0, bytes }))
     }
 

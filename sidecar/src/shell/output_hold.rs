@@ -6,7 +6,7 @@ use ptyard_terminal::{Snapshot, Terminal};
 
 use super::session::Session;
 
-const MISSING: &str = "[ptyard: this session's output is missing from the volume]\r\n";
+const MISSING: &str = "[ptyard: this session's output cannot be read from the volume]\r\n";
 
 /// A finished session's output stays in memory until the last of these is dropped.
 pub struct OutputHold(Arc<Session>);

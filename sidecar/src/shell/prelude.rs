@@ -16,6 +16,8 @@ use crate::disk;
 
 /// How long a new session's output and viewers wait for a slow volume.
 const PATIENCE: Duration = Duration::from_secs(2);
+const LATE: &str = "[ptyard: the volume is slow; `ptyard logs --previous` has the earlier output]";
+const UNREADABLE: &str = "[ptyard: the earlier output cannot be read]";
 
 /// The line that says why and when `ended` ended. The operator's word, in `loss`, is better than the record's.
 pub fn last_line(ended: &link::Session, loss: Option<&Loss>) -> String {
@@ -33,14 +35,20 @@ pub fn last_line(ended: &link::Session, loss: Option<&Loss>) -> String {
     }
 }
 
-/// Gives a new session its prelude. It returns when that is done or late, and the session should then go on.
-pub async fn show(session: Arc<Session>, earlier: Earlier, last_line: String) {
+/// Gives a new session its prelude, after which it should go on. A note stands in for scrollback that is late.
+pub async fn show(session: Arc<Session>, earlier: Earlier, last_line: &str) {
+    let last_line = note(last_line);
+    session.prelude_arrived(&(note(LATE) + &last_line));
+
     let shown = tokio::spawn(async move {
         let scrollback = old_scrollback(&session, earlier).await;
-        session.prelude_arrived(&format!("{scrollback}\x1b[2m{last_line}\x1b[0m\r\n"));
+        session.prelude_arrived(&(scrollback + &last_line));
     });
-
     let _ = timeout(PATIENCE, shown).await;
+}
+
+fn note(line: &str) -> String {
+    format!("\x1b[2m{line}\x1b[0m\r\n")
 }
 
 /// That of the latest session that has left any output on the volume.
@@ -53,7 +61,7 @@ async fn old_scrollback(session: &Session, earlier: Earlier) -> String {
         match folder.restore(&id, |mut terminal| terminal.transcript()).await {
             Ok(Some(transcript)) => return transcript,
             Ok(None) => {}
-            Err(_) => return "\x1b[2m[ptyard: the earlier output cannot be read]\x1b[0m\r\n".into(),
+            Err(_) => return note(UNREADABLE),
         }
     }
     String::new()

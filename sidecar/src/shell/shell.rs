@@ -21,14 +21,15 @@ use super::governor::Governor;
 use super::history::History;
 use super::keep::{Backlog, Keeping, OutputFolder, WriteQueue};
 use super::keeper::{self, Earlier};
-use super::launch::{Launched, launch};
+use super::launch::{LaunchError, Launched, Prepared, launch, prepare};
 use super::memory::Allowance;
 use super::retention::Retention;
 use super::session::Session;
 use super::stop::stop;
 use super::{prelude, pump, recorder, wording};
 use crate::clock::now_ms;
-use crate::host::Host;
+use crate::disk;
+use crate::host::{Hold, Host};
 use crate::process::{DEFAULT_GRACE, Tag};
 use crate::store::{Runs, Saved};
 
@@ -77,6 +78,14 @@ struct State {
     live: VecDeque<LiveSession>,
     /// The tag of the latest session's processes.
     tag: Tag,
+    starting: Option<Starting>,
+}
+
+/// A session that has been ordered, and whose directory and program are being looked up.
+struct Starting {
+    session_id: String,
+    /// Whether it has been ordered to stop meanwhile.
+    is_stopped: bool,
 }
 
 struct LiveSession {
@@ -107,6 +116,10 @@ impl Shell {
     /// The current session, and then those before it.
     pub fn sessions(&self) -> Vec<link::Session> {
         self.state.lock().history.sessions().cloned().collect()
+    }
+
+    pub(super) fn has_sessions(&self) -> bool {
+        self.state.lock().history.sessions().next().is_some()
     }
 
     pub fn record_of(&self, session_id: &str) -> Option<link::Session> {
@@ -149,7 +162,8 @@ impl Shell {
             {
                 self.observe(&session);
             }
-            (!self.state.lock().history.awaits_restart()).then_some(())
+            let state = self.state.lock();
+            (state.starting.is_none() && !state.history.awaits_restart()).then_some(())
         });
         let _ = timeout(RESTART_WAIT, settled).await;
         self.current()
@@ -204,8 +218,12 @@ impl Shell {
             Found::Nothing | Found::Unreadable => None,
         };
         let saved = Saved::open(host.clone(), folder.into(), loaded.as_ref());
-        let state =
-            State { history: History::new(loaded.unwrap_or_default()), live: VecDeque::new(), tag: Tag::random() };
+        let state = State {
+            history: History::new(loaded.unwrap_or_default()),
+            live: VecDeque::new(),
+            tag: Tag::random(),
+            starting: None,
+        };
         let shell = Self {
             uid,
             shared,
@@ -222,8 +240,51 @@ impl Shell {
         Arc::new(shell)
     }
 
-    /// Starts a session, and ends the one before it if that still runs.
+    /// Starts a session once the volume has answered, unless it is known or on its way already.
     pub(super) fn start(self: &Arc<Self>, start: &Start) {
+        let mut state = self.state.lock();
+        if state.history.find(&start.session_id).is_some() || state.starting(&start.session_id).is_some() {
+            return;
+        }
+        state.starting = Some(Starting { session_id: start.session_id.clone(), is_stopped: false });
+        tokio::spawn(self.clone().prepare_and_begin(start.clone(), self.host.hold()));
+    }
+
+    async fn prepare_and_begin(self: Arc<Self>, start: Start, _awake: Hold) {
+        let host = self.host.clone();
+        let order = start.clone();
+        let prepared = disk::run(move || prepare(&host, &order)).await;
+
+        // A later order may have replaced it, or deleted the Shell.
+        let starting = self.state.lock().starting.take_if(|starting| starting.session_id == start.session_id);
+        if let Some(starting) = starting
+            && !self.host.is_asleep()
+        {
+            self.begin(&start, prepared);
+            if starting.is_stopped {
+                self.stop();
+            }
+        }
+        self.host.announce();
+    }
+
+    /// Obeys an order to stop this session, if it is the current one or on its way.
+    pub(super) fn stop_session(&self, session_id: &str) {
+        if let Some(starting) = self.state.lock().starting(session_id) {
+            starting.is_stopped = true;
+        }
+        if self.current_record().session_id == session_id {
+            self.stop();
+        }
+    }
+
+    /// A session that is on its way never starts.
+    pub(super) fn cancel_start(&self) {
+        self.state.lock().starting = None;
+    }
+
+    /// Launches a session, and ends the one before it if that still runs.
+    fn begin(self: &Arc<Self>, start: &Start, prepared: Result<Prepared, LaunchError>) {
         if self.latest().is_some_and(|session| session.child.is_running()) {
             self.stop();
         }
@@ -236,7 +297,7 @@ impl Shell {
 
         let mut record = link::Session { session_id: start.session_id.clone(), ..link::Session::default() };
         record.started_ms = now_ms();
-        let launched = match launch(&self.host, start, self.next_tag()) {
+        let launched = match prepared.and_then(|prepared| launch(&self.host, start, prepared, self.next_tag())) {
             Ok(launched) => {
                 record.phase = SessionPhase::Running;
                 record.pid = Some(launched.child.pid.as_raw_nonzero().get());
@@ -297,10 +358,21 @@ impl Shell {
 
     async fn keep(self: Arc<Self>, session: Arc<Session>, earlier: Earlier, last_line: Option<String>) {
         if let Some(last_line) = last_line {
-            prelude::show(session.clone(), earlier.clone(), last_line).await;
+            prelude::show(session.clone(), earlier, &last_line).await;
         }
         session.opened();
-        keeper::run(&self.host, &session, &self.shared.writes, earlier).await;
+
+        let shell = self.clone();
+        let folder = self.output_folder.path().to_owned();
+        keeper::prune(&self.host, &self.shared.writes, folder, move || shell.sessions_with_output()).await;
+        keeper::run(&self.host, &session, &self.shared.writes).await;
+    }
+
+    /// The current session's id, and those that may have output on the volume, newest first. It blocks.
+    fn sessions_with_output(&self) -> Vec<String> {
+        let mut ids = vec![self.current_record().session_id];
+        ids.extend(self.earlier().ids(self.output_folder.path(), &ids[0]));
+        ids
     }
 
     /// The last line of the prelude, if the next session is the first in this sidecar and not the Shell's first.
@@ -443,6 +515,10 @@ impl Shell {
 }
 
 impl State {
+    fn starting(&mut self, session_id: &str) -> Option<&mut Starting> {
+        self.starting.as_mut().filter(|starting| starting.session_id == session_id)
+    }
+
     fn find_live(&self, session_id: &str) -> Option<&LiveSession> {
         self.live.iter().find(|live| live.session.id == session_id)
     }

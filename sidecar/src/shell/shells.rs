@@ -55,11 +55,13 @@ impl Shells {
     /// A shell is not found until it knows of a session.
     pub fn get(&self, uid: &str) -> Option<Arc<Shell>> {
         let shell = self.by_uid.lock().get(uid).cloned();
-        shell.filter(|shell| !shell.current_record().session_id.is_empty())
+        shell.filter(|shell| shell.has_sessions())
     }
 
     pub fn reports(&self) -> Vec<ShellReport> {
-        self.all().iter().map(|shell| shell.report()).collect()
+        let mut shells = self.all();
+        shells.retain(|shell| shell.has_sessions() || shell.is_damaged());
+        shells.iter().map(|shell| shell.report()).collect()
     }
 
     /// The latest session of every shell.
@@ -70,7 +72,6 @@ impl Shells {
     pub fn start(&self, start: &Start) {
         if start.boot_id == self.host.boot_id
             && let Some(shell) = self.get_or_create(&start.uid)
-            && shell.find(&start.session_id).is_none()
         {
             shell.start(start);
         }
@@ -85,15 +86,15 @@ impl Shells {
     }
 
     pub fn stop(&self, uid: &str, session_id: &str) {
-        if let Some(shell) = self.get(uid)
-            && shell.current_record().session_id == session_id
-        {
-            shell.stop();
+        let shell = self.by_uid.lock().get(uid).cloned();
+        if let Some(shell) = shell {
+            shell.stop_session(session_id);
         }
     }
 
     pub async fn forget(&self, uid: &str) {
         let Some(shell) = self.by_uid.lock().get(uid).cloned() else { return };
+        shell.cancel_start();
         let _ = shell.stop().await;
         shell.erase().await;
 
@@ -156,6 +157,31 @@ mod tests {
         assert_eq!(earlier.exit_code, Some(137));
         assert_eq!(earlier.signal.as_deref(), Some("SIGKILL"));
         assert_eq!(shell.driven(), Some(report.session.session_id.clone()));
+    }
+
+    #[tokio::test]
+    async fn a_start_waits_for_the_volume_elsewhere_happens_once_and_not_after_its_shell_is_forgotten() {
+        let state = tempfile::tempdir().unwrap();
+        let host = Host::for_tests(state.path());
+        let shells = Shells::open(host.clone());
+        let start = |uid: &str| Start {
+            uid: uid.into(),
+            session_id: "s".into(),
+            boot_id: host.boot_id.clone(),
+            working_dir: Some("/no/such/directory".into()),
+            ..Start::default()
+        };
+
+        for uid in ["forgotten", "kept", "kept"] {
+            shells.start(&start(uid));
+        }
+        assert_eq!(shells.reports(), []);
+        let forgotten = shells.all().remove(0);
+        shells.forget("forgotten").await;
+
+        let kept = host.until(|| shells.get("kept")).await;
+        assert_eq!(kept.sessions().len(), 1);
+        assert_eq!(forgotten.sessions(), []);
     }
 
     #[tokio::test]

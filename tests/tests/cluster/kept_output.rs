@@ -9,7 +9,8 @@ async fn after_deleted_pods_a_person_sees_the_old_scrollback_why_it_ended_and_th
     let ns = Namespace::with_workspace("scrollback", json!({})).await;
     ns.script("job", "echo building; echo failed; exit 3", json!({})).await;
     ns.run("demo", "echo first-$((1+1)); seq 100").await;
-    ns.start("demo", &[r"printf '\033[?1049h\033[?1002hedit%s' or; sleep 600"], "editor").await;
+    let editor = r"printf '\033[?1049h\033[?1002hedit%s' or; sleep 600";
+    ns.ptyard(&["step", "demo", editor, "--until=editor"]).await.ok();
     ns.when("Shell", "demo.job", "Failed").await;
 
     ns.replace_pod("demo").await;

@@ -9,8 +9,15 @@ use crate::layout;
 const OLDER_BYTES: u64 = 2 * 1024 * 1024;
 
 /// Removes everything in a Shell's output `folder` but the current session, the latest earlier one that has output, and
-/// as many before that as fit. `earlier` is newest first. Returns what it has removed.
-pub fn prune(folder: &Path, current: &str, earlier: &[String]) -> Vec<PathBuf> {
+/// as many before that as fit. Returns what it has removed.
+///
+/// `sessions` gives the current one and then the earlier ones. It is asked only once the folder has been listed, so a
+/// session that starts meanwhile is safe.
+pub fn prune(folder: &Path, sessions: impl FnOnce() -> Vec<String>) -> Vec<PathBuf> {
+    let found: Vec<PathBuf> = layout::entries(folder).map(|entry| entry.path()).collect();
+    let sessions = sessions();
+    let Some((current, earlier)) = sessions.split_first() else { return Vec::new() };
+
     let mut with_output = earlier.iter().map(|id| folder.join(id)).filter(|session| session.is_dir());
     let mut kept = vec![folder.join(current)];
     kept.extend(with_output.next());
@@ -25,8 +32,7 @@ pub fn prune(folder: &Path, current: &str, earlier: &[String]) -> Vec<PathBuf> {
     }
 
     let mut removed = Vec::new();
-    for entry in layout::entries(folder) {
-        let path = entry.path();
+    for path in found {
         if !kept.contains(&path) && fs::remove_dir_all(&path).is_ok() {
             removed.push(path);
         }

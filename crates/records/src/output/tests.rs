@@ -148,7 +148,10 @@ fn the_previous_session_is_always_kept_and_older_ones_as_far_as_they_fit() {
         append(&mut Writer::new(folder.path().join(id)), 0, length);
     }
 
-    prune(folder.path(), "now", &["never-started", "previous", "small", "big", "old"].map(String::from));
+    prune(folder.path(), || {
+        append(&mut Writer::new(folder.path().join("started-meanwhile")), 0, 9);
+        ["now", "never-started", "previous", "small", "big", "old"].map(String::from).into()
+    });
 
-    assert_eq!(layout::uids(folder.path()), ["now", "previous", "small"]);
+    assert_eq!(layout::uids(folder.path()), ["now", "previous", "small", "started-meanwhile"]);
 }

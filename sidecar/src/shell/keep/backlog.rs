@@ -7,18 +7,19 @@ use std::fmt::Write;
 use ptyard_protocol::attach::Size;
 use ptyard_protocol::limits;
 use ptyard_records::output::{Checkpoint, REDRAW_BYTES, Writer};
-use ptyard_terminal::{Ring, Terminal};
+use ptyard_terminal::{Ring, Snapshot, Terminal};
 
 /// The stored screen must stay within the stored output, which is twice as long.
 const CHECKPOINT_EVERY: u64 = limits::RING as u64 / 2;
 /// The first try may only find out that the files were removed.
 const TRIES_AT_END: u8 = 2;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// A session only ever moves down this list: what it printed while in memory only stays in its ring and on its screen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Keeping {
     OnVolume,
     InMemoryOnly,
-    /// Its Shell is being deleted. This is final.
+    /// Its Shell is being deleted.
     Discarded,
 }
 
@@ -135,9 +136,7 @@ impl Backlog {
     }
 
     pub fn keeping_changed(&mut self, keeping: Keeping) {
-        if self.keeping != Keeping::Discarded {
-            self.keeping = keeping;
-        }
+        self.keeping = self.keeping.max(keeping);
     }
 
     /// It was resized, or given an earlier session's text.
@@ -189,22 +188,24 @@ impl Backlog {
 }
 
 fn checkpoint(terminal: &mut Terminal, is_last: bool) -> Checkpoint {
-    let snapshot = terminal.snapshot();
-    let redraw = if snapshot.data.len() <= REDRAW_BYTES { snapshot.data } else { plain_redraw(terminal) };
+    let snapshot = (!terminal.has_heavy_colours()).then(|| terminal.snapshot());
+    let snapshot = snapshot.filter(|snapshot| snapshot.data.len() <= REDRAW_BYTES);
+    let snapshot = snapshot.unwrap_or_else(|| plain_snapshot(terminal));
+
     // A character that was begun is never finished now.
     let offset = if is_last { terminal.ring().end() } else { snapshot.offset };
-    Checkpoint { size: terminal.size(), offset, redraw, is_last }
+    Checkpoint { size: terminal.size(), offset, redraw: snapshot.data, is_last }
 }
 
 /// Draws the screen's text alone, for one whose colours take too much room.
-fn plain_redraw(terminal: &mut Terminal) -> String {
+fn plain_snapshot(terminal: &mut Terminal) -> Snapshot {
     let screen = terminal.screen();
     let mut redraw = String::from(if screen.alternate { "\x1b[?1049h" } else { "" });
     redraw.push_str(&screen.text.trim_end_matches('\n').replace('\n', "\r\n"));
     redraw.truncate(redraw.floor_char_boundary(REDRAW_BYTES - 32));
 
     let _ = write!(redraw, "\x1b[{};{}H", screen.cursor_row + 1, screen.cursor_col + 1);
-    redraw
+    Snapshot { data: redraw, offset: screen.offset }
 }
 
 #[cfg(test)]
@@ -268,9 +269,10 @@ mod tests {
     }
 
     #[test]
-    fn output_that_is_kept_in_memory_only_or_discarded_is_never_taken() {
+    fn output_that_was_ever_kept_in_memory_only_or_discarded_is_never_taken() {
         let mut terminal = printed("secret");
         let mut backlog = Backlog::new(Keeping::InMemoryOnly);
+        backlog.keeping_changed(Keeping::OnVolume);
         backlog.session_ended();
         assert!(backlog.take_batch(&mut terminal).is_none());
 
@@ -289,7 +291,7 @@ mod tests {
         let Checkpoint { offset, redraw, .. } = checkpoint(&mut terminal, true);
 
         assert!(redraw.len() <= REDRAW_BYTES);
-        let snapshot = ptyard_terminal::Snapshot { data: redraw, offset };
+        let snapshot = Snapshot { data: redraw, offset };
         assert_eq!(Terminal::restore(size, offset, &[], Some(&snapshot)).screen(), terminal.screen());
     }
 }

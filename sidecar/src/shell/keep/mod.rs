@@ -8,5 +8,5 @@ mod output_folder;
 mod write_queue;
 
 pub use backlog::{Backlog, Due, Keeping};
-pub use output_folder::{OutputFolder, OutputReader};
+pub use output_folder::{OutputFolder, OutputReader, READ_WAIT};
 pub use write_queue::WriteQueue;

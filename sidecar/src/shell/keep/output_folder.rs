@@ -2,16 +2,21 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use ptyard_protocol::ApiError;
 use ptyard_records::output::Reader;
 use ptyard_records::{Error, layout};
 use ptyard_terminal::{Snapshot, Terminal};
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use crate::disk::{self, DroppedOffThread};
 use crate::host::Host;
 use crate::ids::is_uid;
+
+/// How long a read waits for the volume, and a restore for its turn.
+pub const READ_WAIT: Duration = Duration::from_secs(15);
 
 /// One terminal is restored at a time, since that takes a whole ring and a whole screen.
 static RESTORING: Semaphore = Semaphore::const_new(1);
@@ -50,7 +55,7 @@ impl OutputFolder {
         session_id: &str,
         take: impl FnOnce(Terminal) -> T + Send + 'static,
     ) -> Result<Option<T>, ApiError> {
-        let turn = RESTORING.acquire().await;
+        let turn = timeout(READ_WAIT, RESTORING.acquire()).await.map_err(|_| stalled())?;
         let restore = move |reader: Reader| {
             let _turn = turn;
             let bytes = reader.read(reader.start(), reader.end())?;
@@ -83,7 +88,8 @@ impl OutputFolder {
         let Some(folder) = self.of_session(session_id) else { return Ok(None) };
         let opened = folder.clone();
 
-        match disk::run(move || Reader::open(&opened)?.map(read).transpose()).await {
+        let reading = disk::run(move || Reader::open(&opened)?.map(read).transpose());
+        match timeout(READ_WAIT, reading).await.map_err(|_| stalled())? {
             Ok(Some(found)) => Ok(Some(found)),
             Ok(None) => {
                 self.host.record_mended(&folder);
@@ -97,5 +103,31 @@ impl OutputFolder {
                 Err(ApiError::internal(format!("cannot read the output in {}: {error}", folder.display())))
             }
         }
+    }
+}
+
+fn stalled() -> ApiError {
+    ApiError::unavailable(format!("the workspace's volume has not answered for {} s; try again", READ_WAIT.as_secs()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use ptyard_protocol::attach::Size;
+    use ptyard_records::output::Writer;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_read_that_hangs_becomes_an_error() {
+        let shell = tempfile::tempdir().unwrap();
+        let folder = OutputFolder::new(Host::for_tests(shell.path()), shell.path());
+        Writer::new(folder.of_session("a").unwrap()).append(0, Size::default(), b"output").unwrap();
+        let (_release, released) = mpsc::channel::<()>();
+
+        let error = folder.read("a", move |_| Ok(released.recv())).await.unwrap_err();
+
+        assert_eq!(error.code, 503);
     }
 }

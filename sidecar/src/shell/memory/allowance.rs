@@ -108,7 +108,7 @@ impl Allowance {
         }
     }
 
-    /// Takes the governor's latest levels. Returns whether the terminal still has a big screen in memory.
+    /// Takes the governor's latest levels. Returns whether the terminal has a big screen that can be parked later.
     pub fn give_way(&mut self, terminal: &mut Terminal, is_idle: bool) -> bool {
         if self.granted > self.levels.ring() {
             self.granted = self.levels.ring();
@@ -119,7 +119,7 @@ impl Allowance {
         if is_idle && (is_tight || terminal.cell_memory() >= BIG_SCREEN) {
             terminal.park();
         }
-        terminal.cell_memory() >= BIG_SCREEN
+        !is_idle && terminal.cell_memory() >= BIG_SCREEN
     }
 
     /// The output has left memory.
@@ -140,7 +140,7 @@ impl Allowance {
         let held = self.budget.held_by_terminals() - self.screen.bytes() + terminal.screen_memory();
         let cells = terminal.cell_memory();
         if cells > 0 && held > self.budget.room_for_terminals() {
-            terminal.park();
+            terminal.force_park();
             self.budget.request_review();
         } else if cells >= BIG_SCREEN && self.screen.bytes() < cells {
             // The governor comes back for it once it is idle.
