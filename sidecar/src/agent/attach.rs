@@ -165,7 +165,7 @@ impl Connection {
         let answer = self.conversation.new_answer();
         let prompt = Prompt { id: new_id(), by: self.user.clone(), params, origin: Origin::Client(answer.ticket()) };
 
-        match self.conversation.prompt(prompt, kept).await {
+        match self.conversation.prompt_in_time(prompt, kept).await {
             Ok(turn) => {
                 self.client.prompt_queued(turn.id.clone());
                 self.respond_later(request, Some(turn.id), answer);

@@ -4,12 +4,14 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ptyard_acp::{Admission, ConversationId, Prompt, Record, Refusal, size};
 use ptyard_protocol::agent::{ConversationState, Decision, Turn};
 use ptyard_protocol::records::ConversationRecords;
 use ptyard_protocol::{ApiError, limits};
 use serde_json::Value;
+use tokio::time::timeout;
 
 use super::driver::{Answer, Driver};
 use super::feed::Feed;
@@ -19,6 +21,9 @@ use super::memory::{Kept, Memory};
 use super::storage::{self, Storage};
 use crate::descriptors;
 use crate::host::{self, Host};
+
+/// How long a call waits for a volume that does not answer.
+pub const VOLUME_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Conversation {
@@ -140,6 +145,13 @@ impl Conversation {
         task.await.map_err(|error| ApiError::internal(error.to_string()))?
     }
 
+    /// [`Self::prompt`] for a caller that must not wait for ever.
+    pub(super) async fn prompt_in_time(&self, prompt: Prompt, kept: Kept) -> Result<Turn, ApiError> {
+        let consequence =
+            format!("the prompt may yet be queued, with the id {:?}; repeat it only under that id", prompt.id);
+        timeout(VOLUME_WAIT, self.prompt(prompt, kept)).await.map_err(|_| slow_volume(&consequence))?
+    }
+
     async fn record_and_queue(&self, prompt: Prompt, mut kept: Kept) -> Result<Turn, ApiError> {
         let readable = self.read_record_again().await;
         let entry = match self.read(|conversation| conversation.admit(&prompt))? {
@@ -186,6 +198,12 @@ impl Conversation {
         self.until(ptyard_acp::Conversation::is_idle).await;
         Ok(())
     }
+}
+
+/// `consequence` says what may still happen.
+pub fn slow_volume(consequence: &str) -> ApiError {
+    let seconds = VOLUME_WAIT.as_secs();
+    ApiError::new(504, "Timeout", format!("the workspace's volume has not answered for {seconds} s: {consequence}"))
 }
 
 fn unwritable(error: io::Error) -> ApiError {

@@ -31,6 +31,8 @@ use crate::{descriptors, disk};
 const LAST_OUTPUT: Duration = Duration::from_millis(300);
 /// The most of it that is read. No pipe holds more.
 const LAST_OUTPUT_BYTES: usize = 1024 * 1024;
+/// How long it may wait for the volume, before the agent counts as gone without it.
+const LAST_OUTPUT_AT_MOST: Duration = Duration::from_secs(10);
 /// How long the agent gets to leave by itself once its stdin is closed.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 /// How much of its stderr goes with the news of its death.
@@ -169,10 +171,16 @@ impl Supervisor {
         let collect_stderr = async {
             tokio::select! {
                 _ = self.log.collect(stderr) => {}
-                () = self.last_output_is_due() => {}
+                () = self.after_exit(LAST_OUTPUT) => {}
             }
         };
-        tokio::join!(collect_stderr, self.read_output(stdout, files), self.watch_child());
+        let read_output = async {
+            tokio::select! {
+                () = self.read_output(stdout, files) => {}
+                () = self.after_exit(LAST_OUTPUT_AT_MOST) => {}
+            }
+        };
+        tokio::join!(collect_stderr, read_output, self.watch_child());
         let exit = self.child.exited().await;
 
         // Its running command has a session of its own, and would go on unseen.
@@ -193,9 +201,9 @@ impl Supervisor {
         (self.report)(Event::Exited);
     }
 
-    async fn last_output_is_due(&self) {
+    async fn after_exit(&self, delay: Duration) {
         self.child.exited().await;
-        sleep(LAST_OUTPUT).await;
+        sleep(delay).await;
     }
 
     /// Reads no faster than the volume takes the history. What a dead agent left in the pipe is read all the same.
@@ -203,11 +211,15 @@ impl Supervisor {
         let mut stdout = BufReader::new(stdout);
         let mut decoder = Decoder::default();
         let mut partial_line = self.memory.reserve(0);
-        let mut last_output_is_due = std::pin::pin!(self.last_output_is_due());
+        let mut last_output_is_due = std::pin::pin!(self.after_exit(LAST_OUTPUT));
         let mut read_after_exit = 0;
 
         while read_after_exit < LAST_OUTPUT_BYTES {
-            self.memory.backlog_has_room().await;
+            tokio::select! {
+                biased;
+                () = self.memory.backlog_has_room() => {}
+                _ = self.child.exited() => {}
+            }
             tokio::select! {
                 biased;
                 Some(request) = files.recv() => {

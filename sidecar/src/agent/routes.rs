@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ptyard_acp::Origin;
-use ptyard_protocol::agent::{CancelTurn, Decision, HistoryQuery, Prompt, StartAgent, Turn, TurnStatus, WaitTurn};
+use ptyard_protocol::agent::{
+    AgentAnswer, CancelTurn, Decision, HistoryQuery, Prompt, StartAgent, Turn, TurnStatus, WaitTurn,
+};
 use ptyard_protocol::attach::SUBPROTOCOL;
 use ptyard_protocol::{ApiError, header, limits};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::answers;
 use super::bridge::Bridge;
-use super::conversation::Conversation;
+use super::conversation::{Conversation, VOLUME_WAIT, slow_volume};
 use super::memory::Shortage;
 use super::meter;
 use crate::http::{self, Reply, Request};
@@ -52,9 +54,9 @@ pub async fn prompt(conversation: Arc<Conversation>, request: Request) -> Reply 
 
     let prompt = ptyard_acp::Prompt::text(id.unwrap_or_else(new_id), &text, user, Origin::Route);
     drop(text);
-    let turn = conversation.prompt(prompt, kept).await?;
-    // If this fails, so does the turn, with the cause.
-    let _ = conversation.flushed().await;
+    let turn = conversation.prompt_in_time(prompt, kept).await?;
+    // If this fails, so does the turn, with the cause. If it is slow, the turn waits for it.
+    let _ = timeout(VOLUME_WAIT, conversation.flushed()).await;
     http::json(&turn)
 }
 
@@ -90,7 +92,9 @@ pub async fn permission(conversation: Arc<Conversation>, request: Request) -> Re
     let user = http::user(&request);
     let decision: Decision = http::body(request).await?;
     conversation.decide(&decision, &user)?;
-    conversation.written().await;
+    if timeout(VOLUME_WAIT, conversation.written()).await.is_err() {
+        return Err(slow_volume("the answer counts, and reaches the agent once it has been recorded"));
+    }
     http::json(&conversation.status())
 }
 
@@ -123,17 +127,22 @@ pub async fn start(bridge: &Bridge, request: Request) -> Reply {
 }
 
 pub async fn stop(bridge: &Bridge, _: Request) -> Reply {
-    http::json(&bridge.stop().await)
+    http::json(&stop_in_time(bridge).await?)
 }
 
 pub async fn restart(bridge: &Bridge, _: Request) -> Reply {
-    bridge.stop().await;
+    stop_in_time(bridge).await?;
     // A queued prompt may have started it already, which is as good.
     http::json(&bridge.start().await?)
 }
 
 pub async fn log(bridge: &Bridge, _: Request) -> Reply {
     Ok(http::response(http::TEXT, http::full(bridge.log())))
+}
+
+/// Only an agent that is still being started from the volume can take this long.
+async fn stop_in_time(bridge: &Bridge) -> Result<AgentAnswer, ApiError> {
+    timeout(VOLUME_WAIT, bridge.stop()).await.map_err(|_| slow_volume("the agent is stopped once it does"))
 }
 
 /// The turn once it has ended, or as it is at the deadline.

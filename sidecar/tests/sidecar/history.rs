@@ -3,7 +3,7 @@
 use std::fs;
 
 use futures::FutureExt;
-use ptyard_protocol::agent::{Entry, Event, HistoryPage, stop_reason};
+use ptyard_protocol::agent::{Entry, Event, FinalMessage, HistoryPage, Turn, stop_reason};
 use ptyard_protocol::link::Order;
 use ptyard_protocol::routes::Operation;
 use ptyard_records::history::GAP;
@@ -35,6 +35,18 @@ async fn talking(pod: &Pod) -> Link {
     link
 }
 
+/// The terminal of [`HOLD_FILE`].
+async fn hold_history(pod: &Pod, link: &mut Link) -> Viewer {
+    let segment = pod.state_path(SEGMENT).display().to_string();
+    let mut holder = orders::shell("holder");
+    holder.command = vec!["python3".into(), "-c".into(), HOLD_FILE.into(), segment];
+    link.start(holder).await;
+
+    let mut terminal = Viewer::attach(&pod.client(), "holder", "offset=0").await;
+    terminal.read_until("holding").await;
+    terminal
+}
+
 fn is_gap(entry: &Entry) -> bool {
     matches!(&entry.event, Event::Notice { text } if text.starts_with(GAP))
 }
@@ -58,12 +70,7 @@ async fn echo_goes_on_while_a_prompt_waits_for_the_volume() {
     let mut link = talking(&pod).await;
     turn(&client, "first", "say so").await;
 
-    let mut holder = orders::shell("holder");
-    holder.command =
-        vec!["python3".into(), "-c".into(), HOLD_FILE.into(), pod.state_path(SEGMENT).display().to_string()];
-    link.start(holder).await;
-    let mut terminal = Viewer::attach(&client, "holder", "offset=0").await;
-    terminal.read_until("holding").await;
+    let mut terminal = hold_history(&pod, &mut link).await;
 
     let mut queued = prompt(&client, "held", "append prompts sent").boxed_local();
     let type_while_held = async {
@@ -83,6 +90,30 @@ async fn echo_goes_on_while_a_prompt_waits_for_the_volume() {
     wait(&client, "held").await;
     assert_eq!(pod.read("prompts"), "sent\n");
     assert!(!history(&pod).await.iter().any(is_gap));
+}
+
+#[tokio::test]
+async fn an_agent_that_is_held_back_by_the_volume_can_be_stopped_and_what_it_said_is_kept() {
+    let pod = Pod::start();
+    let client = pod.client();
+    let mut link = talking(&pod).await;
+    prompt(&client, "one", "say ready\ngate open\nbig 2000000\nstall").await;
+    Follower::open(&client, "talk").await.until(|event| matches!(event, Event::Update { .. })).await;
+    let mut terminal = hold_history(&pod, &mut link).await;
+    fs::write(pod.path("open"), "").unwrap();
+    terminal.read_until("someone waits").await;
+
+    assert_eq!(client.post(Operation::AgentStop, orders::WORKSPACE, json!({})).await.status, 200);
+    let waiting: Turn = client.post(Operation::ConversationWait, "talk", json!({"timeoutMs": 0})).await.json();
+    assert_eq!(waiting.stop_reason, None, "the history does not have its end yet");
+
+    terminal.type_text("\n").await;
+    assert_eq!(wait(&client, "one").await.error.as_deref(), Some("the agent was stopped"));
+    let mut follower = Follower::open(&client, "talk").await;
+    follower.until_end_of("one").await;
+    assert!(
+        follower.entries.iter().any(|entry| FinalMessage::chunk(entry).is_some_and(|text| text.len() == 2_000_000))
+    );
 }
 
 #[tokio::test]
