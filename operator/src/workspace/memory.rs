@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use ptyard_protocol::link::Drain;
-
 use super::work_period::WorkPeriod;
+use crate::environment::Event;
 use crate::pod::PodDigest;
 use crate::sidecar::ConnectionId;
 use crate::verdict::Verdict;
@@ -40,8 +39,8 @@ pub struct Memory {
     pub sleep_question: Option<SleepQuestion>,
     /// It is ahead of what the pod's annotations say.
     pub work_period: Option<WorkPeriod>,
-    /// The last drain that has had its Event.
-    pub announced_drain: Option<Drain>,
+    /// The last Event about a drain or another's budget.
+    pub protection_event: Option<Event>,
     /// When each child's status was last written, by UID.
     child_writes: HashMap<String, Instant>,
 }

@@ -71,8 +71,8 @@ pub struct Protection {
     /// It comes last of all, since nothing waits for it.
     pub mark_pod: Option<Step>,
     pub drain: Option<Drain>,
-    /// The Event for a drain that has had none.
-    pub drain_event: Option<Event>,
+    /// For a drain or another's budget that has had none.
+    pub event: Option<Event>,
 }
 
 /// The last orders to a pod that is going. They are planned only once its stop is in the stored status.

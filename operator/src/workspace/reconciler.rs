@@ -157,8 +157,8 @@ impl<E: Environment> WorkspaceReconciler<E> {
             self.executor.run(step).await;
         }
 
-        if let Some(event) = &protection.drain_event {
-            self.memory.announced_drain = protection.drain;
+        if let Some(event) = &protection.event {
+            self.memory.protection_event = Some(event.clone());
             self.context.environment.record(event.clone());
         }
     }

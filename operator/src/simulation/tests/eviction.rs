@@ -158,6 +158,20 @@ fn a_pod_never_stays_under_two_budgets() {
 }
 
 #[test]
+fn a_budget_that_was_there_first_is_named_once() {
+    let mut world = World::with_workspace(json!({}));
+    world.create(Kind::Budget, "everything", json!({"selector": {}}));
+
+    for _ in 0..2 {
+        begin_job(&mut world);
+        assert_eq!(budgets(&world), ["everything"]);
+        end_job(&mut world);
+        world.run_for(60);
+    }
+    assert_eq!(world.events("demo", &Reason::OtherBudget).len(), 1);
+}
+
+#[test]
 fn a_refusal_is_reported_and_stalls_nothing() {
     let refusals: [fn(&World); 3] = [
         |world| {

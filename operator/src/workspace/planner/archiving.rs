@@ -240,7 +240,7 @@ impl Stopping<'_> {
     /// The archive has all that the sidecar has reported. That is everything, unless the sidecar has left some out.
     fn finish(&self, sidecar: &SidecarState) -> ArchivePlan {
         if sidecar.usage.cut_short {
-            let message = "the volume was too slow for the sidecar to complete its records";
+            let message = "the volume was too slow or too full for the sidecar to complete its records";
             return ArchivePlan::saying(Notice::Warning(archived::with_message(Reason::CollectFailed, message)));
         }
 

@@ -74,11 +74,15 @@ pub fn plan(observed: &Observed) -> ProtectionPlan {
     let failure = observed.knowledge.failures.verdict(protection.budget_steps.iter().chain(&protection.mark_pod));
 
     if is_protected
-        && observed.is_node_draining
-        && has_own_budget(observed, pod, &protection)
+        && let Some(budgets) = &observed.budgets
         && let Some(period) = &period
     {
-        note_drain(observed, &mut protection, period, grace);
+        let is_refused = observed.knowledge.failures.verdict(&protection.budget_steps).is_some();
+        if let Some(other) = budgets.other_that_selects(pod) {
+            note_other_budget(observed, &mut protection, other);
+        } else if observed.is_node_draining && !is_refused {
+            note_drain(observed, &mut protection, period, grace);
+        }
     }
 
     let unprotected = |reason, message: &str| ExtraCondition::new(UNPROTECTED, Truth::True, reason, message);
@@ -143,20 +147,11 @@ fn own_budget<'a>(budgets: &'a Budgets, pod: &Pod) -> Option<&'a PodDisruptionBu
     budgets.own.iter().map(AsRef::as_ref).find(|budget| is_owned_by(*budget, pod))
 }
 
-/// Whether the pod has its budget once these steps are taken, as far as can be known.
-fn has_own_budget(observed: &Observed, pod: &Pod, protection: &Protection) -> bool {
-    let is_alone = observed.budgets.as_ref().is_some_and(|budgets| budgets.other_that_selects(pod).is_none());
-    is_alone && observed.knowledge.failures.verdict(&protection.budget_steps).is_none()
-}
-
 fn keep_budget(observed: &Observed, pod: &Pod) -> Vec<Step> {
     let Some(budgets) = &observed.budgets else { return Vec::new() };
 
-    if let Some(other) = budgets.other_that_selects(pod) {
-        let message =
-            format!("the PodDisruptionBudget {} selects the pod, so ptyard removed its own", other.name_any());
-        let event = Event::new(&*observed.workspace, Verdict::ready(Reason::OtherBudget, message));
-        return deletions(observed, None).into_iter().map(|step| step.then(event.clone())).collect();
+    if budgets.other_that_selects(pod).is_some() {
+        return deletions(observed, None);
     }
 
     // An earlier pod's budget selects this one too, until it has been collected.
@@ -211,9 +206,20 @@ fn note_drain(observed: &Observed, protection: &mut Protection, period: &WorkPer
     let deadline = period.since.saturating_add(grace).unwrap_or(period.since);
     protection.drain = Some(Drain { deadline_ms: deadline.as_millisecond() });
 
-    if protection.drain != observed.memory.announced_drain {
-        let until = clock::stored(deadline).0;
-        let message = format!("the pod's node is being drained; that waits for the work to end, until {until} at most");
-        protection.drain_event = Some(Event::new(&*observed.workspace, Verdict::ready(Reason::DrainWaiting, message)));
+    let until = clock::stored(deadline).0;
+    let message = format!("the pod's node is being drained; that waits for the work to end, until {until} at most");
+    announce(observed, protection, Verdict::ready(Reason::DrainWaiting, message));
+}
+
+fn note_other_budget(observed: &Observed, protection: &mut Protection, other: &PodDisruptionBudget) {
+    let message = format!("the PodDisruptionBudget {} selects the pod, so ptyard adds none", other.name_any());
+    announce(observed, protection, Verdict::ready(Reason::OtherBudget, message));
+}
+
+/// Work that comes and goes does not repeat it.
+fn announce(observed: &Observed, protection: &mut Protection, verdict: Verdict) {
+    let event = Event::new(&*observed.workspace, verdict);
+    if observed.memory.protection_event.as_ref() != Some(&event) {
+        protection.event = Some(event);
     }
 }
