@@ -1,6 +1,6 @@
 //! `runs.ndjson`: the ids that callers gave their runs, kept so that a retry after a crash runs nothing twice.
 //!
-//! A torn end is what a crash or a full volume leaves, and holds no run that was begun, so it is dropped. Any other
+//! A torn last line is what a crash or a full volume leaves, and frees no id that has run, so it is dropped. Any other
 //! damage could hide an id. Such a file is refused, and is never written to.
 
 use std::collections::VecDeque;
@@ -19,8 +19,9 @@ use crate::{atomic, version};
 
 /// A file of this many lines is written anew, with one line for each id that is still remembered.
 const MAX_LINES: usize = 4 * limits::RUN_IDS;
-/// Twice what the longest lines come to.
-const MAX_BYTES: u64 = 1024 * MAX_LINES as u64;
+/// About twice the longest record.
+const MAX_LINE_BYTES: usize = 1024;
+const MAX_BYTES: u64 = (MAX_LINE_BYTES * MAX_LINES) as u64;
 
 /// One line of the file. A later line with the same id replaces an earlier one.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -215,25 +216,25 @@ impl Content {
         }
 
         let bytes = fs::read(path)?;
-        let mut lines = bytes.split(|byte| *byte == b'\n');
+        let mut lines = bytes.trim_ascii_end().split(|byte| *byte == b'\n').peekable();
         version::check(lines.next().unwrap_or_default())?;
 
         let mut runs = Vec::new();
-        let mut first_bad_line = None;
-        for (number, line) in (2..).zip(lines) {
-            let line = line.trim_ascii();
-            let is_whole = line.starts_with(b"{") && line.ends_with(b"}");
+        let mut is_torn = !bytes.ends_with(b"}\n");
+        while let Some(line) = lines.next() {
             match serde_json::from_slice(line) {
-                Ok(run) if first_bad_line.is_none() => runs.push(run),
-                _ if is_whole => return Err(damaged(format!("line {} is damaged", first_bad_line.unwrap_or(number)))),
-                _ if line.is_empty() => {}
-                _ => first_bad_line = first_bad_line.or(Some(number)),
+                Ok(run) => runs.push(run),
+                Err(_) if lines.peek().is_none() && could_be_torn(line) => is_torn = true,
+                Err(_) => return Err(damaged(format!("line {} is damaged", runs.len() + 2))),
             }
         }
-
-        let is_torn = first_bad_line.is_some() || !bytes.ends_with(b"\n");
         Ok(Some(Self { runs, is_torn, stamp: metadata.into() }))
     }
+}
+
+/// One write tears one line at most. One that looks whole, or is longer than any record, may hide an id.
+fn could_be_torn(line: &[u8]) -> bool {
+    line.len() <= MAX_LINE_BYTES && !(line.starts_with(b"{") && line.ends_with(b"}"))
 }
 
 fn damaged(how: String) -> Error {

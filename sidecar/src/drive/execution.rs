@@ -103,7 +103,7 @@ impl Execution {
         if !self.run.has_begun() {
             self.driver.run_withdrawn(&self.run);
             if progress == Progress::Recording {
-                self.shell.runs().withdraw(self.run.id.clone());
+                self.shell.runs().withdraw(self.run.id.clone(), self.session.id.clone());
             }
         } else if let Ok(finished) = &result {
             self.record_end(finished).await;
@@ -172,7 +172,15 @@ impl Execution {
             let start = self.session.read(|view| view.ring().end());
             let record = self.record(Outcome::Lost, Some(Span { start, end: Span::OPEN_END }));
             let runs = self.shell.runs();
-            runs.record(record).await.map_err(|error| errors::ledger(runs, &error, NOT_RUN))?;
+            let refusal = |error| errors::ledger(runs, &error, NOT_RUN);
+            runs.record(record).await.map_err(refusal)?;
+
+            // Across a reset, a call and its retry can both be waiting for a prompt, each in its own session.
+            let recorded = runs.find(&self.run.id).await.map_err(refusal)?;
+            if recorded.is_some_and(|run| run.session_id != self.session.id) {
+                let message = format!("this id has begun in another session, so {NOT_RUN}; repeat the call to join it");
+                return Err(ApiError::conflict(message));
+            }
         }
 
         if self.run.interruption().is_none() {

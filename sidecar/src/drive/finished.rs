@@ -4,17 +4,23 @@
 //! The verbs answer with this, and the router gives the list of runs to the operator. Output that is gone is marked as
 //! such, and never keeps a result from being answered.
 
+use std::time::Duration;
+
 use ptyard_protocol::ApiError;
 use ptyard_protocol::drive::Answer;
 use ptyard_protocol::records::{FinishedRun, Span};
 use ptyard_records::RunRecord;
 use ptyard_terminal::Terminal;
 use ptyard_terminal::capture::{self, Format, Kept};
+use tokio::time::timeout;
 
 use super::driver::Driver;
 use super::errors;
 use crate::disk;
 use crate::shell::{Shell, Target};
+
+/// After this long, output that the volume has not delivered is answered as missing.
+const READ_WAIT: Duration = Duration::from_secs(5);
 
 /// The runs that had an id and are over, oldest first.
 pub async fn finished_runs(shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> {
@@ -106,15 +112,15 @@ impl Part {
     /// `None` if the volume has nothing that can be read.
     async fn stored(shell: &Shell, session_id: &str, span: Span) -> Option<Self> {
         let reader = shell.output_folder().open(session_id).await.ok()??;
-        disk::run(move || {
+        let read = disk::run(move || {
             Some(Self {
                 start: span.start.clamp(reader.start(), reader.end()),
                 bytes: reader.read(span.start, span.end).ok()?,
                 cols: reader.size().cols,
                 is_end_known: reader.is_complete(),
             })
-        })
-        .await
+        });
+        timeout(READ_WAIT, read).await.ok()?
     }
 
     /// Both as one, if they meet. Otherwise the end matters more.

@@ -46,7 +46,7 @@ pub async fn run(shell: Arc<Shell>, request: drive::Run) -> Result<Answer, ApiEr
 
     match find_earlier_run(&shell, request.id.as_deref(), NOT_RUN).await? {
         Some(EarlierRun::Kept { session, run }) => {
-            return Call::new(shell, session, &request.options).await?.answer_run(&run, 0, SETTLE).await;
+            return Call::new(shell, session, &request.options).await?.answer_run(&run, 0, patience.max(SETTLE)).await;
         }
         Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record, 0, format).await),
         None => {}
@@ -119,9 +119,9 @@ async fn time_run(session: Arc<Session>, run: Arc<Run>, patience: Duration, on_t
     }
 }
 
-/// A run that is not, or no longer, in a running session. Its id must not run again.
+/// A run that is not, or no longer, in the current, running session. Its id must not run again.
 enum EarlierRun {
-    /// Its session has ended, and still knows it.
+    /// Its session has ended or been replaced, and still knows it.
     Kept { session: Arc<Session>, run: Arc<Run> },
     /// Only its record is left.
     Recorded(RunRecord),
@@ -141,7 +141,15 @@ async fn find_earlier_run(shell: &Shell, id: Option<&str>, consequence: &str) ->
             return Ok(Some(EarlierRun::Recorded(record)));
         }
     }
-    Ok(found.filter(|found| matches!(found, EarlierRun::Kept { session, .. } if session.read(|view| view.has_ended()))))
+
+    // A session that has been replaced runs on for its grace, but a new call would no longer reach it.
+    if let Some(EarlierRun::Kept { session, .. }) = &found
+        && session.id == shell.current_record().session_id
+        && !session.read(|view| view.has_ended())
+    {
+        return Ok(None);
+    }
+    Ok(found)
 }
 
 fn find_in(target: Target, id: &str) -> Option<EarlierRun> {
@@ -182,7 +190,7 @@ pub async fn wait(shell: Arc<Shell>, request: drive::Wait) -> Result<Answer, Api
     match find_earlier_run(&shell, request.id.as_deref(), "the run cannot be looked up").await? {
         Some(EarlierRun::Kept { session, run }) => {
             let call = Call::new(shell, session, &request.options).await?;
-            return call.answer_run(&run, call.resume_offset(&run), SETTLE).await;
+            return call.answer_run(&run, call.resume_offset(&run), patience.max(SETTLE)).await;
         }
         Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record, from, format).await),
         None => {}

@@ -81,8 +81,13 @@ impl Runs {
     }
 
     /// Queues the write at once. The result says when the line is in the file, and dropping it stops nothing.
+    ///
+    /// An id belongs to the session that recorded it first, and another session's record of it is ignored.
     pub fn record(self: &Arc<Self>, run: RunRecord) -> impl Future<Output = Result<(), RunsError>> + use<> {
-        let write = tokio::spawn(self.clone().change(|ledger| ledger.record(run)));
+        let write =
+            tokio::spawn(self.clone().change(|ledger| {
+                if is_anothers(ledger, &run.id, &run.session_id) { Ok(()) } else { ledger.record(run) }
+            }));
         async move {
             match timeout(VOLUME_WAIT, write).await {
                 Ok(result) => result.unwrap_or(Err(RunsError::Closed)),
@@ -92,8 +97,14 @@ impl Runs {
     }
 
     /// Frees the id of a run that was recorded, or may yet be, but whose command was not run.
-    pub fn withdraw(self: &Arc<Self>, id: String) {
-        tokio::spawn(self.clone().change(move |ledger| ledger.forget(&id)));
+    pub fn withdraw(self: &Arc<Self>, id: String, session_id: String) {
+        tokio::spawn(
+            self.clone().change(
+                move |ledger| {
+                    if is_anothers(ledger, &id, &session_id) { Ok(()) } else { ledger.forget(&id) }
+                },
+            ),
+        );
     }
 
     /// Returns once the file has all that was recorded, or has failed to get it. A removed file is written again.
@@ -162,6 +173,10 @@ impl Runs {
     }
 }
 
+fn is_anothers(ledger: &Ledger, id: &str, session_id: &str) -> bool {
+    ledger.get(id).is_some_and(|run| run.session_id != session_id)
+}
+
 type Change = Box<dyn FnOnce(&mut Ledger) -> Result<(), Error> + Send>;
 
 impl File {
@@ -175,5 +190,28 @@ impl File {
         change(ledger).map_err(|error| {
             if ledger.is_unreadable() { RunsError::Unreadable(error) } else { RunsError::Unwritable(error) }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_the_session_that_recorded_an_id_can_change_or_free_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let runs = Runs::open(Host::for_tests(folder.path()), folder.path());
+        let in_session =
+            |session: &str| RunRecord { id: "a".into(), session_id: session.into(), ..RunRecord::default() };
+
+        runs.record(in_session("old")).await.unwrap();
+        runs.record(in_session("new")).await.unwrap();
+        runs.withdraw("a".into(), "new".into());
+        runs.flush().await;
+        assert_eq!(runs.all().await.unwrap(), [in_session("old")]);
+
+        runs.withdraw("a".into(), "old".into());
+        runs.flush().await;
+        assert_eq!(runs.all().await.unwrap(), []);
     }
 }

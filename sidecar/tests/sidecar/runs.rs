@@ -69,6 +69,25 @@ async fn a_torn_ledger_runs_nothing_twice() {
 }
 
 #[tokio::test]
+async fn a_retry_joins_a_run_whose_session_has_been_replaced_and_not_ended_yet() {
+    let pod = Pod::start();
+    let client = pod.client();
+    let mut link = start_shell(&pod, "first").await;
+    let command = format!("trap '' TERM HUP; {COUNTED}; echo begun; sleep 600");
+    let request = json!({"id": "once", "command": command, "timeoutMs": 0});
+    client.post(Operation::ShellRun, "main", request.clone()).await.text();
+    client.post(Operation::ShellStep, "main", json!({"until": "^begun$", "offset": 0})).await.text();
+
+    link.start(Start { session_id: "second".into(), ..orders::shell("main") }).await;
+    link.until("the next session", |reports| (reports.shells["main"].session.session_id == "second").then_some(()))
+        .await;
+
+    let retried: Answer = client.post(Operation::ShellRun, "main", request).await.json();
+    assert_eq!(retried.session_id, "first");
+    assert_eq!(pod.read("count"), "x\n");
+}
+
+#[tokio::test]
 async fn an_unreadable_ledger_refuses_ids_until_it_is_mended() {
     let mut pod = Pod::start();
     let _link = start_shell(&pod, "first").await;

@@ -56,8 +56,7 @@ async fn a_full_scratch_folder_stops_neither_runs_nor_a_restart() {
 
 #[tokio::test]
 async fn work_gets_done_while_the_sidecar_can_make_no_thread() {
-    let spec = json!({"storage": {"ephemeral": true}, "agent": agents::scripted(&[])});
-    let ns = Namespace::with_workspace("damage-threads", spec).await;
+    let ns = Namespace::with_workspace("damage-threads", agents::scripted(&[])).await;
     ns.ptyard(&["prompt", "demo", "say first"]).await.ok();
 
     // The limit is the sidecar's own, so the shell and the agent go on as before.

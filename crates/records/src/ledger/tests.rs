@@ -55,7 +55,7 @@ fn a_file_at_its_limit_is_written_anew() {
 
 #[test]
 fn a_torn_end_costs_no_id_before_it_or_after_it() {
-    for tail in [&b"{\"id\":\"caf\xc3"[..], b"{\"id\":\"caf\xc3\n", b"{", b"\0\0\0\0", b"\xff\n\xfe\n", b"\n"] {
+    for tail in [&b"{\"id\":\"caf\xc3"[..], b"{\"id\":\"caf\xc3\n", b"{", b"\0\0\0\0", b"\xff\n", b"\n"] {
         let mut running = Fixture::new();
         running.append(tail);
         assert_eq!(running.ids_in_file(), ["a"], "with {tail:?}");
@@ -75,6 +75,8 @@ fn a_file_that_may_hide_an_id_is_refused_and_left_as_it_is() {
         (format!("{{\"version\":2}}\n{LINE}\n"), "format version 2"),
         (format!("{LINE}\n"), "version"),
         (String::new(), "EOF"),
+        (format!("{{\"version\":1}}\n{LINE}\n{LINE}\n").replace("null}", "null"), "line 2"),
+        (format!("{{\"version\":1}}\n{LINE}\n{}", "x".repeat(MAX_LINE_BYTES + 1)), "line 3"),
         (format!("{{\"version\":1}}\n{{\"id\":\"to\n{LINE}\n"), "line 2"),
         (format!("{{\"version\":1}}\n{LINE}\n{{\"id\":\"to{LINE}\n"), "line 3"),
         (format!("{{\"version\":1}}\n{}", "\n".repeat(MAX_BYTES as usize)), "at most"),
