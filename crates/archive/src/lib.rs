@@ -31,7 +31,7 @@ mod shared;
 mod store;
 mod write;
 
-pub use collect::{CollectError, Collector, Inventory, KnownConversation, KnownShell};
+pub use collect::{CollectError, Collector, Inventory, KnownConversation, KnownShell, Place, Slots};
 pub use metrics::Metrics;
 pub use server::serve;
 pub use settings::{Settings, StartError};

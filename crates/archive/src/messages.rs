@@ -6,7 +6,7 @@
 //! | `PUT marks` | [`Marks`] | |
 //! | `PUT logs/{log}` | Text | |
 //! | `GET shells/{uid}` | | The ids of its sealed sessions |
-//! | `POST shells/{uid}/runs` | Finished runs | |
+//! | `POST shells/{uid}/runs` | [`Runs`] | |
 //! | `POST shells/{uid}/sessions/{id}/blobs` | Bytes | A `Blob` |
 //! | `POST shells/{uid}/sessions` | A `StoredSession` | |
 //! | `GET agentsessions/{uid}` | | Its [`Cursor`] |
@@ -15,7 +15,7 @@
 use std::collections::HashMap;
 
 use ptyard_cluster::archive::ObjectRef;
-use ptyard_protocol::records::ConversationRecords;
+use ptyard_protocol::records::{ConversationRecords, FinishedRun};
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Cursor, TurnEvent};
@@ -43,6 +43,14 @@ pub struct Mark {
     pub digest: String,
     /// For a conversation.
     pub cursor: Cursor,
+}
+
+/// Adds to a Shell's runs.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Runs {
+    /// The ids of the sessions that the operator names, oldest first. Only their runs are taken.
+    pub sessions: Vec<String>,
+    pub finished: Vec<FinishedRun>,
 }
 
 /// Adds to a conversation.

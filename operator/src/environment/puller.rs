@@ -3,33 +3,26 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use ptyard_archive::{CollectError, Collector, Inventory};
+use ptyard_archive::{CollectError, Collector, Inventory, Slots};
 use ptyard_cluster::archive;
 use ptyard_cluster::sidecars::Address;
-use tokio::sync::Semaphore;
 
 use super::pull::PullResult;
 use crate::metrics::{Metrics, PullOutcome};
 
-const BACKGROUND_PULLS: usize = 8;
-/// A pod waits for its last pull, so those never queue behind the others.
-const LAST_PULLS: usize = 32;
-
 pub struct Puller {
     collector: Collector,
-    background: Semaphore,
-    last: Semaphore,
+    slots: Slots,
     metrics: Metrics,
 }
 
 impl Puller {
     pub fn new(collector: Collector, metrics: Metrics) -> Self {
-        Self { collector, background: Semaphore::new(BACKGROUND_PULLS), last: Semaphore::new(LAST_PULLS), metrics }
+        Self { collector, slots: Slots::default(), metrics }
     }
 
     pub async fn pull(self: Arc<Self>, address: Address, inventory: Inventory) -> PullResult {
-        let slots = if inventory.stopping { &self.last } else { &self.background };
-        let _slot = slots.acquire().await;
+        let _slot = self.slots.take(&inventory).await;
 
         let began = Instant::now();
         let result = self.collector.collect(&address, &inventory).await;

@@ -32,7 +32,9 @@ const LOG_BYTES: usize = 3 * limits::DIAGNOSTICS;
 pub struct Collector {
     archive: Arc<Archive>,
     sidecars: Arc<Sidecars>,
-    memory: Memory,
+    background: Memory,
+    /// A pod waits for its last pull, so those have places of their own.
+    stopping: Memory,
 }
 
 /// What came of pulling one object or log.
@@ -45,15 +47,16 @@ struct Pulled<'a> {
 
 impl Collector {
     pub fn new(archive: Arc<Archive>, sidecars: Arc<Sidecars>) -> Self {
-        Self { archive, sidecars, memory: Memory::default() }
+        Self { archive, sidecars, background: Memory::default(), stopping: Memory::default() }
     }
 
     /// `Ok` if the archive now has everything that the sidecar had finished when the pull began.
     ///
     /// It may be repeated, given up at any point, or run by two leaders at once. What it has sent stays.
     pub async fn collect(&self, pod: &Address, inventory: &Inventory) -> Result<(), CollectError> {
-        let memory = self.memory.share();
-        let source = Source { sidecars: &self.sidecars, pod, memory: &memory };
+        let memory = if inventory.stopping { &self.stopping } else { &self.background };
+        let share = memory.share(&inventory.workspace.namespace);
+        let source = Source { sidecars: &self.sidecars, pod, memory: &share };
         let pull = Pull { inventory, source, sink: Sink::new(&self.archive, &inventory.workspace)? };
 
         match timeout(PULL_TIME, pull_all(&pull)).await {

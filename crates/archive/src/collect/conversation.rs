@@ -162,8 +162,10 @@ impl<'a> Copier<'a> {
             let splice = match self.search(&cursor).await? {
                 Some(Finding::StartsOver { base, origin }) => Splice::starting_over(cursor, base, origin),
                 Some(Finding::GoesOn) => Splice::after(cursor),
-                // A new volume's empty state must not replace the one that goes with the archive's history.
-                None => return Ok(None),
+                None => {
+                    self.mark_lost_end(cursor).await?;
+                    return Ok(None);
+                }
             };
             progress = self.copy_page(splice, None).await?;
         }
@@ -176,6 +178,14 @@ impl<'a> Copier<'a> {
             };
         }
         Err(too_many_pages())
+    }
+
+    /// It sends no state: a new volume's empty one must not replace the one that goes with the archive's history.
+    async fn mark_lost_end(&self, cursor: Cursor) -> Result<(), CollectError> {
+        if let Some(Batch { append, entries }) = Splice::lost_end(cursor) {
+            self.pull.sink.append(self.uid, &append, entries).await?;
+        }
+        Ok(())
     }
 
     /// With `check`, the page begins with that cursor's own entry, to see whether the sidecar still has the same.

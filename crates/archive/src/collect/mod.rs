@@ -6,6 +6,7 @@
 //! | `shell`, `conversation` | Pulling one object |
 //! | `page`, `splice` | Checking a sidecar's history, and joining it to the archive's. No I/O. |
 //! | `source`, `memory`, `sink` | The sidecar, the bound on its answers, and the archive |
+//! | `slots`, `places` | The bound on pulls, and each namespace's share of a bound |
 //!
 //! User code can take a sidecar's place, so every answer has a limit on its size and its time, and is checked.
 
@@ -15,12 +16,16 @@ mod error;
 mod inventory;
 mod memory;
 mod page;
+mod places;
 mod pull;
 mod shell;
 mod sink;
+mod slots;
 mod source;
 mod splice;
 
 pub use collector::Collector;
 pub use error::CollectError;
 pub use inventory::{Inventory, KnownConversation, KnownShell};
+pub use places::Place;
+pub use slots::Slots;

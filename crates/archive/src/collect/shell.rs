@@ -15,7 +15,7 @@ use super::pull::Pull;
 use super::source::{Download, Resource};
 use crate::format::{Blob, Output, Part, StoredSession, digest};
 use crate::json::{AtMost, cut};
-use crate::messages::{BLOB_BYTES, Mark};
+use crate::messages::{BLOB_BYTES, Mark, Runs};
 
 const RECORDS_BYTES: usize = 2 * 1024 * 1024;
 /// A sidecar keeps two segments, each of which ends with the event that takes it past its size.
@@ -37,7 +37,7 @@ struct Records {
 struct Work {
     /// Oldest first. Those that are `Running` are taken as they stand.
     sessions: Vec<Session>,
-    runs: Vec<FinishedRun>,
+    runs: Runs,
     reported: bool,
     /// Whether a session runs on although the pod is stopping.
     is_left_running: bool,
@@ -74,9 +74,11 @@ impl Work {
     fn plan(pull: &Pull<'_>, shell: &KnownShell, records: Records) -> Self {
         let inventory = pull.inventory;
         let mut work =
-            Self { sessions: Vec::new(), runs: Vec::new(), reported: shell.reported, is_left_running: false };
+            Self { sessions: Vec::new(), runs: Runs::default(), reported: shell.reported, is_left_running: false };
 
         for known in shell.sessions.iter().rev().filter(|known| segment(&known.session_id).is_ok()) {
+            work.runs.sessions.push(known.session_id.clone());
+
             let recorded = records.sessions.0.iter().find(|session| session.session_id == known.session_id);
             let session = recorded.unwrap_or(known);
 
@@ -89,9 +91,11 @@ impl Work {
             }
         }
 
-        let is_plausible = |run: &FinishedRun| run.id.len() <= limits::ID && segment(&run.session_id).is_ok();
-        work.runs = records.runs.0.into_iter().filter(is_plausible).collect();
-        work.runs.drain(..work.runs.len().saturating_sub(limits::RUN_IDS));
+        let is_plausible =
+            |run: &FinishedRun| run.id.len() <= limits::ID && work.runs.sessions.contains(&run.session_id);
+        let mut finished: Vec<_> = records.runs.0.into_iter().filter(is_plausible).collect();
+        finished.drain(..finished.len().saturating_sub(limits::RUN_IDS));
+        work.runs.finished = finished;
         work
     }
 }
@@ -119,7 +123,7 @@ async fn carry_out(pull: &Pull<'_>, shell: &KnownShell, work: &Work) -> Result<(
         }
     }
 
-    if !work.runs.is_empty() {
+    if !work.runs.finished.is_empty() {
         pull.sink.put_runs(&shell.uid, &work.runs).await?;
     }
     result

@@ -5,12 +5,11 @@ use bytes::Bytes;
 use http::Method;
 use ptyard_cluster::archive::wire::workspace_path;
 use ptyard_cluster::archive::{Archive, Error, WorkspaceKey};
-use ptyard_protocol::records::FinishedRun;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::format::{Blob, Cursor, LogKind, StoredSession};
-use crate::messages::{Append, Marks, Registration};
+use crate::messages::{Append, Marks, Registration, Runs};
 
 /// The UIDs and session ids that it is given have been checked as segments.
 pub struct Sink<'a> {
@@ -39,8 +38,8 @@ impl<'a> Sink<'a> {
         self.call(Method::GET, &format!("/shells/{uid}"), Body::empty()).await
     }
 
-    pub async fn put_runs(&self, uid: &str, runs: &[FinishedRun]) -> Result<(), Error> {
-        self.call(Method::POST, &format!("/shells/{uid}/runs"), json(&runs)?).await
+    pub async fn put_runs(&self, uid: &str, runs: &Runs) -> Result<(), Error> {
+        self.call(Method::POST, &format!("/shells/{uid}/runs"), json(runs)?).await
     }
 
     pub async fn put_blob(&self, uid: &str, session_id: &str, content: Bytes) -> Result<Blob, Error> {

@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | A hole in its numbers | A notice, with the first missing `seq` |
 //! | An entry that no client could parse | A notice in its place |
+//! | Neither that entry nor any new one | One notice, since it may have had later ones |
 //! | Other entries under numbers that are taken | A notice, and then those entries, numbered on from it |
 
 use ptyard_protocol::agent::{Entry, Event};
@@ -20,7 +21,9 @@ use crate::messages::Append;
 pub const TURN_TEXT_BYTES: usize = 16 * 1024;
 
 const STARTED_OVER: &str = "The history starts over here, because the workspace's volume is new or has lost its end. \
-    The agent may not remember what came before.";
+    The agent may not remember what came before, and the last entries of that may be missing.";
+const LOST_END: &str = "The workspace's volume is new or has lost the end of this history. \
+    Any later entries were lost before they could be archived.";
 const UNREADABLE: &str = "Entries here could not be read, and were lost before they could be archived.";
 
 /// Whether a sidecar's history goes on from the archive's, given its first entry at or after the cursor.
@@ -98,6 +101,18 @@ impl Splice {
         Self { starts_over: true, ..Self::after(Cursor { source: base, base, origin, ..cursor }) }
     }
 
+    /// For a sidecar that has nothing to join to the archive's history. `None` if that ends in the notice already.
+    pub fn lost_end(cursor: Cursor) -> Option<Batch> {
+        if cursor.break_seq == cursor.last {
+            return None;
+        }
+
+        let at_ms = cursor.at_ms;
+        let mut splice = Self::after(Cursor { base: cursor.source, ..cursor });
+        splice.mark_break(at_ms, LOST_END);
+        splice.finish(None)
+    }
+
     /// The sidecar's `seq` that it has reached.
     pub fn position(&self) -> u64 {
         self.append.cursor.source
@@ -115,8 +130,7 @@ impl Splice {
         let at_ms = entry.as_ref().map_or(self.append.cursor.at_ms, |entry| entry.at_ms);
 
         if std::mem::take(&mut self.starts_over) {
-            self.append.cursor.last += 1;
-            self.notice(self.append.cursor.last, at_ms, STARTED_OVER.into());
+            self.mark_break(at_ms, STARTED_OVER);
         }
 
         let next = self.append.cursor.last + 1;
@@ -151,6 +165,13 @@ impl Splice {
 
         self.append.records = records.map(|records| renumbered(records, &self.append.cursor));
         Some(Batch { append: self.append, entries: self.entries })
+    }
+
+    fn mark_break(&mut self, at_ms: i64, text: &str) {
+        let seq = self.append.cursor.last + 1;
+        self.append.cursor.last = seq;
+        self.append.cursor.break_seq = seq;
+        self.notice(seq, at_ms, text.into());
     }
 
     fn notice(&mut self, seq: u64, at_ms: i64, text: String) {
@@ -210,8 +231,18 @@ mod tests {
             let mut splice = Splice::after(cursor.clone());
             if !follows(&cursor, lines.iter().find(|line| line.seq >= cursor.source)) {
                 let mut search = Search::new(&cursor);
-                if let Some(Finding::StartsOver { base, origin }) = lines.iter().find_map(|line| search.read(line)) {
-                    splice = Splice::starting_over(cursor.clone(), base, origin);
+                match lines.iter().find_map(|line| search.read(line)) {
+                    Some(Finding::StartsOver { base, origin }) => {
+                        splice = Splice::starting_over(cursor.clone(), base, origin);
+                    }
+                    Some(Finding::GoesOn) => {}
+                    None => {
+                        if let Some(batch) = Splice::lost_end(cursor.clone()) {
+                            cursor = batch.append.cursor;
+                            stored.extend(batch.entries);
+                        }
+                        continue;
+                    }
                 }
             }
             for line in &lines {
@@ -226,6 +257,7 @@ mod tests {
         let word = |line: &Line<'_>| match serde_json::from_slice::<Entry>(line.json).unwrap().event {
             Event::TurnStarted { turn } => format!("{}:{turn}", line.seq),
             Event::Notice { text } if text == STARTED_OVER => format!("{}:over", line.seq),
+            Event::Notice { text } if text == LOST_END => format!("{}:end", line.seq),
             Event::Notice { .. } => format!("{}:lost", line.seq),
             other => panic!("{other:?}"),
         };
@@ -234,17 +266,19 @@ mod tests {
 
     #[test]
     fn the_archive_only_grows_and_marks_what_it_missed() {
-        let cases: [(&str, &[&str], &str); 11] = [
+        let cases: [(&str, &[&str], &str); 13] = [
             ("it grows", &["1:a", "1:a 2:b", "1:a 2:b"], "1:a 2:b"),
             ("its start is dropped", &["1:a 2:b", "3:c"], "1:a 2:b 3:c"),
             ("more is dropped than was pulled", &["1:a", "5:e 6:f"], "1:a 2:lost 5:e 6:f"),
             ("its start was never pulled", &["3:c"], "1:lost 3:c"),
             ("an entry is nonsense", &["1:a 2:? 3:c", "1:a 2:? 3:c"], "1:a 2:lost 3:c"),
             ("an early entry is changed", &["1:a 2:b", "1:x 2:b 3:c"], "1:a 2:b 3:c"),
-            ("it is wiped under its sidecar", &["1:a 2:b", "", "1:!", "2:! 3:c"], "1:a 2:b 3:c"),
-            ("a new volume has less", &["1:a 2:b", "", "1:x", "1:x 2:y"], "1:a 2:b 3:over 4:x 5:y"),
+            ("it is wiped under its sidecar", &["1:a 2:b", "", "1:!", "2:! 3:c"], "1:a 2:b 3:end 4:c"),
+            ("it has not begun", &["", ""], ""),
+            ("it is lost twice", &["1:a", "", "", "1:x", ""], "1:a 2:end 3:over 4:x 5:end"),
+            ("a new volume has less", &["1:a 2:b", "", "1:x", "1:x 2:y"], "1:a 2:b 3:end 4:over 5:x 6:y"),
             ("a new volume has more", &["1:b", "1:a 2:c"], "1:b 2:over 3:a 4:c"),
-            ("a crash takes its end", &["1:a 2:b 3:c", "1:a", "1:a 2:x"], "1:a 2:b 3:c 4:over 5:x"),
+            ("a crash takes its end", &["1:a 2:b 3:c", "1:a", "1:a 2:x"], "1:a 2:b 3:c 4:end 5:over 6:x"),
             ("it starts over twice", &["1:a", "1:! 2:x", "1:y"], "1:a 2:x 3:over 4:y"),
         ];
 

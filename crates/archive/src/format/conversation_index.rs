@@ -1,6 +1,7 @@
 //! A conversation's `index.json`: its state, its turns, and the segments of its history.
 
-use ptyard_protocol::agent::{ConversationState, Entry, Event, Turn, TurnStatus};
+use ptyard_protocol::agent::{ConversationState, Entry, Event, Turn, TurnStatus, stop_reason};
+use ptyard_protocol::limits;
 use ptyard_protocol::records::ConversationRecords;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ const TURNS_BYTES: usize = 2 * 1024 * 1024;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConversationIndex {
     pub state: ConversationState,
-    /// In order of `seq`. A prompt that was lost before it started can be sent again, so an id can come twice.
+    /// In order of `seq`. An id comes again only where a sidecar would run it again.
     turns: Vec<Turn>,
     pub cursor: Cursor,
     pub segments: Vec<Segment>,
@@ -24,7 +25,7 @@ impl Document for ConversationIndex {}
 
 /// How far the sidecar's history has been archived. It is all zero before the first entry.
 ///
-/// `last` equals `source` until the sidecar's history starts over. From then on the archive's numbers are ahead.
+/// `last` equals `source` until the sidecar's history starts over or loses its end. From then on the archive's numbers are ahead.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cursor {
@@ -38,8 +39,11 @@ pub struct Cursor {
     pub digest: String,
     /// The digest of the first entry of the sidecar's history.
     pub origin: String,
-    /// The sidecar's `seq` after which its history last started over.
+    /// The sidecar's `seq` after which its history last started over or lost its end.
     pub base: u64,
+    /// The archive's `seq` of the notice that says so, or 0.
+    #[serde(default)]
+    pub break_seq: u64,
 }
 
 /// What an entry says about a turn. Older sidecars tell of their turns in no other way.
@@ -62,9 +66,12 @@ impl TurnEvent {
 }
 
 impl ConversationIndex {
-    /// The latest turn with this id, or of all.
+    /// The latest turn with this id, or of all. One from before a break in the history may not have been the latest.
     pub fn turn(&self, id: Option<&str>) -> Option<&Turn> {
-        self.turns.iter().rfind(|turn| id.is_none_or(|id| turn.id == id))
+        match id {
+            Some(id) => self.turns.iter().rfind(|turn| turn.id == id),
+            None => self.turns.last().filter(|turn| turn.seq >= self.cursor.break_seq),
+        }
     }
 
     /// Takes what has been pulled. The result of a turn that has ended stays as it is.
@@ -109,8 +116,24 @@ impl ConversationIndex {
         match self.turns.iter_mut().rfind(|known| known.id == turn.id && known.seq == turn.seq) {
             Some(known) if has_ended(known) => {}
             Some(known) => *known = turn,
-            None => self.turns.push(turn),
+            None => {
+                if !self.is_settled(&turn.id) {
+                    self.turns.push(turn);
+                }
+            }
         }
+    }
+
+    /// Whether a sidecar would answer this id with the result that it has, and not run it again.
+    fn is_settled(&self, id: &str) -> bool {
+        let mut remembered = self.turns.iter().rev().take(limits::TURN_IDS);
+
+        remembered.any(|turn| {
+            turn.id == id
+                && turn.seq >= self.cursor.break_seq
+                && turn.status == TurnStatus::Completed
+                && turn.stop_reason.as_deref() != Some(stop_reason::LOST)
+        })
     }
 
     fn drop_oldest_turns(&mut self) {
@@ -157,6 +180,38 @@ mod tests {
         index.update(vec![ended("a", "end_turn")], records(completed("a", 1, "end_turn")));
 
         assert_eq!(index.turns, [completed("a", 1, "error")]);
+    }
+
+    #[test]
+    fn an_id_that_has_a_result_gets_no_other_under_a_later_number() {
+        let mut index = ConversationIndex::default();
+        index.update(vec![queued("a", 1), ended("a", "error")], None);
+
+        index.update(vec![queued("a", 3), ended("a", "end_turn")], records(completed("a", 9, "end_turn")));
+
+        assert_eq!(index.turns, [completed("a", 1, "error")]);
+    }
+
+    #[test]
+    fn an_id_is_free_again_in_a_history_that_started_over() {
+        let mut index = ConversationIndex::default();
+        index.update(vec![queued("a", 1), ended("a", "end_turn")], None);
+
+        index.cursor.break_seq = 3;
+        index.update(vec![queued("a", 4), ended("a", "error")], records(completed("a", 9, "end_turn")));
+
+        assert_eq!(index.turn(Some("a")), Some(&completed("a", 4, "error")));
+    }
+
+    #[test]
+    fn an_id_is_free_again_once_a_sidecar_has_forgotten_it() {
+        let mut index = ConversationIndex::default();
+        index.update(vec![queued("a", 1), ended("a", "end_turn")], None);
+        index.update((0..limits::TURN_IDS as u64).map(|turn| queued(&turn.to_string(), turn + 3)).collect(), None);
+
+        index.update(vec![queued("a", 999), ended("a", "error")], None);
+
+        assert_eq!(index.turn(Some("a")), Some(&completed("a", 999, "error")));
     }
 
     #[test]

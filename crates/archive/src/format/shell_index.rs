@@ -1,6 +1,6 @@
 //! A Shell's `index.json`: how its sessions and runs ended, and which blobs hold their output.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use ptyard_protocol::limits;
 use ptyard_protocol::link::Session;
@@ -114,13 +114,19 @@ impl ShellIndex {
         self.sessions.drain(..self.sessions.len().saturating_sub(SESSIONS)).collect()
     }
 
-    /// Adds the runs that are new. An id can come again in a later session, on a volume that has forgotten it.
-    pub fn put_runs(&mut self, runs: Vec<FinishedRun>) {
-        let key = |run: &FinishedRun| [run.session_id.clone(), run.id.clone()];
-        let mut known: HashSet<_> = self.runs.iter().map(key).collect();
+    /// Adds the new runs of `sessions`, which are those that the operator names, oldest first.
+    ///
+    /// An id can come again only in a later session, as on a volume that has forgotten it.
+    pub fn put_runs(&mut self, runs: Vec<FinishedRun>, sessions: &[String]) {
+        let position = |run: &FinishedRun| sessions.iter().position(|id| *id == run.session_id);
+        let mut latest: HashMap<String, usize> =
+            self.runs.iter().filter_map(|run| Some((run.id.clone(), position(run)?))).collect();
 
         for run in runs {
-            if known.insert(key(&run)) {
+            if let Some(session) = position(&run)
+                && latest.get(&run.id).is_none_or(|known| *known < session)
+            {
+                latest.insert(run.id.clone(), session);
                 self.runs.push(run);
             }
         }
@@ -173,13 +179,22 @@ mod tests {
     }
 
     #[test]
-    fn a_run_keeps_its_first_result() {
-        let run = |id: &str, code| FinishedRun { id: id.into(), exit_code: Some(code), ..FinishedRun::default() };
-        let mut index = ShellIndex::default();
-        index.put_runs(vec![run("a", 1)]);
+    fn a_run_keeps_its_first_result_unless_a_later_session_has_its_id() {
+        let run = |session_id: &str, code| FinishedRun {
+            id: "test".into(),
+            session_id: session_id.into(),
+            exit_code: Some(code),
+            ..FinishedRun::default()
+        };
+        let sessions = ["earlier", "same", "later"].map(String::from);
 
-        index.put_runs(vec![run("a", 0), run("b", 0)]);
+        for (session_id, expected) in [("invented", 1), ("earlier", 1), ("same", 1), ("later", 0)] {
+            let mut index = ShellIndex::default();
+            index.put_runs(vec![run("same", 1)], &sessions);
 
-        assert_eq!(index.runs, [run("a", 1), run("b", 0)]);
+            index.put_runs(vec![run(session_id, 0), run("same", 2)], &sessions);
+
+            assert_eq!(index.runs.last().unwrap().exit_code, Some(expected), "for {session_id}");
+        }
     }
 }

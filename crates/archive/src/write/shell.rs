@@ -6,10 +6,10 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 use ptyard_cluster::archive::Error;
-use ptyard_protocol::records::FinishedRun;
 
 use super::workspace::Workspace;
 use crate::format::{Blob, Document, ObjectFolder, ShellIndex, StoredSession};
+use crate::messages::Runs;
 
 pub async fn sealed_sessions(workspace: &Workspace, shell: &ObjectFolder) -> Result<Vec<String>, Error> {
     let index = load(workspace, shell).await?;
@@ -67,12 +67,12 @@ pub async fn put_session(workspace: &Workspace, shell: &ObjectFolder, session: S
     Ok(())
 }
 
-pub async fn put_runs(workspace: &Workspace, shell: &ObjectFolder, runs: Vec<FinishedRun>) -> Result<(), Error> {
+pub async fn put_runs(workspace: &Workspace, shell: &ObjectFolder, runs: Runs) -> Result<(), Error> {
     let _lock = workspace.lock_object(shell).await?;
 
     let stored = load(workspace, shell).await?;
     let mut index = stored.clone();
-    index.put_runs(runs);
+    index.put_runs(runs.finished, &runs.sessions);
 
     if index == stored {
         return Ok(());

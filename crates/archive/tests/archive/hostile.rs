@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use ptyard_archive::CollectError;
+use futures::FutureExt;
+use ptyard_archive::{CollectError, Inventory, Slots};
 use ptyard_cluster::archive::{Error, WorkspaceKey};
 use ptyard_protocol::agent::{Event, Turn};
 use ptyard_protocol::routes::Operation::*;
@@ -38,6 +39,22 @@ async fn what_is_archived_cannot_be_rewritten() {
     assert_eq!(turn.stop_reason.unwrap(), "end_turn");
     assert_eq!(turn.message.unwrap(), "the truth");
     assert_eq!(site.history().await, before);
+}
+
+#[tokio::test]
+async fn a_failed_run_cannot_pass_under_another_session() {
+    let site = Site::start().await;
+    let inventory = with_shell(inventory(), vec![exited("one", 0), exited("earlier", 0)]);
+    let pod = Impostor::start();
+
+    for (session_id, code) in [("one", 2), ("invented", 0), ("earlier", 0)] {
+        let run = json!({"id": "test", "sessionId": session_id, "status": "completed", "exitCode": code});
+        pod.answer("/v1/shells/job/records", json!({"runs": [run]}).to_string());
+        site.collect(&pod.address, &inventory).await.unwrap();
+
+        let run: drive::Answer = site.read(&Call::new(ShellWait, "job").body(json!({"id": "test"}))).await.json();
+        assert_eq!(run.exit_code, Some(2), "after {session_id}");
+    }
 }
 
 #[tokio::test]
@@ -121,4 +138,21 @@ async fn a_workspace_at_its_limit_leaves_others_their_room() {
     let mut other = with_shell(inventory(), vec![exited("two", 0)]);
     other.workspace = WorkspaceKey { namespace: "other".into(), ..key() };
     assert_eq!(site.collect(&pod.address, &other).await, Ok(()));
+}
+
+#[test]
+fn a_namespace_whose_pulls_never_end_leaves_others_their_slots() {
+    let slots = Slots::default();
+    let mut held = Vec::new();
+
+    for (stopping, share) in [(false, 4), (true, 16)] {
+        let slow = Inventory { stopping, ..inventory() };
+        let other = Inventory { workspace: WorkspaceKey { namespace: "other".into(), ..key() }, ..slow.clone() };
+        for _ in 0..share {
+            held.push(slots.take(&slow).now_or_never().unwrap());
+        }
+
+        assert!(slots.take(&slow).now_or_never().is_none());
+        assert!(slots.take(&other).now_or_never().is_some());
+    }
 }

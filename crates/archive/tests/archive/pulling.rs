@@ -93,6 +93,31 @@ async fn what_was_lost_before_the_pull_is_marked() {
 }
 
 #[tokio::test]
+async fn a_history_that_went_with_its_pod_is_marked_once_and_has_no_latest_turn() {
+    let site = Site::start().await;
+    let inventory = with_conversation(inventory());
+    let pod = Impostor::start();
+    pod.take_turn("first", "done");
+    site.collect(&pod.address, &inventory).await.unwrap();
+    let latest = Call::new(ConversationWait, "talk");
+
+    pod.wipe_history();
+    for _ in 0..2 {
+        site.collect(&pod.address, &inventory).await.unwrap();
+    }
+
+    let history = site.history().await;
+    assert_eq!(history.len(), 5);
+    assert!(matches!(&history[4].event, Event::Notice { text } if text.contains("later entries were lost")));
+    assert_eq!(site.try_read(&latest).await, Ok(None));
+    assert_eq!(site.read(&latest.clone().body(json!({"id": "first"}))).await.json::<Turn>().message.unwrap(), "done");
+
+    pod.take_turn("newer", "again");
+    site.collect(&pod.address, &inventory).await.unwrap();
+    assert_eq!(site.read(&latest).await.json::<Turn>().id, "newer");
+}
+
+#[tokio::test]
 async fn without_keep_output_none_is_asked_for() {
     let site = Site::start().await;
     let pod = Impostor::start();

@@ -144,8 +144,9 @@ async fn a_history_on_a_new_volume_follows_the_old_one() {
     let (earlier, later) = history.split_at(before.len());
     let on_volume: HistoryPage = new.call(&Call::new(ConversationHistory, "talk")).await.json();
     assert_eq!(earlier, before);
-    assert!(matches!(&later[0].event, Event::Notice { text } if text.contains("starts over")));
-    assert!(later[1..].iter().map(|entry| &entry.event).eq(on_volume.entries.iter().map(|entry| &entry.event)));
+    assert!(matches!(&later[0].event, Event::Notice { text } if text.contains("later entries were lost")));
+    assert!(matches!(&later[1].event, Event::Notice { text } if text.contains("starts over")));
+    assert!(later[2..].iter().map(|entry| &entry.event).eq(on_volume.entries.iter().map(|entry| &entry.event)));
 
     for (body, message) in [(json!({"id": "first"}), "before"), (json!({}), "after")] {
         let turn: Turn = site.read(&Call::new(ConversationWait, "talk").body(body)).await.json();
