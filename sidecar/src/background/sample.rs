@@ -193,6 +193,8 @@ mod tests {
             let mut command = Command::new("sh");
             command.args(["-c", "exec 3>&1; sh -s >nohup.out; true"]).current_dir(&folder);
 
+            // The tests' own stderr may be a file, in which other writers move the position.
+            command.stderr(Stdio::null());
             let root = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             Self { root, _folder: folder }
         }
@@ -237,7 +239,8 @@ mod tests {
             (until_a_second_of_cpu, true),
         ] {
             let mut family = Family::start();
-            family.run("true");
+            // A program's first run can write its time of access to the disk.
+            family.run("head -c 1 /dev/zero | cat >/dev/null");
             let before = family.sample().await;
 
             family.run(line);
