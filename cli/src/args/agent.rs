@@ -76,4 +76,7 @@ pub struct HistoryArgs {
     /// Start after this entry
     #[arg(long, value_name = "SEQ", default_value_t = 0)]
     pub after: u64,
+    /// Read the archive's copy, which has what came before a new volume
+    #[arg(long, conflicts_with = "follow")]
+    pub archived: bool,
 }

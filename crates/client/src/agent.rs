@@ -18,6 +18,11 @@ impl Agent {
         Self { endpoint }
     }
 
+    /// As [`Conversation::archived`](crate::Conversation::archived), for the log.
+    pub fn archived(self) -> Self {
+        Self { endpoint: self.endpoint.archived() }
+    }
+
     /// Fails with 409 if it is running, unless `if_needed`.
     pub async fn start(&self, if_needed: bool) -> Result<AgentAnswer> {
         self.endpoint.post_json(Operation::AgentStart, &StartAgent { if_needed }).await

@@ -98,6 +98,11 @@ impl Client {
         self.endpoint(workspace).get_text(Operation::SetupLog).await
     }
 
+    /// The archive's copy, even while there is a pod. It has what earlier pods printed.
+    pub async fn archived_setup_log(&self, workspace: &str) -> Result<Sourced<String>> {
+        self.endpoint(workspace).archived().get_text(Operation::SetupLog).await
+    }
+
     pub(crate) fn session_transport(&self) -> &Transport {
         &self.shared.sessions
     }

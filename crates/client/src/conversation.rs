@@ -10,6 +10,7 @@ use crate::body;
 use crate::endpoint::{Endpoint, NO_QUERY, Socket};
 use crate::error::{Error, Result};
 use crate::history;
+use crate::position::Position;
 use crate::sourced::Sourced;
 
 /// A handle on an AgentSession, by its name. Making one sends nothing.
@@ -26,6 +27,11 @@ impl Conversation {
     /// For an AgentSession that must not be mistaken for another of its name.
     pub fn with_uid(self, uid: Option<String>) -> Self {
         Self { endpoint: self.endpoint.with_uid(uid) }
+    }
+
+    /// Reads the archive's copy of the history and the status, even while there is a pod.
+    pub fn archived(self) -> Self {
+        Self { endpoint: self.endpoint.archived() }
     }
 
     /// Queues a turn, and answers at once.
@@ -75,12 +81,20 @@ impl Conversation {
     /// The entries after `after` that there are now, a page at a time. There is at least one page, which may be empty.
     pub fn pages(&self, after: u64) -> impl Stream<Item = Result<Sourced<Vec<Entry>>>> + Send + Unpin + use<> {
         let conversation = self.clone();
-        let pages = futures::stream::try_unfold(Some(after), move |after| {
+        let pages = futures::stream::try_unfold(Some(Position::new(after)), move |position| {
             let conversation = conversation.clone();
             async move {
-                let Some(after) = after else { return Ok(None) };
-                let page = conversation.history_sourced(after, None).await?;
-                let next = next_page(after, &page.value)?;
+                let Some(mut position) = position else { return Ok(None) };
+                let page = conversation.history_sourced(position.seq(), None).await?;
+                position.accept(&conversation.endpoint, &page).await?;
+
+                let next = match (next_page(position.seq(), &page.value)?, page.value.entries.last()) {
+                    (Some(_), Some(last)) => {
+                        position.advance(last);
+                        Some(position)
+                    }
+                    _ => None,
+                };
                 Ok(Some((page.map(|page| page.entries), next)))
             }
         });
@@ -88,7 +102,8 @@ impl Conversation {
     }
 
     /// Every entry after `after`, without end. It resumes by `seq` when the connection breaks, and ends at a lasting
-    /// error. With no pod, the archive's entries come first, and then the error that says why there is none.
+    /// error. With no pod, the archive's entries come first, and then the error that says why there is none. It
+    /// fails with 409 if the archive takes over from a pod, or a pod from the archive, and numbers its entries otherwise.
     pub fn follow(&self, after: u64) -> impl Stream<Item = Result<Entry>> + Send + Unpin + use<> {
         history::follow(self.endpoint.clone(), after)
     }

@@ -4,6 +4,7 @@ use http::Method;
 use http::header::{self, HeaderValue};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
+use ptyard_protocol::ApiError;
 use ptyard_protocol::routes::{self, Operation};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -31,15 +32,21 @@ pub(crate) struct Endpoint {
     name: String,
     /// Lets a gateway that has not seen the object yet tell it from an earlier one of its name.
     uid: Option<String>,
+    /// Whether the `log` routes are to read the archive's copy, even while there is a pod.
+    archived: bool,
 }
 
 impl Endpoint {
     pub fn new(transport: Transport, namespace: &str, name: &str) -> Self {
-        Self { transport, namespace: namespace.into(), name: name.into(), uid: None }
+        Self { transport, namespace: namespace.into(), name: name.into(), uid: None, archived: false }
     }
 
     pub fn with_uid(self, uid: Option<String>) -> Self {
         Self { uid, ..self }
+    }
+
+    pub fn archived(self) -> Self {
+        Self { archived: true, ..self }
     }
 
     pub fn request(
@@ -61,12 +68,12 @@ impl Endpoint {
     fn query_string(&self, query: &impl Serialize) -> std::result::Result<String, serde_urlencoded::ser::Error> {
         let mut text = serde_urlencoded::to_string(query)?;
 
-        if let Some(uid) = &self.uid {
-            if !text.is_empty() {
-                text.push('&');
-            }
-            text += &serde_urlencoded::to_string([("uid", uid)])?;
+        let shared = [("uid", self.uid.as_deref()), ("archived", self.archived.then_some("true"))];
+        let shared = serde_urlencoded::to_string(shared)?;
+        if !text.is_empty() && !shared.is_empty() {
+            text.push('&');
         }
+        text += &shared;
         Ok(text)
     }
 
@@ -77,7 +84,13 @@ impl Endpoint {
 
     pub async fn get(&self, operation: Operation, query: &impl Serialize) -> Result<Response> {
         let request = self.request(Method::GET, operation, query, body::empty())?;
-        self.send(request).await
+        let response = self.send(request).await?;
+
+        // A gateway of the first release ignores the parameter, and lets the pod answer.
+        if self.archived && Sourced::from_headers(response.headers()).archived.is_none() {
+            return Err(ApiError::not_found("this installation has no archive").into());
+        }
+        Ok(response)
     }
 
     pub async fn get_json<T: DeserializeOwned>(&self, operation: Operation, query: &impl Serialize) -> Result<T> {

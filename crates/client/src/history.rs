@@ -14,6 +14,8 @@ use tokio_util::io::StreamReader;
 use crate::body;
 use crate::endpoint::Endpoint;
 use crate::error::Result;
+use crate::position::Position;
+use crate::sourced::Sourced;
 
 /// How often in a row the history may fail to open while one entry is awaited.
 const MAX_FAILURES: u32 = 120;
@@ -24,7 +26,7 @@ const MAX_LINE: usize = 4 * limits::ACP_MESSAGE;
 type Lines = BoxStream<'static, std::result::Result<String, LinesCodecError>>;
 
 pub(crate) fn follow(endpoint: Endpoint, after: u64) -> BoxStream<'static, Result<Entry>> {
-    let follower = Follower { endpoint, last_seq: after, lines: None };
+    let follower = Follower { endpoint, position: Position::new(after), lines: None };
 
     let entries = futures::stream::try_unfold(follower, |mut follower| async move {
         let entry = follower.next_entry().await?;
@@ -35,7 +37,7 @@ pub(crate) fn follow(endpoint: Endpoint, after: u64) -> BoxStream<'static, Resul
 
 struct Follower {
     endpoint: Endpoint,
-    last_seq: u64,
+    position: Position,
     /// The open response, if there is one.
     lines: Option<Lines>,
 }
@@ -46,15 +48,16 @@ impl Follower {
 
         loop {
             if let Some(lines) = &mut self.lines {
-                if let Some(entry) = read_entry(lines).await {
-                    self.last_seq = entry.seq;
-                    return Ok(entry);
+                while let Some(entry) = read_entry(lines).await {
+                    if self.position.advance(&entry) {
+                        return Ok(entry);
+                    }
                 }
                 self.lines = None;
                 sleep(PAUSE_AFTER_BREAK).await;
             }
 
-            match open(&self.endpoint, self.last_seq).await {
+            match open(&self.endpoint, &mut self.position).await {
                 Ok(lines) => self.lines = Some(lines),
                 Err(error) if error.is_transient() && failures < MAX_FAILURES => {
                     failures += 1;
@@ -66,9 +69,11 @@ impl Follower {
     }
 }
 
-async fn open(endpoint: &Endpoint, after: u64) -> Result<Lines> {
-    let query = HistoryQuery { after: Some(after), limit: None, follow: true };
+async fn open(endpoint: &Endpoint, position: &mut Position) -> Result<Lines> {
+    let query = HistoryQuery { after: Some(position.stream_start()), limit: None, follow: true };
     let response = endpoint.get(Operation::ConversationHistory, &query).await?;
+    let source = Sourced::from_headers(response.headers());
+    position.accept(endpoint, &source).await?;
 
     let reader = StreamReader::new(body::into_stream(response).map_err(std::io::Error::other));
     Ok(FramedRead::new(reader, LinesCodec::new_with_max_length(MAX_LINE)).boxed())

@@ -29,6 +29,7 @@ mod endpoint;
 mod error;
 mod files;
 mod history;
+mod position;
 mod relay;
 mod resources;
 mod settings;

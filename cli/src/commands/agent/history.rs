@@ -1,6 +1,6 @@
 //! `agent history`: a conversation's entries page by page, and with `--follow` the new ones as they come.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;
 use ptyard_client::{Client, Conversation, Error, Sourced};
 use ptyard_protocol::ApiError;
@@ -14,13 +14,16 @@ use crate::source;
 use crate::transcript::Transcript;
 
 pub async fn run(client: &Client, format: Format, args: HistoryArgs) -> Result<Exit> {
-    let conversation = client.conversation(&args.target.name);
+    let mut conversation = client.conversation(&args.target.name);
+    if args.archived {
+        conversation = conversation.archived();
+    }
     let style = match format {
         Format::Text => Style::Transcript(Transcript::default()),
         Format::Json if args.follow => Style::JsonLines,
         Format::Json => Style::JsonDocument(Vec::new()),
     };
-    let mut printer = Printer { style, last_seq: args.after, source: Sourced::default() };
+    let mut printer = Printer { style, last_seq: args.after, last_paged: None, source: Sourced::default() };
 
     printer.add_pages(&conversation).await?;
     let stop = if args.follow { Some(follow(&conversation, &mut printer).await?) } else { None };
@@ -34,19 +37,38 @@ pub async fn run(client: &Client, format: Format, args: HistoryArgs) -> Result<E
 
 /// Returns, with the cause, once the workspace has no pod and all that the archive has is printed.
 async fn follow(conversation: &Conversation, printer: &mut Printer) -> Result<ApiError> {
-    let mut entries = conversation.follow(printer.last_seq);
+    // The stream may have another source than the pages had, so it starts with their last entry, to compare.
+    let last_paged = printer.last_paged.take();
+    let start = last_paged.as_ref().map_or(printer.last_seq, |last| last.seq.saturating_sub(1));
+    let mut entries = conversation.follow(start);
 
     loop {
         match entries.try_next().await {
-            Ok(entry) => printer.add(entry.context("the history ended")?)?,
+            Ok(entry) => {
+                let entry = entry.context("the history ended")?;
+                if is_new(&entry, last_paged.as_ref())? {
+                    printer.add(entry)?;
+                }
+            }
             Err(Error::Api(refusal)) if refusal.is_for_lack_of_pod() => {
                 // This fails where there is no archive, and otherwise tells whether its copy is behind.
-                printer.add_pages(conversation).await?;
+                printer.note_source(&conversation.history_sourced(printer.last_seq, Some(1)).await?);
                 return Ok(refusal);
             }
             Err(error) => return Err(error.into()),
         }
     }
+}
+
+fn is_new(entry: &Entry, last_paged: Option<&Entry>) -> Result<bool> {
+    let Some(last) = last_paged.filter(|last| last.seq == entry.seq) else { return Ok(true) };
+
+    ensure!(
+        entry == last,
+        "entry {} has changed, as when a history starts over; read it again from its start",
+        last.seq
+    );
+    Ok(false)
 }
 
 enum Style {
@@ -59,6 +81,8 @@ enum Style {
 struct Printer {
     style: Style,
     last_seq: u64,
+    /// The last entry that came in a page.
+    last_paged: Option<Entry>,
     /// Where the last page came from.
     source: Sourced<()>,
 }
@@ -68,16 +92,23 @@ impl Printer {
         let mut pages = conversation.pages(self.last_seq);
 
         while let Some(page) = pages.try_next().await? {
-            if page.archived != self.source.archived {
-                source::warn(&page);
+            self.note_source(&page);
+            if let Some(last) = page.value.last() {
+                self.last_paged = Some(last.clone());
             }
-            self.source = page.with(());
 
             for entry in page.value {
                 self.add(entry)?;
             }
         }
         Ok(())
+    }
+
+    fn note_source<T>(&mut self, answer: &Sourced<T>) {
+        if answer.archived != self.source.archived {
+            source::warn(answer);
+        }
+        self.source = answer.with(());
     }
 
     fn add(&mut self, entry: Entry) -> Result<()> {
@@ -104,5 +135,23 @@ impl Printer {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ptyard_protocol::agent::Event;
+
+    use super::*;
+
+    #[test]
+    fn following_goes_on_only_from_the_entry_that_was_printed() {
+        let entry = |seq, at_ms| Entry { seq, at_ms, event: Event::Unknown };
+        let last = entry(2, 20);
+
+        assert!(is_new(&entry(1, 10), None).unwrap());
+        assert!(is_new(&entry(3, 30), Some(&last)).unwrap());
+        assert!(!is_new(&last, Some(&last)).unwrap());
+        assert!(is_new(&entry(2, 5), Some(&last)).is_err());
     }
 }

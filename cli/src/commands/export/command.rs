@@ -7,12 +7,14 @@ use anyhow::{Result, anyhow, bail};
 use kube::api::ListParams;
 use kube::core::DeserializeGuard;
 use kube::{Api, ResourceExt};
-use ptyard_api::{AgentSession, Shell, Workspace};
+use ptyard_api::{AgentSession, Shell, ShellStatus, Workspace};
 use ptyard_client::{Client, Error, Object};
+use ptyard_protocol::ApiError;
 use serde_json::json;
 
+use super::comparison::Comparison;
 use super::folder::{Existing, Folder};
-use super::index::{self, File, Index, Saved, State};
+use super::index::{self, File, Index, Saved, State, Volume};
 use super::records::{self, Record, Session};
 use crate::args::ExportArgs;
 use crate::exit::Exit;
@@ -43,7 +45,9 @@ pub async fn run(client: &Client, format: Format, args: ExportArgs) -> Result<Ex
         exported_at: jiff::Timestamp::now(),
         files: Vec::new(),
     };
-    let mut export = Export { client, folder, index, last_warning: None, unanswered: 0 };
+    let is_deleted = workspace.status.as_ref().is_some_and(|status| status.files_deleted == Some(true));
+    let volume = if is_deleted { Volume::Deleted } else { Volume::Kept };
+    let mut export = Export { client, folder, index, volume, last_warning: None, unanswered: 0 };
     export.save_all(&workspace).await;
     let Export { folder, index, .. } = export;
 
@@ -64,6 +68,7 @@ struct Export<'a> {
     client: &'a Client,
     folder: Folder,
     index: Index,
+    volume: Volume,
     /// Every record of a copy that is behind comes with the same warning.
     last_warning: Option<String>,
     /// How many records in a row got no answer.
@@ -83,13 +88,27 @@ impl Export<'_> {
             self.save_conversation(&session).await;
         }
 
-        self.save(&["setup.log"], Record::SetupLog { client, workspace }).await;
-        self.save(&["agent.log"], Record::AgentLog { client, workspace }).await;
+        self.save_growing(&["setup.log"], Record::SetupLog { client, workspace }, None).await;
+        let path = ["setup.archived.log"];
+        if self.archive_has_more(&path, Comparison::SetupLog { client, workspace }).await {
+            self.save_beside(&path, Record::ArchivedSetupLog { client, workspace }).await;
+        }
+
+        self.save_growing(&["agent.log"], Record::AgentLog { client, workspace }, None).await;
+        let path = ["agent.archived.log"];
+        if self.archive_has_more(&path, Comparison::AgentLog { client, workspace }).await {
+            self.save_beside(&path, Record::ArchivedAgentLog { client, workspace }).await;
+        }
     }
 
     async fn save_shell(&mut self, object: &Shell) {
         let name = &object.name_any();
-        self.save(&[SHELLS, name, "shell.json"], Record::status_of(object)).await;
+        let path = [SHELLS, name, "shell.json"];
+        let mut result = self.write(&path, &Record::status_of(object)).await;
+        if let Ok(saved) = &mut result {
+            saved.value.extend(object.status.as_ref().and_then(unlisted_sessions));
+        }
+        self.report(&path, &result);
 
         let Some(status) = &object.status else { return };
         let shell = &self.client.shell(name).with_uid(object.uid());
@@ -104,7 +123,9 @@ impl Export<'_> {
             // A Shell that does not record now may have done so before.
             let path = [SHELLS, name, id, "recording.cast"];
             let result = self.write(&path, &Record::Recording(session)).await;
-            if object.spec.record == Some(true) || !result.as_ref().is_err_and(index::is_absence) {
+            if object.spec.record == Some(true)
+                || !result.as_ref().is_err_and(|error| index::is_absence(error, self.volume))
+            {
                 self.report(&path, &result);
             }
         }
@@ -116,8 +137,50 @@ impl Export<'_> {
 
         let conversation = &self.client.conversation(name).with_uid(object.uid());
         self.save(&[CONVERSATIONS, name, "status.json"], Record::Status(conversation)).await;
-        self.save(&[CONVERSATIONS, name, "history.ndjson"], Record::Entries(conversation)).await;
-        self.save(&[CONVERSATIONS, name, "history.txt"], Record::Transcript(conversation)).await;
+
+        let archived_path = [CONVERSATIONS, name, "history.archived.ndjson"];
+        let has_more = self.archive_has_more(&archived_path, Comparison::History(conversation)).await;
+        let lack = has_more.then_some("the pod lacks entries that are in history.archived.ndjson");
+        self.save_growing(&[CONVERSATIONS, name, "history.ndjson"], Record::Entries(conversation), lack).await;
+        self.save_growing(&[CONVERSATIONS, name, "history.txt"], Record::Transcript(conversation), lack).await;
+
+        if has_more {
+            let archived = &conversation.clone().archived();
+            self.save_beside(&archived_path, Record::Entries(archived)).await;
+            self.save_beside(&[CONVERSATIONS, name, "history.archived.txt"], Record::Transcript(archived)).await;
+        }
+    }
+
+    /// If that cannot be told, it is reported under `path`, where the archive's copy would go.
+    async fn archive_has_more(&mut self, path: &[&str], comparison: Comparison<'_>) -> bool {
+        if self.unanswered >= UNANSWERED_LIMIT {
+            return false;
+        }
+
+        match unthrottled(async || Ok(comparison.archive_has_more().await?)).await {
+            Ok(has_more) => has_more,
+            Err(error) => {
+                self.report(path, &Err(uncompared(error)));
+                false
+            }
+        }
+    }
+
+    /// Saves a history or a log, whose end a copy that is behind may lack.
+    async fn save_growing(&mut self, path: &[&str], record: Record<'_>, lack: Option<&str>) {
+        let mut result = self.write(path, &record).await;
+        if let Ok(saved) = &mut result {
+            saved.value.extend(lack.map(String::from));
+            mark_if_behind(saved);
+        }
+        self.report(path, &result);
+    }
+
+    /// Saves the archive's copy beside the pod's. That it is behind is no loss, since the pod's has the rest.
+    async fn save_beside(&mut self, path: &[&str], record: Record<'_>) {
+        let result = self.write(path, &record).await;
+        self.last_warning = result.as_ref().ok().and_then(Saved::warning).map(String::from);
+        self.report(path, &result);
     }
 
     /// The workspace's objects of one kind. What cannot be read is reported under `folder`.
@@ -154,15 +217,7 @@ impl Export<'_> {
             bail!("not asked for, since {UNANSWERED_LIMIT} records in a row got no answer");
         }
 
-        let mut result = write_once(&self.folder, path, record).await;
-        for _ in 0..THROTTLED_RETRIES {
-            if code_of(&result) != Some(429) {
-                break;
-            }
-            tokio::time::sleep(THROTTLED_PAUSE).await;
-            result = write_once(&self.folder, path, record).await;
-        }
-
+        let result = unthrottled(async || write_once(&self.folder, path, record).await).await;
         if is_remote {
             self.unanswered = if is_unanswered(&result) { self.unanswered + 1 } else { 0 };
         }
@@ -170,7 +225,7 @@ impl Export<'_> {
     }
 
     fn report(&mut self, path: &[&str], result: &Result<Saved>) {
-        let file = File::new(path.join("/"), result);
+        let file = File::new(path.join("/"), result, self.volume);
 
         if let Some(warning) = &file.warning
             && file.warning != self.last_warning
@@ -186,6 +241,40 @@ impl Export<'_> {
     }
 }
 
+fn mark_if_behind(saved: &mut Saved) {
+    if saved.warning().is_some() {
+        saved.value.push("its end may be missing, since the archive's copy is behind".into());
+    }
+}
+
+/// Only a Shell's status gives the ids of its sessions.
+fn unlisted_sessions(status: &ShellStatus) -> Option<String> {
+    let unlisted = (status.restarts? as usize).saturating_sub(status.previous.len());
+    (unlisted > 0).then(|| format!("{unlisted} earlier sessions are no longer in its status, and are not exported"))
+}
+
+/// An archive that is down, as it may be for good, does not fail the export of what a pod has.
+fn uncompared(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref::<Error>() {
+        Some(cause) if cause.code() == Some(503) => {
+            Error::from(ApiError::not_found(format!("the archive could not be asked for more: {cause}"))).into()
+        }
+        _ => error.context("cannot tell whether the archive has more than the pod"),
+    }
+}
+
+/// Tries again while the gateway says that this user calls too fast.
+async fn unthrottled<T>(attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
+    for _ in 0..THROTTLED_RETRIES {
+        let result = attempt().await;
+        if client_error(&result).and_then(Error::code) != Some(429) {
+            return result;
+        }
+        tokio::time::sleep(THROTTLED_PAUSE).await;
+    }
+    attempt().await
+}
+
 async fn list_children<K: Object>(client: &Client, workspace: &str) -> Result<Vec<DeserializeGuard<K>>, Error> {
     let api: Api<DeserializeGuard<K>> = Api::namespaced(client.kube()?, client.namespace());
     let children = ListParams::default().fields(&format!("spec.workspace={workspace}"));
@@ -199,15 +288,54 @@ async fn write_once(folder: &Folder, path: &[&str], record: &Record<'_>) -> Resu
     Ok(saved)
 }
 
-fn client_error(result: &Result<Saved>) -> Option<&Error> {
+fn client_error<T>(result: &Result<T>) -> Option<&Error> {
     result.as_ref().err()?.downcast_ref()
-}
-
-fn code_of(result: &Result<Saved>) -> Option<u16> {
-    client_error(result)?.code()
 }
 
 /// A 500 is an answer, about one record that is damaged.
 fn is_unanswered(result: &Result<Saved>) -> bool {
     client_error(result).is_some_and(|error| error.is_transient() && error.code() != Some(500))
+}
+
+#[cfg(test)]
+mod tests {
+    use ptyard_protocol::archived::Archived;
+
+    use super::*;
+
+    fn state(result: &Result<Saved>) -> State {
+        File::new("a".into(), result, Volume::Kept).state
+    }
+
+    #[test]
+    fn a_history_from_a_copy_that_is_behind_is_partial() {
+        let behind = Archived::Behind { warning: "it was down".into() };
+
+        for (archived, expected) in
+            [(None, State::Saved), (Some(Archived::Complete), State::Saved), (Some(behind), State::Partial)]
+        {
+            let mut saved = Saved::default();
+            saved.archived = archived;
+            mark_if_behind(&mut saved);
+            assert_eq!(state(&Ok(saved)), expected);
+        }
+    }
+
+    #[test]
+    fn sessions_that_the_status_has_dropped_are_counted() {
+        let status = |restarts| ShellStatus { restarts, ..ShellStatus::default() };
+
+        assert_eq!(unlisted_sessions(&status(None)), None);
+        assert_eq!(unlisted_sessions(&status(Some(0))), None);
+        assert!(unlisted_sessions(&status(Some(3))).unwrap().starts_with("3 earlier sessions"));
+    }
+
+    #[test]
+    fn an_archive_that_is_down_fails_no_export_but_a_damaged_one_does() {
+        for (error, expected) in
+            [(ApiError::unavailable("down"), State::Missing), (ApiError::internal("damaged"), State::Failed)]
+        {
+            assert_eq!(state(&Err(uncompared(Error::from(error).into()))), expected);
+        }
+    }
 }

@@ -50,6 +50,13 @@ pub enum State {
     Failed,
 }
 
+/// Whether the workspace's volume may still have what the archive lacks.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Volume {
+    Kept,
+    Deleted,
+}
+
 impl Index {
     pub fn count(&self, state: State) -> usize {
         self.files.iter().filter(|file| file.state == state).count()
@@ -57,7 +64,7 @@ impl Index {
 }
 
 impl File {
-    pub fn new(path: String, result: &Result<Saved>) -> Self {
+    pub fn new(path: String, result: &Result<Saved>, volume: Volume) -> Self {
         match result {
             Ok(saved) => Self {
                 path,
@@ -68,7 +75,7 @@ impl File {
             },
             Err(error) => Self {
                 path,
-                state: if is_absence(error) { State::Missing } else { State::Failed },
+                state: if is_absence(error, volume) { State::Missing } else { State::Failed },
                 cause: Some(format!("{error:#}")),
                 archived: None,
                 warning: None,
@@ -77,12 +84,19 @@ impl File {
     }
 }
 
-/// Whether the server said that it has no such record. A workspace with no pod and no archive may still have it.
-pub fn is_absence(error: &anyhow::Error) -> bool {
-    match error.downcast_ref() {
-        Some(Error::Api(refusal)) => [NOT_FOUND, GONE, NOT_ARCHIVED].contains(&refusal.reason.as_str()),
-        _ => false,
-    }
+/// Whether the server said that it has no such record. The volume of a workspace with no pod may still have what is
+/// not archived, and the gateway's message says how to get at it.
+pub fn is_absence(error: &anyhow::Error, volume: Volume) -> bool {
+    let Some(error) = error.downcast_ref() else { return false };
+    is_not_found(error) || (is_not_archived(error) && volume == Volume::Deleted)
+}
+
+pub fn is_not_found(error: &Error) -> bool {
+    matches!(error, Error::Api(refusal) if [NOT_FOUND, GONE].contains(&refusal.reason.as_str()))
+}
+
+pub fn is_not_archived(error: &Error) -> bool {
+    matches!(error, Error::Api(refusal) if refusal.reason == NOT_ARCHIVED)
 }
 
 #[cfg(test)]
@@ -98,7 +112,7 @@ mod tests {
         let cases = [
             (404, "NotFound", State::Missing),
             (410, "Gone", State::Missing),
-            (409, "NotArchived", State::Missing),
+            (409, "NotArchived", State::Failed),
             (404, "NoSessionApi", State::Failed),
             (409, "Sleeping", State::Failed),
             (410, "Expired", State::Failed),
@@ -108,8 +122,11 @@ mod tests {
 
         for (code, reason, expected) in cases {
             let error = Error::Api(ApiError::new(code, reason, "the cause"));
-            assert_eq!(File::new("a".into(), &Err(error.into())).state, expected, "{reason}");
+            assert_eq!(File::new("a".into(), &Err(error.into()), Volume::Kept).state, expected, "{reason}");
         }
+
+        let error = Error::Api(ApiError::new(409, NOT_ARCHIVED, "the cause"));
+        assert_eq!(File::new("a".into(), &Err(error.into()), Volume::Deleted).state, State::Missing);
     }
 
     #[test]
@@ -124,6 +141,6 @@ mod tests {
             "archived": "behind",
             "warning": "it is full",
         });
-        assert_eq!(json!(File::new("a".into(), &Ok(saved))), expected);
+        assert_eq!(json!(File::new("a".into(), &Ok(saved), Volume::Kept)), expected);
     }
 }

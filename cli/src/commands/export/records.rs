@@ -22,6 +22,8 @@ pub enum Record<'a> {
     Json(Value),
     SetupLog { client: &'a Client, workspace: &'a str },
     AgentLog { client: &'a Client, workspace: &'a str },
+    ArchivedSetupLog { client: &'a Client, workspace: &'a str },
+    ArchivedAgentLog { client: &'a Client, workspace: &'a str },
     Text(Session<'a>),
     Raw(Session<'a>),
     Screen(Session<'a>),
@@ -63,6 +65,12 @@ impl Record<'_> {
             Self::Json(value) => write_text(file, Sourced::<()>::default().with(pretty(value.clone()))),
             Self::SetupLog { client, workspace } => write_text(file, client.setup_log_sourced(workspace).await?),
             Self::AgentLog { client, workspace } => write_text(file, client.agent(workspace).log_sourced().await?),
+            Self::ArchivedSetupLog { client, workspace } => {
+                write_text(file, client.archived_setup_log(workspace).await?)
+            }
+            Self::ArchivedAgentLog { client, workspace } => {
+                write_text(file, client.agent(workspace).archived().log_sourced().await?)
+            }
             Self::Text(session) => copy_output(file, *session, LogQuery::default()).await,
             Self::Raw(session) => copy_output(file, *session, LogQuery { raw: true, ..LogQuery::default() }).await,
             Self::Screen(Session { shell, id }) => {

@@ -20,7 +20,7 @@ use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::authorized_call::AuthorizedCall;
-use super::from_archive::{ArchiveAnswer, ArchiveCall};
+use super::from_archive::{ArchiveAnswer, ArchiveCall, unconfirmed};
 use super::headers::SIDECAR_HOST;
 use crate::auth::Credential;
 use crate::locate::{Destination, Search, Source};
@@ -63,6 +63,10 @@ pub async fn deliver(call: &AuthorizedCall, mut request: Request) -> Result<Deli
     let state = &call.state;
     let client_uri = request.uri().clone();
     let mut search = Search::new(&state.locator, &call.query);
+
+    if call.query.archived && state.archive.is_none() {
+        return Err(ApiError::not_found("this installation has no archive"));
+    }
 
     // It is asked once at most.
     let archive = state.archive.as_deref().filter(|_| call.query.route.is_archived());
@@ -110,9 +114,12 @@ pub async fn deliver(call: &AuthorizedCall, mut request: Request) -> Result<Deli
                 state.sidecars.keep(&destination.address, connection);
                 if let Some(fallback) = fallback
                     && let Some(archive_call) = archive_call
-                    && let Some(archived) = archive_call.after_pod(answer.status(), &fallback).await?
                 {
-                    return Ok(Delivered::Archive(archived));
+                    match archive_call.after_pod(answer.status(), &fallback).await {
+                        Ok(Some(archived)) => return Ok(Delivered::Archive(archived)),
+                        Ok(None) => {}
+                        Err(error) => return Err(unconfirmed(answer.map(Body::new), &error).await),
+                    }
                 }
                 return Ok(Delivered::Sidecar(answer));
             }

@@ -92,7 +92,11 @@ impl<'a> ArchiveCall<'a> {
     }
 
     /// Nothing if the sidecar's own answer, which has this status, stands.
-    pub async fn after_pod(self, status: StatusCode, fallback: &Fallback) -> Result<Option<ArchiveAnswer>, ApiError> {
+    pub async fn after_pod(
+        self,
+        status: StatusCode,
+        fallback: &Fallback,
+    ) -> Result<Option<ArchiveAnswer>, archive::Error> {
         let is_lacking = status == StatusCode::GONE || (status == StatusCode::NOT_FOUND && !fallback.is_own_session);
         if !is_lacking {
             return Ok(None);
@@ -103,7 +107,7 @@ impl<'a> ArchiveCall<'a> {
 
         match result {
             Ok(answer) if answer.response.status().is_success() => Ok(Some(answer)),
-            Err(Miss::Failed(error)) => Err(failure(&error, "the workspace's pod does not have this record", None)),
+            Err(Miss::Failed(error)) => Err(error),
             Ok(_) | Err(_) => Ok(None),
         }
     }
@@ -172,6 +176,24 @@ impl<'a> ArchiveCall<'a> {
             Err(Miss::Failed(_)) => ArchiveRead::Failed,
         });
     }
+}
+
+/// A sidecar's 404 or 410, when the archive failed to say whether it has the record. The archive may be down for good,
+/// so that is no reason to make a client try again. A damaged record is another matter: it exists.
+pub async fn unconfirmed(answer: Response, error: &archive::Error) -> ApiError {
+    const LACKING: &str = "the workspace's pod does not have this record";
+    if matches!(error, archive::Error::Damaged(_)) {
+        return failure(error, LACKING, None);
+    }
+
+    let code = answer.status();
+    let body = read_body(answer.into_body(), SMALL_BODY).await.unwrap_or_default();
+    let own = match serde_json::from_slice::<ApiError>(&body) {
+        Ok(own) if own.code == code.as_u16() => own,
+        _ if code == StatusCode::GONE => ApiError::new(410, reason::GONE, LACKING),
+        _ => ApiError::not_found(LACKING),
+    };
+    ApiError { message: format!("{}; the archive could not be asked for it: {error}", own.message), ..own }
 }
 
 async fn read_body(body: Body, limit: usize) -> Option<Bytes> {
@@ -301,5 +323,24 @@ mod tests {
         assert_eq!(read_body(passed.into_body(), SMALL_BODY).await.unwrap(), "data: 1\n\ndata: 2\n\n");
 
         assert!(matches!(unless_empty(events(&[""])).await, Err(Miss::NothingNew)));
+    }
+
+    #[tokio::test]
+    async fn a_sidecars_refusal_stands_when_the_archive_is_down() {
+        let down = archive::Error::Unavailable("no pod".into());
+        let refusal = |error: &ApiError| ErrorResponse::from(error.clone()).into_response();
+
+        for own in [ApiError::not_found("not recorded"), ApiError::new(410, reason::GONE, "not kept")] {
+            let message = format!("{}; the archive could not be asked for it: {down}", own.message);
+            assert_eq!(unconfirmed(refusal(&own), &down).await, ApiError { message, ..own });
+        }
+
+        for body in ["{", r#"{"code":401}"#] {
+            let error = unconfirmed((StatusCode::GONE, body).into_response(), &down).await;
+            assert_eq!(error.code, 410, "{body}");
+        }
+
+        let damaged = archive::Error::Damaged("index.json".into());
+        assert_eq!(unconfirmed(refusal(&ApiError::not_found("no")), &damaged).await.code, 500);
     }
 }

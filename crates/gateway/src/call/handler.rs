@@ -58,7 +58,7 @@ async fn authorize(
 
     let slot = state.quota.admit(&caller.user.name)?;
 
-    let mut query = Query::new(&path, head.uri.query().unwrap_or_default());
+    let mut query = Query::new(&path, head.uri.query().unwrap_or_default())?;
     if let Credential::Ticket(scope) = &caller.credential {
         // A ticket that could mint another would never expire.
         if scope.resource != path.resource || path.route().style == Style::Ticket {

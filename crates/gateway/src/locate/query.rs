@@ -1,5 +1,6 @@
 //! What a call says about the object that it means.
 
+use ptyard_protocol::ApiError;
 use ptyard_protocol::routes::{Kind, Route, Style};
 
 use crate::session_path::SessionPath;
@@ -15,11 +16,13 @@ pub struct Query {
     pub resumes: bool,
     /// The session that the call names.
     pub session_id: Option<String>,
+    /// The caller wants the archive's copy of a log, even if there is a pod.
+    pub archived: bool,
 }
 
 impl Query {
     /// `parameters` is the URL's query string.
-    pub fn new(path: &SessionPath, parameters: &str) -> Self {
+    pub fn new(path: &SessionPath, parameters: &str) -> Result<Self, ApiError> {
         let mut query = Self {
             namespace: path.resource.namespace.clone(),
             name: path.resource.name.clone(),
@@ -27,6 +30,7 @@ impl Query {
             uid: None,
             resumes: false,
             session_id: None,
+            archived: false,
         };
 
         for (key, value) in form_urlencoded::parse(parameters.as_bytes()) {
@@ -36,11 +40,20 @@ impl Query {
                     query.resumes = query.route.style == Style::Socket;
                     query.session_id = Some(value.into_owned());
                 }
+                "archived" if Self::may_select_archive(query.route) => {
+                    query.archived =
+                        value.parse().map_err(|_| ApiError::bad_request("archived must be true or false"))?;
+                }
                 _ => {}
             }
         }
 
-        query
+        Ok(query)
+    }
+
+    /// Whether the route takes the parameter `archived`.
+    pub fn may_select_archive(route: &Route) -> bool {
+        route.is_archived() && !route.wakes_workspace()
     }
 
     /// Whether the call may mean a Shell that does not exist yet. The only object with session routes that the

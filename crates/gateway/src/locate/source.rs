@@ -61,7 +61,19 @@ pub enum LatestWork {
 }
 
 pub fn source(query: &Query, view: &View) -> Result<Source, Obstacle> {
-    let obstacle = match decision::destination(query, view) {
+    let destination = decision::destination(query, view);
+    if query.archived
+        && let Some(mut stand_in) = stand_in(query, view).or_else(|| beside_pod(query, view))
+    {
+        // With a refusal at hand, the call never goes on to a pod.
+        stand_in.refusal = Some(match destination {
+            Err(Obstacle::Refuse(refusal)) => refusal,
+            _ => ApiError::conflict("the archive has nothing after this position"),
+        });
+        return Ok(Source::Archive(Box::new(stand_in)));
+    }
+
+    let obstacle = match destination {
         Ok(destination) => return Ok(Source::Pod { destination, fallback: fallback(query, view).map(Box::new) }),
         Err(obstacle) => obstacle,
     };
@@ -127,6 +139,28 @@ fn stand_in(query: &Query, view: &View) -> Option<StandIn> {
         latest_work,
         state: state(workspace, status),
         remedy: remedy(workspace, status),
+        refusal: None,
+    })
+}
+
+/// The archive for a caller who asks for it, while the workspace has a pod or is getting one.
+fn beside_pod(query: &Query, view: &View) -> Option<StandIn> {
+    let subject = decision::subject(query, view).ok()?;
+    let workspace = view.workspace.as_ref()?;
+
+    let condition = workspace.status.as_ref().and_then(|status| condition::find(&status.conditions, ARCHIVED));
+    let archived = match condition {
+        Some(condition) if condition.status == "False" => behind(&condition.message),
+        _ => behind("the workspace's pod may have later records"),
+    };
+
+    Some(StandIn {
+        scope: scope(query, subject, workspace),
+        archived,
+        is_being_pulled: false,
+        latest_work: LatestWork::Unknown,
+        state: format!("the archive's copy of workspace {:?} was asked for", workspace.name_any()),
+        remedy: None,
         refusal: None,
     })
 }

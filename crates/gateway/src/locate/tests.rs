@@ -47,6 +47,7 @@ fn query(operation: Operation) -> Query {
         uid: None,
         resumes: false,
         session_id: None,
+        archived: false,
     }
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::builder::Builder;
 use super::operations;
 use super::schemas::{Schemas, string_schema};
+use crate::locate::Query;
 
 const ABOUT: &str = "Reaches what is running in a workspace: terminals, conversations, files and ports. With no \
     pod, the archive answers the `log` routes, and `wait` on finished work. The same \
@@ -95,6 +96,12 @@ fn shared_parameters() -> Value {
             "schema": name_schema,
             "description": "The resource's name, such as `demo.build`",
         },
+        "archived": {
+            "name": "archived",
+            "in": "query",
+            "schema": {"type": "boolean"},
+            "description": "Read the archive's copy, even while the workspace has a pod",
+        },
         "uid": {
             "name": "uid",
             "in": "query",
@@ -132,9 +139,12 @@ fn operation(schemas: &mut Schemas, route: &Route, method: &Method) -> Value {
     }
 
     let object = json!({"operationId": id, "tags": tags, "description": rights, "responses": responses});
-    let parameters = ["namespace", "name", "uid"].map(|name| reference("parameters", name));
+    let mut parameters = ["namespace", "name", "uid"].map(|name| reference("parameters", name)).to_vec();
+    if Query::may_select_archive(route) {
+        parameters.push(reference("parameters", "archived"));
+    }
 
-    let mut builder = Builder::new(schemas, object, parameters.into());
+    let mut builder = Builder::new(schemas, object, parameters);
     operations::describe(&mut builder, route.operation, method);
     builder.build()
 }

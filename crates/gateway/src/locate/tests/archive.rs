@@ -190,3 +190,22 @@ fn the_archive_backs_a_running_pod_for_a_sessions_output() {
     let full = state("Running", "Running", "ArchiveFull");
     assert_ne!(fallback(&earlier, full, json!({})).unwrap().archived, Archived::Complete);
 }
+
+#[test]
+fn a_call_that_asks_for_the_archive_never_reaches_a_pod() {
+    let call = Query { archived: true, ..query(Operation::ShellLog) };
+    let cases = [
+        ("running", state("Running", "Running", "Archived"), "behind"),
+        ("starting", state("Pending", "Starting", "Collecting"), "behind"),
+        ("unschedulable", state("Pending", "Unschedulable", "Collecting"), "behind"),
+        ("a restart is pending", annotated("ptyard.dev/restartedAt", complete()), "behind"),
+        ("asleep", complete(), "complete"),
+    ];
+
+    for (case, workspace, expected) in cases {
+        let Ok(Source::Archive(stand_in)) = source(&call, &shell_view(workspace, json!({}))) else { panic!("{case}") };
+        assert_eq!(stand_in.archived.as_str(), expected, "{case}");
+        assert_eq!(stand_in.scope.uid, "shell-1", "{case}");
+        assert!(stand_in.refusal.is_some(), "{case}");
+    }
+}

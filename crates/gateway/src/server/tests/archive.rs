@@ -102,3 +102,22 @@ async fn the_archive_is_not_asked_for_a_caller_without_the_right() {
     assert_eq!(gateway.send(&session("GET", "workspaces/demo/log/setup"), TOKEN).await.status, 403);
     assert_eq!(gateway.api_server.lock().reads, 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_archive_can_be_asked_for_while_a_pod_runs() {
+    let cases = [
+        (Fixture::with_archive_down(), "true", false, 503, "the archive is unavailable"),
+        (Fixture::with_archive_down(), "yes", false, 400, "true or false"),
+        (Fixture::with_archive_down(), "true", true, 403, "Forbidden"),
+        (Fixture::new(), "true", false, 404, "no archive"),
+    ];
+
+    for (gateway, value, denies_access, code, text) in cases {
+        learn_workspace(&gateway, 1, "Running", "Collecting");
+        gateway.api_server.lock().denies_access = denies_access;
+
+        let answer = gateway.send(&session("GET", &format!("workspaces/demo/log/setup?archived={value}")), TOKEN).await;
+        assert_eq!(answer.status, code, "{}", answer.body);
+        assert!(answer.body.contains(text), "{}", answer.body);
+    }
+}
