@@ -655,6 +655,11 @@ spec:
                   - type
                   type: object
                 type: array
+              existingClaimUid:
+                description: >-
+                  The UID that this claim had when the last pod was made, if it is an
+                  existingClaim.
+                type: string
               expiredAt:
                 description: When it expired. It is set only while the phase is Expired.
                 format: date-time

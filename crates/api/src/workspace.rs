@@ -217,6 +217,8 @@ pub struct WorkspaceStatus {
     pub pod: Option<String>,
     /// The name of the PersistentVolumeClaim.
     pub volume_claim: Option<String>,
+    /// The UID that this claim had when the last pod was made, if it is an existingClaim.
+    pub existing_claim_uid: Option<String>,
     /// How many Shells name this workspace.
     pub shells: Option<u32>,
     /// The last use, to about a minute.

@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use kube::core::Status;
 use parking_lot::Mutex;
 use ptyard_protocol::link::{Order, Report};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::api_server::ApiServer;
@@ -52,6 +52,8 @@ pub struct Cluster {
     pub starts_released_sidecars: bool,
     /// Whether the operator is refused the list of PodDisruptionBudgets.
     pub hides_budgets: bool,
+    /// Whether the API server has the released CRD, and so drops `status.podStop`.
+    pub has_released_crd: bool,
     is_draining: bool,
     wires: Vec<Wire>,
     reports: u64,
@@ -75,6 +77,7 @@ impl Cluster {
             archive: None,
             starts_released_sidecars: false,
             hides_budgets: false,
+            has_released_crd: false,
             is_draining: false,
             wires: Vec::new(),
             reports: 0,
@@ -120,8 +123,15 @@ impl Cluster {
             return Err(kube::Error::Api(Status::failure(rule.message, "").with_code(rule.code).boxed()).into());
         }
 
+        let mut write = write.clone();
+        if let Change::Status(Value::Object(status)) = &mut write.change
+            && self.has_released_crd
+        {
+            status.remove("podStop");
+        }
+
         let before = self.api.clone();
-        let written = self.api.write(write, &self.now.stored())?;
+        let written = self.api.write(&write, &self.now.stored())?;
         if write.change == Change::Delete {
             invariants::check_deletion(&before, &self.sidecars, &write.target);
         }

@@ -82,7 +82,7 @@ pub fn check_order(api: &ApiServer, sidecar: &FakeSidecar, order: &Order, earlie
 
     if *order == Order::WindDown {
         let status = api.get::<Workspace>(&sidecar.settings.workspace).unwrap().status.clone().unwrap();
-        assert!(status.pod_stop.is_some() && status.boot_id.is_none(), "WindDown came before its status");
+        assert!(status.boot_id.is_none(), "WindDown came before its status");
     }
 
     let is_stored = match order {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
-use ptyard_api::{POOL_LABEL, WORKSPACE_LABEL, Workspace};
+use ptyard_api::{POOL_LABEL, WORKSPACE_LABEL, Workspace, WorkspaceTemplate};
 
 use crate::environment::Environment;
 use crate::ownership::is_owned_by;
 use crate::pod;
+use crate::spec::Resolved;
 
 /// Who has a claim, by name.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,7 +24,7 @@ pub struct ClaimUsers {
     pub workspaces: Vec<Arc<Workspace>>,
     /// The pods that mount one, and are not this Workspace's.
     pub pods: Vec<Arc<Pod>>,
-    /// Whom the `existingClaim` was made for, if that is a pool or another Workspace which exists.
+    /// Whom the `existingClaim` was made for, if that is a pool or another Workspace which still wants it.
     pub made_for: Option<Holder>,
 }
 
@@ -60,5 +61,13 @@ fn made_for(environment: &impl Environment, workspace: &Workspace, claim: &str) 
     }
 
     let name = claim.labels().get(WORKSPACE_LABEL).filter(|name| **name != workspace.name_any())?;
-    environment.get::<Workspace>(&namespace, name).map(|_| Holder::Workspace(name.clone()))
+    let other = environment.get::<Workspace>(&namespace, name)?;
+    wants_managed_claim(environment, &namespace, &other).then(|| Holder::Workspace(name.clone()))
+}
+
+fn wants_managed_claim(environment: &impl Environment, namespace: &str, workspace: &Workspace) -> bool {
+    let template =
+        workspace.spec.template.as_ref().and_then(|name| environment.get::<WorkspaceTemplate>(namespace, name));
+    let inherited = template.as_ref().and_then(|template| template.spec.workspace.as_ref());
+    Resolved::new(inherited, &workspace.spec.fields).volume().is_managed()
 }

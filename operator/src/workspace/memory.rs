@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use ptyard_api::PodStop;
+
 use super::work_period::WorkPeriod;
 use crate::environment::Event;
 use crate::pod::PodDigest;
@@ -37,6 +39,8 @@ pub struct SleepQuestion {
 pub struct Memory {
     pub ended_pod: Option<EndedPod>,
     pub sleep_question: Option<SleepQuestion>,
+    /// What the last status write said. An API server with an older CRD drops it, and a stop must still come to an end.
+    pub written_stop: Option<PodStop>,
     /// It is ahead of what the pod's annotations say.
     pub work_period: Option<WorkPeriod>,
     /// The last Event about a drain or another's budget.

@@ -125,7 +125,7 @@ impl<E: Environment> Observer<E> {
     }
 
     pub fn observe(&mut self, workspace: Arc<Workspace>, executor: &mut Executor<E>, memory: &Memory) -> Observed {
-        let status = workspace.status.clone().unwrap_or_default();
+        let mut status = workspace.status.clone().unwrap_or_default();
         let desired = self.desired(&workspace, executor);
 
         let pods = self.context.environment.members::<Pod>(&self.family);
@@ -133,6 +133,11 @@ impl<E: Environment> Observer<E> {
         let owned = pods.iter().filter(|pod| is_owned_by(&***pod, &*workspace));
         let pod = owned.max_by_key(|pod| pod.metadata.name == status.pod).cloned();
         executor.pods_are(&pods);
+
+        if status.pod_stop.is_none() {
+            let pod_uid = pod.as_ref().and_then(|pod| pod.metadata.uid.as_ref());
+            status.pod_stop = memory.written_stop.clone().filter(|stop| Some(&stop.pod_uid) == pod_uid);
+        }
 
         let workable = pod.as_deref().filter(|pod| claim_left_in_pool(pod, &claims).is_none());
         self.keep_link_to(workable.and_then(Address::of));

@@ -45,7 +45,7 @@ pub struct Plan {
     pub wind_down: Option<WindDown>,
     /// It goes on in the background.
     pub pull: Option<PullRequest>,
-    /// What the plan was made from. It is confirmed before a status that leads to a deletion.
+    /// What the plan was made from. It is confirmed before a status that leads to a deletion, now or later.
     pub template: Option<Arc<WorkspaceTemplate>>,
     pub status: Draft,
     /// These follow the status, and only if that was written. So status always says why something is gone, which a

@@ -219,10 +219,13 @@ impl<E: Environment> WorkspaceReconciler<E> {
             let mut step = Step::new(Purpose::WriteStatus, Write::status(workspace, &report.status))
                 .then_record(report.transition.clone())
                 .then_record(report.news.clone());
-            if deletes && let Some(template) = &plan.template {
+            if (deletes || report.is_irrevocable)
+                && let Some(template) = &plan.template
+            {
                 step = step.preceded_by(Action::ConfirmTemplate(template.clone()));
             }
             let Outcome::Done(written) = self.executor.run(&step).await else { return };
+            self.memory.written_stop = report.status.pod_stop.clone();
 
             if deletes {
                 for step in &plan.deletions {

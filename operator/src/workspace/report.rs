@@ -43,6 +43,8 @@ pub struct Draft {
 pub struct Report {
     pub status: WorkspaceStatus,
     pub verdict: Verdict,
+    /// Whether the status begins a pod's stop or an expiry, which no later plan takes back.
+    pub is_irrevocable: bool,
     /// The Event for a new reason.
     pub transition: Option<Event>,
     /// The Events for a container that has ended, and for notices.
@@ -70,7 +72,13 @@ impl Draft {
         for notice in &self.notices {
             news.extend(notice.news(before).map(|verdict| Event::new(workspace, verdict)));
         }
-        Report { status, transition: Event::transition(workspace, before, &verdict), news, verdict }
+
+        let stored = workspace.status.as_ref();
+        let begins_stop =
+            status.pod_stop.is_some() && status.pod_stop.as_ref() != stored.and_then(|it| it.pod_stop.as_ref());
+        let begins_expiry = phase == WorkspacePhase::Expired && stored.and_then(|it| it.phase) != Some(phase);
+        let is_irrevocable = begins_stop || begins_expiry;
+        Report { status, is_irrevocable, transition: Event::transition(workspace, before, &verdict), news, verdict }
     }
 
     /// A failed step takes the place of good news, and is added to bad news. It changes no phase: the pod may be

@@ -285,3 +285,40 @@ fn nothing_waits_for_the_records_of_an_earlier_release() {
         assert_eq!(world.reason_of(ARCHIVED), Some(reason));
     }
 }
+
+#[test]
+fn a_stop_ends_although_the_api_server_drops_its_record() {
+    for (state, reason) in [(ArchiveState::Up, Reason::Archived), (ArchiveState::Down, Reason::ArchiveDown)] {
+        let mut world = archiving(json!({}));
+        world.cluster().has_released_crd = true;
+        world.set_archive(state);
+        world.edit(json!({"suspend": true}));
+        world.run_for(30);
+
+        assert!(world.pods().is_empty());
+        assert_eq!(world.reason_of(ARCHIVED), Some(reason));
+    }
+}
+
+#[test]
+fn a_pod_whose_volume_the_next_will_not_have_gets_the_whole_wait() {
+    let causes: [fn(&World); 2] = [
+        |world| world.edit(json!({"storage": {"ephemeral": true}})),
+        |world| {
+            world.delete(Kind::Claim, "ws-demo");
+            world.request(RESTARTED_AT);
+        },
+    ];
+
+    for cause in causes {
+        let mut world = archiving(json!({}));
+        world.set_archive(ArchiveState::Silent);
+        cause(&world);
+        world.run_for(20);
+        assert_eq!(world.cluster().certified_pods.len(), 1);
+
+        world.run_for(10);
+        assert_eq!(world.reason(Kind::Workspace, "demo"), Reason::Running);
+        assert_eq!(world.cluster().certified_pods.len(), 2);
+    }
+}

@@ -75,6 +75,21 @@ fn a_ttl_that_the_template_no_longer_has_deletes_no_claim() {
 }
 
 #[test]
+fn a_ttl_that_the_template_no_longer_has_begins_no_expiry() {
+    let mut world = World::with_archive();
+    world.create(Kind::Template, "t", json!({"workspace": {"idleTimeout": "20s", "ttl": "60s"}}));
+    world.create(Kind::Workspace, "demo", json!({"template": "t"}));
+    world.run_for(50);
+
+    let mut former = freeze_leader(&mut world);
+    world.patch(Kind::Template, "t", json!({"spec": {"workspace": {"ttl": null}}}));
+    world.cluster().advance(Duration::from_secs(20));
+
+    former.reconcile();
+    assert_eq!(world.status("demo").phase, Some(WorkspacePhase::Sleeping));
+}
+
+#[test]
 fn a_pool_that_has_grown_again_keeps_its_pods() {
     let mut world = World::new();
     world.create(Kind::Template, "t", json!({"warm": 1}));

@@ -19,9 +19,7 @@ fn on_claim(name: &str) -> Value {
 
 fn with_users_claim() -> World {
     let world = World::new();
-    let claim = json!({"metadata": {"name": "data", "labels": {}}, "spec": {}});
-    let now = world.cluster().now.stored();
-    world.cluster().api.create(Kind::Claim, claim, &now);
+    world.create(Kind::Claim, "data", json!({}));
     world
 }
 
@@ -83,6 +81,53 @@ fn a_sleeping_workspace_keeps_its_claim_whoever_made_it() {
 }
 
 #[test]
+fn a_workspace_with_no_pod_lets_go_of_a_claim_that_its_spec_has_moved_off() {
+    let on_users_claim = || with_users_claim().and_workspace(on_claim("data"));
+    let on_own_claim = || World::with_workspace(json!({}));
+    let cases = [
+        (on_users_claim(), "data", json!({"existingClaim": "other"})),
+        (on_users_claim(), "data", json!({"existingClaim": null, "ephemeral": true})),
+        (on_users_claim(), "data", Value::Null),
+        (on_own_claim(), "ws-demo", json!({"existingClaim": "other"})),
+    ];
+
+    for (mut world, claim, storage) in cases {
+        world.edit(json!({"suspend": true}));
+        world.create(Kind::Workspace, "another", on_claim(claim));
+        world.run_for(5);
+        assert_waits_for_claim(&world, "another");
+
+        world.edit(json!({"storage": storage}));
+        world.run_for(5);
+        assert_eq!(world.reason(Kind::Workspace, "another"), Reason::Running, "{storage}");
+    }
+}
+
+#[test]
+fn a_users_claim_that_was_made_again_during_sleep_says_that_it_is_new() {
+    let asleep_on_new_claim = || {
+        let mut world = with_users_claim().and_workspace(on_claim("data"));
+        world.edit(json!({"idleTimeout": "10s"}));
+        world.run_for(20);
+        world.request(WAKE_AT);
+        world.run_for(20);
+        assert_eq!(world.warnings(), []);
+
+        world.delete(Kind::Claim, "data");
+        world.settle();
+        world.create(Kind::Claim, "data", json!({}));
+        world
+    };
+
+    at_every_write(asleep_on_new_claim, |world| {
+        world.request(WAKE_AT);
+        world.run_for(5);
+        assert_eq!(world.reason(Kind::Workspace, "demo"), Reason::Running);
+        assert_eq!(world.reason_of(VOLUME_LOST), Some(Reason::NewVolume));
+    });
+}
+
+#[test]
 fn a_warm_pods_claim_is_nobodys_to_name() {
     let mut world = World::new();
     world.create(Kind::Template, "t", json!({"warm": 1}));
@@ -135,6 +180,9 @@ fn a_deleted_claim_is_reported_and_keeps_its_pod_and_the_next_volume_says_that_i
         world.run_for(600);
         assert_eq!(world.reason(Kind::Workspace, "demo"), Reason::Running);
         assert_eq!(world.reason_of(VOLUME_LOST), Some(Reason::ClaimTerminating));
+
+        let annotations = world.json(Kind::Pod, "ws-demo")["metadata"]["annotations"].take();
+        assert_eq!(annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"], Value::Null);
         world
     };
 

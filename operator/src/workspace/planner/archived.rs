@@ -46,7 +46,9 @@ pub fn reason_of(error: &CollectError) -> Reason {
 /// In the words that need no more than the reason.
 pub fn condition(reason: Reason) -> ExtraCondition {
     let message = match reason {
-        Reason::Archived => "the archive has all of the workspace's records",
+        Reason::Archived => {
+            "all records were archived; they are kept until archive.retention after the workspace expires"
+        }
         Reason::Collecting => "records are archived as sessions and turns end, and the rest when the pod is stopped",
         Reason::ArchiveDown => "the archive was down, and lacks some records",
         Reason::ArchiveFull => "the archive was full, and lacks some records",

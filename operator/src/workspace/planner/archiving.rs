@@ -16,7 +16,7 @@ use ptyard_cluster::archive;
 use ptyard_protocol::link::Order;
 
 use super::lifecycle::{self, Goal};
-use super::{archived, inventory, settings};
+use super::{archived, inventory, settings, volume};
 use crate::clock::Timer;
 use crate::pod;
 use crate::sessions::agent_session;
@@ -182,7 +182,7 @@ impl Stopping<'_> {
 
     /// Whether another pod follows at once, and finds the records on the volume.
     fn can_leave_the_rest(&self) -> bool {
-        self.is_start_waiting() && pod::claim_name(self.pod).is_some()
+        self.is_start_waiting() && volume::passes_to_next_pod(self.observed, self.pod)
     }
 
     fn failure_of_last_pull(&self) -> Option<&CollectError> {

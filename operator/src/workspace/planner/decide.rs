@@ -147,6 +147,7 @@ fn whole_plan(
 fn plan_claims(observed: &Observed, goal: Goal, pods: &PodPlan, status: &mut WorkspaceStatus) -> ClaimsPlan {
     if sharing::must_let_go(observed, pods.obstacle.as_ref()) {
         status.volume_claim = None;
+        status.existing_claim_uid = None;
     }
     if goal == Goal::Expire {
         status.files_deleted = expiry::are_files_gone(observed).then_some(true);

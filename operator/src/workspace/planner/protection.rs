@@ -190,7 +190,14 @@ fn budget(observed: &Observed, pod: &Pod) -> PodDisruptionBudget {
 }
 
 fn mark_pod(observed: &Observed, pod: &Pod, period: Option<&WorkPeriod>, is_protected: bool) -> Option<Step> {
-    let evictability = if is_protected { Evictability::Protected } else { Evictability::when_idle(pod) };
+    let evictability = if is_protected {
+        Evictability::Protected
+    } else if observed.is_claim_deleting {
+        // Its files go with it, as an ephemeral workspace's do.
+        Evictability::Unmarked
+    } else {
+        Evictability::when_idle(pod)
+    };
     let mut changes = evictability.changes(pod);
     if let Some(period) = period {
         changes.extend(period.changes(pod, observed.now.wall));

@@ -12,6 +12,7 @@ use ptyard_api::{Reason, Workspace};
 use super::blocker::Blocker;
 use crate::ownership::is_owned_by;
 use crate::pod;
+use crate::spec::{Resolved, Volume};
 use crate::verdict::Verdict;
 use crate::workspace::claim_users::{Holder, claim_in_status};
 use crate::workspace::observed::Observed;
@@ -39,7 +40,18 @@ pub fn ensure_free(observed: &Observed, claim: &str) -> Result<(), Blocker> {
 pub fn must_let_go(observed: &Observed, obstacle: Option<&Verdict>) -> bool {
     let Some(claim) = observed.status.volume_claim.as_deref().filter(|_| observed.pod.is_none()) else { return false };
     let is_waiting = obstacle.is_some_and(|obstacle| obstacle.reason == Reason::ClaimInUse);
-    is_waiting || rivals(observed, claim).any(|rival| wins(observed, rival, claim))
+    is_waiting || has_moved_off(observed, claim) || rivals(observed, claim).any(|rival| wins(observed, rival, claim))
+}
+
+/// Whether the spec now asks for another volume.
+fn has_moved_off(observed: &Observed, claim: &str) -> bool {
+    match observed.resolved().map(Resolved::volume) {
+        Some(Volume::Existing(name)) => name != claim,
+        Some(Volume::Ephemeral) => true,
+        // A claim of the operator's that is missing stays named, so that its loss is noticed.
+        Some(Volume::Managed { .. }) => observed.status.existing_claim_uid.is_some(),
+        None => false,
+    }
 }
 
 /// For the second of two pods that an earlier release has started on one claim. Neither is deleted for it.
@@ -88,7 +100,8 @@ fn has_pod_on(observed: &Observed, rival: &Workspace, claim: &str) -> bool {
 
 /// The one that the claim was made for, or else the older. Both work out the same order.
 fn comes_first(observed: &Observed, rival: &Workspace, claim: &str) -> bool {
-    if observed.claims.iter().any(|own| own.metadata.name.as_deref() == Some(claim)) {
+    let is_managed = observed.resolved().is_none_or(|resolved| resolved.volume().is_managed());
+    if is_managed && observed.claims.iter().any(|own| own.metadata.name.as_deref() == Some(claim)) {
         return false;
     }
     if observed.claim_users.made_for == Some(Holder::Workspace(rival.name_any())) {

@@ -22,6 +22,7 @@ use crate::environment::{Event, Write};
 use crate::ownership::{is_owned_by, owner_reference};
 use crate::pod::{Blueprint, Evictability, Identity, PodDigest, RECORDS_ONLY, WarmState};
 use crate::reconcile::{Action, Purpose, Step};
+use crate::spec::Volume;
 use crate::verdict::{ExtraCondition, Truth, Verdict};
 use crate::workspace::desired::Desired;
 use crate::workspace::notice::NOTICE_KINDS;
@@ -99,6 +100,38 @@ fn wait_for_earlier_pod(observed: &Observed) -> Result<(), Blocker> {
 
 /// Says that the files are gone, before a workspace that has had a volume gets another.
 fn note_new_volume(observed: &Observed, desired: &Desired, status: &WorkspaceStatus) -> Result<Option<Step>, Blocker> {
+    let mut status = status.clone();
+    let news = match desired.resolved.volume() {
+        Volume::Managed { .. } => {
+            let Some(news) = new_managed_claim(observed, &status)? else { return Ok(None) };
+            status.volume_claim = None;
+            news
+        }
+        Volume::Existing(claim)
+            if status.volume_claim.as_ref() == Some(&claim) && status.existing_claim_uid.is_some() =>
+        {
+            if volume::existing_claim_uid(observed, &desired.resolved)? == status.existing_claim_uid {
+                return Ok(None);
+            }
+            let message = format!("the volume is new: the claim {claim} was deleted since the last pod was made");
+            Verdict::troubled(Reason::NewVolume, message)
+        }
+        Volume::Existing(_) | Volume::Ephemeral => return Ok(None),
+    };
+
+    status.existing_claim_uid = None;
+    status.files_deleted = None;
+    status.setup_digest = None;
+    let mut notices = Vec::from_iter(ExtraCondition::stored(&status.conditions, ARCHIVED));
+    notices.push(ExtraCondition::new(VOLUME_LOST, Truth::True, Reason::NewVolume, &news.message));
+    begin(&mut status);
+    set_conditions(observed, &mut status, &Verdict::progressing(Reason::Starting, "starting on a new volume"), notices);
+
+    let step = Step::new(Purpose::WriteStatus, Write::status(&*observed.workspace, &status));
+    Ok(Some(step.then(Event::new(&*observed.workspace, news))))
+}
+
+fn new_managed_claim(observed: &Observed, status: &WorkspaceStatus) -> Result<Option<Verdict>, Blocker> {
     let news = match &status.volume_claim {
         _ if status.files_deleted == Some(true) => {
             Verdict::ready(Reason::NewVolume, "the volume is new and empty: the last was deleted at expiry")
@@ -109,24 +142,14 @@ fn note_new_volume(observed: &Observed, desired: &Desired, status: &WorkspaceSta
         }
         None => return Ok(None),
     };
-    if !desired.resolved.volume().is_managed() || volume::find_claim(observed)?.is_some() {
-        return Ok(None);
-    }
-
-    let mut status = WorkspaceStatus { volume_claim: None, files_deleted: None, setup_digest: None, ..status.clone() };
-    let mut notices = Vec::from_iter(ExtraCondition::stored(&status.conditions, ARCHIVED));
-    notices.push(ExtraCondition::new(VOLUME_LOST, Truth::True, Reason::NewVolume, &news.message));
-    begin(&mut status);
-    set_conditions(observed, &mut status, &Verdict::progressing(Reason::Starting, "making a new volume"), notices);
-
-    let step = Step::new(Purpose::WriteStatus, Write::status(&*observed.workspace, &status));
-    Ok(Some(step.then(Event::new(&*observed.workspace, news))))
+    Ok(volume::find_claim(observed)?.is_none().then_some(news))
 }
 
 fn create_pod(observed: &Observed, desired: &Desired, status: &WorkspaceStatus) -> Result<Step, Blocker> {
     let name = observed.cold_name();
     let claim = volume::claim_for_new_pod(observed, &desired.resolved)?;
-    let status = WorkspaceStatus { volume_claim: claim.clone(), ..status.clone() };
+    let existing_claim_uid = volume::existing_claim_uid(observed, &desired.resolved)?;
+    let status = WorkspaceStatus { volume_claim: claim.clone(), existing_claim_uid, ..status.clone() };
 
     // Another workspace may be taking this claim just now, so it is named in status and then looked at again.
     if let Some(claim) = &claim

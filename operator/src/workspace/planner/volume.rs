@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::PersistentVolumeClaim as Claim;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim as Claim, Pod};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
 use ptyard_api::{RESTARTED_AT, Reason, WORKSPACE_LABEL, annotation};
@@ -48,6 +48,22 @@ pub fn remaining_claims(observed: &Observed) -> impl Iterator<Item = &Claim> {
 pub fn is_made_for(observed: &Observed, name: &str) -> bool {
     let claim = observed.claims.iter().find(|claim| claim.metadata.name.as_deref() == Some(name));
     claim.is_some_and(|claim| annotation(&**claim, MADE_FOR) == observed.workspace.metadata.uid.as_deref())
+}
+
+/// Whether the next pod will mount the volume that this one has.
+pub fn passes_to_next_pod(observed: &Observed, pod: &Pod) -> bool {
+    let Some(claim) = pod::claim_name(pod).filter(|_| !observed.is_claim_deleting) else { return false };
+    match observed.resolved().map(Resolved::volume) {
+        Some(Volume::Existing(name)) => name == claim,
+        Some(Volume::Managed { .. }) => remaining_claims(observed).any(|own| own.name_any() == claim),
+        Some(Volume::Ephemeral) | None => false,
+    }
+}
+
+/// The UID of the `existingClaim`, if the spec names one and it is there to stay.
+pub fn existing_claim_uid(observed: &Observed, resolved: &Resolved) -> Result<Option<String>, Blocker> {
+    let Volume::Existing(name) = resolved.volume() else { return Ok(None) };
+    Ok(live_claim(observed, &name)?.filter(|claim| !is_deleting(*claim)).and_then(ResourceExt::uid))
 }
 
 fn has_label(observed: &Observed, claim: &Claim) -> bool {
