@@ -9,6 +9,7 @@ use super::agent::{AgentCommand, PromptArgs};
 use super::examples;
 use super::global::GlobalArgs;
 use super::shells::{AttachArgs, LogsArgs, RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
+use super::workspaces::parse_workspace;
 use super::workspaces::{CopyArgs, CreateArgs, DeleteArgs, ExportArgs, ForwardArgs, ListArgs};
 
 const ABOUT: &str = "Durable terminals and coding agents on Kubernetes";
@@ -58,9 +59,15 @@ pub enum ConnectedCommand {
     /// Delete a workspace, a shell or an agent session
     Delete(DeleteArgs),
     /// Remove a workspace's pod and keep its volume
-    Suspend { workspace: String },
+    Suspend {
+        #[arg(value_parser = parse_workspace)]
+        workspace: String,
+    },
     /// Bring a suspended or sleeping workspace back
-    Resume { workspace: String },
+    Resume {
+        #[arg(value_parser = parse_workspace)]
+        workspace: String,
+    },
     /// Write all of a workspace's records to a folder, without waking it
     Export(ExportArgs),
     /// Open a terminal; Ctrl-] detaches and leaves it running

@@ -35,6 +35,7 @@ pub struct CreateArgs {
 #[derive(Args)]
 pub struct ListArgs {
     /// Only this workspace
+    #[arg(value_parser = parse_workspace)]
     pub workspace: Option<String>,
     /// In every namespace
     #[arg(short = 'A', long)]
@@ -54,6 +55,7 @@ pub struct DeleteArgs {
 
 #[derive(Args)]
 pub struct ExportArgs {
+    #[arg(value_parser = parse_workspace)]
     pub workspace: String,
     /// A new or empty folder [default: WORKSPACE-records]
     #[arg(value_name = "DIR")]
@@ -73,6 +75,7 @@ pub struct CopyArgs {
 
 #[derive(Args)]
 pub struct ForwardArgs {
+    #[arg(value_parser = parse_workspace)]
     pub workspace: String,
     /// PORT, LOCAL:REMOTE, or :REMOTE for any free local port
     #[arg(required = true)]
@@ -80,4 +83,29 @@ pub struct ForwardArgs {
     /// The local address to listen on
     #[arg(long, default_value = "127.0.0.1")]
     pub address: IpAddr,
+}
+
+/// For the commands that act on a whole workspace, and not on a shell or an agent session in it.
+pub fn parse_workspace(text: &str) -> Result<String, String> {
+    const EXPECTED: &str = "this command takes a workspace's name";
+
+    match text.parse::<Target>() {
+        Ok(target) if target.is_nested() => Err(format!("{EXPECTED} alone, such as `{}`", target.workspace)),
+        Ok(target) => Ok(target.workspace),
+        Err(_) => Err(format!("{EXPECTED}, in lower-case letters, digits and '-'")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_workspaces_name_is_taken_for_one() {
+        assert_eq!(parse_workspace("demo").unwrap(), "demo");
+
+        for text in ["demo/tests", "demo.tests", "demo/", "a b", ""] {
+            assert!(parse_workspace(text).unwrap_err().contains("takes a workspace's name"), "{text:?}");
+        }
+    }
 }

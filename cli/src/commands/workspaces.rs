@@ -3,11 +3,12 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use kube::ResourceExt;
 use kube::api::{Patch, PatchParams, PostParams};
-use ptyard_api::{Source, Storage, WAKE_AT, Workspace, WorkspaceFields, WorkspacePhase, WorkspaceSpec};
+use ptyard_api::{RESTARTED_AT, Source, Storage, WAKE_AT, Workspace, WorkspaceFields, WorkspacePhase, WorkspaceSpec};
 use ptyard_client::{Client, Error};
 use serde_json::{Value, json};
 
@@ -46,7 +47,9 @@ fn spec_from(args: &CreateArgs) -> WorkspaceSpec {
 
 pub async fn suspend(client: &Client, format: Format, name: &str) -> Result<Exit> {
     patch(client, name, json!({"spec": {"suspend": true}})).await?;
-    report_phase(client, format, name).await
+
+    let workspace = wait_until_ready(client, format, name, PHASE_TIMEOUT).await?;
+    report_phase(format, &workspace)
 }
 
 pub async fn resume(client: &Client, format: Format, name: &str) -> Result<Exit> {
@@ -56,7 +59,24 @@ pub async fn resume(client: &Client, format: Format, name: &str) -> Result<Exit>
         let now = jiff::Timestamp::now().to_string();
         patch(client, name, json!({"metadata": {"annotations": {WAKE_AT: now}}})).await?;
     }
-    report_phase(client, format, name).await
+
+    let workspace = wait_until_ready(client, format, name, PHASE_TIMEOUT).await?;
+    if phase(&workspace) == WorkspacePhase::Expired {
+        bail!(explain_expiry(&workspace));
+    }
+    report_phase(format, &workspace)
+}
+
+fn explain_expiry(workspace: &Workspace) -> String {
+    let name = workspace.name_any();
+    let namespace = workspace.namespace().unwrap_or_default();
+    let command = format!("kubectl annotate workspace {name} {RESTARTED_AT}=$(date +%s) --overwrite -n {namespace}");
+
+    if workspace.status.as_ref().is_some_and(|status| status.files_deleted == Some(true)) {
+        format!("workspace {name} has expired and its files are gone; `{command}` starts it again, empty")
+    } else {
+        format!("workspace {name} has expired, so it cannot be resumed; `{command}` starts it again")
+    }
 }
 
 /// Applies a JSON merge patch to a Workspace.
@@ -65,10 +85,10 @@ pub async fn patch(client: &Client, name: &str, changes: Value) -> ptyard_client
     Ok(patched)
 }
 
-async fn report_phase(client: &Client, format: Format, name: &str) -> Result<Exit> {
-    let workspace = wait_until_ready(client, format, name, PHASE_TIMEOUT).await?;
-    let phase = format!("{:?}", phase(&workspace)).to_lowercase();
-    format.confirm(&workspace, format!("workspace {name} is {phase}"))
+fn report_phase(format: Format, workspace: &Workspace) -> Result<Exit> {
+    let name = workspace.name_any();
+    let phase = format!("{:?}", phase(workspace)).to_lowercase();
+    format.confirm(workspace, format!("workspace {name} is {phase}"))
 }
 
 fn phase(workspace: &Workspace) -> WorkspacePhase {
@@ -93,4 +113,22 @@ async fn wait_until_ready(client: &Client, format: Format, name: &str, timeout: 
     let result = client.workspace_ready(name, timeout, show_progress).await;
     spinner.finish_and_clear();
     Ok(result?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_expired_workspace_is_explained_with_the_way_back() {
+        for files_deleted in [true, false] {
+            let mut workspace = Workspace::new("demo", WorkspaceSpec::default());
+            workspace.metadata.namespace = Some("team".into());
+            workspace.status.get_or_insert_default().files_deleted = Some(files_deleted);
+
+            let message = explain_expiry(&workspace);
+            assert!(message.contains("workspace demo ptyard.dev/restartedAt=$(date +%s) --overwrite -n team"));
+            assert_eq!(message.contains("files are gone"), files_deleted, "{message}");
+        }
+    }
 }

@@ -1,17 +1,23 @@
 //! `agent history`: a conversation's entries page by page, and with `--follow` the new ones as they come.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;
 use ptyard_client::{Client, Conversation, Error, Sourced};
 use ptyard_protocol::ApiError;
 use ptyard_protocol::agent::Entry;
 use serde_json::json;
+use tokio::time::timeout;
 
 use crate::args::HistoryArgs;
 use crate::exit::Exit;
 use crate::output::{self, Format, compact_json, note, print};
 use crate::source;
 use crate::transcript::Transcript;
+
+/// How long a hint about the archive may hold the command up.
+const HINT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub async fn run(client: &Client, format: Format, args: HistoryArgs) -> Result<Exit> {
     let mut conversation = client.conversation(&args.target.name);
@@ -26,6 +32,11 @@ pub async fn run(client: &Client, format: Format, args: HistoryArgs) -> Result<E
     let mut printer = Printer { style, last_seq: args.after, last_paged: None, source: Sourced::default() };
 
     printer.add_pages(&conversation).await?;
+    let is_empty_in_pod = printer.last_seq == 0 && printer.source.archived.is_none();
+    if is_empty_in_pod && archive_has_entries(&conversation).await {
+        note("[the pod has no history, but the archive has earlier entries; `--archived` shows them]");
+    }
+
     let stop = if args.follow { Some(follow(&conversation, &mut printer).await?) } else { None };
 
     printer.finish()?;
@@ -33,6 +44,13 @@ pub async fn run(client: &Client, format: Format, args: HistoryArgs) -> Result<E
         note(format!("[nothing more follows: {cause}]"));
     }
     Ok(Exit::SUCCESS)
+}
+
+/// False after any failure, since only a hint depends on it.
+async fn archive_has_entries(conversation: &Conversation) -> bool {
+    let archived = conversation.clone().archived();
+    let answer = timeout(HINT_TIMEOUT, archived.history(0, Some(1))).await;
+    matches!(answer, Ok(Ok(page)) if !page.entries.is_empty())
 }
 
 /// Returns, with the cause, once the workspace has no pod and all that the archive has is printed.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ptyard_api::condition::{self, READY, STALLED};
-use ptyard_api::{WAKE_AT, Workspace, WorkspacePhase, WorkspaceStatus};
+use ptyard_api::{RESTARTED_AT, WAKE_AT, Workspace, WorkspacePhase, WorkspaceStatus};
 use ptyard_protocol::{ApiError, limits};
 
 use crate::client::Client;
@@ -74,9 +74,12 @@ fn settled(workspace: &Workspace, status: &WorkspaceStatus) -> Option<Settled> {
     // A workspace that is asleep is `Ready`, and asking it to wake changes no generation.
     let is_waking =
         status.phase == Some(WorkspacePhase::Sleeping) && ptyard_api::is_requested(workspace, WAKE_AT, &status.wake_at);
+    // The same goes for one that has expired, and asking it to restart.
+    let is_restarting = status.phase == Some(WorkspacePhase::Expired)
+        && ptyard_api::is_requested(workspace, RESTARTED_AT, &status.restarted_at);
     let is_stale = status.observed_generation != workspace.metadata.generation;
 
-    if is_stale || is_waking {
+    if is_stale || is_waking || is_restarting {
         None
     } else if condition::is_true(&status.conditions, READY) {
         Some(Settled::Ready(Box::new(workspace.clone())))

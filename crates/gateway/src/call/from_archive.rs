@@ -44,6 +44,8 @@ enum Miss {
     NoRecord,
     /// The work that is waited for may not have finished, or a later result may have replaced this one.
     NoResult,
+    /// No finished run or turn has the id that is waited for.
+    UnknownId(String),
     /// A followed history has been read to its end.
     NothingNew,
     Failed(archive::Error),
@@ -142,13 +144,14 @@ impl<'a> ArchiveCall<'a> {
     }
 
     async fn read_result(&self, stand_in: &StandIn) -> Result<ArchiveAnswer, Miss> {
-        let work = if names_its_work(self.request.body()) { LatestWork::Final } else { stand_in.latest_work };
+        let id = work_id(self.request.body());
+        let work = if id.is_some() { LatestWork::Final } else { stand_in.latest_work };
         if work == LatestWork::Unknown {
             return Err(Miss::NoResult);
         }
 
         let answer = match self.read(&stand_in.scope, &stand_in.archived).await {
-            Err(Miss::NoRecord) => return Err(Miss::NoResult),
+            Err(Miss::NoRecord) => return Err(id.map_or(Miss::NoResult, Miss::UnknownId)),
             answer => answer?,
         };
         let is_beyond_doubt = work == LatestWork::Final && answer.archived == Archived::Complete;
@@ -158,7 +161,7 @@ impl<'a> ArchiveCall<'a> {
 
         let (head, body) = answer.response.into_parts();
         let result = read_body(body, CHECKED_RESULT).await.ok_or(Miss::NoResult)?;
-        if work == LatestWork::Run && !names_its_work(&result) {
+        if work == LatestWork::Run && work_id(&result).is_none() {
             return Err(Miss::NoResult);
         }
         if answer.archived != Archived::Complete && !is_final(stand_in.scope.operation, &result) {
@@ -172,7 +175,7 @@ impl<'a> ArchiveCall<'a> {
         self.metrics.count_archive_read(match result {
             Ok(ArchiveAnswer { archived: Archived::Complete, .. }) => ArchiveRead::Complete,
             Ok(ArchiveAnswer { archived: Archived::Behind { .. }, .. }) => ArchiveRead::Behind,
-            Err(Miss::NoRecord | Miss::NoResult | Miss::NothingNew) => ArchiveRead::Missing,
+            Err(Miss::NoRecord | Miss::NoResult | Miss::UnknownId(_) | Miss::NothingNew) => ArchiveRead::Missing,
             Err(Miss::Failed(_)) => ArchiveRead::Failed,
         });
     }
@@ -201,8 +204,8 @@ async fn read_body(body: Body, limit: usize) -> Option<Bytes> {
 }
 
 /// The requests and the answers of both `wait` routes give the id of a run or a turn alike.
-fn names_its_work(body: &[u8]) -> bool {
-    serde_json::from_slice(body).is_ok_and(|request: WaitTurn| request.id.is_some())
+fn work_id(body: &[u8]) -> Option<String> {
+    serde_json::from_slice::<WaitTurn>(body).ok()?.id
 }
 
 /// A loss is not: the volume may hold how the work really ended, and a prompt that was lost can be sent again.
@@ -256,6 +259,10 @@ fn explain(miss: Miss, refusal: &ApiError, stand_in: &StandIn) -> ApiError {
             let message = format!("{state}, and the archive cannot say how this work ended{doubt}");
             ApiError { message: with_remedy(message, stand_in), ..refusal.clone() }
         }
+        Miss::UnknownId(id) => {
+            let message = format!("{state}, and the archive knows no finished work with the id {id:?}{doubt}");
+            ApiError { message: with_remedy(message, stand_in), ..refusal.clone() }
+        }
         Miss::NoRecord => {
             let message = with_remedy(format!("{state}, and the archive does not have this record{doubt}"), stand_in);
             match stand_in.archived {
@@ -292,7 +299,7 @@ mod tests {
         for (body, expected) in
             [(r#"{"id":"a","raw":true}"#, true), (r#"{"id":null}"#, false), ("", false), ("{", false)]
         {
-            assert_eq!(names_its_work(body.as_bytes()), expected, "{body}");
+            assert_eq!(work_id(body.as_bytes()).is_some(), expected, "{body}");
         }
     }
 

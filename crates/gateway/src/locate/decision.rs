@@ -156,11 +156,13 @@ fn check_workspace<'a>(query: &Query, workspace: &'a Arc<Workspace>) -> Result<&
         WorkspacePhase::Expired if status.files_deleted == Some(true) => refuse(
             410,
             reason::EXPIRED,
-            "has expired and its files are gone; a new ptyard.dev/restartedAt starts it again with none",
+            "has expired and its files are gone; to start it again, empty, give its annotation ptyard.dev/restartedAt a new value",
         ),
-        WorkspacePhase::Expired => {
-            refuse(410, reason::EXPIRED, "has expired; a new ptyard.dev/restartedAt brings it back")
-        }
+        WorkspacePhase::Expired => refuse(
+            410,
+            reason::EXPIRED,
+            "has expired; to bring it back, give its annotation ptyard.dev/restartedAt a new value",
+        ),
         WorkspacePhase::Sleeping if query.route.operation == Operation::ShellWatch => refuse(
             409,
             reason::SLEEPING,

@@ -43,7 +43,7 @@ pub struct StandIn {
     pub latest_work: LatestWork,
     /// Why there is no pod, as the start of a sentence.
     pub state: String,
-    /// How to get a pod that has the records, if there is a way.
+    /// How to get a pod, unless the files are known to be gone. Its volume may still lack the records.
     pub remedy: Option<String>,
     /// What the call would get with no archive. Without one, it would get a pod or wait for it.
     pub refusal: Option<ApiError>,
@@ -255,5 +255,5 @@ fn remedy(workspace: &Workspace, status: &WorkspaceStatus) -> Option<String> {
         WorkspacePhase::Expired => format!("a new {RESTARTED_AT}"),
         _ => "mending that".into(),
     };
-    Some(format!("{action} gives it a pod, which answers from the volume"))
+    Some(format!("{action} gives it a pod"))
 }
