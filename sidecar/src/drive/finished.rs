@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use ptyard_protocol::ApiError;
-use ptyard_protocol::drive::Answer;
+use ptyard_protocol::drive::{Answer, Outcome};
 use ptyard_protocol::records::{FinishedRun, Span};
 use ptyard_records::RunRecord;
 use ptyard_terminal::Terminal;
@@ -16,13 +16,15 @@ use tokio::time::timeout;
 
 use super::driver::Driver;
 use super::errors;
+use super::run::Finished;
 use crate::disk;
 use crate::shell::{Shell, Target};
 
 /// After this long, output that the volume has not delivered is answered as missing.
 const READ_WAIT: Duration = Duration::from_secs(5);
 
-/// The runs that had an id and are over, oldest first.
+/// The runs that are over, each session's oldest first: those whose caller gave an id, and the latest one in any case,
+/// which is what `wait` with no id answers.
 pub async fn finished_runs(shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> {
     // The ledger shows a run as lost while it goes on. One may begin, or end, while the ledger is read.
     let active_before = active_id(shell);
@@ -31,7 +33,31 @@ pub async fn finished_runs(shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> 
 
     let mut runs = runs.map_err(|error| errors::ledger(shell.runs(), &error, "the shell's runs cannot be listed"))?;
     runs.retain(|run| !active.iter().flatten().any(|id| *id == run.id));
+
+    for session in shell.sessions().iter().rev() {
+        if let Some(latest) = latest_run(shell, &session.session_id)
+            && !runs.iter().any(|run| run.id == latest.id)
+        {
+            runs.push(latest);
+        }
+    }
     Ok(runs.into_iter().map(FinishedRun::from).collect())
+}
+
+/// The latest run of a session that is in memory, if that run is over.
+fn latest_run(shell: &Shell, session_id: &str) -> Option<RunRecord> {
+    let Target::Live(session) = shell.find(session_id)? else { return None };
+    let run = session.extension::<Driver>().latest_run()?;
+    let finished = run.result()?.unwrap_or_else(|_| Finished::now(Outcome::Lost, None));
+
+    Some(RunRecord {
+        id: run.id.clone(),
+        session_id: session_id.into(),
+        status: finished.status,
+        exit_code: finished.exit_code,
+        output: run.span(),
+        prompt_lines: run.prompt_lines(),
+    })
 }
 
 fn active_id(shell: &Shell) -> Option<String> {

@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 
+use http::Request;
 use ptyard_protocol::drive::{Answer, Outcome};
 use ptyard_protocol::link::{Order, SessionPhase, Settings, Start};
+use ptyard_protocol::records::{self, ShellRecords, Span};
 use ptyard_protocol::routes::Operation;
 use rustix::fs::{CWD, Mode, OFlags};
 use serde_json::{Value, json};
@@ -221,6 +223,23 @@ async fn wait_answers_the_output_of_runs_and_jobs_of_an_earlier_pod() {
         assert!(!answer.truncated);
     }
     assert_eq!(run(&pod, Some("done"), "echo again").await.json::<Answer>().output, "one\n");
+}
+
+#[tokio::test]
+async fn the_latest_run_is_on_record_for_the_archive_even_without_an_id() {
+    let pod = Pod::start();
+    let mut link = start_shell(&pod, "first").await;
+    run(&pod, None, "(exit 5)").await.text();
+    run(&pod, Some("named"), "(exit 6)").await.text();
+    let latest: Answer = run(&pod, None, "echo one; (exit 7)").await.json();
+
+    link.send(Order::WindDown).await;
+    link.until("the wind-down", |reports| reports.usage.wound_down.then_some(())).await;
+    let request = Request::get(records::SHELL_PATTERN.replace("{uid}", "main"));
+    let records: ShellRecords = pod.client().send(request, "").await.json();
+
+    assert_eq!(records.runs.iter().map(|run| run.exit_code).collect::<Vec<_>>(), [Some(6), Some(7)]);
+    assert_eq!(records.runs[1].output, Some(Span { start: latest.offset - 5, end: latest.offset }));
 }
 
 #[tokio::test]
