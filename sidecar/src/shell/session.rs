@@ -4,6 +4,8 @@
 //! the state and wakes whoever it concerns: the readers, the pump, or both. The pump, connections, the Shell and runs
 //! call those methods, and look at the output through [`Session::read`].
 
+mod runs;
+
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -21,7 +23,6 @@ use super::foreground::{self, Foreground};
 use super::history::Observation;
 use super::keep::{Due, OutputFolder};
 use super::launch::Launched;
-use super::output::Substitution;
 use super::retention::Retention;
 use super::tty::Tty;
 use super::view::View;
@@ -407,85 +408,6 @@ impl Session {
         state.viewers.leave(id);
         self.pump.notify_one();
         self.note_activity(state);
-    }
-}
-
-/// Runs: commands that the sidecar types for a caller.
-impl Session {
-    /// The session is busy until [`run_ended`](Self::run_ended).
-    pub fn run_accepted(&self) {
-        let mut state = self.state.lock();
-        if !std::mem::replace(&mut state.run_in_progress, true) {
-            state.retention.hold_taken();
-        }
-    }
-
-    pub fn run_ended(&self) {
-        let state = &mut *self.state.lock();
-        if std::mem::take(&mut state.run_in_progress) {
-            state.retention.hold_dropped();
-        }
-        self.settle(state);
-        self.wake_readers(state);
-    }
-
-    /// When a person or a call last typed, if one has since the input was last reserved.
-    pub fn last_typed(&self) -> Option<Instant> {
-        self.state.lock().tty.input.last_typed()
-    }
-
-    /// Makes all other input wait. Returns whether there has been any since the last reservation.
-    pub fn reserve_input(&self) -> bool {
-        self.state.lock().tty.input.reserve()
-    }
-
-    /// Types on reserved input, and holds back the echo.
-    pub fn type_hidden(&self, bytes: &[u8]) {
-        let state = &mut *self.state.lock();
-        self.drain_pty(state);
-        state.tty.output.hold();
-        self.write(state, bytes);
-    }
-
-    /// Lets the held echo through, and lets others type again.
-    pub fn release_input(&self, substitution: Option<Substitution<'_>>) {
-        let state = &mut *self.state.lock();
-        self.drain_pty(state);
-        state.tty.input.release();
-        state.tty.release_echo(substitution);
-        self.settle(state);
-        self.wake_pump_for_input(state);
-        self.wake_readers(state);
-    }
-
-    /// Takes everything that has been written to the terminal so far.
-    pub fn drain(&self) {
-        self.drain_pty(&mut self.state.lock());
-    }
-
-    /// Drains, and stops waiting for the rest of an escape sequence that the command left unfinished.
-    pub fn command_ended(&self) {
-        let state = &mut *self.state.lock();
-        self.drain_pty(state);
-        state.tty.output.flush();
-        self.settle(state);
-    }
-
-    /// From now on, reading a line counts as being at the prompt.
-    pub fn plain_prompt_assumed(&self) {
-        self.state.lock().plain_prompt = true;
-    }
-
-    pub fn plain_prompt_disproved(&self) {
-        self.state.lock().plain_prompt = false;
-    }
-
-    fn drain_pty(&self, state: &mut State) {
-        if state.tty.drain() > 0 {
-            self.settle(state);
-            self.wake_pump_for_input(state);
-            self.wake_readers(state);
-        }
     }
 }
 

@@ -4,6 +4,8 @@
 //! which is released before any session is called. Every change to the history goes through [`Shell::update`], so
 //! none goes unsaved or unreported.
 
+mod monitor;
+
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use parking_lot::Mutex;
 use ptyard_protocol::link::{self, Restart, SessionPhase, Settings, ShellReport, Start};
 use ptyard_records::{ShellRecord, layout};
 use tokio::task::JoinHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use super::governor::Governor;
@@ -37,10 +39,6 @@ use crate::store::{Runs, Saved};
 const LIVE_SESSIONS: usize = 2;
 /// How long a call waits for a recording to catch up, and a deletion for writes to stop.
 const RECORDER_WAIT: Duration = Duration::from_secs(5);
-/// How soon after input or output the directory and the foreground are looked at.
-const OBSERVE_AFTER: Duration = Duration::from_millis(200);
-/// How often they are looked at while a silent job runs in an interactive shell.
-const OBSERVE_WHILE_BUSY: Duration = Duration::from_secs(2);
 /// How long a call waits for the session that the restart policy promises.
 const RESTART_WAIT: Duration = Duration::from_secs(10);
 
@@ -460,43 +458,6 @@ impl Shell {
             session.retain(|retention, _| retention.backlog.keeping_changed(keeping(&settings)));
             session.notice_changed(settings.drain.map(wording::drain_notice));
         }
-    }
-
-    /// Keeps the history in step with a session, to its end.
-    async fn monitor(self: Arc<Self>, session: Arc<Session>) {
-        tokio::select! {
-            () = self.observe_after_activity(&session) => {}
-            _ = session.child.exited() => {}
-            () = self.host.stopping() => return,
-        }
-        session.ended().await;
-        self.observe(&session);
-    }
-
-    /// Never returns. An idle session costs it no wake-ups.
-    async fn observe_after_activity(&self, session: &Session) {
-        loop {
-            sleep(OBSERVE_AFTER).await;
-            let busy = self.observe(session);
-            if busy && session.interactive {
-                let _ = timeout(OBSERVE_WHILE_BUSY, session.activity()).await;
-            } else {
-                session.activity().await;
-            }
-        }
-    }
-
-    /// Records what a session is doing now, and returns whether it is busy.
-    fn observe(&self, session: &Session) -> bool {
-        let observation = session.observe();
-        let busy = observation.busy;
-
-        let shows_use = self.state.lock().history.shows_use(&session.id, &observation);
-        if shows_use {
-            self.host.touch();
-        }
-        self.update(|history| history.session_observed(&session.id, observation, now_ms()));
-        busy
     }
 
     /// Applies an event to the history, and saves and reports whatever that changes.
