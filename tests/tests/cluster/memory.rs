@@ -7,8 +7,10 @@ use ptyard_tests::*;
 use serde_json::{Value, json};
 
 const PEAK_MIB: f64 = 48.0;
-/// Prints 30,000 numbered lines of 100 bytes, as the terminal ends them.
-const FLOOD: &str = "seq -f %098g 30000";
+/// Prints 30,000 lines of 100 bytes, as the terminal ends them. It starts no process: each costs the container about
+/// 200 KiB, so a second one for every Shell would by itself leave too little of the limit.
+const FLOOD: &str = r#"i=0; while [ $i -lt 300 ]; do echo "$block"; i=$((i + 1)); done"#;
+const MAKE_BLOCK: &str = "block=$(seq -f %098g 100)";
 const FLOOD_BYTES: u64 = 3_000_000;
 
 async fn limited(topic: &str) -> Namespace {
@@ -23,17 +25,18 @@ async fn surviving_pod(ns: &Namespace) -> Value {
     pod
 }
 
-/// A debug build's code alone takes a third of the figure, so it is left out there.
+/// A debug sidecar's code alone takes a third of the figure, so it is left out there.
 #[track_caller]
 fn assert_within_peak(footprint: faults::Footprint) {
-    let peak = if cfg!(debug_assertions) { footprint.peak_data_mib } else { footprint.peak_mib };
+    let is_debug = std::env::var("PROFILE").is_ok_and(|profile| profile == "dev");
+    let peak = if is_debug { footprint.peak_data_mib } else { footprint.peak_mib };
     assert!(peak < PEAK_MIB, "{footprint:?}");
 }
 
 /// Returns once the file has this many lines, however slow a debug build makes that.
 async fn await_lines(ns: &Namespace, file: &str, count: usize) {
     let command = format!("touch {file}; until [ $(wc -l <{file}) = {count} ]; do sleep 1; done");
-    let run = drive::Run { command, timeout_ms: Some(800_000), ..drive::Run::default() };
+    let run = drive::Run { command, timeout_ms: Some(400_000), ..drive::Run::default() };
     assert_eq!(ns.client.shell("demo").run(&run).await.unwrap().exit_code, Some(0));
 }
 
@@ -44,14 +47,16 @@ async fn flood_every_shell(ns: &Namespace, flock_option: &str) {
     for job in 0..jobs {
         let then = if job % 2 == 0 { "exit" } else { "read line" };
         let script = format!(
-            "echo >>started; exec 9>gate; flock {flock_option} 9; {FLOOD}; exec 9>&-; echo last-{job}; echo >>done; {then}"
+            "{MAKE_BLOCK}; echo >>started; exec 9>gate; flock {flock_option} 9; \
+             {FLOOD}; exec 9>&-; echo last-{job}; echo >>done; {then}"
         );
         ns.script(&format!("j{job}"), &script, json!({})).await;
     }
     await_lines(ns, "started", jobs).await;
 
-    let own = drive::Run { command: format!("exec 9>&-; {FLOOD}"), timeout_ms: Some(800_000), ..drive::Run::default() };
-    assert_has!(ns.client.shell("demo").run(&own).await.unwrap().output, "030000\n");
+    let command = format!("{MAKE_BLOCK}; exec 9>&-; {FLOOD}; echo last-own");
+    let own = drive::Run { command, timeout_ms: Some(400_000), ..drive::Run::default() };
+    assert_has!(ns.client.shell("demo").run(&own).await.unwrap().output, "0100\nlast-own\n");
     await_lines(ns, "done", jobs).await;
 
     let mut whole = 0;

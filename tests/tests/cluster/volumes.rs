@@ -79,8 +79,8 @@ async fn an_adopted_volume_is_reported_and_so_are_sources_that_differ_from_what_
     ns.ptyard(&["run", "demo", "grep hunter2 /.ptyard/state/setup*"]).await.exits(1);
 
     // The same repository with other credentials is no difference.
-    ns.patch("Workspace", "demo", json!({"spec": {"sources": [repository.source("ssh", json!({"path": "app"}))]}}))
-        .await;
+    let url = held["git"].as_str().unwrap().replace("https://", "https://grace:other@");
+    ns.patch("Workspace", "demo", json!({"spec": {"sources": [{"git": url, "path": "app"}]}})).await;
     ns.until("Workspace", "demo", |workspace| holds(workspace, "Ready") && !holds(workspace, "SourcesDiffer")).await;
 }
 
