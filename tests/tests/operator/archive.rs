@@ -37,8 +37,11 @@ async fn in_a_bucket(values: &Value) {
     night.assert_all_can_be_read().await;
     assert_eq!(ns.pods_created(), 1);
 
+    // Its `workspace.json` outlasts retention, so that a read can say where the records went.
     let uid = workspace["metadata"]["uid"].as_str().unwrap();
-    let is_stored = async || bucket.keys().await.iter().any(|key| key.starts_with("team/ptyard/") && key.contains(uid));
+    let is_a_record =
+        |key: &String| key.starts_with("team/ptyard/") && key.contains(uid) && !key.ends_with("/workspace.json");
+    let is_stored = async || bucket.keys().await.iter().any(is_a_record);
     assert!(is_stored().await);
 
     // Retention counts from expiry, so it takes nothing from a workspace that is only suspended.
@@ -49,7 +52,7 @@ async fn in_a_bucket(values: &Value) {
     settings["retention"] = json!("1s");
     install(values, json!({"archive": settings})).await;
     eventually_true("the expired workspace's records to go", async || !is_stored().await).await;
-    assert_lacks!(ns.ptyard(&["logs", "demo/job"]).await.exits(125).stdout, "failed in");
+    assert_has!(ns.ptyard(&["logs", "demo/job"]).await.exits(125).stderr, "archive.retention");
     assert_has!(ns.ptyard(&["logs", "kept"]).await.ok(), "\n42\n");
 }
 
