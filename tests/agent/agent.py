@@ -291,7 +291,9 @@ class Turn:
 
     def do_notify_big(self, count: str) -> None:
         """Sends a notification with a text of that many characters."""
-        self._client.send({"method": "_test/big", "params": {"sessionId": self._session.id, "text": "x" * int(count)}})
+        self._client.send(
+            {"method": "_test/big", "params": {"sessionId": self._session.id, "text": "x" * int(count)}}
+        )
 
     def do_grow(self, count: str) -> None:
         """Reports a command's output as that many snapshots, each a line longer than the last."""
