@@ -11,7 +11,9 @@ const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 /// The pod of the workspace `demo`, once autoscalers are told this about it.
 async fn marked(ns: &Namespace, safe_to_evict: &str) -> Value {
-    ns.until("Pod", "ws-demo", |pod| pod["metadata"]["annotations"][SAFE_TO_EVICT] == safe_to_evict).await
+    // No budget protects a pod until the kubelet has said that it is ready.
+    let is_marked = |pod: &Value| pod["metadata"]["annotations"][SAFE_TO_EVICT] == safe_to_evict;
+    ns.until("Pod", "ws-demo", |pod| is_marked(pod) && holds(pod, "Ready")).await
 }
 
 async fn budgets(ns: &Namespace) -> Vec<Value> {

@@ -38,7 +38,8 @@ async fn drain_during_a_turn(ns: &Namespace, node: &str) {
     person.enter("echo $((6 * 7))\r", "42").await;
     ns.ptyard(&["prompt", "busy", "gate /workspace/go\nsay finished", "--no-wait"]).await.ok();
     ns.phase("AgentSession", "busy", "Working").await;
-    let busy = ns.get("Pod", "ws-busy").await;
+    // A workspace serves about a second before the kubelet says so, and no budget protects a pod until it has.
+    let busy = ns.when("Pod", "ws-busy", "Ready").await;
 
     let drain = format!("drain {node} --pod-selector=drained-by={} --delete-emptydir-data --timeout=2m", ns.name);
     let meanwhile = async {

@@ -69,8 +69,8 @@ pub async fn run(workload: &Workload<'_>) {
             assert_eq!(answer.status, Outcome::Completed, "{answer:?}");
             assert_eq!(answer.exit_code, Some(exit_code), "{answer:?}");
 
-            // The output goes with its session, and a retry after that gets the exit code alone.
-            let is_excused = answer.output.is_empty() && session_has_gone(workload, &answer).await;
+            // Output that was not on the volume yet goes with a killed sidecar, and a retry after that is told so.
+            let is_excused = answer.truncated && session_has_gone(workload, &answer).await;
             assert!(answer.output == format!("{id}\n") || is_excused, "{answer:?}");
             workload.note_success(&id, Activity::Runs);
         }
