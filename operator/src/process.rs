@@ -83,14 +83,8 @@ async fn start(options: &Options, metrics: Metrics, gateway_metrics: GatewayMetr
     let chores = archive.clone().map(|archive| Chores::new(archive, &client, cache.clone(), options));
 
     let config = bootstrap::gateway_config(&client, options).await?;
-    let gateway = Gateway::with_archive(
-        config,
-        client.clone(),
-        cache.clone(),
-        sidecars.clone(),
-        gateway_metrics,
-        archive.clone(),
-    )?;
+    let gateway =
+        Gateway::new(config, client.clone(), cache.clone(), sidecars.clone(), gateway_metrics, archive.clone())?;
 
     let kubernetes = Kubernetes::new(client, cache, sidecars, options.identity.clone(), metrics.clone())
         .with_archive(archive.clone());

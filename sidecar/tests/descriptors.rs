@@ -129,6 +129,12 @@ async fn no_file_is_overlooked(pod: &Pod, connection: &mut Connection, spare: us
     assert_eq!(fs::read_dir(pod.path("folder")).unwrap().count(), 2, "with {spare}");
 }
 
+async fn a_finished_jobs_log_is_whole_or_refused(connection: &mut Connection, spare: usize) {
+    let request = Request::get(Target::from(Operation::ShellLog).sidecar_path("job"));
+    let log = connection.send(spare, request, String::new()).await;
+    assert!(is_refused(&log, spare) || log.text() == "last words\n", "{log:?}");
+}
+
 #[tokio::test]
 async fn each_call_works_or_says_that_it_did_nothing_and_the_next_one_works() {
     let pod = Pod::start();
@@ -139,6 +145,8 @@ async fn each_call_works_or_says_that_it_did_nothing_and_the_next_one_works() {
     let mut link = pod.configured_link().await;
     link.start(orders::shell("main")).await;
     link.session("main", SessionPhase::Running).await;
+    link.start(orders::script("job", "echo last words")).await;
+    link.session("job", SessionPhase::Exited).await;
     link.setup_done().await;
     let mut connection = Connection::open(&pod).await;
     setrlimit(Resource::Nofile, Rlimit { current: Some(LIMIT), ..getrlimit(Resource::Nofile) }).unwrap();
@@ -152,5 +160,6 @@ async fn each_call_works_or_says_that_it_did_nothing_and_the_next_one_works() {
         a_run_is_refused_whole_or_runs_once(&pod, &mut connection, spare).await;
         the_other_verbs_answer_truly(&mut connection, spare).await;
         no_file_is_overlooked(&pod, &mut connection, spare).await;
+        a_finished_jobs_log_is_whole_or_refused(&mut connection, spare).await;
     }
 }

@@ -20,18 +20,8 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(
-        config: Config,
-        client: kube::Client,
-        cache: Arc<Cache>,
-        sidecars: Arc<Sidecars>,
-        metrics: Metrics,
-    ) -> Result<Arc<Self>, pki::Error> {
-        Self::with_archive(config, client, cache, sidecars, metrics, None)
-    }
-
     /// With an archive, it answers reads of a workspace that has no pod.
-    pub fn with_archive(
+    pub fn new(
         config: Config,
         client: kube::Client,
         cache: Arc<Cache>,

@@ -21,6 +21,11 @@ impl Error {
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Io(error) if error.kind() == io::ErrorKind::NotFound)
     }
+
+    /// Whether the system refused, as for want of a descriptor. That says nothing about what the file holds.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Io(error) if error.raw_os_error().is_some())
+    }
 }
 
 impl From<Error> for io::Error {

@@ -16,8 +16,8 @@
 //! ```
 
 use std::cmp::Reverse;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 pub(crate) const SETUP_FILE: &str = "setup.json";
 pub(crate) const SETUP_LOG_FILE: &str = "setup-log.json";
@@ -68,7 +68,7 @@ pub fn sessions_by_age(folder: &Path) -> Vec<String> {
 
 /// The UIDs that have a folder in [`shells`] or in [`conversations`], in order.
 pub fn uids(parent: &Path) -> Vec<String> {
-    let mut uids: Vec<String> = names(parent).collect();
+    let mut uids: Vec<String> = entries(parent).filter_map(|entry| entry.file_name().into_string().ok()).collect();
     uids.sort_unstable();
     uids
 }
@@ -78,10 +78,10 @@ pub(crate) fn cast_segment(casts: &Path, session_id: &str, number: u64) -> PathB
 }
 
 /// The files of a session's recording, oldest first.
-pub(crate) fn cast_segments(casts: &Path, session_id: &str) -> Vec<PathBuf> {
+pub(crate) fn cast_segments(casts: &Path, session_id: &str) -> io::Result<Vec<PathBuf>> {
     let prefix = format!("{session_id}.");
-    let numbers = numbers_between(casts, &prefix, ".cast");
-    numbers.into_iter().map(|number| cast_segment(casts, session_id, number)).collect()
+    let numbers = numbers_between(casts, &prefix, ".cast")?;
+    Ok(numbers.into_iter().map(|number| cast_segment(casts, session_id, number)).collect())
 }
 
 pub(crate) fn output_screen(session: &Path) -> PathBuf {
@@ -93,7 +93,7 @@ pub(crate) fn output_segment(session: &Path, start: u64) -> PathBuf {
 }
 
 /// The first offset of each segment of a session's output, in order.
-pub(crate) fn output_segments(session: &Path) -> Vec<u64> {
+pub(crate) fn output_segments(session: &Path) -> io::Result<Vec<u64>> {
     numbers_between(session, "", ".out")
 }
 
@@ -101,19 +101,14 @@ pub(crate) fn history_segment(conversation: &Path, first_seq: u64) -> PathBuf {
     conversation.join(format!("history-{first_seq:012}.ndjson"))
 }
 
-/// The first `seq` of each segment of a history, in order. A folder that cannot be listed must not count as empty.
-pub(crate) fn history_segments(conversation: &Path) -> std::io::Result<Vec<u64>> {
-    let entries = match fs::read_dir(conversation) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries?,
-    };
+/// The first `seq` of each segment of a history, in order.
+pub(crate) fn history_segments(conversation: &Path) -> io::Result<Vec<u64>> {
     let first_seq = |name: &str| name.strip_prefix("history-")?.strip_suffix(".ndjson")?.parse::<u64>().ok();
 
     let mut segments = Vec::new();
-    for entry in entries {
-        let path = entry?.path();
-        let number = path.file_name().and_then(|name| first_seq(name.to_str()?));
-        segments.extend(number.filter(|number| history_segment(conversation, *number) == path));
+    for name in names(conversation)? {
+        let path = conversation.join(&name);
+        segments.extend(first_seq(&name).filter(|number| history_segment(conversation, *number) == path));
     }
     segments.sort_unstable();
     Ok(segments)
@@ -125,19 +120,29 @@ pub fn history(conversation: &Path) -> PathBuf {
 }
 
 /// The numbers of the files that are named `{prefix}{number}{suffix}`, in order.
-fn numbers_between(folder: &Path, prefix: &str, suffix: &str) -> Vec<u64> {
+fn numbers_between(folder: &Path, prefix: &str, suffix: &str) -> io::Result<Vec<u64>> {
     let number = |name: String| name.strip_prefix(prefix)?.strip_suffix(suffix)?.parse().ok();
 
-    let mut numbers: Vec<u64> = names(folder).filter_map(number).collect();
+    let mut numbers: Vec<u64> = names(folder)?.into_iter().filter_map(number).collect();
     numbers.sort_unstable();
-    numbers
+    Ok(numbers)
 }
 
-fn names(folder: &Path) -> impl Iterator<Item = String> {
-    entries(folder).filter_map(|entry| entry.file_name().into_string().ok())
+/// Folders are made at their first write, so a missing one is empty. One that cannot be listed is not.
+fn names(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+
+    let mut names = Vec::new();
+    for entry in entries {
+        names.extend(entry?.file_name().into_string().ok());
+    }
+    Ok(names)
 }
 
-/// What a folder holds. Folders are made at their first write, so one that cannot be listed counts as empty.
+/// As much of a folder as can be listed. It is for tidying up, which may overlook something.
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
     fs::read_dir(folder).into_iter().flatten().filter_map(Result::ok)
 }

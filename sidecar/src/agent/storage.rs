@@ -43,7 +43,7 @@ pub fn last_seq(found: &Found) -> u64 {
 }
 
 impl Storage {
-    /// `new` is the record of a conversation that has none. It writes nothing.
+    /// `new` is the record of a conversation that has none. That record is not written yet.
     pub async fn open(host: &Arc<Host>, journal: Journal, found: Found, mut new: Record) -> Opened {
         let folder = journal.folder().to_owned();
         let path = ConversationRecord::path(&folder);

@@ -19,6 +19,7 @@ use super::errors;
 use super::run::Finished;
 use crate::disk;
 use crate::shell::{Shell, Target};
+use crate::store::RunsError;
 
 /// After this long, output that the volume has not delivered is answered as missing.
 const READ_WAIT: Duration = Duration::from_secs(5);
@@ -31,7 +32,12 @@ pub async fn finished_runs(shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> 
     let runs = shell.runs().all().await;
     let active = [active_before, active_id(shell)];
 
-    let mut runs = runs.map_err(|error| errors::ledger(shell.runs(), &error, "the shell's runs cannot be listed"))?;
+    let mut runs = match runs {
+        Ok(runs) => runs,
+        // The damage has been reported, and must not keep the Shell's output out of the archive.
+        Err(error @ RunsError::Unreadable(_)) if !error.is_shortage() => Vec::new(),
+        Err(error) => return Err(errors::ledger(shell.runs(), &error, "the shell's runs cannot be listed")),
+    };
     runs.retain(|run| !active.iter().flatten().any(|id| *id == run.id));
 
     for session in shell.sessions().iter().rev() {
@@ -103,7 +109,7 @@ pub async fn kept_output(shell: &Shell, session_id: &str, wanted: Wanted) -> Ans
     }
     // The ring of a finished session is empty, and the budget may have made any other shorter than the volume's copy.
     if part.as_ref().is_none_or(|part| part.start > span.start)
-        && let Some(stored) = Part::stored(shell, session_id, span).await
+        && let Ok(Some(stored)) = timeout(READ_WAIT, Part::stored(shell, session_id, span)).await
     {
         part = Some(match part {
             Some(recent) => stored.followed_by(recent),
@@ -138,15 +144,15 @@ impl Part {
     /// `None` if the volume has nothing that can be read.
     async fn stored(shell: &Shell, session_id: &str, span: Span) -> Option<Self> {
         let reader = shell.output_folder().open(session_id).await.ok()??;
-        let read = disk::run(move || {
+        let read = move || {
             Some(Self {
                 start: span.start.clamp(reader.start(), reader.end()),
                 bytes: reader.read(span.start, span.end).ok()?,
                 cols: reader.size().cols,
                 is_end_known: reader.is_complete(),
             })
-        });
-        timeout(READ_WAIT, read).await.ok()?
+        };
+        disk::run(read).await
     }
 
     /// Both as one, if they meet. Otherwise the end matters more.

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use ptyard_records::{Document, SetupLog};
 use tokio::sync::{Mutex, OnceCell};
+use tokio::time::sleep;
 
-use super::record_file;
-use crate::disk;
 use crate::host::Host;
 use crate::tail::Tail;
+use crate::{disk, store};
 
 pub struct Log {
     host: Arc<Host>,
@@ -47,10 +47,7 @@ impl Log {
 
     async fn read(&self) -> Result<(), ptyard_records::Error> {
         let state = self.host.paths.state.clone();
-        let earlier: SetupLog = match disk::run(move || record_file::read(&state)).await {
-            Err(error) if error.is_not_found() => SetupLog::default(),
-            read => read?,
-        };
+        let earlier: SetupLog = disk::run(move || store::read(&state)).await?.unwrap_or_default();
         self.host.record_mended(&SetupLog::path(&self.host.paths.state));
 
         if earlier.workspace_uid == self.host.settings().workspace_uid {
@@ -61,8 +58,8 @@ impl Log {
         Ok(())
     }
 
-    /// Returns once the volume has the log so far, or the failure has been reported.
-    pub async fn save(&self) {
+    /// Returns once the volume has the log so far, or false once a failed write has been reported.
+    pub async fn save(&self) -> bool {
         self.restore().await;
         let settings = self.host.settings();
         let state = self.host.paths.state.clone();
@@ -73,18 +70,30 @@ impl Log {
             *saved = 0;
             self.host.record_mended(&path);
             let _ = disk::run(move || fs::remove_file(path)).await;
-            return;
+            return true;
         }
 
         let end = self.tail.end();
         if !self.restored.initialized() || *saved == end {
-            return;
+            return true;
         }
 
         let log = SetupLog { workspace_uid: settings.workspace_uid.clone(), text: self.tail.since(0) };
-        match disk::run(move || log.save(&state).map(|()| *saved = end)).await {
+        let result = disk::run(move || log.save(&state).map(|()| *saved = end)).await;
+        match &result {
             Ok(()) => self.host.record_mended(&path),
             Err(error) => self.host.record_damaged(&path, format!("cannot be written: {error}")),
+        }
+        result.is_ok()
+    }
+
+    /// Tries until a write succeeds, as when a full volume has room again.
+    pub async fn retry_save(&self) {
+        loop {
+            sleep(store::RETRY).await;
+            if self.save().await {
+                return;
+            }
         }
     }
 }

@@ -165,11 +165,12 @@ impl Setup {
                 }
             }
             drop(awake);
-            self.log.save().await;
+            let is_logged = self.log.save().await;
 
             tokio::select! {
                 () = self.replaced(provision) => return,
                 () = sleep(retry.unwrap_or_default()), if retry.is_some() => {}
+                () = self.log.retry_save(), if retry.is_none() && !is_logged => return self.replaced(provision).await,
             }
         }
     }

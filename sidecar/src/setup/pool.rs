@@ -5,9 +5,9 @@ use std::path::Path;
 
 use ptyard_records::{Document, SetupRecord};
 
-use super::record_file;
 use crate::disk::blocking;
 use crate::paths::Paths;
+use crate::store;
 
 /// The folder in which a pool's sources wait to be deleted.
 const DISCARDED: &str = ".ptyard-discarded";
@@ -23,7 +23,7 @@ pub enum Sources {
 /// happens once, so that it can never touch anyone's work. It blocks.
 pub fn leave(paths: &Paths, sources_digest: &str) -> Sources {
     // The setup's next try reports a record that cannot be read, and takes the pool's mark off once it can.
-    let Ok(mut record) = record_file::read::<SetupRecord>(&paths.state) else { return Sources::Kept };
+    let Ok(Some(mut record)) = store::read::<SetupRecord>(&paths.state) else { return Sources::Kept };
     let Some(pooled_digest) = record.pooled.take() else { return Sources::Kept };
     let remove_record = || fs::remove_file(SetupRecord::path(&paths.state));
 

@@ -3,18 +3,14 @@
 //! Without the record, the script would run again on a person's files. So one that cannot be read is an error and is
 //! left as it is, and one that cannot be written is held until it can be. Both are reported as damage.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::{fs, io};
 
-use ptyard_records::{Document, Error, SetupRecord};
+use ptyard_records::{Document, SetupRecord};
 use tokio::sync::Mutex;
 
 use crate::host::Host;
-use crate::{damage, disk};
-
-/// More than the record or the log can be, with every character escaped.
-const MAX_BYTES: u64 = 2 * 1024 * 1024;
+use crate::{damage, disk, store};
 
 /// Its causes are in the form that status may hold.
 #[derive(Debug, thiserror::Error)]
@@ -45,9 +41,8 @@ impl RecordFile {
 
         let state = self.host.paths.state.clone();
         let path = SetupRecord::path(&state);
-        let record = match self.exclusively(move || read(&state)).await {
-            Ok(record) => record,
-            Err(error) if error.is_not_found() => SetupRecord::default(),
+        let record = match self.exclusively(move || store::read(&state)).await {
+            Ok(record) => record.unwrap_or_default(),
             Err(error) => {
                 self.host.record_damaged(&path, format!("cannot be read: {error}"));
                 return Err(RecordError::Read { path, cause: damage::for_status(&error.to_string()) });
@@ -61,6 +56,12 @@ impl RecordFile {
     pub async fn save(&self, record: &SetupRecord) -> Result<(), RecordError> {
         *self.unsaved.lock().await = Some(record.clone());
         self.write_unsaved().await
+    }
+
+    /// For a change that the next try can work out again.
+    pub async fn save_if_possible(&self, record: SetupRecord) {
+        let state = self.host.paths.state.clone();
+        let _ = self.exclusively(move || record.save(&state)).await;
     }
 
     /// Returns once the latest record is on disk, or its failure has been reported.
@@ -95,17 +96,10 @@ impl RecordFile {
     }
 }
 
-/// It blocks. Whatever else is in the file's place, such as a FIFO or a broken link, is an error and is not opened.
-pub fn read<T: Document>(state: &Path) -> Result<T, Error> {
-    let metadata = fs::symlink_metadata(T::path(state))?;
-    if !metadata.is_file() || metadata.len() > MAX_BYTES {
-        return Err(io::Error::other(format!("it is not a file of at most {MAX_BYTES} bytes")).into());
-    }
-    T::load(state)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[tokio::test]
@@ -127,12 +121,17 @@ mod tests {
         assert!(host.volume().damage.is_empty());
     }
 
-    #[test]
-    fn only_a_missing_file_counts_as_missing() {
-        let state = tempfile::tempdir().unwrap();
-        assert!(read::<SetupRecord>(state.path()).unwrap_err().is_not_found());
+    #[tokio::test]
+    async fn a_record_that_may_be_done_without_is_neither_held_nor_reported() {
+        let folder = tempfile::tempdir().unwrap();
+        let state = folder.path().join("state");
+        fs::write(&state, "a file where the folder should be").unwrap();
+        let host = Host::for_tests(&state);
+        let file = RecordFile::new(host.clone());
 
-        std::os::unix::fs::symlink("nowhere", SetupRecord::path(state.path())).unwrap();
-        assert!(!read::<SetupRecord>(state.path()).unwrap_err().is_not_found());
+        file.save_if_possible(SetupRecord { scripts: vec!["done".into()], ..SetupRecord::default() }).await;
+
+        assert!(host.volume().damage.is_empty());
+        assert_eq!(file.load().await.unwrap(), SetupRecord::default());
     }
 }

@@ -73,7 +73,7 @@ impl Steps<'_> {
             if self.record.cloned != before.cloned {
                 self.file.save(&self.record).await?;
             } else if self.record != before {
-                let _ = self.file.save(&self.record).await;
+                self.file.save_if_possible(self.record.clone()).await;
             }
         }
 

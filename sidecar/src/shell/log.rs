@@ -189,7 +189,8 @@ fn find(shell: &Shell, id: Option<&str>) -> Result<Source, ApiError> {
 
     Ok(match target {
         Target::Past(past) => Source::Volume(past),
-        Target::Live(session) if session.is_released() => {
+        // A copy that a reader holds in memory may be shorter.
+        Target::Live(session) if session.retain(|retention, _| retention.backlog.is_stored()) => {
             Source::Volume(shell.record_of(&session.id).unwrap_or_else(|| unknown(&session.id)))
         }
         Target::Live(session) => Source::Memory(session),

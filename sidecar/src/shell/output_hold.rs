@@ -23,7 +23,7 @@ impl Session {
     /// It waits only for output that has left memory. Whatever cannot be brought back lies before the ring's start.
     pub async fn hold_output(self: &Arc<Self>) -> OutputHold {
         let hold = OutputHold::new(self);
-        if !self.is_released() {
+        if !self.retain(|retention, _| retention.is_released()) {
             return hold;
         }
 

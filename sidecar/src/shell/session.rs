@@ -191,11 +191,6 @@ impl Session {
         result
     }
 
-    /// Whether it has ended, and its output is on the volume alone.
-    pub(super) fn is_released(&self) -> bool {
-        self.state.lock().retention.is_released()
-    }
-
     pub(super) fn subscribe_to_backlog(&self) -> watch::Receiver<Due> {
         self.due.subscribe()
     }

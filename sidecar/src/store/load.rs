@@ -49,9 +49,9 @@ pub fn open_all<T: Document + 'static>(host: &Arc<Host>, parent: &Path) -> Vec<S
 #[error("it cannot be read, and is left as it is until it is removed, or mended and the workspace restarted ({0})")]
 pub(super) struct Unreadable(pub Error);
 
-/// The record in `folder`, if it has one.
+/// The record in `folder`, if it has one. Whatever else is in its place, such as a broken link, is an error. It blocks.
 pub fn read<T: Document>(folder: &Path) -> Result<Option<T>, Error> {
-    let metadata = match fs::metadata(T::path(folder)) {
+    let metadata = match fs::symlink_metadata(T::path(folder)) {
         Ok(metadata) => metadata,
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(None);
@@ -73,7 +73,8 @@ async fn await_mending<T: Document + 'static>(host: Arc<Host>, mut folders: Vec<
 
         let host = host.clone();
         let check = move || {
-            let (gone, left): (Vec<_>, Vec<_>) = folders.into_iter().partition(|folder| !T::path(folder).exists());
+            let (gone, left): (Vec<_>, Vec<_>) =
+                folders.into_iter().partition(|folder| T::path(folder).symlink_metadata().is_err());
             for folder in gone {
                 host.record_mended(&T::path(&folder));
             }
@@ -102,14 +103,16 @@ mod tests {
         fs::create_dir(parent.path().join("no-record-yet")).unwrap();
         fs::create_dir(parent.path().join("pipe")).unwrap();
         rustix::fs::mkfifoat(CWD, file("pipe"), Mode::RWXU).unwrap();
+        fs::create_dir(parent.path().join("link")).unwrap();
+        std::os::unix::fs::symlink("nowhere", file("link")).unwrap();
 
         let loaded = open_all::<ShellRecord>(&host, parent.path());
 
         assert_eq!(loaded.iter().map(|stored| stored.uid.as_str()).collect::<Vec<_>>(), ["known"]);
         assert_eq!(fs::read(file("newer")).unwrap(), br#"{"version":2}"#);
-        assert_eq!(host.volume().damage.len(), 3);
+        assert_eq!(host.volume().damage.len(), 4);
 
-        for uid in ["newer", "torn", "pipe"] {
+        for uid in ["newer", "torn", "pipe", "link"] {
             fs::remove_file(file(uid)).unwrap();
         }
         host.until(|| host.volume().damage.is_empty().then_some(())).await;

@@ -20,7 +20,7 @@ pub use runs::{Runs, RunsError};
 pub use saved::Saved;
 
 /// How long a file that cannot be read or written, as on a full volume, waits for its next try.
-const RETRY: Duration = Duration::from_secs(5);
+pub const RETRY: Duration = Duration::from_secs(5);
 
 #[cfg(test)]
 pub mod tests {

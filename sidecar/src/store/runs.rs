@@ -1,7 +1,7 @@
 //! A Shell's ledger of run ids, read and written off the terminal's thread.
 //!
 //! The Shell holds it, and `drive` calls it. Calls take their turns in order, and each gives up on a volume that does
-//! not answer. While the file cannot be read every call fails, so that no id is taken for a new one.
+//! not answer. Until the file has been read every call fails, so that no id is taken for a new one.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -33,6 +33,11 @@ async fn wait(pod: &Pod, uid: &str, request: Value) -> Answer {
     pod.client().post(Operation::ShellWait, uid, request).await.json()
 }
 
+async fn shell_records(pod: &Pod) -> ShellRecords {
+    let request = Request::get(records::SHELL_PATTERN.replace("{uid}", "main"));
+    pod.client().send(request, "").await.json()
+}
+
 #[track_caller]
 fn assert_completed(response: Response) {
     let answer: Answer = response.json();
@@ -108,6 +113,7 @@ async fn an_unreadable_ledger_refuses_ids_until_it_is_mended() {
     }
     assert_completed(run(&pod, None, "true").await);
     assert_eq!(fs::read_to_string(ledger(&pod)).unwrap(), newer);
+    assert_eq!(shell_records(&pod).await.sessions.len(), 2, "the archive must still get the sessions");
 
     fs::write(ledger(&pod), whole).unwrap();
     assert_completed(run(&pod, Some("once"), COUNTED).await);
@@ -235,8 +241,7 @@ async fn the_latest_run_is_on_record_for_the_archive_even_without_an_id() {
 
     link.send(Order::WindDown).await;
     link.until("the wind-down", |reports| reports.usage.wound_down.then_some(())).await;
-    let request = Request::get(records::SHELL_PATTERN.replace("{uid}", "main"));
-    let records: ShellRecords = pod.client().send(request, "").await.json();
+    let records = shell_records(&pod).await;
 
     assert_eq!(records.runs.iter().map(|run| run.exit_code).collect::<Vec<_>>(), [Some(6), Some(7)]);
     assert_eq!(records.runs[1].output, Some(Span { start: latest.offset - 5, end: latest.offset }));

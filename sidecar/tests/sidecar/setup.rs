@@ -171,3 +171,17 @@ async fn the_log_stays_off_the_volume_where_output_does() {
 
     assert!(!pod.state_path("setup-log.json").exists());
 }
+
+#[tokio::test]
+async fn a_log_that_cannot_be_written_is_reported_until_it_has_been() {
+    let pod = Pod::start();
+    let in_the_way = pod.state_path("setup-log.new");
+    fs::create_dir(&in_the_way).unwrap();
+
+    let mut link = set_up(&pod, with_script(&pod, "echo done")).await;
+    link.until("damage", |reports| (!reports.volume.damage.is_empty()).then_some(())).await;
+    fs::remove_dir(in_the_way).unwrap();
+    link.until("no damage", |reports| reports.volume.damage.is_empty().then_some(())).await;
+
+    assert!(fs::read_to_string(pod.state_path("setup-log.json")).unwrap().contains("done"));
+}

@@ -13,7 +13,7 @@ pub fn prune(folder: &Path, earlier: &[String]) {
     let mut kept = Vec::new();
     let mut total = 0;
     for session_id in earlier {
-        let segments = layout::cast_segments(folder, session_id);
+        let Ok(segments) = layout::cast_segments(folder, session_id) else { return };
         total += segments.iter().map(|path| length(path)).sum::<u64>();
         if total > EARLIER_BYTES {
             break;
@@ -48,7 +48,7 @@ mod tests {
 
         prune(folder.path(), &["new", "middle", "old"].map(String::from));
 
-        let segments = sessions.map(|id| layout::cast_segments(folder.path(), id).len());
+        let segments = sessions.map(|id| layout::cast_segments(folder.path(), id).unwrap().len());
         assert_eq!(segments, [1, 1, 0, 0]);
     }
 }

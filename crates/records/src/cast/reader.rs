@@ -34,9 +34,12 @@ impl Reader {
         let mut oldest = None;
         let mut segments = VecDeque::new();
 
-        for path in layout::cast_segments(folder, session_id) {
-            // The writer may have dropped it a moment ago.
-            let Ok(file) = File::open(path) else { continue };
+        for path in layout::cast_segments(folder, session_id)? {
+            let file = match File::open(path) {
+                // The writer may have dropped it a moment ago.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                file => file?,
+            };
             let length = file.metadata()?.len();
             let mut segment = BufReader::new(file.take(length));
 

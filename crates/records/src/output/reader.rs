@@ -21,7 +21,7 @@ const LARGEST_OFFSET: u64 = 1 << 62;
 pub struct Reader {
     /// Oldest first.
     segments: Vec<Segment>,
-    /// `None` if there is none, or if its header cannot be read.
+    /// `None` if there is none, or if its header is damaged.
     screen: Option<Opened<checkpoint::Header>>,
     start: u64,
     end: u64,
@@ -35,12 +35,12 @@ struct Segment {
 }
 
 impl Reader {
-    /// `None` if the folder holds nothing. It fails only if there is something, and none of it can be used.
+    /// `None` if the folder holds nothing. It fails if none of what is there can be used, or if the system refuses.
     pub fn open(folder: &Path) -> Result<Option<Self>, Error> {
         let segments = open_segments(folder)?;
         let screen = match header::open::<checkpoint::Header>(&layout::output_screen(folder)) {
             Ok(screen) => screen.filter(|screen| screen.header.offset < LARGEST_OFFSET),
-            Err(error) if segments.is_empty() => return Err(error),
+            Err(error) if segments.is_empty() || error.may_pass() => return Err(error),
             Err(_) => None,
         };
 
@@ -101,7 +101,7 @@ impl Reader {
 /// The newest segments that touch each other, oldest first.
 fn open_segments(folder: &Path) -> Result<Vec<Segment>, Error> {
     let mut segments: Vec<Segment> = Vec::new();
-    let starts = layout::output_segments(folder).into_iter().rev().filter(|start| *start < LARGEST_OFFSET);
+    let starts = layout::output_segments(folder)?.into_iter().rev().filter(|start| *start < LARGEST_OFFSET);
 
     for start in starts.take(MOST_SEGMENTS) {
         let opened = match header::open::<Size>(&layout::output_segment(folder, start)) {

@@ -43,7 +43,7 @@ fn the_last_two_mebibytes_are_kept_and_little_more() {
 
     for from in (0..5_000_000).step_by(100_000) {
         append(&mut writer, from, from + 100_000);
-        assert!(layout::output_segments(folder.path()).len() as u64 <= RING / SEGMENT_BYTES + 1);
+        assert!(layout::output_segments(folder.path()).unwrap().len() as u64 <= RING / SEGMENT_BYTES + 1);
     }
     assert!(!holding(folder.path(), 5_000_000 - RING, 5_000_000).is_complete());
 
@@ -61,7 +61,7 @@ fn output_is_never_joined_across_a_gap() {
     let before_gap = fs::read(layout::output_segment(folder.path(), 0)).unwrap();
 
     append(&mut writer, 11, 20);
-    assert_eq!(layout::output_segments(folder.path()), [11]);
+    assert_eq!(layout::output_segments(folder.path()).unwrap(), [11]);
 
     // As if the writer had been killed before it removed that segment.
     fs::write(layout::output_segment(folder.path(), 0), before_gap).unwrap();
@@ -154,4 +154,18 @@ fn the_previous_session_is_always_kept_and_older_ones_as_far_as_they_fit() {
     });
 
     assert_eq!(layout::uids(folder.path()), ["now", "previous", "small", "started-meanwhile"]);
+}
+
+#[test]
+fn what_the_system_refuses_to_open_is_an_error_and_not_a_shorter_record() {
+    let folder = tempfile::tempdir().unwrap();
+    append(&mut Writer::new(folder.path().to_owned()), 0, 10);
+
+    // A link to itself can be neither opened nor listed, even by root.
+    let screen = layout::output_screen(folder.path());
+    std::os::unix::fs::symlink(&screen, &screen).unwrap();
+
+    assert!(Reader::open(folder.path()).is_err_and(|error| error.may_pass()));
+    assert!(layout::output_segments(&screen).is_err());
+    assert!(crate::cast::Reader::open(&screen, "session").is_err());
 }

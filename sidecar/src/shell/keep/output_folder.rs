@@ -11,6 +11,7 @@ use ptyard_terminal::{Snapshot, Terminal};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use crate::descriptors;
 use crate::disk::{self, DroppedOffThread};
 use crate::host::Host;
 use crate::ids::is_uid;
@@ -95,9 +96,11 @@ impl OutputFolder {
                 self.host.record_mended(&folder);
                 Ok(None)
             }
+            Err(Error::Io(error)) if descriptors::is_shortage(&error) => {
+                Err(descriptors::refusal("the output cannot be read"))
+            }
             Err(error) => {
-                // A shortage, such as of descriptors, passes.
-                if !matches!(&error, Error::Io(error) if error.raw_os_error().is_some()) {
+                if !error.may_pass() {
                     self.host.record_damaged(&folder, format_args!("it cannot be read ({error})"));
                 }
                 Err(ApiError::internal(format!("cannot read the output in {}: {error}", folder.display())))
