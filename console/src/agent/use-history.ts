@@ -23,6 +23,7 @@ export function useHistory(url: string, archived: boolean): History {
     const transcript = new Transcript();
     let stream = new AbortController();
     let frame = 0;
+    let isRead = false;
     const show = () => {
       cancelAnimationFrame(frame);
       frame = requestAnimationFrame(() =>
@@ -57,9 +58,10 @@ export function useHistory(url: string, archived: boolean): History {
           for (const entry of page.entries) transcript.add(entry);
           more = page.more && transcript.seq > after;
         }
+        isRead = true;
         show();
       } catch (error) {
-        if (!signal.aborted) setHistory({ error: messageOf(error) });
+        if (!signal.aborted) setHistory((old) => ({ ...old, error: messageOf(error) }));
       }
     }
 
@@ -67,7 +69,7 @@ export function useHistory(url: string, archived: boolean): History {
     const followIfVisible = () => {
       stream.abort();
       stream = new AbortController();
-      if (!document.hidden) void (archived ? readPages : follow)(stream.signal);
+      if (!document.hidden && !isRead) void (archived ? readPages : follow)(stream.signal);
     };
     followIfVisible();
     document.addEventListener("visibilitychange", followIfVisible);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use ptyard_api::{AgentSession, AgentSessionPhase, PromptStatus, RESTARTED_AT, Reason, condition, is_requested};
-use ptyard_protocol::agent::{ConversationPhase, Event, FinalMessage, Turn, TurnStatus, WaitTurn};
+use ptyard_protocol::agent::{ConversationPhase, Event, FinalMessage, Turn, TurnStatus, WaitTurn, stop_reason};
 use ptyard_protocol::{ApiError, limits};
 use tokio::time::{Instant, timeout_at};
 
@@ -37,10 +37,8 @@ impl Client {
                 return Ok(found.with(turn));
             }
         }
-        if let Some(warning) = found.warning()
-            && request.id.is_none()
-        {
-            return Err(ApiError::conflict(format!("the latest turn is not known, so give an id: {warning}")).into());
+        if let Some(warning) = found.warning() {
+            check_copy_that_is_behind(request, found.value.turn(), warning)?;
         }
 
         follow_to_end(&conversation, &mut found.value, deadline).await?;
@@ -74,6 +72,19 @@ impl Client {
 
         let ended = self.wait_for(name, deadline.saturating_duration_since(Instant::now()), check).await?;
         Ok(ended.flatten())
+    }
+}
+
+/// Such a copy can be trusted only for a turn that is named, has ended, and cannot have been sent again.
+fn check_copy_that_is_behind(request: &WaitTurn, turn: Option<&Turn>, warning: &str) -> Result<()> {
+    let Some(id) = &request.id else {
+        return Err(ApiError::conflict(format!("the latest turn is not known, so give an id: {warning}")).into());
+    };
+    match turn.and_then(|turn| turn.stop_reason.as_deref()) {
+        None | Some(stop_reason::LOST) => {
+            Err(ApiError::conflict(format!("the result of turn {id:?} is not known: {warning}")).into())
+        }
+        Some(_) => Ok(()),
     }
 }
 

@@ -1,4 +1,4 @@
-//! How an answer says that it comes from the archive. The gateway and the archive write this, and clients read it.
+//! How an answer says that it comes from the archive. The gateway writes this, and clients read it.
 
 use http::HeaderMap;
 use http::header::{HeaderValue, WARNING};

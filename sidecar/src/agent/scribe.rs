@@ -5,9 +5,9 @@
 use std::collections::VecDeque;
 use std::io;
 
-use ptyard_protocol::agent::Event;
+use ptyard_protocol::agent::{Event, GAP};
 use ptyard_protocol::limits;
-use ptyard_records::history::{Damage, GAP, Writer};
+use ptyard_records::history::{Damage, Writer};
 
 use crate::clock::now_ms;
 

@@ -6,7 +6,6 @@ use futures::FutureExt;
 use ptyard_protocol::agent::{Entry, Event, FinalMessage, HistoryPage, Turn, stop_reason};
 use ptyard_protocol::link::Order;
 use ptyard_protocol::routes::Operation;
-use ptyard_records::history::GAP;
 use ptyard_records::{ConversationRecord, Document};
 use serde_json::json;
 
@@ -48,7 +47,7 @@ async fn hold_history(pod: &Pod, link: &mut Link) -> Viewer {
 }
 
 fn is_gap(entry: &Entry) -> bool {
-    matches!(&entry.event, Event::Notice { text } if text.starts_with(GAP))
+    entry.event.marks_gap()
 }
 
 async fn history(pod: &Pod) -> Vec<Entry> {

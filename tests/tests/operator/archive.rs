@@ -183,6 +183,8 @@ async fn behind(_: &Value) {
     assert_has!(output.stdout, "done in");
     assert_lacks!(output.stdout, "unheard");
     assert_has!(output.stderr, "behind");
+    let waited = viewer.ptyard(&viewer.api_server_flags(), &["agent", "wait", "demo", "--id", "unheard"]).await;
+    assert_has!(waited.refused(), "is not known: ");
 
     ns.ptyard(&["resume", "demo"]).await.ok();
     ns.suspend("demo").await;

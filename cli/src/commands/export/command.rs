@@ -1,6 +1,6 @@
 //! Goes through a workspace's objects, and saves each record. One that fails stops no other.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -55,13 +55,24 @@ pub async fn run(client: &Client, format: Format, args: ExportArgs) -> Result<Ex
     file.write(records::pretty(json!(index)))?;
     file.finish()?;
 
-    let saved = index.count(State::Saved) + index.count(State::Partial);
-    format.confirm(&index, format!("wrote {saved} files and {} to {}", index::FILE_NAME, root.display()))?;
+    format.confirm(&index, summary(&index, &root))?;
 
     match index.count(State::Failed) {
         0 => Ok(Exit::SUCCESS),
         failed => bail!("{failed} records could not be exported; {} lists them", index::FILE_NAME),
     }
+}
+
+fn summary(index: &Index, root: &Path) -> String {
+    let partial = index.count(State::Partial);
+    let missing = index.count(State::Missing);
+    let written = index.count(State::Saved) + partial;
+
+    let summary = format!("wrote {written} files and {} to {}", index::FILE_NAME, root.display());
+    if partial + missing == 0 {
+        return summary;
+    }
+    format!("{summary}; {partial} of them are partial, and {missing} more are missing")
 }
 
 struct Export<'a> {

@@ -132,12 +132,14 @@ async fn copy_history(
     let mut saved = Saved::default();
     let mut last_seq = 0_u64;
     let mut missing = 0_u64;
+    let mut marks_gap = false;
 
     let mut pages = conversation.pages(0);
     while let Some(page) = pages.try_next().await? {
         for entry in &page.value {
             missing = missing.saturating_add(entry.seq.saturating_sub(last_seq).saturating_sub(1));
             last_seq = entry.seq;
+            marks_gap |= entry.event.marks_gap();
 
             match &mut transcript {
                 Some(transcript) => file.write(transcript.render(&entry.event))?,
@@ -152,6 +154,8 @@ async fn copy_history(
     }
     if missing > 0 {
         saved.value.push(format!("{missing} entries are no longer kept"));
+    } else if marks_gap {
+        saved.value.push("a notice in it says that entries are missing".into());
     }
     Ok(saved)
 }

@@ -9,7 +9,7 @@
 //! | Neither that entry nor any new one | One notice, since it may have had later ones |
 //! | Other entries under numbers that are taken | A notice, and then those entries, numbered on from it |
 
-use ptyard_protocol::agent::{Entry, Event};
+use ptyard_protocol::agent::{Entry, Event, GAP};
 use ptyard_protocol::limits;
 use ptyard_protocol::records::ConversationRecords;
 
@@ -20,11 +20,12 @@ use crate::messages::Append;
 /// The most that is kept of a turn's error, or of the agent's stderr with it. The history's entry has all of it.
 pub const TURN_TEXT_BYTES: usize = 16 * 1024;
 
-const STARTED_OVER: &str = "The history starts over here, because the workspace's volume is new or has lost its end. \
-    The agent may not remember what came before, and the last entries of that may be missing.";
-const LOST_END: &str = "The workspace's volume is new or has lost the end of this history. \
+// Each of these follows `GAP` and a colon.
+const STARTED_OVER: &str = "it starts over here, because the workspace's volume is new or has lost its end. \
+    The agent may not remember what came before.";
+const LOST_END: &str = "the workspace's volume is new or has lost its end. \
     Any later entries were lost before they could be archived.";
-const UNREADABLE: &str = "Entries here could not be read, and were lost before they could be archived.";
+const UNREADABLE: &str = "entries here could not be read, and were lost before they could be archived.";
 
 /// Whether a sidecar's history goes on from the archive's, given its first entry at or after the cursor.
 pub fn follows(cursor: &Cursor, first: Option<&Line<'_>>) -> bool {
@@ -136,7 +137,11 @@ impl Splice {
         let next = self.append.cursor.last + 1;
         let seq = self.append.cursor.last + (line.seq - self.position());
         if seq > next {
-            self.notice(next, at_ms, format!("Entries {next} to {} were lost before they could be archived.", seq - 1));
+            self.notice(
+                next,
+                at_ms,
+                &format!("entries {next} to {} were lost before they could be archived.", seq - 1),
+            );
         }
 
         match entry {
@@ -144,7 +149,7 @@ impl Splice {
                 line.write_as(seq, &mut self.entries);
                 self.append.events.extend(TurnEvent::of(Entry { seq, ..entry }).filter(has_plausible_id));
             }
-            None => self.notice(seq, at_ms, UNREADABLE.into()),
+            None => self.notice(seq, at_ms, UNREADABLE),
         }
 
         let cursor = &mut self.append.cursor;
@@ -171,10 +176,11 @@ impl Splice {
         let seq = self.append.cursor.last + 1;
         self.append.cursor.last = seq;
         self.append.cursor.break_seq = seq;
-        self.notice(seq, at_ms, text.into());
+        self.notice(seq, at_ms, text);
     }
 
-    fn notice(&mut self, seq: u64, at_ms: i64, text: String) {
+    fn notice(&mut self, seq: u64, at_ms: i64, cause: &str) {
+        let text = format!("{GAP}: {cause}");
         let entry = Entry { seq, at_ms, event: Event::Notice { text } };
         self.entries.extend(serde_json::to_vec(&entry).unwrap_or_default());
         self.entries.push(b'\n');
@@ -256,8 +262,8 @@ mod tests {
 
         let word = |line: &Line<'_>| match serde_json::from_slice::<Entry>(line.json).unwrap().event {
             Event::TurnStarted { turn } => format!("{}:{turn}", line.seq),
-            Event::Notice { text } if text == STARTED_OVER => format!("{}:over", line.seq),
-            Event::Notice { text } if text == LOST_END => format!("{}:end", line.seq),
+            Event::Notice { text } if text.ends_with(STARTED_OVER) => format!("{}:over", line.seq),
+            Event::Notice { text } if text.ends_with(LOST_END) => format!("{}:end", line.seq),
             Event::Notice { .. } => format!("{}:lost", line.seq),
             other => panic!("{other:?}"),
         };

@@ -13,6 +13,8 @@ use super::document::Document;
 /// The most sessions and runs that are kept. Each is more than a pull can bring, so what was dropped stays away.
 const SESSIONS: usize = 32;
 const RUNS: usize = 2 * limits::RUN_IDS;
+/// A sidecar that has dropped an id lists nearly as many runs as it keeps. One may be active, and some withdrawn.
+const FULL_LEDGER: usize = limits::RUN_IDS / 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ShellIndex {
@@ -75,6 +77,13 @@ impl<T> Part<T> {
             *self = newer;
         }
     }
+
+    /// Nothing takes the place of content.
+    fn fill(&mut self, newer: Self) {
+        if self.kept().is_none() {
+            *self = newer;
+        }
+    }
 }
 
 impl StoredSession {
@@ -101,6 +110,12 @@ impl ShellIndex {
     pub fn put_session(&mut self, session: StoredSession) -> Vec<StoredSession> {
         match self.sessions.iter_mut().find(|known| known.id() == session.id()) {
             Some(known) if known.sealed => {}
+            Some(known) if known.ending.exit_code.is_some() => {
+                known.sealed = session.sealed;
+                known.output.fill(session.output);
+                known.screen.fill(session.screen);
+                known.recording.fill(session.recording);
+            }
             Some(known) => {
                 known.ending = session.ending;
                 known.sealed = session.sealed;
@@ -116,17 +131,21 @@ impl ShellIndex {
 
     /// Adds the new runs of `sessions`, which are those that the operator names, oldest first.
     ///
-    /// An id can come again only in a later session, as on a volume that has forgotten it.
+    /// An id can come again only after its earlier run: on a volume that is new, or whose ledger has since dropped it.
     pub fn put_runs(&mut self, runs: Vec<FinishedRun>, sessions: &[String]) {
-        let position = |run: &FinishedRun| sessions.iter().position(|id| *id == run.session_id);
-        let mut latest: HashMap<String, usize> =
-            self.runs.iter().filter_map(|run| Some((run.id.clone(), position(run)?))).collect();
+        let mut latest: HashMap<String, Place> =
+            self.runs.iter().filter_map(|run| Some((run.id.clone(), Place::of(run, sessions)?))).collect();
+        let is_ledger_full = runs.len() >= FULL_LEDGER;
 
         for run in runs {
-            if let Some(session) = position(&run)
-                && latest.get(&run.id).is_none_or(|known| *known < session)
-            {
-                latest.insert(run.id.clone(), session);
+            let Some(place) = Place::of(&run, sessions) else { continue };
+            let is_new = match latest.get(&run.id) {
+                None => true,
+                Some(known) if known.session == place.session => is_ledger_full && known.is_before(&place),
+                Some(known) => known.session < place.session,
+            };
+            if is_new {
+                latest.insert(run.id.clone(), place);
                 self.runs.push(run);
             }
         }
@@ -134,8 +153,28 @@ impl ShellIndex {
     }
 }
 
+/// When a run began.
+struct Place {
+    /// Its session's index among those that the operator names.
+    session: usize,
+    offset: Option<u64>,
+}
+
+impl Place {
+    fn of(run: &FinishedRun, sessions: &[String]) -> Option<Self> {
+        let session = sessions.iter().position(|id| *id == run.session_id)?;
+        Some(Self { session, offset: run.output.map(|span| span.start) })
+    }
+
+    fn is_before(&self, other: &Self) -> bool {
+        self.offset.zip(other.offset).is_some_and(|(own, others)| own < others)
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use ptyard_protocol::records::Span;
+
     use super::*;
 
     fn sealed(id: &str, exit_code: Option<i32>, screen: Part<Blob>) -> StoredSession {
@@ -166,6 +205,42 @@ mod tests {
         index.put_session(sealed("a", Some(1), Part::Missing));
 
         assert_eq!(index.sessions, [sealed("a", Some(1), kept("later"))]);
+    }
+
+    #[test]
+    fn a_finished_session_with_a_part_to_come_gains_that_part_and_changes_nothing_else() {
+        let mut index = ShellIndex::default();
+        let first = sealed("a", Some(3), kept("failed"));
+        index.put_session(StoredSession { sealed: false, recording: Part::Pending, ..first.clone() });
+
+        let recording = Part::Kept(vec![Blob::of(b"cast")]);
+        index.put_session(StoredSession { recording: recording.clone(), ..sealed("a", Some(0), kept("passed")) });
+
+        assert_eq!(index.sessions, [StoredSession { recording, ..first }]);
+    }
+
+    #[test]
+    fn an_id_that_a_full_ledger_has_dropped_and_run_again_has_its_later_result() {
+        let run = |id: &str, start, code| FinishedRun {
+            id: id.into(),
+            session_id: "same".into(),
+            exit_code: Some(code),
+            output: Some(Span { start, end: start }),
+            ..FinishedRun::default()
+        };
+        let sessions = ["same".to_owned()];
+
+        for (others, start, expected) in [(limits::RUN_IDS - 1, 900, 1), (limits::RUN_IDS - 1, 5, 0), (3, 900, 0)] {
+            let mut index = ShellIndex::default();
+            index.put_runs(vec![run("test", 5, 0)], &sessions);
+
+            let mut listed: Vec<_> = (0..others).map(|number| run(&number.to_string(), 10, 0)).collect();
+            listed.push(run("test", start, 1));
+            index.put_runs(listed, &sessions);
+
+            let answer = index.runs.iter().rfind(|run| run.id == "test").unwrap();
+            assert_eq!(answer.exit_code, Some(expected), "after {others} others, at {start}");
+        }
     }
 
     #[test]

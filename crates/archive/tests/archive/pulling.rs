@@ -88,7 +88,7 @@ async fn what_was_lost_before_the_pull_is_marked() {
     assert_eq!(waited.exit_code, Some(3));
     assert!(waited.truncated);
 
-    let text = "Entries 1 to 6 were lost before they could be archived.".into();
+    let text = "Part of this history is missing: entries 1 to 6 were lost before they could be archived.".into();
     assert_eq!(site.history().await[0].event, Event::Notice { text });
 }
 

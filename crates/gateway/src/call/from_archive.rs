@@ -117,13 +117,7 @@ impl<'a> ArchiveCall<'a> {
     async fn read(&self, scope: &Scope, archived: &Archived) -> Result<ArchiveAnswer, Miss> {
         let response: http::Response<Incoming> =
             self.archive.read(scope, self.request.clone()).await.map_err(Miss::Failed)?.ok_or(Miss::NoRecord)?;
-
-        // The archive may know that this one record is partial.
-        let archived = match Archived::read(response.headers()) {
-            Some(behind @ Archived::Behind { .. }) => behind,
-            Some(Archived::Complete) | None => archived.clone(),
-        };
-        Ok(ArchiveAnswer { response: response.map(Body::new), archived })
+        Ok(ArchiveAnswer { response: response.map(Body::new), archived: archived.clone() })
     }
 
     async fn read_log(&self, stand_in: &StandIn) -> Result<ArchiveAnswer, Miss> {

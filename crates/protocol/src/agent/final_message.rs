@@ -28,6 +28,8 @@ enum Position {
     /// The turn may have started among entries that are missing. The next turn to start or end tells.
     Unsure,
     Inside,
+    /// The turn has ended. Late chunks may add to its message, and nothing takes from it.
+    Ended,
     After,
 }
 
@@ -65,16 +67,18 @@ impl FinalMessage {
         self.after = entry.seq;
 
         match (self.position, &entry.event) {
-            (Position::Inside, Event::TurnStarted { .. }) => self.position = Position::After,
+            (Position::Inside | Position::Ended, Event::TurnStarted { .. }) => self.position = Position::After,
             (Position::Before | Position::Unsure, Event::TurnStarted { turn }) => {
                 self.clear();
                 self.position = if *turn == self.turn { Position::Inside } else { Position::Before };
             }
             (Position::Before, Event::TurnEnded { turn, .. }) if *turn == self.turn => self.position = Position::After,
-            (Position::Unsure, Event::TurnEnded { turn, .. }) if *turn == self.turn => self.position = Position::Inside,
+            (Position::Unsure | Position::Inside, Event::TurnEnded { turn, .. }) if *turn == self.turn => {
+                self.position = Position::Ended;
+            }
             (Position::Unsure, Event::TurnEnded { .. }) => self.clear(),
-            (Position::Unsure | Position::Inside, Event::Update { update, .. }) => {
-                if update["sessionUpdate"] == "tool_call" {
+            (Position::Unsure | Position::Inside | Position::Ended, Event::Update { update, .. }) => {
+                if update["sessionUpdate"] == "tool_call" && self.position != Position::Ended {
                     self.clear();
                 } else if let Some(chunk) = Self::chunk(entry) {
                     self.add(entry.seq, chunk);
@@ -141,6 +145,7 @@ mod tests {
     fn it_is_what_the_turn_said_after_its_last_tool_call() {
         let cases = [
             ("+a one ! two three -a late +b other", "twothreelate"),
+            ("+a own -a ! late", "ownlate"),
             ("other -b +a own -a", "own"),
             ("other -a more -b", ""),
             ("_ rest -a late +b other", "restlate"),

@@ -8,6 +8,9 @@ use super::permission::Permission;
 use crate::limits;
 use crate::skip::is_false;
 
+/// How every notice of entries that are missing begins.
+pub const GAP: &str = "Part of this history is missing";
+
 /// The query of a conversation's `log`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -84,4 +87,11 @@ pub enum Event {
     #[serde(other)]
     #[schemars(skip)]
     Unknown,
+}
+
+impl Event {
+    /// Whether it is a notice that stands for entries which are, or may be, missing.
+    pub fn marks_gap(&self) -> bool {
+        matches!(self, Self::Notice { text } if text.starts_with(GAP))
+    }
 }

@@ -11,7 +11,7 @@ mod turn;
 pub use conversation::{ConversationPhase, ConversationState, Usage};
 pub use cost::Cost;
 pub use final_message::FinalMessage;
-pub use history::{Entry, Event, HistoryPage, HistoryQuery};
+pub use history::{Entry, Event, GAP, HistoryPage, HistoryQuery};
 pub use permission::{Decision, Permission, PermissionOption};
 pub use process::{AgentAnswer, AgentPhase, AgentState, StartAgent};
 pub use turn::{CancelTurn, Prompt, Turn, TurnStatus, WaitTurn, stop_reason};

@@ -5,9 +5,6 @@ use std::path::PathBuf;
 
 use crate::error::Error;
 
-/// How every notice of missing entries begins.
-pub const GAP: &str = "Part of this history is missing";
-
 const EIO: i32 = 5;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

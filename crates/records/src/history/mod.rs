@@ -14,7 +14,7 @@ mod reader;
 mod tests;
 mod writer;
 
-pub use damage::{Damage, GAP};
+pub use damage::Damage;
 pub use line::SHORT_LINE;
 pub use reader::{Page, Reader};
 pub use writer::Writer;

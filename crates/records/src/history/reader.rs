@@ -7,11 +7,11 @@ use std::fs::Metadata;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
-use ptyard_protocol::agent::{Entry, Event};
+use ptyard_protocol::agent::{Entry, Event, GAP};
 use ptyard_protocol::limits;
 
 use super::abridge::Source;
-use super::damage::{Damage, GAP};
+use super::damage::Damage;
 use super::line::{Line, Lines, SHORT_LINE};
 use crate::error::Error;
 use crate::layout;

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::excerpt::{self, Part};
 use super::writer::SEGMENT_BYTES;
-use super::{GAP, Reader, SHORT_LINE, Writer};
+use super::{Reader, SHORT_LINE, Writer};
 use crate::layout;
 
 fn writer(folder: &Path) -> Writer {
@@ -102,7 +102,7 @@ fn texts(folder: &Path) -> Vec<String> {
     let mut after = 0;
     while let [entry] = &Reader::new(folder.into(), after).read(1, 0).unwrap().entries[..] {
         let Event::Notice { text } = &entry.event else { panic!("{entry:?}") };
-        texts.push(if text.starts_with(GAP) { "gap".into() } else { text.clone() });
+        texts.push(if entry.event.marks_gap() { "gap".into() } else { text.clone() });
         after = entry.seq;
     }
     texts

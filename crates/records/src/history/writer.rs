@@ -8,11 +8,11 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use ptyard_protocol::agent::{Entry, Event};
+use ptyard_protocol::agent::{Entry, Event, GAP};
 use ptyard_protocol::limits;
 use serde_json::Value;
 
-use super::damage::{Damage, GAP};
+use super::damage::Damage;
 use super::line::Lines;
 use crate::error::Error;
 use crate::{layout, version};

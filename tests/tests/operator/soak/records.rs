@@ -16,8 +16,6 @@ use super::workload::Workload;
 
 /// The line that ends a log which was cut short.
 const OUTPUT_GAP: &str = "[ptyard: later output may be missing]";
-/// Words from the notices with which the sidecar and the archive mark a gap in a history.
-const HISTORY_GAPS: [&str; 2] = ["Part of this history is missing", "lost before they could be archived"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Record {
@@ -127,13 +125,11 @@ fn read_turn(history: &mut &[Entry], turn: &Ending) -> Record {
     if entries.last().is_some_and(is_its_end) && has_message {
         return Record::Read;
     }
-    assert!(entries.iter().any(marks_a_gap), "nothing says that {turn:?} is missing from {entries:#?}");
+    assert!(
+        entries.iter().any(|entry| entry.event.marks_gap()),
+        "nothing says that {turn:?} is missing from {entries:#?}"
+    );
     Record::MarkedAsMissing
-}
-
-fn marks_a_gap(entry: &Entry) -> bool {
-    let Event::Notice { text } = &entry.event else { return false };
-    HISTORY_GAPS.iter().any(|words| text.contains(words))
 }
 
 async fn log(workload: &Workload<'_>, shell: &str) -> ptyard_client::Result<String> {
