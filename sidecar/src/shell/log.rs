@@ -4,6 +4,7 @@
 //! stretch, and says so if it begins later or ends sooner than it should.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use bytes::Bytes;
 use ptyard_protocol::attach::{CAST_TYPE, CastQuery, LogQuery, Screen};
 use ptyard_protocol::{ApiError, header, limits, link};
 use ptyard_records::cast;
+use ptyard_terminal::Ring;
 use ptyard_terminal::text::{Cleaner, REDRAWN_LINES};
 use tokio::time::timeout;
 
@@ -19,6 +21,7 @@ use super::log_reader::{Chunk, LogReader, Rest};
 use super::output_hold::OutputHold;
 use super::session::Session;
 use super::shell::{Shell, Target};
+use crate::budget::Budget;
 use crate::disk::blocking;
 use crate::http::{self, Body, Reply};
 use crate::ids::is_uid;
@@ -64,7 +67,7 @@ pub async fn screen(shell: &Shell, query: &LogQuery) -> Reply {
 
 pub async fn output(shell: &Shell, query: &LogQuery) -> Reply {
     let stretch = match find(shell, query.session_id.as_deref())? {
-        Source::Memory(session) => from_memory(session, query).await?,
+        Source::Memory(session) => from_memory(shell, session, query).await?,
         Source::Volume(past) => from_volume(shell, past, query).await?,
     };
 
@@ -85,17 +88,18 @@ pub async fn output(shell: &Shell, query: &LogQuery) -> Reply {
     http::with_headers(response, headers)
 }
 
-async fn from_memory(session: Arc<Session>, query: &LogQuery) -> Result<Stretch, ApiError> {
+async fn from_memory(shell: &Shell, session: Arc<Session>, query: &LogQuery) -> Result<Stretch, ApiError> {
     let hold = OutputHold::new(&session);
     session.read(|view| view.check_offset(query.offset.unwrap_or(0)))?;
 
     // The ring is read first: whatever it has forgotten by then is on the volume, if it ever will be.
-    let (ring, cols, bytes) = session.read(|view| {
+    let (ring, cols, copy) = session.read(|view| {
         let ring = view.ring();
         let start = query.offset.unwrap_or(0).max(ring.start());
         let end = if query.raw { ring.end() } else { ring.whole_end().max(start) };
-        let bytes = if query.follow { Vec::new() } else { ring.read(start, end) };
-        (start..end, view.size().cols, bytes)
+        let may_move_on = !query.follow && !view.has_ended();
+        let copy = if may_move_on { copy_of(ring, start..end, shell.host().budget()) } else { None };
+        (start..end, view.size().cols, copy)
     });
 
     let wanted = earliest(query, session.read(|view| view.ring().end()));
@@ -108,8 +112,8 @@ async fn from_memory(session: Arc<Session>, query: &LogQuery) -> Result<Stretch,
     let start = volume.as_ref().map_or(ring.start, |volume| volume.start().max(wanted));
 
     let session_id = session.id.clone();
-    let rest =
-        if query.follow { Rest::Live { session, _hold: hold } } else { Rest::Copied { start: ring.start, bytes } };
+    let rest = copy.unwrap_or(Rest::Live { session, _hold: hold });
+    let end = if query.follow { u64::MAX } else { ring.end };
     Ok(Stretch {
         session_id,
         start,
@@ -117,8 +121,17 @@ async fn from_memory(session: Arc<Session>, query: &LogQuery) -> Result<Stretch,
         missing: start.saturating_sub(wanted),
         cols,
         is_complete: true,
-        reader: LogReader::new(start, volume, rest),
+        reader: LogReader::new(start..end, volume, rest),
     })
+}
+
+/// A copy is whole however slowly it is read. `None` if the budget has no room for it.
+fn copy_of(ring: &Ring, range: Range<u64>, budget: &Budget) -> Option<Rest> {
+    let mut memory = budget.reserve(0);
+    if !memory.try_resize((range.end - range.start) as usize) {
+        return None;
+    }
+    Some(Rest::Copied { start: range.start, bytes: ring.read(range.start, range.end), _memory: memory })
 }
 
 async fn from_volume(shell: &Shell, past: link::Session, query: &LogQuery) -> Result<Stretch, ApiError> {
@@ -136,7 +149,7 @@ async fn from_volume(shell: &Shell, past: link::Session, query: &LogQuery) -> Re
 
     let missing = start - earliest(query, end);
     let cols = volume.size().cols;
-    let reader = LogReader::new(start, Some(volume), Rest::Copied { start: end, bytes: Vec::new() });
+    let reader = LogReader::new(start..end, Some(volume), Rest::Nothing);
     Ok(Stretch { session_id: past.session_id, start, end, missing, cols, is_complete, reader })
 }
 

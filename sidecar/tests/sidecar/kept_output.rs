@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use futures::future::join_all;
 use http::Request;
 use ptyard_protocol::attach::{Screen, ServerFrame, close};
 use ptyard_protocol::drive::Answer;
@@ -11,7 +12,7 @@ use ptyard_protocol::{header, limits};
 use serde_json::json;
 
 use crate::support::orders::{self, SESSION};
-use crate::support::{Link, Pod, Response, Viewer, within};
+use crate::support::{Link, LoneSidecar, Pod, Response, Viewer, within};
 
 async fn get(pod: &Pod, operation: Operation, uid: &str, query: &str) -> Response {
     let path = Target::from(operation).sidecar_path(uid);
@@ -198,6 +199,28 @@ async fn squeezed_rings_lose_nothing_to_a_volume_that_works_and_mark_what_they_l
     link.send(Order::Stop { uid: "broken".into(), session_id: SESSION.into() }).await;
     let is_reported = |damage: &String| damage.contains("broken/output");
     link.until("the damage", |reports| reports.volume.damage.iter().any(is_reported).then_some(())).await;
+}
+
+#[tokio::test]
+async fn many_readers_of_one_log_each_get_all_of_it_within_the_budget() {
+    let sidecar = LoneSidecar::start().await;
+    let client = sidecar.client();
+    let mut link = sidecar.link_with(Settings { memory_limit: Some(128 << 20), ..sidecar.pod.settings() }).await;
+    link.start(orders::script("job", "seq -f %098g 30000; printf done; read line")).await;
+    let step = json!({"until": "done", "offset": 0, "timeoutMs": 60_000});
+    client.post(Operation::ShellStep, "job", step).await.json::<Answer>();
+    let path = Target::from(Operation::ShellLog).sidecar_path("job") + "?raw=true";
+    let idle = sidecar.baseline();
+
+    let logs = join_all((0..48).map(|_| client.send(Request::get(&path), ""))).await;
+
+    for log in logs {
+        assert_eq!(log.body.len(), limits::RING);
+        assert!(log.text().ends_with("30000\r\ndone"));
+    }
+    // A copy for each would take 96 MiB.
+    let peak = sidecar.peak() - idle;
+    assert!(peak < 48 << 20, "a peak of {peak} bytes");
 }
 
 #[tokio::test]
