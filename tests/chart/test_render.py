@@ -190,9 +190,12 @@ class Archive(unittest.TestCase):
     def test_is_not_taken_for_an_operator_replica(self) -> None:
         release = Release({})
         self.assertFalse(selects(release.get("Service")["spec"]["selector"], self.pod(release)))
-        self.assertTrue(
-            selects(release.get("Service", "ptyard-archive")["spec"]["selector"], self.pod(release))
-        )
+
+    def test_only_the_first_pod_gets_calls(self) -> None:
+        release = Release({})
+        selector = release.get("Service", "ptyard-archive")["spec"]["selector"]
+        self.assertEqual(selector.pop("statefulset.kubernetes.io/pod-name"), "ptyard-archive-0")
+        self.assertTrue(selects(selector, self.pod(release)))
 
     def test_a_bucket_needs_no_claim_and_only_the_archive_gets_its_keys(self) -> None:
         release = Release({"archive": {"url": "s3://records/ptyard", "secretName": "keys"}})

@@ -24,6 +24,8 @@ metadata:
   labels: {{- toYaml $labels | nindent 4 }}
 spec:
   selector: {{- include "ptyard.archive.selector" . | nindent 4 }}
+    # A store must have one writer, even if somebody scales the StatefulSet.
+    statefulset.kubernetes.io/pod-name: ptyard-archive-0
   ports:
     - {name: https, port: 443, targetPort: archive}
     - {name: metrics, port: 8080, targetPort: health}

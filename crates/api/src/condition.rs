@@ -16,7 +16,8 @@ pub const COMPLETE: &str = "Complete";
 pub const FAILED: &str = "Failed";
 /// Whether a restart would give the same pod.
 pub const UP_TO_DATE: &str = "UpToDate";
-/// Whether the archive has all of a workspace's records. It is unknown while a pod runs, and absent with no archive.
+/// Whether the archive has all the records that the last pod had. It is never true while a pod runs, and absent with no
+/// archive.
 pub const ARCHIVED: &str = "Archived";
 /// A workspace's files have gone, or will go with its pod, because its claim was deleted.
 pub const VOLUME_LOST: &str = "VolumeLost";

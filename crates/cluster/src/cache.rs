@@ -241,7 +241,12 @@ impl Cache {
         for object in listing {
             self.applied(scope, object);
         }
-        self.store::<K>().note_listed(scope);
+
+        // Reconciles have gone on without an optional kind, and may have planned for its absence.
+        let is_first = self.store::<K>().note_listed(scope);
+        if is_first && K::IS_OPTIONAL {
+            self.announce(self.all::<Pod>().iter().map(|pod| family_of(pod)).collect());
+        }
     }
 
     /// The receiver closes once the watch has listed everything, or has failed to.
@@ -285,11 +290,15 @@ impl Cache {
         let mut families = Vec::new();
         for pod in self.all::<Pod>() {
             if changed.iter().any(|key| K::concerns(key, &pod)) {
-                families.push(Family { namespace: pod.namespace().unwrap_or_default(), head: pod.head() });
+                families.push(family_of(&pod));
             }
         }
         self.announce(families);
     }
+}
+
+fn family_of(pod: &Pod) -> Family {
+    Family { namespace: pod.namespace().unwrap_or_default(), head: pod.head() }
 }
 
 fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(client: &Client, scope: &Scope) -> Api<K> {

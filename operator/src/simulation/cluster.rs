@@ -128,6 +128,7 @@ impl Cluster {
             && self.has_released_crd
         {
             status.remove("podStop");
+            status.remove("expiredAt");
         }
 
         let before = self.api.clone();

@@ -113,6 +113,10 @@ impl<E: Environment> Observer<E> {
         Children::current(environment.members(&self.family), environment.members(&self.family), &self.name, workspace)
     }
 
+    pub fn pods(&self) -> Vec<Arc<Pod>> {
+        self.context.environment.members(&self.family)
+    }
+
     pub fn default_shell(&self) -> DefaultShell {
         let environment = &self.context.environment;
         match environment.get::<Shell>(&self.family.namespace, &self.name) {
@@ -128,7 +132,7 @@ impl<E: Environment> Observer<E> {
         let mut status = workspace.status.clone().unwrap_or_default();
         let desired = self.desired(&workspace, executor);
 
-        let pods = self.context.environment.members::<Pod>(&self.family);
+        let pods = self.pods();
         let claims = self.context.environment.members::<PersistentVolumeClaim>(&self.family);
         let owned = pods.iter().filter(|pod| is_owned_by(&***pod, &*workspace));
         let pod = owned.max_by_key(|pod| pod.metadata.name == status.pod).cloned();
@@ -216,7 +220,7 @@ impl<E: Environment> Observer<E> {
         self.pull = None;
     }
 
-    fn budgets(&self) -> Option<Budgets> {
+    pub fn budgets(&self) -> Option<Budgets> {
         let environment = &self.context.environment;
         if !environment.sees_budgets(&self.family.namespace) {
             return None;

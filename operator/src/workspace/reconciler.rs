@@ -55,7 +55,11 @@ impl<E: Environment> Reconciler for WorkspaceReconciler<E> {
                 self.executor.begin(None);
                 self.reconcile_orphans().await
             }
-            Presence::Untouchable => return Ok(Next::Wait(Timer::default())),
+            Presence::Untouchable => {
+                self.executor.begin(None);
+                self.drop_protection().await;
+                self.executor.finish(Timer::default())
+            }
         };
 
         self.write_limit.spend(self.executor.writes()).await;
@@ -110,8 +114,9 @@ impl<E: Environment> WorkspaceReconciler<E> {
         self.memory.ended_pod = None;
         self.start = None;
 
+        let was_protected = self.drop_protection().await;
         let children = self.observer.children(None);
-        if children.is_empty() {
+        if children.is_empty() && !was_protected {
             return Ok(Next::Finished);
         }
 
@@ -120,6 +125,15 @@ impl<E: Environment> WorkspaceReconciler<E> {
         let plan = planner::plan_orphans(name, &children, &self.memory, environment.now(), environment.seed());
         self.update_children(&plan.updates, None).await;
         self.executor.finish(plan.timer)
+    }
+
+    /// Says whether there was any to drop.
+    async fn drop_protection(&mut self) -> bool {
+        let steps = planner::drop_protection(&self.observer.pods(), self.observer.budgets().as_ref());
+        for step in &steps {
+            self.executor.run(step).await;
+        }
+        !steps.is_empty()
     }
 
     async fn apply(&mut self, plan: &Plan) {

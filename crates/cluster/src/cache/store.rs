@@ -162,8 +162,9 @@ impl<K: Resource> Store<K> {
         self.by_family.keys().cloned()
     }
 
-    pub(super) fn note_listed(&mut self, scope: &Scope) {
-        self.listed.insert(scope.clone());
+    /// Says whether it is the first time.
+    pub(super) fn note_listed(&mut self, scope: &Scope) -> bool {
+        self.listed.insert(scope.clone())
     }
 
     pub(super) fn has_listed(&self, scope: &Scope) -> bool {

@@ -245,6 +245,18 @@ fn a_restart_replaces_the_pod_that_collects_and_keeps_the_volume() {
     assert_eq!(world.reason(Kind::Workspace, "demo"), Reason::Running);
     assert_eq!(world.status("demo").expired_at, None);
     assert_eq!(world.claims(), claims);
+    assert!(!world.condition(ARCHIVED).unwrap().message.contains("the volume is kept"));
+}
+
+#[test]
+fn no_pod_collects_where_the_api_server_drops_the_time_of_expiry() {
+    let mut world = expired_with_archive_down();
+    world.cluster().has_released_crd = true;
+    world.set_archive(ArchiveState::Full);
+    world.run_for(600);
+
+    assert!(world.pods().is_empty() && world.claims().is_empty());
+    assert_eq!(world.cluster().certified_pods.len(), 1);
 }
 
 #[test]

@@ -236,3 +236,28 @@ fn an_eviction_is_reported_as_one() {
     assert_eq!(world.events("demo", &Reason::Evicted), [format!("{cause}; a new pod follows")]);
     assert_eq!(world.json(Kind::Shell, "demo")["status"]["previous"][0]["reason"], "Evicted");
 }
+
+#[test]
+fn a_pod_that_outlasts_its_workspace_is_not_protected_for_ever() {
+    let deletions: [fn(&World); 2] = [
+        |world| {
+            world.patch(Kind::Pod, "ws-demo", json!({"metadata": {"ownerReferences": null}}));
+            world.delete(Kind::Workspace, "demo");
+        },
+        // As with another controller's finalizer.
+        |world| {
+            world.patch(Kind::Workspace, "demo", json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}))
+        },
+    ];
+
+    for delete in deletions {
+        let mut world = World::with_workspace(json!({}));
+        begin_job(&mut world);
+        assert!(is_protected(&world));
+
+        delete(&world);
+        world.settle();
+
+        assert!(!is_protected(&world));
+    }
+}

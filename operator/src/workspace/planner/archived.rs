@@ -47,7 +47,7 @@ pub fn reason_of(error: &CollectError) -> Reason {
 pub fn condition(reason: Reason) -> ExtraCondition {
     let message = match reason {
         Reason::Archived => {
-            "all records were archived; they are kept until archive.retention after the workspace expires"
+            "the last pod's records were all archived; they are kept until archive.retention after the workspace expires"
         }
         Reason::Collecting => "records are archived as sessions and turns end, and the rest when the pod is stopped",
         Reason::ArchiveDown => "the archive was down, and lacks some records",

@@ -24,6 +24,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 pub fn wait_for_archive(observed: &Observed, status: &WorkspaceStatus) -> Option<Duration> {
     observed.pulls.as_ref()?;
     archived::stored(observed).filter(archived::can_be_collected)?;
+    // An API server with an older CRD drops `expiredAt`, so the wait would never end.
+    if observed.status.phase == Some(WorkspacePhase::Expired) && observed.status.expired_at.is_none() {
+        return None;
+    }
     // With `ttlAction: Delete`, the records go too.
     observed.resolved().filter(|resolved| resolved.owns_claim() && !resolved.is_deleted_on_expiry())?;
     volume::remaining_claims(observed).find(|claim| claim.metadata.name == status.volume_claim)?;
@@ -82,7 +86,7 @@ pub fn verdict(observed: &Observed, status: &WorkspaceStatus) -> Verdict {
         format!(", and its files are gone; a new {RESTARTED_AT} starts it empty")
     } else if let Some(deadline) = deadline(observed, status) {
         format!("; its volume is deleted once its records are archived, or at {deadline}")
-    } else if observed.resolved().is_some_and(Resolved::owns_claim) {
+    } else if observed.resolved().is_some_and(Resolved::owns_claim) && status.volume_claim.is_some() {
         "; its volume is being deleted".into()
     } else {
         format!("; a new {RESTARTED_AT} starts it again")
@@ -103,12 +107,13 @@ pub fn explain(observed: &Observed, status: &WorkspaceStatus, notice: Notice) ->
         return notice;
     }
 
+    let cause = archived::condition(reason.clone()).cause.message;
+    let has_consequence = condition.cause.message.starts_with(&format!("{cause}; "));
     let consequence = match deadline(observed, status) {
         Some(deadline) => format!("the volume is kept for them until {deadline}"),
         None if status.files_deleted == Some(true) => "they are gone with the volume".into(),
-        None if status.expired_at.is_some() => return Notice::Quiet(archived::condition(reason)),
+        None if status.expired_at.is_some() || has_consequence => return Notice::Quiet(archived::condition(reason)),
         None => return notice,
     };
-    let cause = archived::condition(reason.clone()).cause.message;
     Notice::Quiet(archived::with_message(reason, format!("{cause}; {consequence}")))
 }

@@ -45,3 +45,4 @@ mod volume_notices;
 mod warm;
 
 pub use decide::{decide, plan_orphans};
+pub use protection::drop_protection;

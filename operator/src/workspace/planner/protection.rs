@@ -3,6 +3,7 @@
 //! A drain must always finish. So the pod never has two budgets, which the eviction API refuses for good, and the
 //! budget never covers a pod that is not ready. No failure here makes the workspace unready.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
@@ -14,7 +15,7 @@ use ptyard_api::condition::UNPROTECTED;
 use ptyard_api::{Reason, Shell, WORKSPACE_LABEL};
 use ptyard_protocol::agent::ConversationPhase;
 use ptyard_protocol::link::{Drain, SessionPhase};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::settings;
 use crate::clock::{self, Timer};
@@ -44,7 +45,7 @@ pub struct ProtectionPlan {
 
 pub fn plan(observed: &Observed) -> ProtectionPlan {
     let Some(pod) = observed.staying_pod().filter(|pod| !pod::has_ended(pod)) else {
-        let budget_steps = deletions(observed, None);
+        let budget_steps = deletions(observed.budgets.as_ref(), None);
         return ProtectionPlan {
             protection: Protection { budget_steps, ..Protection::default() },
             ..Default::default()
@@ -67,7 +68,11 @@ pub fn plan(observed: &Observed) -> ProtectionPlan {
     }
 
     let mut protection = Protection {
-        budget_steps: if is_protected { keep_budget(observed, pod) } else { deletions(observed, None) },
+        budget_steps: if is_protected {
+            keep_budget(observed, pod)
+        } else {
+            deletions(observed.budgets.as_ref(), None)
+        },
         mark_pod: mark_pod(observed, pod, period.as_ref(), is_protected),
         ..Protection::default()
     };
@@ -101,6 +106,15 @@ pub fn plan(observed: &Observed) -> ProtectionPlan {
 
     protection.work_period = period;
     ProtectionPlan { protection, notice, timer }
+}
+
+/// For a Workspace that is gone, going or cannot be decoded. Its pod may stay, and nothing would ever end its grace.
+pub fn drop_protection(pods: &[Arc<Pod>], budgets: Option<&Budgets>) -> Vec<Step> {
+    let mut steps = deletions(budgets, None);
+    for pod in pods.iter().filter(|pod| !is_deleting(&***pod)) {
+        steps.extend(annotate(pod, Evictability::when_idle(pod).changes(pod)));
+    }
+    steps
 }
 
 fn grace(observed: &Observed) -> Duration {
@@ -151,11 +165,11 @@ fn keep_budget(observed: &Observed, pod: &Pod) -> Vec<Step> {
     let Some(budgets) = &observed.budgets else { return Vec::new() };
 
     if budgets.other_that_selects(pod).is_some() {
-        return deletions(observed, None);
+        return deletions(observed.budgets.as_ref(), None);
     }
 
     // An earlier pod's budget selects this one too, until it has been collected.
-    let mut steps = deletions(observed, Some(pod));
+    let mut steps = deletions(Some(budgets), Some(pod));
     if steps.is_empty() && own_budget(budgets, pod).is_none() {
         steps.push(Step::new(Purpose::CreateBudget, Write::create(&budget(observed, pod))));
     }
@@ -163,9 +177,9 @@ fn keep_budget(observed: &Observed, pod: &Pod) -> Vec<Step> {
 }
 
 /// Deletes the workspace's budgets, but for that of `spared`.
-fn deletions(observed: &Observed, spared: Option<&Pod>) -> Vec<Step> {
+fn deletions(budgets: Option<&Budgets>, spared: Option<&Pod>) -> Vec<Step> {
     let mut steps = Vec::new();
-    for budget in observed.budgets.iter().flat_map(|budgets| &budgets.own) {
+    for budget in budgets.iter().flat_map(|budgets| &budgets.own) {
         if !is_deleting(&**budget) && !spared.is_some_and(|pod| is_owned_by(&**budget, pod)) {
             steps.push(Step::new(Purpose::DeleteBudget, Write::delete(&**budget)).about(budget.name_any()));
         }
@@ -203,6 +217,10 @@ fn mark_pod(observed: &Observed, pod: &Pod, period: Option<&WorkPeriod>, is_prot
         changes.extend(period.changes(pod, observed.now.wall));
     }
 
+    annotate(pod, changes)
+}
+
+fn annotate(pod: &Pod, changes: Map<String, Value>) -> Option<Step> {
     if changes.is_empty() {
         return None;
     }
