@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
+use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
@@ -85,7 +86,8 @@ fn heads(api: &ApiServer) -> BTreeSet<Head> {
     fn of<K: Object>(api: &ApiServer) -> Vec<Head> {
         api.all::<K>().iter().map(|object| object.head()).collect()
     }
-    let heads = [of::<Workspace>(api), of::<WorkspaceTemplate>(api), of::<Shell>(api), of::<AgentSession>(api)];
+    let heads =
+        [of::<Workspace>(api), of::<WorkspaceTemplate>(api), of::<Shell>(api), of::<AgentSession>(api), of::<Pod>(api)];
     heads.into_iter().flatten().collect()
 }
 
@@ -94,7 +96,7 @@ fn new_task(context: &Arc<Context<SimulatedEnvironment>>, head: &Head) -> Task {
     let reconcile = match head.clone() {
         Head::Workspace(name) => polling(WorkspaceReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
         Head::Template(name) => polling(PoolReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
-        Head::Undecodable | Head::OtherBudgets => unreachable!("no custom resource here has such a head"),
+        Head::Undecodable | Head::OtherBudgets => unreachable!("no object of those kinds here has such a head"),
     };
     Task { reconcile, seen: None, due: None }
 }

@@ -47,13 +47,14 @@ pub struct Stores {
 }
 
 impl Stores {
-    /// Every family that has one of ptyard's custom resources in it.
+    /// Every family that has one of ptyard's custom resources in it, or a pod, which can outlast its Workspace.
     pub(super) fn families(&self) -> HashSet<Family> {
         let mut families = HashSet::new();
         families.extend(self.workspaces.lock().families());
         families.extend(self.templates.lock().families());
         families.extend(self.shells.lock().families());
         families.extend(self.agent_sessions.lock().families());
+        families.extend(self.pods.lock().families());
         families
     }
 }
