@@ -17,6 +17,7 @@ mod budget;
 mod clock;
 mod crypto;
 mod damage;
+mod deleted;
 mod descriptors;
 mod disk;
 mod drive;

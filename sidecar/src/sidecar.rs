@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::agent::Bridge;
 use crate::background::Background;
+use crate::deleted::Deleted;
 use crate::drive;
 use crate::files::Root;
 use crate::host::Host;
@@ -39,6 +40,7 @@ pub struct Sidecar {
     pub setup: Arc<Setup>,
     pub background: Arc<Background>,
     pub tunnels: Tunnels,
+    pub deleted: Deleted,
 }
 
 impl Sidecar {
@@ -54,6 +56,7 @@ impl Sidecar {
             agent: Bridge::open(host.clone(), files.clone()),
             background: Background::start(host.clone(), setup.clone()),
             tunnels: Tunnels::new(host.clone()),
+            deleted: Deleted::default(),
             files,
             setup,
             host,
@@ -88,9 +91,13 @@ impl Sidecar {
         if is_working { Activity::Working } else { Activity::Idle }
     }
 
-    /// Ends the work of a deleted Shell or AgentSession, and removes its records.
-    pub async fn forget(&self, uid: &str) {
-        tokio::join!(self.shells.forget(uid), self.agent.forget(uid));
+    /// Refuses orders and calls about a deleted Shell or AgentSession. A task ends its work and removes its records.
+    pub fn forget(self: &Arc<Self>, uid: String) {
+        self.deleted.add(&uid);
+        self.host.announce();
+
+        let sidecar = self.clone();
+        tokio::spawn(async move { tokio::join!(sidecar.shells.forget(&uid), sidecar.agent.forget(&uid)) });
     }
 
     /// Refuses all work from now on, ends what is running, and completes the records. It happens once, and the usage

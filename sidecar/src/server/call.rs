@@ -131,10 +131,15 @@ impl<'a> Call<'a> {
 
     async fn wait_for<T>(&self, kind: &str, find: impl Fn() -> Option<T>) -> Result<T, ApiError> {
         let host = &self.sidecar.host;
-        let found = host.until(|| if host.is_configured() { find() } else { None });
+        let found = host.until(|| {
+            if self.sidecar.deleted.contains(&self.parameters.uid) {
+                return Some(Err(ApiError::not_found(format!("this {kind} has been deleted"))));
+            }
+            if host.is_configured() { find().map(Ok) } else { None }
+        });
         timeout(ORDER_WAIT, found)
             .await
-            .map_err(|_| ApiError::unavailable(format!("the operator has not told the pod about this {kind} yet")))
+            .map_err(|_| ApiError::unavailable(format!("the operator has not told the pod about this {kind} yet")))?
     }
 }
 

@@ -48,7 +48,7 @@ struct State {
 }
 
 pub async fn pull(pull: &Pull<'_>, uid: &str, mark: Option<&Mark>) -> Result<Option<Mark>, CollectError> {
-    let records = read_records(pull, uid).await?;
+    let Some(records) = read_records(pull, uid).await? else { return Ok(None) };
     let digest = digest(&serde_json::to_vec(&records).unwrap_or_default());
     let copier = Copier { pull, uid, records, are_records_new: mark.is_none_or(|mark| mark.digest != digest) };
 
@@ -72,7 +72,8 @@ pub async fn pull(pull: &Pull<'_>, uid: &str, mark: Option<&Mark>) -> Result<Opt
     Err(CollectError::Unfinished("another collector is adding to a history".into()))
 }
 
-async fn read_records(pull: &Pull<'_>, uid: &str) -> Result<ConversationRecords, CollectError> {
+/// `None` if it has been deleted since the pull began.
+async fn read_records(pull: &Pull<'_>, uid: &str) -> Result<Option<ConversationRecords>, CollectError> {
     let what = "a conversation's state";
     let has_records = pull.inventory.has_records;
     let resource = if has_records {
@@ -81,7 +82,7 @@ async fn read_records(pull: &Pull<'_>, uid: &str) -> Result<ConversationRecords,
         Resource::route(what, Operation::ConversationStatus, uid, ANSWER_BYTES)
     };
 
-    let mut download = pull.source.get(resource).await?;
+    let Some(mut download) = pull.source.get_if_kept(resource).await? else { return Ok(None) };
     let json = download.bytes().await?;
     let records = if has_records {
         download.parse(&json)?
@@ -89,7 +90,7 @@ async fn read_records(pull: &Pull<'_>, uid: &str) -> Result<ConversationRecords,
         Records { state: download.parse(&json)?, ..Records::default() }
     };
 
-    Ok(ConversationRecords { state: records.state.bounded(), turns: bounded_turns(records.turns.0) })
+    Ok(Some(ConversationRecords { state: records.state.bounded(), turns: bounded_turns(records.turns.0) }))
 }
 
 impl State {
@@ -235,7 +236,8 @@ impl<'a> Copier<'a> {
 
     async fn page_after(&self, seq: u64) -> Result<Download<'a>, CollectError> {
         let resource = Resource::route("a history", Operation::ConversationHistory, self.uid, ANSWER_BYTES);
-        self.pull.source.get(resource.with_query(&format!("after={seq}"))).await
+        let download = self.pull.source.get_if_kept(resource.with_query(&format!("after={seq}"))).await?;
+        download.ok_or_else(|| CollectError::Unfinished("a conversation was deleted while it was read".into()))
     }
 }
 

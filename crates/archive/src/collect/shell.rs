@@ -65,7 +65,8 @@ async fn read_records(pull: &Pull<'_>, shell: &KnownShell) -> Result<Records, Co
     }
 
     let resource = Resource::records("a Shell's record", SHELL_PATTERN, &shell.uid, RECORDS_BYTES);
-    let mut download = pull.source.get(resource).await?;
+    // It may have been deleted since the pull began.
+    let Some(mut download) = pull.source.get_if_kept(resource).await? else { return Ok(Records::default()) };
     let json = download.bytes().await?;
     download.parse(&json)
 }

@@ -121,6 +121,26 @@ async fn a_turn_that_was_going_at_the_last_pull_is_not_shown_as_running() {
 }
 
 #[tokio::test]
+async fn objects_that_were_deleted_since_a_pull_began_do_not_fail_it() {
+    let site = Site::start().await;
+    let mut pod = Pod::start().await;
+    pod.converse().await;
+    pod.start_session(&["true"]).await;
+    let inventory = with_conversation(with_shell(inventory(), vec![pod.session(SessionPhase::Exited).await]));
+
+    pod.forget("job").await;
+    pod.forget("talk").await;
+    pod.wind_down().await;
+    site.collect(&pod.address, &Inventory { stopping: true, ..inventory }).await.unwrap();
+
+    for call in [Call::new(ShellLog, "job"), Call::new(ConversationHistory, "talk")] {
+        let answer = pod.call(&call).await;
+        assert_eq!(answer.status, 404);
+        assert!(answer.text().contains("has been deleted"), "{}", answer.text());
+    }
+}
+
+#[tokio::test]
 async fn a_history_on_a_new_volume_follows_the_old_one() {
     let site = Site::start().await;
     let inventory = with_conversation(inventory());

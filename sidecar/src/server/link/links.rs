@@ -105,7 +105,7 @@ impl Links {
     /// Whatever else takes time goes on in a task, so that one slow stop delays no other order.
     fn carry_out(&self, order: Order) {
         let sidecar = &self.sidecar;
-        if !self.fence.lock().admits(&order) {
+        if !sidecar.deleted.admits(&order) {
             return;
         }
 
@@ -121,11 +121,7 @@ impl Links {
             Order::Remember(report) => sidecar.shells.remember(report),
             Order::Converse(converse) => sidecar.agent.converse(converse),
             Order::Sleep { question, idle_ms } => sidecar.ask_to_sleep(question, Duration::from_millis(idle_ms)),
-            Order::Forget { uid } => {
-                self.fence.lock().forget(&uid);
-                let sidecar = sidecar.clone();
-                tokio::spawn(async move { sidecar.forget(&uid).await });
-            }
+            Order::Forget { uid } => sidecar.forget(uid),
             Order::Renew { identity } => {
                 if let Err(error) = self.identity.renew(&identity) {
                     eprintln!("cannot renew the certificate: {error}");

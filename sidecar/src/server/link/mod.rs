@@ -1,7 +1,7 @@
 //! The control link: the leading operator's WebSocket, on which orders come down and reports go up.
 //!
 //! ```text
-//! order ─▶ fence (is this the newest link?) ─▶ settings gate ─▶ fence (was its object deleted?) ─▶ sidecar
+//! order ─▶ fence (is this the newest link?) ─▶ settings gate ─▶ was its object deleted? ─▶ sidecar
 //! report ◀─ reporter (what has changed?) ◀─ sidecar
 //! ```
 //!

@@ -109,6 +109,10 @@ impl Pod {
         self.order(Order::Converse(Converse { uid: "talk".into(), name: "fix".into(), ..Converse::default() })).await;
     }
 
+    pub async fn forget(&mut self, uid: &str) {
+        self.order(Order::Forget { uid: uid.into() }).await;
+    }
+
     pub async fn wind_down(&mut self) {
         self.order(Order::WindDown).await;
         self.until(|report| matches!(report, Report::Usage(usage) if usage.wound_down).then_some(())).await;
