@@ -20,6 +20,8 @@ pub struct ShellRecords {
     pub sessions: Vec<Session>,
     /// Oldest first.
     pub runs: Vec<FinishedRun>,
+    /// Whether `runs` lacks what the ledger holds, because that cannot be read.
+    pub ledger_unreadable: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ptyard_protocol::ApiError;
 use ptyard_protocol::drive::{Answer, Outcome};
-use ptyard_protocol::records::{FinishedRun, Span};
+use ptyard_protocol::records::{FinishedRun, ShellRecords, Span};
 use ptyard_records::RunRecord;
 use ptyard_terminal::Terminal;
 use ptyard_terminal::capture::{self, Format, Kept};
@@ -24,14 +24,15 @@ use crate::store::RunsError;
 /// After this long, output that the volume has not delivered is answered as missing.
 const READ_WAIT: Duration = Duration::from_secs(5);
 
-/// The runs that are over, each session's oldest first: those whose caller gave an id, and the latest one in any case,
-/// which is what `wait` with no id answers.
-pub async fn finished_runs(shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> {
+/// The sessions, and the runs that are over, each session's oldest first: those whose caller gave an id, and the latest
+/// one in any case, which is what `wait` with no id answers.
+pub async fn shell_records(shell: &Shell) -> Result<ShellRecords, ApiError> {
     // The ledger shows a run as lost while it goes on. One may begin, or end, while the ledger is read.
     let active_before = active_id(shell);
     let runs = shell.runs().all().await;
     let active = [active_before, active_id(shell)];
 
+    let ledger_unreadable = runs.is_err();
     let mut runs = match runs {
         Ok(runs) => runs,
         // The damage has been reported, and must not keep the Shell's output out of the archive.
@@ -40,14 +41,16 @@ pub async fn finished_runs(shell: &Shell) -> Result<Vec<FinishedRun>, ApiError> 
     };
     runs.retain(|run| !active.iter().flatten().any(|id| *id == run.id));
 
-    for session in shell.sessions().iter().rev() {
+    // The runs came first, so that the session of each is among these.
+    let sessions = shell.sessions();
+    for session in sessions.iter().rev() {
         if let Some(latest) = latest_run(shell, &session.session_id)
             && !runs.iter().any(|run| run.id == latest.id)
         {
             runs.push(latest);
         }
     }
-    Ok(runs.into_iter().map(FinishedRun::from).collect())
+    Ok(ShellRecords { sessions, runs: runs.into_iter().map(FinishedRun::from).collect(), ledger_unreadable })
 }
 
 /// The latest run of a session that is in memory, if that run is over.

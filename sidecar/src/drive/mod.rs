@@ -27,5 +27,5 @@ mod run;
 mod script;
 mod verbs;
 
-pub use finished::finished_runs;
+pub use finished::shell_records;
 pub use script::clear_scripts;

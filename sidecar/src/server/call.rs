@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use ptyard_protocol::ApiError;
-use ptyard_protocol::records::ShellRecords;
 use ptyard_protocol::routes::{Operation, Route};
 use serde::Deserialize;
 use tokio::time::timeout;
@@ -92,9 +91,7 @@ impl<'a> Call<'a> {
 
     pub async fn shell_records(&self) -> Reply {
         let shell = self.shell().await?;
-        // The runs come first, so that the session of each is among the sessions.
-        let runs = drive::finished_runs(&shell).await?;
-        http::json(&ShellRecords { sessions: shell.sessions(), runs })
+        http::json(&drive::shell_records(&shell).await?)
     }
 
     pub async fn conversation_records(&self) -> Reply {

@@ -113,7 +113,9 @@ async fn an_unreadable_ledger_refuses_ids_until_it_is_mended() {
     }
     assert_completed(run(&pod, None, "true").await);
     assert_eq!(fs::read_to_string(ledger(&pod)).unwrap(), newer);
-    assert_eq!(shell_records(&pod).await.sessions.len(), 2, "the archive must still get the sessions");
+    let records = shell_records(&pod).await;
+    assert_eq!(records.sessions.len(), 2, "the archive must still get the sessions");
+    assert!(records.ledger_unreadable);
 
     fs::write(ledger(&pod), whole).unwrap();
     assert_completed(run(&pod, Some("once"), COUNTED).await);

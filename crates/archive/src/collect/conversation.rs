@@ -152,6 +152,8 @@ enum Progress {
     Done(Cursor),
     /// The sidecar's history does not go on from the archive's last entry.
     Apart,
+    /// The conversation has been deleted since the pull began.
+    Deleted,
 }
 
 impl<'a> Copier<'a> {
@@ -175,6 +177,7 @@ impl<'a> Copier<'a> {
             progress = match progress {
                 Progress::More(cursor) => self.copy_page(Splice::after(cursor), None).await?,
                 Progress::Done(cursor) => return Ok(Some(cursor)),
+                Progress::Deleted => return Ok(None),
                 Progress::Apart => return Err(CollectError::Unfinished("a history changed while it was read".into())),
             };
         }
@@ -192,7 +195,7 @@ impl<'a> Copier<'a> {
     /// With `check`, the page begins with that cursor's own entry, to see whether the sidecar still has the same.
     async fn copy_page(&self, mut splice: Splice, check: Option<&Cursor>) -> Result<Progress, CollectError> {
         let after = splice.position().saturating_sub(check.is_some().into());
-        let mut download = self.page_after(after).await?;
+        let Some(mut download) = self.page_after(after).await? else { return Ok(Progress::Deleted) };
         let json = download.bytes().await?;
 
         let Page { lines, more } = Page::parse(&json, after).ok_or_else(|| download.malformed())?;
@@ -217,7 +220,7 @@ impl<'a> Copier<'a> {
         let mut after = 0;
 
         for _ in 0..PAGES {
-            let mut download = self.page_after(after).await?;
+            let Some(mut download) = self.page_after(after).await? else { return Ok(None) };
             let json = download.bytes().await?;
             let page = Page::parse(&json, after).ok_or_else(|| download.malformed())?;
 
@@ -234,10 +237,9 @@ impl<'a> Copier<'a> {
         Err(too_many_pages())
     }
 
-    async fn page_after(&self, seq: u64) -> Result<Download<'a>, CollectError> {
+    async fn page_after(&self, seq: u64) -> Result<Option<Download<'a>>, CollectError> {
         let resource = Resource::route("a history", Operation::ConversationHistory, self.uid, ANSWER_BYTES);
-        let download = self.pull.source.get_if_kept(resource.with_query(&format!("after={seq}"))).await?;
-        download.ok_or_else(|| CollectError::Unfinished("a conversation was deleted while it was read".into()))
+        self.pull.source.get_if_kept(resource.with_query(&format!("after={seq}"))).await
     }
 }
 

@@ -26,10 +26,11 @@ const TEXT_BYTES: usize = 4096;
 
 /// `ShellRecords`, within limits.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 struct Records {
     sessions: AtMost<Session, { 2 * limits::PREVIOUS_SESSIONS }>,
     runs: AtMost<FinishedRun, { 2 * limits::RUN_IDS }>,
+    ledger_unreadable: bool,
 }
 
 /// All that decides what a pull of this Shell would do.
@@ -44,7 +45,8 @@ struct Work {
 }
 
 pub async fn pull(pull: &Pull<'_>, shell: &KnownShell, mark: Option<&Mark>) -> Result<Option<Mark>, CollectError> {
-    let records = read_records(pull, shell).await?;
+    let Some(records) = read_records(pull, shell).await? else { return Ok(None) };
+    let ledger_unreadable = records.ledger_unreadable;
     let work = Work::plan(pull, shell, records);
 
     let new_mark = Mark { digest: digest(&serde_json::to_vec(&work).unwrap_or_default()), ..Mark::default() };
@@ -52,6 +54,9 @@ pub async fn pull(pull: &Pull<'_>, shell: &KnownShell, mark: Option<&Mark>) -> R
         carry_out(pull, shell, &work).await?;
     }
 
+    if ledger_unreadable {
+        return Err(CollectError::BadAnswer("a Shell's ledger of runs cannot be read".into()));
+    }
     if work.is_left_running {
         return Err(CollectError::Unfinished("a session is still running".into()));
     }
@@ -59,16 +64,16 @@ pub async fn pull(pull: &Pull<'_>, shell: &KnownShell, mark: Option<&Mark>) -> R
     Ok(is_final.then_some(new_mark))
 }
 
-async fn read_records(pull: &Pull<'_>, shell: &KnownShell) -> Result<Records, CollectError> {
+/// `None` if it has been deleted since the pull began.
+async fn read_records(pull: &Pull<'_>, shell: &KnownShell) -> Result<Option<Records>, CollectError> {
     if !pull.inventory.has_records || !shell.reported {
-        return Ok(Records::default());
+        return Ok(Some(Records::default()));
     }
 
     let resource = Resource::records("a Shell's record", SHELL_PATTERN, &shell.uid, RECORDS_BYTES);
-    // It may have been deleted since the pull began.
-    let Some(mut download) = pull.source.get_if_kept(resource).await? else { return Ok(Records::default()) };
+    let Some(mut download) = pull.source.get_if_kept(resource).await? else { return Ok(None) };
     let json = download.bytes().await?;
-    download.parse(&json)
+    download.parse(&json).map(Some)
 }
 
 impl Work {

@@ -93,6 +93,33 @@ async fn what_was_lost_before_the_pull_is_marked() {
 }
 
 #[tokio::test]
+async fn an_unreadable_ledger_fails_every_pull_and_costs_no_output() {
+    let site = Site::start().await;
+    let inventory = with_shell(inventory(), vec![exited("one", 3)]);
+    let pod = Impostor::start();
+    pod.print("one", "failed");
+    pod.answer("/v1/shells/job/records", r#"{"ledgerUnreadable": true}"#);
+
+    for _ in 0..2 {
+        let error = site.collect(&pod.address, &inventory).await.unwrap_err();
+        assert!(error.to_string().contains("ledger of runs cannot be read"), "{error}");
+    }
+    assert_eq!(site.read(&Call::new(ShellLog, "job")).await.text(), "failed");
+}
+
+#[tokio::test]
+async fn a_conversation_that_is_deleted_while_it_is_read_does_not_fail_the_pull() {
+    let site = Site::start().await;
+    let pod = Impostor::start();
+    pod.take_turn("first", "done");
+    pod.refuse("/v1/agentsessions/talk/log?after=3", StatusCode::NOT_FOUND);
+
+    site.collect(&pod.address, &with_conversation(inventory())).await.unwrap();
+
+    assert!(pod.take_requests().iter().any(|path| path.ends_with("after=3")));
+}
+
+#[tokio::test]
 async fn a_history_that_went_with_its_pod_is_marked_once_and_has_no_latest_turn() {
     let site = Site::start().await;
     let inventory = with_conversation(inventory());
