@@ -32,6 +32,36 @@ pub struct Finished {
     pub result: PullResult,
     /// This one included.
     pub failures_in_a_row: usize,
+    /// The last of those that share a back-off. After a long outage, a first failure of another kind waits little.
+    failures_alike: usize,
+}
+
+#[derive(PartialEq, Eq)]
+enum Retry {
+    BeforeStop,
+    WhileUnavailable,
+    AfterOtherFailure,
+}
+
+impl Finished {
+    fn retry(&self) -> Option<Retry> {
+        match self.result.as_ref().err()? {
+            _ if self.mark.is_last => Some(Retry::BeforeStop),
+            CollectError::Archive(archive::Error::Unavailable(_) | archive::Error::Full(_))
+            | CollectError::Unfinished(_) => Some(Retry::WhileUnavailable),
+            _ => Some(Retry::AfterOtherFailure),
+        }
+    }
+
+    /// The time before another try, if it failed.
+    fn pause(&self) -> Option<Duration> {
+        let backoff = match self.retry()? {
+            Retry::BeforeStop => BEFORE_STOP,
+            Retry::WhileUnavailable => WHILE_UNAVAILABLE,
+            Retry::AfterOtherFailure => AFTER_OTHER_FAILURE,
+        };
+        Some(backoff.delay(self.failures_alike - 1))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,12 +92,14 @@ impl Pulls {
     pub fn finished(&mut self, result: PullResult, now: Instant) {
         let Some(mark) = self.running.take() else { return };
         let earlier = self.latest.as_ref().filter(|latest| latest.mark.is_last == mark.is_last);
-        let failures_in_a_row = match result {
-            Ok(()) => 0,
-            Err(_) => earlier.map_or(0, |earlier| earlier.failures_in_a_row) + 1,
-        };
+        let mut finished = Finished { mark, result, failures_in_a_row: 0, failures_alike: 0 };
 
-        self.latest = Some(Finished { mark, result, failures_in_a_row });
+        if finished.result.is_err() {
+            let alike = earlier.filter(|earlier| earlier.retry() == finished.retry());
+            finished.failures_in_a_row = earlier.map_or(0, |earlier| earlier.failures_in_a_row) + 1;
+            finished.failures_alike = alike.map_or(0, |alike| alike.failures_alike) + 1;
+        }
+        self.latest = Some(finished);
         self.quiet_since = now;
     }
 
@@ -93,17 +125,11 @@ impl Pulls {
 
     fn pause_before(&self, mark: Mark) -> Duration {
         let earlier = self.latest.as_ref().filter(|latest| latest.mark.is_last == mark.is_last);
-        let Some(Finished { result: Err(error), failures_in_a_row, .. }) = earlier else {
-            return if mark.is_last { Duration::ZERO } else { SPACING };
-        };
-
-        let backoff = match error {
-            _ if mark.is_last => BEFORE_STOP,
-            CollectError::Archive(archive::Error::Unavailable(_) | archive::Error::Full(_))
-            | CollectError::Unfinished(_) => WHILE_UNAVAILABLE,
-            _ => AFTER_OTHER_FAILURE,
-        };
-        backoff.delay(failures_in_a_row - 1)
+        match earlier.and_then(Finished::pause) {
+            Some(pause) => pause,
+            None if mark.is_last => Duration::ZERO,
+            None => SPACING,
+        }
     }
 }
 
@@ -138,6 +164,9 @@ mod tests {
             pulls
         };
         let failing = || after(&vec![(FIRST, down()); 10]);
+        let mut failing_otherwise = failing();
+        failing_otherwise.started(FIRST);
+        failing_otherwise.finished(Err(CollectError::SidecarUnreachable("reset".into())), now.instant);
 
         let cases = [
             ("nothing is new", after(&[(FIRST, Ok(()))]), FIRST, Due::No),
@@ -146,6 +175,7 @@ mod tests {
             ("the last replaces it", running(FIRST), LAST, Due::Now),
             ("the last is running", running(LAST), LAST, Due::No),
             ("news does not shorten a back-off", failing(), SECOND, Due::After(Duration::from_secs(30))),
+            ("another kind of failure does", failing_otherwise, SECOND, Due::After(Duration::from_secs(1))),
             ("a stop does", failing(), LAST, Due::Now),
             ("the last has failed", after(&[(LAST, down())]), LAST, Due::After(Duration::from_millis(200))),
         ];
