@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::program::program;
+use crate::wait::eventually;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Eviction {
@@ -26,7 +27,12 @@ async fn request(pod: &Value, query: &str) -> Eviction {
     let path = format!("/api/v1/namespaces/{namespace}/pods/{name}/eviction{query}");
     let body = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
 
-    let output = program("kubectl", &["create", "--raw", &path, "-f", "-"], &body.to_string()).await;
+    // kubectl gives up on a paused API server after 10 s, before it has sent anything.
+    let output = eventually("the API server to answer", async || {
+        let output = program("kubectl", &["create", "--raw", &path, "-f", "-"], &body.to_string()).await;
+        (!output.stderr.contains("TLS handshake timeout")).then_some(output)
+    })
+    .await;
     if output.stderr.contains("disruption budget") {
         return Eviction::HeldBack;
     }
