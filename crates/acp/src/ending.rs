@@ -9,6 +9,8 @@ use crate::failure::Failure;
 const ERROR_BYTES: usize = 2048;
 /// The longest stop reason that is accepted from an agent.
 const STOP_REASON_BYTES: usize = 64;
+/// More of the agent's stderr than a sidecar puts into an end.
+const STDERR_BYTES: usize = 16 * 1024;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Ending {
@@ -30,6 +32,7 @@ impl Ending {
         Self::with_error(stop_reason::LOST, error.into())
     }
 
+    /// A history tells it from other losses only by this text, so the text must stay.
     pub fn unsent() -> Self {
         let error = "the workspace's pod or sidecar stopped before the agent got the prompt; it can be sent again \
                      under the same id";
@@ -40,9 +43,22 @@ impl Ending {
         Self::with_error(stop_reason::ERROR, error)
     }
 
-    pub fn with_error(stop_reason: &str, mut error: String) -> Self {
-        error.truncate(error.floor_char_boundary(ERROR_BYTES));
-        Self { stop_reason: stop_reason.into(), error: Some(error), stderr: None, is_unsent: false }
+    pub fn with_error(stop_reason: &str, error: String) -> Self {
+        Self { stop_reason: stop_reason.into(), error: Some(cut(error, ERROR_BYTES)), stderr: None, is_unsent: false }
+    }
+
+    /// What a history's entry says. The workspace's programs can have edited it to any length.
+    pub fn recorded(stop_reason: String, error: Option<String>, stderr: Option<String>) -> Self {
+        let unsent = Self::unsent();
+        if stop_reason == unsent.stop_reason && error == unsent.error {
+            return unsent;
+        }
+        Self {
+            stop_reason: cut(stop_reason, STOP_REASON_BYTES),
+            error: error.map(|error| cut(error, ERROR_BYTES)),
+            stderr: stderr.map(|stderr| cut(stderr, STDERR_BYTES)),
+            is_unsent: false,
+        }
     }
 
     /// What the agent's response to the prompt says.
@@ -60,4 +76,9 @@ impl From<Failure> for Ending {
     fn from(failure: Failure) -> Self {
         Self { stderr: failure.stderr, ..Self::failed(failure.message) }
     }
+}
+
+fn cut(mut text: String, bytes: usize) -> String {
+    text.truncate(text.floor_char_boundary(bytes));
+    text
 }

@@ -10,6 +10,7 @@
 //!                          ├─ preflight, session            checking the agent, and opening the session in it
 //!                          ├─ permissions                   requests, the policy's verdict, people's answers
 //!                          └─ tool_calls, updates, usage    what goes into history, and what is counted
+//! CatchUp                     a stored record and its history, after a sidecar was killed between the two
 //! Client                      one attached ACP client
 //! Decoder, LongLine, Message  JSON-RPC, one message a line
 //! size                        the memory that JSON takes
@@ -21,6 +22,7 @@
 
 mod advance;
 mod bridge;
+mod catch_up;
 mod client;
 mod closing_turn;
 mod conversation;
@@ -58,6 +60,7 @@ pub mod usage;
 mod workspace;
 
 pub use bridge::Bridge;
+pub use catch_up::CatchUp;
 pub use client::{Client, Command, IN_FLIGHT, Start};
 pub use conversation::Conversation;
 pub use decoder::{Decoder, Line, Oversize, SHORT_LINE};

@@ -6,7 +6,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use ptyard_acp::Record;
+use ptyard_acp::{CatchUp, Record};
+use ptyard_protocol::agent::{Entry, Event};
 use ptyard_protocol::{ApiError, limits};
 use ptyard_records::{ConversationRecord, Document, Error};
 
@@ -51,13 +52,18 @@ impl Storage {
         let stored = match found {
             Ok(Some(stored)) => Ok(Some(stored)),
             // A history without its record still knows which prompts must not run again.
-            found => recover(&journal, &mut new).await.map_err(Error::from).and(found),
+            found => read_history(&journal, 0, |entry| new.recover(entry)).await.map_err(Error::from).and(found),
         };
         match stored {
             Ok(stored) => {
                 host.record_mended(&path);
                 let file = Ok(Arc::new(Saved::open(host.clone(), folder, stored.as_ref())));
-                Opened { storage: Self { journal, file }, record: stored.map_or(new, from_stored) }
+                let storage = Self { journal, file };
+                let record = match stored {
+                    Some(stored) => storage.catch_up(from_stored(stored)).await,
+                    None => new,
+                };
+                Opened { storage, record }
             }
             Err(error) => {
                 let refusal = refusal(&folder, &error);
@@ -68,6 +74,21 @@ impl Storage {
                 Opened { storage: Self { journal, file: Err(refusal) }, record: new }
             }
         }
+    }
+
+    /// Gives the record and the history what only the other has.
+    async fn catch_up(&self, stored: Record) -> Record {
+        // The record alone is enough to go on from, and whoever asks for the history gets the error.
+        let Ok((record, owed)) = compare(&self.journal, &stored).await else { return stored };
+        for event in owed {
+            self.journal.append(event);
+        }
+        self.journal.written().await;
+
+        if record != stored {
+            self.save(&record);
+        }
+        record
     }
 
     /// Fails while the record cannot be read.
@@ -108,8 +129,22 @@ pub fn erase(host: Arc<Host>, folder: &Path) {
     Saved::<ConversationRecord>::open(host, folder.into(), None).remove();
 }
 
-async fn recover(journal: &Journal, record: &mut Record) -> io::Result<()> {
-    let mut reader = Reader::new(journal.clone(), 0);
+async fn compare(journal: &Journal, record: &Record) -> io::Result<(Record, Vec<Event>)> {
+    let mut recent = CatchUp::new(record.clone());
+    read_history(journal, recent.after_recent(), |entry| recent.read(entry)).await?;
+    let (caught_up, owed) = recent.finish();
+    if owed.is_empty() {
+        return Ok((caught_up, owed));
+    }
+
+    // Earlier turns may lack their ends too.
+    let mut whole = CatchUp::new(record.clone());
+    read_history(journal, 0, |entry| whole.read(entry)).await?;
+    Ok(whole.finish())
+}
+
+async fn read_history(journal: &Journal, after: u64, mut take: impl FnMut(Entry)) -> io::Result<()> {
+    let mut reader = Reader::new(journal.clone(), after);
     loop {
         let entries = match reader.read(limits::HISTORY_PAGE).await {
             // There is no folder, and the first prompt is refused for that.
@@ -120,7 +155,7 @@ async fn recover(journal: &Journal, record: &mut Record) -> io::Result<()> {
             return Ok(());
         }
         for entry in entries {
-            record.recover(entry);
+            take(entry);
         }
     }
 }

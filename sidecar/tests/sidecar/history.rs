@@ -146,6 +146,63 @@ async fn after_the_state_is_removed_turns_are_shown_and_numbers_go_on_and_the_ga
     assert_eq!(pod.read("prompts"), "before\n");
 }
 
+/// Takes entries off the history's end, as if a full volume had refused them.
+fn keep_entries(pod: &Pod, count: usize) {
+    let segment = fs::read_to_string(pod.state_path(SEGMENT)).unwrap();
+    let with_header: String = segment.split_inclusive('\n').take(count + 1).collect();
+    fs::write(pod.state_path(SEGMENT), with_header).unwrap();
+}
+
+#[tokio::test]
+async fn a_turn_that_only_the_history_knows_is_ended_by_the_next_sidecar() {
+    let mut pod = Pod::start();
+    let _link = talking(&pod).await;
+    turn(&pod.client(), "first", "say so").await;
+    pod.restart();
+    let older_record = fs::read(pod.state_path(RECORD)).unwrap();
+    let _link = talking(&pod).await;
+    turn(&pod.client(), "whole", "append prompts whole\nsay done").await;
+    turn(&pod.client(), "cut", "append prompts cut").await;
+    let entries = history(&pod).await.len();
+    pod.restart();
+    fs::write(pod.state_path(RECORD), older_record).unwrap();
+    keep_entries(&pod, entries - 1);
+
+    let client = pod.client();
+    let _link = talking(&pod).await;
+
+    let last = history(&pod).await.pop().unwrap();
+    assert!(matches!(last.event, Event::TurnEnded { turn, .. } if turn == "cut"));
+    assert_eq!(turn(&client, "cut", "append prompts cut").await.stop_reason.as_deref(), Some(stop_reason::LOST));
+    assert_eq!(turn(&client, "whole", "append prompts whole").await.message.as_deref(), Some("done"));
+    assert_eq!(pod.read("prompts"), "whole\ncut\n");
+}
+
+#[tokio::test]
+async fn ends_that_only_the_record_has_are_written_once_after_a_notice() {
+    let mut pod = Pod::start();
+    let client = pod.client();
+    let _link = talking(&pod).await;
+    prompt(&client, "running", "gate open").await;
+    let queued = prompt(&client, "queued", "say so").await;
+    fs::write(pod.path("open"), "").unwrap();
+    wait(&client, "queued").await;
+    let events = history(&pod).await.into_iter().map(|entry| entry.event);
+    let ends: Vec<_> = events.filter(|event| matches!(event, Event::TurnEnded { .. })).collect();
+    pod.restart();
+    keep_entries(&pod, queued.seq as usize);
+
+    let _link = talking(&pod).await;
+    let mended = history(&pod).await;
+    let [.., notice, first, second] = &mended[..] else { panic!("{mended:?}") };
+    assert!(is_gap(notice));
+    assert_eq!(ends, [first.event.clone(), second.event.clone()]);
+
+    pod.restart();
+    let _link = talking(&pod).await;
+    assert_eq!(history(&pod).await, mended);
+}
+
 #[tokio::test]
 async fn a_record_that_cannot_be_read_is_kept_and_reported_and_no_prompt_runs_twice() {
     for content in [&b"{\"version\":1,\"name\":\"caf\xc3"[..], b"{\"version\":99}", b""] {
