@@ -106,7 +106,8 @@ async fn restart_operator() {
     let system = Namespace::existing(SYSTEM).await;
     system.kubectl("rollout restart deployment/ptyard").await.ok();
     system.kubectl("rollout status deployment/ptyard").await.ok();
-    eventually_true("the old replicas to go", async || system.list("Pod", "").await.len() == 2).await;
+    let have_gone = async || system.list("Pod", "app.kubernetes.io/name=ptyard").await.len() == 2;
+    eventually_true("the old replicas to go", have_gone).await;
 }
 
 async fn replicas() -> Vec<Footprint> {
