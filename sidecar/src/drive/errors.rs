@@ -19,6 +19,12 @@ pub fn busy(with: &str) -> ApiError {
     ApiError::new(409, "Busy", message)
 }
 
+pub fn shell_cannot_open_files() -> ApiError {
+    let message = "the shell cannot open the run's files, as when it has too many open, so nothing was run; \
+                   raise its `ulimit -n` with step, or reset it";
+    ApiError::new(409, "Unresponsive", message)
+}
+
 /// The files that carry a command into the shell could not be made.
 pub fn script(error: &io::Error) -> ApiError {
     if descriptors::is_shortage(error) {

@@ -21,7 +21,7 @@ use super::errors::{self, NOT_RUN};
 use super::pause::Pause;
 use super::prompt::{self, PromptWatch, STARTUP};
 use super::run::{Finished, Run};
-use super::script::{Checkpoint, Script};
+use super::script::{self, Checkpoint, Script};
 use crate::descriptors;
 use crate::process::Child;
 use crate::shell::{Dialect, End, Foreground, Session, Shell, Substitution};
@@ -137,6 +137,9 @@ impl Execution {
     async fn run_command(&self, progress: &mut Progress) -> Result<Option<i32>, ApiError> {
         let host = self.shell.host();
         let Some(dialect) = self.wait_for_prompt().await? else { return Ok(None) };
+        if !script::fits_in(self.session.child.pid) {
+            return Err(errors::shell_cannot_open_files());
+        }
         let script = Script::write(host, dialect, &self.command).map_err(|error| errors::script(&error))?;
         descriptors::check(NOT_RUN)?;
         self.note_earlier_output();
@@ -258,8 +261,7 @@ impl Execution {
         while timeout(RETYPE_AFTER, checkpoint.reached()).await.is_err() {
             // It has passed the first checkpoint by, and with it the command, which was not in place.
             if line == Line::Start && script.end.reached().now_or_never().is_some() {
-                let message = "the shell cannot open the run's files, as when it has too many open, so nothing was run";
-                return Err(ApiError::new(409, "Unresponsive", message));
+                return Err(errors::shell_cannot_open_files());
             }
             if matches!(self.session.foreground(), Some(Foreground::Prompt(_) | Foreground::Reading(_))) {
                 return Ok(false);

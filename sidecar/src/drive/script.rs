@@ -48,6 +48,11 @@ const STATUS_PREFIX: &str = "status.";
 /// These are `cat` during a run.
 const PAGERS: [&str; 3] = ["PAGER", "GIT_PAGER", "MANPAGER"];
 
+/// Shells keep the descriptors that they save, and the files that they source, at this number and above.
+const LOWEST_SAVED_DESCRIPTOR: u64 = 10;
+/// The wrapper itself, descriptor 7 twice, stderr, a checkpoint's stream, and the file that is being opened.
+const SHELL_DESCRIPTORS: u64 = 6;
+
 /// The pause between two tries at a gate, should another thread take the descriptor that was kept for it.
 const GATE_RETRY: Duration = Duration::from_millis(20);
 
@@ -56,6 +61,12 @@ static COUNT: AtomicU64 = AtomicU64::new(0);
 /// Removes what an earlier boot's runs left behind.
 pub fn clear_scripts(host: &Host) {
     let _ = fs::remove_dir_all(host.paths.run.join(FOLDER));
+}
+
+/// Whether the shell has the descriptors that the wrapper needs. It must not be left to find out: dash closes a
+/// stream that it cannot save, and exits once that is its input.
+pub fn fits_in(shell: Pid) -> bool {
+    inspect::free_descriptors(shell, LOWEST_SAVED_DESCRIPTOR).is_none_or(|free| free >= SHELL_DESCRIPTORS)
 }
 
 /// The files of one run, in memory. They go when this is dropped.

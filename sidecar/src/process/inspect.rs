@@ -217,6 +217,17 @@ pub fn has_open(pid: Pid, file: &Path) -> Option<bool> {
     Some(targets.any(|target| target == file))
 }
 
+/// How many more descriptors the process can open that are numbered `lowest` or higher.
+pub fn free_descriptors(pid: Pid, lowest: u64) -> Option<u64> {
+    let limit = labelled(&read(pid, "limits")?, "Max open files")?;
+    let range = lowest..limit;
+
+    let descriptors = fs::read_dir(path(pid, "fd")).ok()?;
+    let numbers = descriptors.flatten().filter_map(|descriptor| descriptor.file_name().to_str()?.parse().ok());
+    let taken = numbers.filter(|number| range.contains(number)).count();
+    Some(limit.saturating_sub(lowest) - taken as u64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

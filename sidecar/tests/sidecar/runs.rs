@@ -33,6 +33,13 @@ async fn wait(pod: &Pod, uid: &str, request: Value) -> Answer {
     pod.client().post(Operation::ShellWait, uid, request).await.json()
 }
 
+/// Has `main` carry out a command with no run around it.
+async fn type_command(pod: &Pod, command: &str) {
+    let request = json!({"text": format!("{command} && echo done-$((1+1))"), "until": "done-2"});
+    let answer: Answer = pod.client().post(Operation::ShellStep, "main", request).await.json();
+    assert_eq!(answer.status, Outcome::Matched, "for {command}");
+}
+
 async fn shell_records(pod: &Pod) -> ShellRecords {
     let request = Request::get(records::SHELL_PATTERN.replace("{uid}", "main"));
     pod.client().send(request, "").await.json()
@@ -183,24 +190,36 @@ async fn echo_goes_on_while_a_run_waits_for_its_id_to_reach_the_volume() {
     assert_eq!(pod.read("count"), "x\n");
 }
 
+/// Every limit is tried, since what a shell has open depends on what the tests inherit.
 #[tokio::test]
 async fn a_shell_that_cannot_open_files_refuses_a_run_and_frees_its_id() {
-    let pod = Pod::start();
-    let client = pod.client();
-    let _link = start_shell(&pod, "first").await;
-    let set_limit = async |limit: u32| {
-        let request = json!({"text": format!("ulimit -Sn {limit}; echo set-$((1+1))"), "until": "set-2"});
-        let answer: Answer = client.post(Operation::ShellStep, "main", request).await.json();
-        assert_eq!(answer.status, Outcome::Matched);
-    };
+    for program in ["/bin/sh", "/bin/bash"] {
+        let pod = Pod::start();
+        let mut link = pod.configured_link().await;
+        link.start(Start { env: vec![("SHELL".into(), program.into())], ..orders::shell("main") }).await;
+        link.session("main", SessionPhase::Running).await;
+        // One more descriptor that a run must save.
+        type_command(&pod, "exec 7</dev/null").await;
+        let mut refused = Vec::new();
 
-    set_limit(12).await;
-    let refusal = run(&pod, Some("a"), COUNTED).await.error();
-    assert!(refusal.message.contains("nothing was run"), "{refusal}");
+        for limit in 8..=24 {
+            let id = format!("limit-{limit}");
+            let command = format!("echo x >>{id}");
+            type_command(&pod, &format!("ulimit -Sn {limit}")).await;
 
-    set_limit(256).await;
-    assert_completed(run(&pod, Some("a"), COUNTED).await);
-    assert_eq!(pod.read("count"), "x\n");
+            let mut response = run(&pod, Some(&id), &command).await;
+            if response.status != 200 {
+                assert!(response.error().message.contains("too many open, so nothing was run"), "{response:?}");
+                refused.push(limit);
+                type_command(&pod, "ulimit -Sn 256").await;
+                response = run(&pod, Some(&id), &command).await;
+            }
+
+            assert_completed(response);
+            assert_eq!(pod.read(&id), "x\n", "in {program} with a limit of {limit}");
+        }
+        assert!(refused.contains(&12) && !refused.contains(&24), "{program} refused at {refused:?}");
+    }
 }
 
 #[tokio::test]
