@@ -190,7 +190,7 @@ async fn echo_goes_on_while_a_run_waits_for_its_id_to_reach_the_volume() {
     assert_eq!(pod.read("count"), "x\n");
 }
 
-/// Every limit is tried, since what a shell has open depends on what the tests inherit.
+/// The limits on both sides of the boundary are all tried, since descriptors that the tests inherit move it.
 #[tokio::test]
 async fn a_shell_that_cannot_open_files_refuses_a_run_and_frees_its_id() {
     for program in ["/bin/sh", "/bin/bash"] {

@@ -112,7 +112,7 @@ impl Pod {
     /// A workspace with the scripted agent. Its shells read none of the start-up files of whoever runs the tests.
     pub fn settings(&self) -> Settings {
         let home = self.folder.path().join("home").display().to_string();
-        let env = [("HOME", home.as_str()), ("SHELL", "/bin/sh"), ("ENV", "")];
+        let env = [("HOME", home.as_str()), ("SHELL", "/bin/sh"), ("ENV", ""), ("PS1", "$ ")];
         Settings {
             workspace: "demo".into(),
             workspace_uid: WORKSPACE.into(),
