@@ -1,7 +1,7 @@
 //! Flow control between a fast program and viewers of any speed. Time is an argument, never read here.
 //!
 //! Each `Viewer` has a [`Pace`], which says how long the program waits for it, and a [`Window`], which says how much
-//! it may be sent.
+//! it may be sent. The session's [`SharedPatience`] bounds the waiting for all of them together.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -13,6 +13,8 @@ use tokio::time::Instant;
 const HEALTHY_RATE: f64 = 2_000_000.0;
 /// The longest that a viewer which has stopped reading can hold up the program, once.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// The longest that all viewers together can. One that stalls leaves the others as much as they would have alone.
+const SHARED_PATIENCE: Duration = PATIENCE.saturating_mul(2);
 /// A viewer that fell behind the ring is not waited for during this long.
 const PROBATION: Duration = Duration::from_secs(10);
 /// Room in the ring for what is read between two looks at the viewers.
@@ -53,8 +55,7 @@ impl Pace {
     pub fn sent(&mut self, bytes: usize, now: Instant) {
         self.offset += bytes as u64;
         if self.probation_until.is_none_or(|until| now >= until) {
-            let earned = Duration::from_secs_f64(bytes as f64 / HEALTHY_RATE);
-            self.credit = (self.credit + earned).min(PATIENCE);
+            self.credit = (self.credit + waiting_earned_by(bytes as u64)).min(PATIENCE);
         }
     }
 
@@ -62,6 +63,37 @@ impl Pace {
     pub fn skipped(&mut self, offset: u64, now: Instant) {
         *self = Self { offset, credit: Duration::ZERO, probation_until: Some(now + PROBATION) };
     }
+}
+
+/// How long the program may still wait for anyone. Without it, viewers that stall one after another would each hold it
+/// up, and so would one that keeps reconnecting.
+///
+/// Output earns it at the rate of the slowest healthy viewer. That viewer reads during every wait, whoever it is for, so
+/// it keeps up unless it pauses just when others have used everything.
+#[derive(Default)]
+pub struct SharedPatience {
+    spent: Duration,
+    /// The end of the output when `spent` was last worked out.
+    offset: u64,
+}
+
+impl SharedPatience {
+    pub fn left(&self, ring: &Ring) -> Duration {
+        SHARED_PATIENCE - self.spent_by_now(ring)
+    }
+
+    pub fn waited(&mut self, ring: &Ring, time: Duration) {
+        self.spent = (self.spent_by_now(ring) + time).min(SHARED_PATIENCE);
+        self.offset = ring.end();
+    }
+
+    fn spent_by_now(&self, ring: &Ring) -> Duration {
+        self.spent.saturating_sub(waiting_earned_by(ring.end() - self.offset))
+    }
+}
+
+fn waiting_earned_by(bytes: u64) -> Duration {
+    Duration::from_secs_f64(bytes as f64 / HEALTHY_RATE)
 }
 
 const SMALLEST_WINDOW: u64 = 64 * 1024;

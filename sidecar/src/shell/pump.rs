@@ -20,7 +20,7 @@ pub async fn run(session: Arc<Session>) {
             return session.finish(exit);
         }
 
-        let held_since = work.hold_back.map(|_| Instant::now());
+        let held_since = work.waits_for_viewers.then(Instant::now);
         tokio::select! {
             count = poll_fn(|context| session.poll_output(context, work.batch)), if work.hold_back.is_none() => {
                 if count >= READ_SIZE {
@@ -33,7 +33,7 @@ pub async fn run(session: Arc<Session>) {
             status = &mut exited, if exit.is_none() => exit = Some(status),
         }
         if let Some(since) = held_since {
-            session.output_held_back(since.elapsed());
+            session.waited_for_viewers(since.elapsed());
         }
     }
 }

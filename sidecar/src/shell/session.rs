@@ -77,6 +77,8 @@ struct State {
 pub struct PumpWork {
     /// How long to leave output unread, because a viewer or the volume would otherwise miss some.
     pub hold_back: Option<Duration>,
+    /// Whether that time counts against the viewers.
+    pub waits_for_viewers: bool,
     /// About how much output to read at once.
     pub batch: usize,
     pub has_input: bool,
@@ -309,6 +311,7 @@ impl Session {
         let terminal = state.tty.output.terminal();
         state.retention.grow(terminal);
         let mut hold_back = state.viewers.patience(terminal.ring());
+        let waits_for_viewers = hold_back.is_some();
         if hold_back.is_none() && !(state.is_open && state.retention.make_room(terminal)) {
             hold_back = Some(VOLUME_POLL);
         }
@@ -316,6 +319,7 @@ impl Session {
 
         Some(PumpWork {
             hold_back,
+            waits_for_viewers,
             batch: state.retention.batch(),
             has_input: state.tty.input.has_queued(),
             is_stopping: state.stops_in_progress > 0,
@@ -343,7 +347,7 @@ impl Session {
         Poll::Ready(())
     }
 
-    pub(super) fn output_held_back(&self, time: Duration) {
+    pub(super) fn waited_for_viewers(&self, time: Duration) {
         let state = &mut *self.state.lock();
         state.viewers.waited(state.tty.output.ring(), time);
     }

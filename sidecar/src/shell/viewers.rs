@@ -9,6 +9,7 @@ use ptyard_protocol::attach::{ServerFrame, Size};
 use ptyard_terminal::Ring;
 use tokio::time::Instant;
 
+use super::pacing::SharedPatience;
 use super::typists::{ConnectionId, Typists};
 use super::view::View;
 use super::viewer::{Viewer, ViewerEvent};
@@ -24,6 +25,7 @@ pub struct Viewers {
     /// Boxed, since the map makes room for eleven entries at a time.
     attached: BTreeMap<ViewerId, Box<Attached>>,
     typists: Typists,
+    shared_patience: SharedPatience,
     /// What every viewer is told once, also one that joins later.
     notice: Option<String>,
 }
@@ -132,11 +134,14 @@ impl Viewers {
 
     /// How long the program may be held back, if more output would make a viewer miss some.
     pub fn patience(&self, ring: &Ring) -> Option<Duration> {
-        self.attached.values().filter_map(|attached| attached.viewer.patience(ring)).max()
+        let wanted = self.attached.values().filter_map(|attached| attached.viewer.patience(ring)).max()?;
+        let allowed = wanted.min(self.shared_patience.left(ring));
+        (!allowed.is_zero()).then_some(allowed)
     }
 
     /// The program was held back for this long.
     pub fn waited(&mut self, ring: &Ring, time: Duration) {
+        self.shared_patience.waited(ring, time);
         for attached in self.attached.values_mut() {
             attached.viewer.waited(ring, time);
         }

@@ -158,6 +158,13 @@ impl Simulation {
         while self.send_one() {}
     }
 
+    /// The client reads and answers until it has had this much output in all, or there is no more.
+    fn read_up_to(&mut self, bytes: usize) {
+        while self.client.bytes < bytes && self.send_one() {
+            self.answer_pings();
+        }
+    }
+
     /// Prints as the pump would, waiting for the viewer as long as it asks, while the client answers nothing.
     fn flood(&mut self, length: usize) {
         for _ in 0..length / (32 * KIB) {
@@ -267,6 +274,61 @@ fn a_client_that_never_answers_gets_as_much_as_the_network_holds() {
 
     assert_eq!(simulation.client.bytes, 2 * limits::RING);
     assert_eq!(simulation.client.snapshots, 0);
+}
+
+/// Floods as the pump would, past a client that reads `rate` bytes a second while the program waits. Every 64 KiB,
+/// another client attaches and reads nothing. Returns how long the program was held back.
+fn flood_past_a_stalled_crowd(simulation: &mut Simulation, length: usize, rate: f64) -> Duration {
+    let began = simulation.now;
+    let mut readable = 0.0;
+
+    for _ in 0..length / (64 * KIB) {
+        let offset = Some(simulation.terminal.ring().end());
+        simulation.join(&JoinRequest { offset, ..JoinRequest::default() });
+
+        while let Some(patience) = simulation.viewers.patience(simulation.terminal.ring()) {
+            let time = patience.min(Duration::from_millis(5));
+            simulation.now += time;
+            readable += rate * time.as_secs_f64();
+            simulation.read_up_to(readable as usize);
+            // Time with nothing to read is not saved for later.
+            readable = readable.min(simulation.client.bytes as f64);
+            simulation.viewers.waited(simulation.terminal.ring(), time);
+        }
+        simulation.print(64 * KIB);
+    }
+    simulation.now - began
+}
+
+#[test]
+fn a_stalled_crowd_shares_one_allowance_and_a_steady_client_beside_it_misses_nothing() {
+    const FLOOD: usize = 4 * limits::RING;
+    let longest_wait = 2 * SECOND + Duration::from_secs_f64(FLOOD as f64 / 2e6);
+
+    for (rate, is_healthy) in [(0.0, false), (300e3, false), (2.1e6, true), (50e6, true)] {
+        let mut simulation = Simulation::new();
+        let held_back = flood_past_a_stalled_crowd(&mut simulation, FLOOD, rate);
+        assert!(held_back <= longest_wait, "held back for {held_back:?} at {rate} bytes a second");
+
+        simulation.finish();
+        assert_eq!(simulation.client.snapshots == 0, is_healthy, "at {rate} bytes a second");
+    }
+}
+
+#[test]
+fn one_stalled_client_leaves_the_next_its_whole_second() {
+    let mut simulation = Simulation::new();
+    simulation.join(&JoinRequest { offset: Some(0), ..JoinRequest::default() });
+    simulation.print(32 * KIB);
+    simulation.send_all();
+    simulation.print(limits::RING - 256 * KIB);
+
+    assert_eq!(simulation.viewers.patience(simulation.terminal.ring()), Some(SECOND));
+    simulation.viewers.waited(simulation.terminal.ring(), SECOND);
+    assert_eq!(simulation.viewers.patience(simulation.terminal.ring()), None);
+
+    simulation.print(KIB);
+    assert_eq!(simulation.viewers.patience(simulation.terminal.ring()), Some(SECOND));
 }
 
 #[test]
