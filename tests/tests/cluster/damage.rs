@@ -66,6 +66,8 @@ async fn work_gets_done_while_the_sidecar_can_make_no_thread() {
     assert_eq!(ns.run("demo", "cat file").await, "text");
     assert_has!(ns.ptyard(&["prompt", "demo", "say second"]).await.ok(), "second");
 
+    // A workspace is ready before the kubelet has seen its container start, and until then the kubelet serves no log.
+    ns.running_pod("ws-demo").await;
     assert_has!(ns.kubectl("logs ws-demo -c workspace").await.ok(), "cannot start a thread");
 
     ns.run("demo", "prlimit --pid $PPID --nproc=$(ulimit -u):").await;

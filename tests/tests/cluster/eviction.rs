@@ -94,7 +94,7 @@ async fn a_pod_that_another_budget_selects_is_left_to_it() {
 
     assert_has!(ns.event("demo", "OtherBudget").await, "theirs");
     assert_eq!(budgets(&ns).await.len(), 1);
-    let pod = ns.get("Pod", "ws-demo").await;
+    let pod = ns.when("Pod", "ws-demo", "Ready").await;
     until_evictable(&pod).await;
 
     // Once theirs has gone, the work is protected after all.
