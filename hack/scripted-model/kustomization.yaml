@@ -5,4 +5,16 @@ resources: [manifests.yaml]
 # The generated name holds a hash, so a changed script replaces the pod.
 configMapGenerator:
   - name: scripted-model
-    files: [script.py, server.py]
+    files:
+      - accounts.py
+      - answer.py
+      - anthropic_messages.py
+      - gemini.py
+      - openai_api.py
+      - openai_chat.py
+      - openai_responses.py
+      - provider.py
+      - routes.py
+      - script.py
+      - server.py
+      - wire.py

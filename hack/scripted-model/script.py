@@ -11,7 +11,12 @@ The last user message holds one directive per line. They run in order, and other
     recall                  answer with the earlier user messages, joined by " | "
     system                  answer with the system prompt
     results                 answer with the results of this turn's tool calls
+    key                     answer with the key that the request carried
     stream                  send text slowly until the client goes away
+    loop                    repeat this reply for ever, each time with another call of the bash tool
+    cut                     send some text, then drop the connection before the final usage
+    cache READ WRITE        add that many cached input tokens to this reply's usage
+    think N                 add that many reasoning tokens to this reply's usage
     fail STATUS MESSAGE...  refuse the request with that HTTP status
 
 A reply ends at a tool call. The tool results that follow the user message tell how far the script
@@ -26,6 +31,7 @@ WORKSPACE = "/workspace"
 DONE = "Done."
 NO_SCRIPT = "This is ptyard's scripted test model, not a real one. It only follows directives such as `say`."
 
+# In the form of OpenAI's chat completions, into which the other formats translate theirs.
 Message = dict[str, Any]
 
 
@@ -51,10 +57,31 @@ class Fail:
     message: str
 
 
-Step = Say | Stream | Call | Fail
+@dataclass(frozen=True)
+class Loop:
+    pass
 
 
-def reply(messages: list[Message]) -> list[Step]:
+@dataclass(frozen=True)
+class Cut:
+    pass
+
+
+@dataclass(frozen=True)
+class Cache:
+    read: int
+    write: int
+
+
+@dataclass(frozen=True)
+class Think:
+    tokens: int
+
+
+Step = Say | Stream | Call | Fail | Loop | Cut | Cache | Think
+
+
+def reply(messages: list[Message], key: str = "") -> list[Step]:
     """Returns the steps of the next reply. A failure is always the only one."""
     prompts = [index for index, message in enumerate(messages) if message.get("role") == "user"]
     if not prompts:
@@ -62,20 +89,33 @@ def reply(messages: list[Message]) -> list[Step]:
     *earlier, last = (text_of(messages[index]) for index in prompts)
     results = [text_of(message) for message in messages[prompts[-1] :] if message.get("role") == "tool"]
     system = [text_of(message) for message in messages if message.get("role") == "system"]
-    quotes = {"recall": earlier, "system": system, "results": results}
+    quotes = {"recall": earlier, "system": system, "results": results, "key": [key]}
     script = [step for line in last.splitlines() if (step := parse(line, quotes))]
     if not script:
         return [Say(NO_SCRIPT)]
-    if not isinstance(script[-1], Say):
+    visible = [step for step in script if not isinstance(step, Cache | Think)]
+    if not visible or not isinstance(visible[-1], Say):
         script.append(Say(DONE))
 
-    replies: list[list[Step]] = [[]]
-    for step in script:
-        replies[-1].append(step)
-        if isinstance(step, Call):
-            replies.append([])
+    replies = split(script, len(results))
     steps = replies[min(len(results), len(replies) - 1)]
     return next(([step] for step in steps if isinstance(step, Fail)), steps)
+
+
+def split(script: list[Step], calls_made: int) -> list[list[Step]]:
+    """Divides a script into replies. The last one answers every later request too."""
+    replies: list[list[Step]] = [[]]
+    for step in script:
+        if isinstance(step, Loop):
+            # opencode interrupts an agent that repeats the very same call.
+            replies[-1].append(bash(f"echo loop {calls_made}"))
+            break
+        replies[-1].append(step)
+        if isinstance(step, Cut):
+            break
+        if isinstance(step, Call):
+            replies.append([])
+    return replies
 
 
 def text_of(message: Message) -> str:
@@ -94,7 +134,7 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
         case ["read", path]:
             return Call("read", {"filePath": resolve(path)})
         case ["bash", _, *_]:
-            return Call("bash", {"command": after(1, line), "description": "Run a scripted command"})
+            return bash(after(1, line))
         case ["say", _, *_]:
             return Say(after(1, line))
         case ["task", agent, _, *_]:
@@ -104,10 +144,22 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
             return Say(" | ".join(quotes[word]))
         case ["stream"]:
             return Stream()
+        case ["loop"]:
+            return Loop()
+        case ["cut"]:
+            return Cut()
+        case ["cache", read, write] if read.isdecimal() and write.isdecimal():
+            return Cache(int(read), int(write))
+        case ["think", tokens] if tokens.isdecimal():
+            return Think(int(tokens))
         case ["fail", status, *_] if status.isdecimal() and 400 <= int(status) <= 599:
             return Fail(int(status), after(2, line))
         case _:
             return None
+
+
+def bash(command: str) -> Call:
+    return Call("bash", {"command": command, "description": "Run a scripted command"})
 
 
 def after(words: int, line: str) -> str:

@@ -1,96 +1,92 @@
-"""Serves the scripted model, which is not a real one, as OpenAI's streaming chat completions API.
+"""Serves the scripted model, which is not a real one, in the formats of OpenAI, Anthropic and Gemini.
 
 Usage: server.py [PORT]
+
+script.py lists the directives, and routes.py the routes. Those take any key, or none. They are also
+served under /accounts/NAME, for any NAME, where they need the key sk-scripted-NAME and are counted:
+GET /accounts/NAME/usage gives the totals of the inference calls that were answered with 200.
 """
 
-import json
 import signal
 import sys
-import time
-import uuid
-from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
-from script import Call, Fail, Say, Step, Stream, reply
+from accounts import Accounts
+from answer import CutShortError
+from provider import Request, Response, respond
 
-STREAM_INTERVAL_SECONDS = 0.1
-STREAM_CHUNKS = 1200
-# Fixed, so that tests can predict the totals and no conversation grows enough to be compacted.
-USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-
-Json = dict[str, Any]
-
-
-def deltas(steps: list[Step]) -> Iterator[Json]:
-    yield {"role": "assistant"}
-    for index, step in enumerate(steps):
-        if index and not isinstance(step, Call):
-            yield {"content": "\n"}
-        match step:
-            case Say(text):
-                yield {"content": text}
-            case Stream():
-                for number in range(STREAM_CHUNKS):
-                    yield {"content": f"chunk {number} "}
-                    time.sleep(STREAM_INTERVAL_SECONDS)
-            case Call(tool, arguments):
-                function = {"name": tool, "arguments": json.dumps(arguments)}
-                call_id = f"call_{uuid.uuid4().hex}"
-                yield {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]}
-
-
-def chunks(steps: list[Step]) -> Iterator[Json]:
-    head = {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion.chunk",
-        "created": int(time.time()),
-        "model": "scripted",
-    }
-    for delta in deltas(steps):
-        yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
-    reason = "tool_calls" if isinstance(steps[-1], Call) else "stop"
-    yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
-    yield head | {"choices": [], "usage": USAGE}
+ACCOUNTS = Accounts()
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    # On a kept connection, a body would otherwise wait for the delayed acknowledgement of its headers.
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        # Either ends the connection, without the last chunk that marks a stream as complete.
+        with suppress(ConnectionError, CutShortError):
+            super().handle()
+
+    def do_GET(self) -> None:
+        self.serve()
+
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.path != "/v1/chat/completions":
-            self.refuse(Fail(404, "the scripted model serves only /v1/chat/completions"))
-            return
+        self.serve()
+
+    def serve(self) -> None:
         try:
-            steps = reply(json.loads(body)["messages"])
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            self.refuse(Fail(400, f"not a chat completion request: {error!r}"))
+            body = self.read_body()
+        except ValueError:
+            self.send_error(400, "The length of the body or of a chunk is not valid")
             return
-        if isinstance(steps[0], Fail):
-            self.refuse(steps[0])
-        else:
-            self.answer(steps)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        self.send(respond(Request(self.command, self.path, headers, body), ACCOUNTS))
 
-    def answer(self, steps: list[Step]) -> None:
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.end_headers()
-        with suppress(ConnectionError):
-            for chunk in chunks(steps):
-                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-            self.wfile.write(b"data: [DONE]\n\n")
+    def read_body(self) -> bytes:
+        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
+            return self.read_exactly(int(self.headers.get("Content-Length", 0)))
 
-    def refuse(self, failure: Fail) -> None:
-        body = json.dumps({"error": {"message": failure.message, "type": "scripted_error"}}).encode()
-        self.send_response(failure.status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
+        chunks = []
+        while size := int(self.rfile.readline().partition(b";")[0], 16):
+            chunks.append(self.read_exactly(size))
+            self.rfile.readline()
+        # Trailers end at an empty line.
+        while self.rfile.readline().strip():
+            pass
+        return b"".join(chunks)
+
+    def read_exactly(self, size: int) -> bytes:
+        if size < 0:
+            raise ValueError(size)
+        return self.rfile.read(size)
+
+    def send(self, response: Response) -> None:
+        is_stream = "Content-Length" not in response.headers
+        is_chunked = is_stream and self.request_version == "HTTP/1.1"
+        self.send_response(response.status)
+        for name, value in response.headers.items():
+            self.send_header(name, value)
+        if is_chunked:
+            self.send_header("Transfer-Encoding", "chunked")
+        elif is_stream:
+            self.send_header("Connection", "close")
         self.end_headers()
-        self.wfile.write(body)
+
+        for piece in response.body:
+            self.wfile.write(chunk(piece) if is_chunked else piece)
+        if is_chunked:
+            self.wfile.write(chunk(b""))
+
+
+def chunk(data: bytes) -> bytes:
+    return b"%x\r\n%b\r\n" % (len(data), data)
 
 
 class Server(ThreadingHTTPServer):
-    request_queue_size = 128
+    # The benchmarks open hundreds of streams at once.
+    request_queue_size = 1024
 
 
 if __name__ == "__main__":

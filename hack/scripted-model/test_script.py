@@ -2,7 +2,7 @@
 
 import unittest
 
-from script import DONE, NO_SCRIPT, Call, Fail, Message, Say, Stream, reply
+from script import DONE, NO_SCRIPT, Cache, Call, Cut, Fail, Message, Say, Stream, Think, bash, reply
 
 RESULT: Message = {"role": "tool", "content": "ok"}
 
@@ -43,7 +43,30 @@ class ReplyTest(unittest.TestCase):
         self.assertEqual(reply([system, user("system")]), [Say("rules")])
         self.assertEqual(reply([user("task general read a\nresults"), result]), [Say("found")])
 
+    def test_a_loop_repeats_its_reply_with_a_new_command(self) -> None:
+        prompt = user("bash first\nthink 5\nloop\nsay unsent")
+        self.assertEqual(reply([prompt]), [bash("first")])
+        for count in [1, 2, 300]:
+            self.assertEqual(reply([prompt, *[RESULT] * count]), [Think(5), bash(f"echo loop {count}")])
+
+    def test_nothing_follows_a_cut(self) -> None:
+        self.assertEqual(reply([user("say first\ncut\nbash unsent")]), [Say("first"), Cut()])
+
+    def test_usage_belongs_to_one_reply_and_is_no_answer(self) -> None:
+        prompt = user("cache 1 2\nbash true\nsay last\nthink 3")
+        self.assertEqual(reply([prompt]), [Cache(1, 2), bash("true")])
+        self.assertEqual(reply([prompt, RESULT]), [Say("last"), Think(3)])
+        self.assertEqual(reply([user("think 3")]), [Think(3), Say(DONE)])
+
     def test_anything_else_says_that_the_model_is_scripted(self) -> None:
-        for text in ["", "Fix the failing test", "fail soon", "fail 200 fine", "edit a b"]:
+        for text in [
+            "",
+            "Fix the failing test",
+            "fail soon",
+            "fail 200 fine",
+            "edit a b",
+            "cache 1",
+            "think hard",
+        ]:
             self.assertEqual(reply([user(text)]), [Say(NO_SCRIPT)], text)
         self.assertEqual(reply([]), [Say(NO_SCRIPT)])
