@@ -7,6 +7,7 @@ dir=$cluster_dir
 port=${CLUSTER_PORT:-16443}
 node_ip=10.244.0.1
 pod_cidr=10.244.0.0/16
+coredns_package=coredns=1.8.4
 pause_image=localhost/pause:local
 controllers=(cpu cpuacct cpuset memory devices freezer blkio pids)
 export PATH=$cluster_tools/bin:$PATH:/usr/sbin KUBECONFIG=$dir/kubeconfig
