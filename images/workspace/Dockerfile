@@ -21,7 +21,8 @@ RUN --mount=type=secret,id=extra-ca \
 FROM ${BASE}
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        bash ca-certificates curl dash git less openssh-client procps python3 python3-venv ripgrep tmux vim zsh \
+        bash ca-certificates curl dash git git-lfs less openssh-client procps python3 python3-venv ripgrep tmux vim zsh \
+    && git lfs install --system --skip-repo \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=opencode /opencode/package/bin/opencode /usr/local/bin/opencode
