@@ -36,3 +36,4 @@ data:
   resource.customizations.health.ptyard.dev_WorkspaceTemplate: *health
   resource.customizations.health.ptyard.dev_Shell: *health
   resource.customizations.health.ptyard.dev_AgentSession: *health
+  resource.customizations.health.ptyard.dev_AccessBroker: *health

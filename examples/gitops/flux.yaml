@@ -30,6 +30,10 @@ spec:
       failed: *failed
       current: *ready
     - apiVersion: ptyard.dev/v1alpha1
+      kind: AccessBroker
+      failed: *failed
+      current: *ready
+    - apiVersion: ptyard.dev/v1alpha1
       kind: Shell
       failed: *failed
       current: >-

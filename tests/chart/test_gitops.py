@@ -4,10 +4,10 @@ import json
 import unittest
 
 import celpy  # type: ignore[import-not-found, unused-ignore]
-from manifests import Json, example, run
+from manifests import ROOT, Json, example, parse, run
 
 HEALTHY, PROGRESSING, DEGRADED = "Healthy", "Progressing", "Degraded"
-KINDS = ("Workspace", "WorkspaceTemplate", "Shell", "AgentSession")
+KINDS = ("Workspace", "WorkspaceTemplate", "Shell", "AgentSession", "AccessBroker")
 COMMAND: Json = {"command": ["make"]}
 PROMPT: Json = {"prompt": "Fix it"}
 
@@ -23,7 +23,7 @@ def resource(kind: str, spec: Json, phase: str | None, *true: str, ready: str = 
 def cases() -> list[tuple[str, Json]]:
     found = []
     for kind in KINDS:
-        phase = {"WorkspaceTemplate": None, "AgentSession": "Idle"}.get(kind, "Running")
+        phase = {"WorkspaceTemplate": None, "AccessBroker": None, "AgentSession": "Idle"}.get(kind, "Running")
         ready, stalled = resource(kind, {}, phase, "Ready"), resource(kind, {}, phase, "Stalled")
         found += [
             (HEALTHY, ready),
@@ -37,6 +37,10 @@ def cases() -> list[tuple[str, Json]]:
         ]
     for phase in ("Sleeping", "Suspended", "Expired"):
         found.append((HEALTHY, resource("Workspace", {}, phase, "Ready")))
+    for kind, phase in (("AccessBroker", None), ("Workspace", "Running")):
+        spent = resource(kind, {}, phase, "Ready")
+        spent["status"]["conditions"].append({"type": "WithinBudget", "status": "False", "message": "spent"})
+        found.append((HEALTHY, spent))
     return [
         *found,
         (PROGRESSING, resource("Shell", COMMAND, "Running", "Ready")),
@@ -64,6 +68,12 @@ def lua(value: object) -> str:
     if isinstance(value, list):
         return "{" + ", ".join(map(lua, value)) + "}"
     return json.dumps(value)
+
+
+class Cases(unittest.TestCase):
+    def test_cover_every_kind(self) -> None:
+        crds = [crd for path in (ROOT / "crds").glob("*.yaml") for crd in parse(path.read_text())]
+        self.assertCountEqual(KINDS, [crd["spec"]["names"]["kind"] for crd in crds])
 
 
 class ArgoCD(unittest.TestCase):

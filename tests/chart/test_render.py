@@ -64,6 +64,12 @@ class Rendering(unittest.TestCase):
         ]
         self.assertCountEqual(names, set(names))
 
+    def test_installs_the_crds_unless_told_not_to(self) -> None:
+        plurals = [crd["spec"]["names"]["plural"] for crd in Release({}).all("CustomResourceDefinition")]
+        expected = ["workspaces", "workspacetemplates", "shells", "agentsessions", "accessbrokers"]
+        self.assertCountEqual(plurals, expected)
+        self.assertEqual(Release({"crds": {"install": False}}).all("CustomResourceDefinition"), [])
+
     def test_leaves_out_what_is_optional(self) -> None:
         release = Release({})
         for kind in ("ServiceMonitor", "NetworkPolicy", "Ingress", "HTTPRoute", "BackendTLSPolicy", "Secret"):
@@ -93,6 +99,17 @@ class Rights(unittest.TestCase):
         self.assertEqual(verbs(rules, "workspacetemplates"), {"get", "list", "watch"})
         self.assertEqual(verbs(rules, "workspacetemplates/status"), {"patch"})
 
+    def test_the_operator_runs_brokers_and_cannot_change_their_rules(self) -> None:
+        rules = Release({}).rules(CLUSTER)
+        for resource, expected in (
+            ("accessbrokers", {"get", "list", "watch"}),
+            ("accessbrokers/status", {"patch"}),
+            ("deployments", {"list", "watch", "create", "patch"}),
+            ("services", {"list", "watch", "create"}),
+            ("networkpolicies", {"list", "watch", "create", "patch", "delete"}),
+        ):
+            self.assertEqual(verbs(rules, resource), expected, resource)
+
     def test_watch_namespaces_confines_the_operator(self) -> None:
         # YAML reads an unquoted 123 as a number.
         release = Release({"watchNamespaces": ["red", "123"]})
@@ -118,12 +135,20 @@ class Rights(unittest.TestCase):
             self.assertEqual(bool(release.all("APIService")), enabled)
             self.assertEqual(bool(release.flag("api-service")), enabled)
 
-    def test_only_managers_write_templates(self) -> None:
+    def test_only_managers_write_templates_and_brokers(self) -> None:
         release = Release({})
         read, write = {"get", "list", "watch"}, {"create", "update", "patch", "delete"}
         for role, expected in (("view", read), ("use", read), ("manage", read | write)):
             rules = release.get("ClusterRole", f"ptyard-{role}")["rules"]
             self.assertEqual(verbs(rules, "workspacetemplates"), expected, role)
+            self.assertEqual(verbs(rules, "accessbrokers"), expected, role)
+
+    def test_no_user_writes_the_counts_that_budgets_rest_on(self) -> None:
+        release = Release({})
+        for role in ("view", "use", "manage"):
+            rules = release.get("ClusterRole", f"ptyard-{role}")["rules"]
+            for resource in ("workspaces/status", "accessbrokers/status"):
+                self.assertEqual(verbs(rules, resource), {"get"}, role)
 
 
 class Gateway(unittest.TestCase):
