@@ -135,7 +135,7 @@ spec:
                 format: date-time
                 type: string
               lastStopReason:
-                description: One of ACP's stop reasons, or error, timeout or lost.
+                description: One of ACP's stop reasons, or error, timeout, budget or lost.
                 type: string
               observedGeneration:
                 description: The generation of the spec that this describes.

@@ -30,6 +30,7 @@ mod listing;
 mod mcp;
 mod output;
 mod source;
+mod spending;
 mod summary;
 mod table;
 mod transcript;

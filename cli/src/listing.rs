@@ -13,7 +13,7 @@ use ptyard_client::{Client, Object, Result};
 use serde_json::{Value, json};
 
 use crate::output::note;
-use crate::{duration, table};
+use crate::{duration, spending, table};
 
 /// Which namespaces a command looks at.
 #[derive(Clone, Copy, PartialEq)]
@@ -192,6 +192,7 @@ impl Row {
         if has_no_pod && condition::find(&status.conditions, ARCHIVED).is_some_and(|it| it.status != "True") {
             facts.push("archive behind".into());
         }
+        facts.extend(spending::facts(&status));
 
         Self {
             kind: "workspace",

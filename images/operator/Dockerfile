@@ -1,8 +1,9 @@
-# The operator, the sidecar that it has copied into workspace pods, and the web console. Both programs are static.
+# The operator, the sidecar that it has copied into workspace pods, the broker, and the web console.
+# The programs are static.
 #
 # From source, with the repository as the context:
 #   docker build -f images/operator/Dockerfile .
-# From a folder that holds the two binaries and console/:
+# From a folder that holds the three binaries and console/:
 #   docker build -f images/operator/Dockerfile --build-arg BINARIES=prebuilt FOLDER
 ARG BINARIES=compiled
 ARG RUST=rust:1.95-bookworm
@@ -21,20 +22,21 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target,sharing=locked \
     triple="$(rustc -vV | sed -n 's/^host: //p')" \
     && CARGO_BUILD_TARGET="$triple" RUSTFLAGS='-C target-feature=+crt-static' \
-        cargo build --locked --release --workspace --bin ptyard-operator --bin ptyard-sidecar \
-    && install -D -t /out "target/$triple/release/ptyard-operator" "target/$triple/release/ptyard-sidecar"
+        cargo build --locked --release --workspace --bin ptyard-operator --bin ptyard-sidecar --bin ptyard-broker \
+    && cd "target/$triple/release" \
+    && install -D -t /out ptyard-operator ptyard-sidecar ptyard-broker
 
 FROM scratch AS compiled
 COPY --from=builder /out/ /
 COPY --from=console /src/dist/ /console/
 
 FROM scratch AS prebuilt
-COPY --chmod=755 ptyard-operator ptyard-sidecar /
+COPY --chmod=755 ptyard-operator ptyard-sidecar ptyard-broker /
 COPY --chmod=755 console/ /console/
 
 FROM ${BINARIES}
 LABEL org.opencontainers.image.title="ptyard-operator" \
-      org.opencontainers.image.description="The ptyard operator, sidecar and web console" \
+      org.opencontainers.image.description="The ptyard operator, sidecar, broker and web console" \
       org.opencontainers.image.licenses="Apache-2.0"
 USER 65532:65532
 EXPOSE 8080 10250

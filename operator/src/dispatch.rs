@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::ResourceExt;
 use ptyard_api::Workspace;
-use ptyard_cluster::cache::{Cache, Family, Head};
+use ptyard_cluster::cache::{Cache, Family, Head, Member};
 use tokio::sync::Notify;
 use tokio::task::{self, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::backoff::Backoff;
+use crate::broker::BrokerReconciler;
 use crate::environment::{Error, Kubernetes};
 use crate::metrics::{Metrics, ReconcileResult};
 use crate::pool::PoolReconciler;
@@ -48,7 +50,8 @@ pub async fn run(context: &Arc<Context<Kubernetes>>) {
     loop {
         let touched = cache.take_touched();
         let dependents = dependents(cache, &touched);
-        for family in touched.into_iter().chain(dependents) {
+        let brokers = brokers(cache, &touched);
+        for family in touched.into_iter().chain(dependents).chain(brokers) {
             dispatcher.wake(family);
         }
 
@@ -79,6 +82,20 @@ fn dependents(cache: &Cache, touched: &HashSet<Family>) -> Vec<Family> {
     dependents
 }
 
+/// The brokers of each namespace in which a pod, its owner or a NetworkPolicy has changed. Each has a policy there.
+fn brokers(cache: &Cache, touched: &HashSet<Family>) -> HashSet<Family> {
+    let concerning =
+        touched.iter().filter(|it| matches!(it.head, Head::Workspace(_) | Head::Template(_) | Head::OtherPolicies));
+    let namespaces: HashSet<_> = concerning.map(|family| &family.namespace).collect();
+
+    let mut brokers = HashSet::new();
+    for namespace in namespaces {
+        let policies = cache.find::<NetworkPolicy>(namespace, |policy| policy.head() != Head::OtherPolicies);
+        brokers.extend(policies.iter().map(|policy| Family { namespace: namespace.clone(), head: policy.head() }));
+    }
+    brokers
+}
+
 impl Dispatcher {
     fn wake(&mut self, family: Family) {
         if let Some(task) = self.running.get(&family) {
@@ -98,7 +115,11 @@ impl Dispatcher {
                 let reconciler = PoolReconciler::new(context, namespace, name, wake.clone());
                 self.spawn(family, wake, reconciler);
             }
-            Head::OtherBudgets => {}
+            Head::Broker(name) => {
+                let reconciler = BrokerReconciler::new(context, namespace, name, wake.clone());
+                self.spawn(family, wake, reconciler);
+            }
+            Head::OtherBudgets | Head::OtherPolicies => {}
             Head::Undecodable => self.spawn(family, wake, UndecodableReconciler::new(context, namespace)),
         }
     }

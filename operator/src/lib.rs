@@ -2,20 +2,21 @@
 //!
 //! ```text
 //! cache ─▶ dispatch ─┬▶ workspace ─┐   observe ─▶ plan ─▶ apply ─▶ report ─▶ delete
-//!                    └▶ pool ──────┘              (pure)
+//!                    ├▶ pool ──────┤              (pure)
+//!                    └▶ broker ────┘
 //! ```
 //!
 //! | Module | Holds |
 //! | --- | --- |
 //! | `process`, `bootstrap`, `leader`, `health` | Start-up, leader election, probes and metrics |
 //! | `archive` | The archive's process, its claim and pod, and the sweeper |
-//! | `dispatch` | One task for each Workspace and each template, so that the parts of one never race each other |
-//! | `workspace`, `pool`, `undecodable` | The reconcilers |
+//! | `dispatch` | One task for each Workspace, template and AccessBroker, so that the parts of one never race each other |
+//! | `workspace`, `pool`, `broker`, `undecodable` | The reconcilers |
 //! | `sessions` | The plans for a workspace's Shells and AgentSessions |
 //! | `spec`, `pod` | What a spec asks for, the pod that follows from it, and what is wrong with a pod |
 //! | `reconcile` | The steps that plans are made of, and the executor that carries them out |
 //! | `environment` | The one way to the API server and the clock |
-//! | `sidecar` | The link to a sidecar |
+//! | `sidecar`, `broker_link` | The links to a sidecar and to a broker |
 //! | `simulation` | For tests: a cluster in memory, on which the real reconcilers run and crash |
 //!
 //! Every write that decides something is conditional on a resource version, so a second leader can do no harm.
@@ -23,6 +24,8 @@
 mod archive;
 mod backoff;
 mod bootstrap;
+mod broker;
+mod broker_link;
 mod clock;
 mod digest;
 mod dispatch;
@@ -46,6 +49,7 @@ mod simulation;
 mod spec;
 mod stop_reason;
 mod text;
+mod typed;
 mod undecodable;
 mod verdict;
 mod workspace;

@@ -1,15 +1,18 @@
-//! The controllers' Prometheus metrics. No label holds an object's name, or a word that a sidecar chose.
+//! The controllers' Prometheus metrics. No label holds a word that a sidecar chose, and only spending has objects' names.
 
 use std::fmt::Debug;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use kube::{Resource, ResourceExt};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use ptyard_api::{AgentSession, Shell, Workspace};
+use ptyard_api::{AccessBroker, AgentSession, BrokeredUsage, Shell, Workspace};
 use ptyard_cluster::cache::Cache;
+use ptyard_protocol::broker::Usage;
 use strum::Display;
 
 use crate::stop_reason::StopReason;
@@ -67,6 +70,8 @@ pub struct Metrics {
     events: Family<[Label; 1], Counter>,
     pulls: Family<[Label; 1], Counter>,
     pull_seconds: Histogram,
+    tokens: Family<[Label; 3], Gauge>,
+    cost: Family<[Label; 3], Gauge<f64, AtomicU64>>,
 }
 
 impl Metrics {
@@ -82,6 +87,8 @@ impl Metrics {
             events: Family::default(),
             pulls: Family::default(),
             pull_seconds: Histogram::new(exponential_buckets(0.004, 4.0, 9)),
+            tokens: Family::default(),
+            cost: Family::default(),
         };
 
         let Self {
@@ -95,6 +102,8 @@ impl Metrics {
             events,
             pulls,
             pull_seconds,
+            tokens,
+            cost,
         } = metrics.clone();
         registry.register("leader", "1 on the replica that reconciles", leader);
         registry.register("reconciles", "Reconciles by kind and result", reconciles);
@@ -106,6 +115,8 @@ impl Metrics {
         registry.register("events", "Kubernetes Events by what became of them", events);
         registry.register("pulls", "Pulls of a workspace's records into the archive, by result", pulls);
         registry.register("pull_seconds", "How long a pull takes", pull_seconds);
+        registry.register("usage_tokens", "The tokens in the status of each Workspace and AccessBroker", tokens);
+        registry.register("usage_cost", "The cost in the status of each Workspace and AccessBroker", cost);
         metrics
     }
 
@@ -152,6 +163,25 @@ impl Metrics {
             let phase = session.status.as_ref().and_then(|status| status.phase);
             self.sessions.get_or_create(&[("kind", "AgentSession".into()), phase_label(phase)]).inc();
         }
+
+        self.tokens.clear();
+        self.cost.clear();
+        for workspace in cache.all::<Workspace>() {
+            self.show_usage(&*workspace, workspace.status.as_ref().and_then(|status| status.usage.as_ref()));
+        }
+        for broker in cache.all::<AccessBroker>() {
+            self.show_usage(&*broker, broker.status.as_ref().and_then(|status| status.usage.as_ref()));
+        }
+    }
+
+    fn show_usage<K: Resource<DynamicType = ()>>(&self, object: &K, usage: Option<&BrokeredUsage>) {
+        let Some(usage) = usage else { return };
+        let namespace = object.namespace().unwrap_or_default();
+        // Prometheus gives the label `namespace` to the pod that it scrapes.
+        let labels = [("kind", K::kind(&()).into()), ("object_namespace", namespace), ("name", object.name_any())];
+
+        self.tokens.get_or_create(&labels).set(usage.total_tokens);
+        self.cost.get_or_create(&labels).set(Usage::from(usage).cost.approximate());
     }
 }
 

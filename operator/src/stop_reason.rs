@@ -13,6 +13,7 @@ pub enum StopReason {
     Cancelled,
     Error,
     Timeout,
+    Budget,
     Lost,
     Other,
 }
@@ -37,6 +38,7 @@ mod tests {
             (stop_reason::CANCELLED, StopReason::Cancelled),
             (stop_reason::ERROR, StopReason::Error),
             (stop_reason::TIMEOUT, StopReason::Timeout),
+            (stop_reason::BUDGET, StopReason::Budget),
             (stop_reason::LOST, StopReason::Lost),
             ("made_up", StopReason::Other),
         ];

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use ptyard_protocol::ApiError;
-use ptyard_protocol::link::{self, Settings, SetupReport, UsageReport, VolumeReport};
+use ptyard_protocol::link::{self, BrokerReport, Settings, SetupReport, UsageReport, VolumeReport};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -21,6 +21,7 @@ use crate::damage::Damage;
 use crate::ids::new_id;
 use crate::paths::Paths;
 use crate::process::Reaper;
+use crate::sdk_variables::sdk_variables;
 use crate::usage::{Activity, Usage, WindDownEnd};
 
 pub struct Host {
@@ -43,6 +44,7 @@ struct State {
     usage: Usage,
     damage: Damage,
     differing_sources: Vec<String>,
+    broker: BrokerReport,
 }
 
 impl Host {
@@ -53,6 +55,7 @@ impl Host {
             usage: Usage::new(),
             damage: Damage::default(),
             differing_sources: Vec::new(),
+            broker: BrokerReport::default(),
         };
         Arc::new(Self {
             paths,
@@ -115,7 +118,8 @@ impl Host {
     /// What every process gets on top of the container's environment.
     pub fn environment(&self) -> Vec<(String, String)> {
         let settings = self.settings();
-        let mut environment = settings.env.clone();
+        let mut environment = settings.agent.brokered.as_ref().map(sdk_variables).unwrap_or_default();
+        environment.extend(settings.env.clone());
         environment.push(("PTYARD_WORKSPACE".into(), settings.workspace.clone()));
         environment
     }
@@ -166,6 +170,22 @@ impl Host {
     pub fn report_differing_sources(&self, paths: Vec<String>) {
         self.state.lock().differing_sources = paths;
         self.announce();
+    }
+
+    pub fn broker(&self) -> BrokerReport {
+        self.state.lock().broker
+    }
+
+    pub fn report_broker(&self, change: impl FnOnce(&mut BrokerReport)) {
+        let mut report = self.broker();
+        change(&mut report);
+        self.state.lock().broker = report;
+        self.announce();
+    }
+
+    /// Why the pod's broker takes no calls, if it has one that does not.
+    pub fn broker_outage(&self) -> Option<String> {
+        self.settings().broker.as_ref()?.outage.clone()
     }
 
     pub fn usage(&self) -> UsageReport {
@@ -258,6 +278,7 @@ fn to_apply(new: Settings, current: &Settings) -> Settings {
         records_only: new.records_only,
         stops_when_idle: new.stops_when_idle || current.stops_when_idle,
         drain: new.drain,
+        broker: new.broker,
         ..current.clone()
     }
 }

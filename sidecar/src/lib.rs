@@ -5,6 +5,7 @@
 //! server ─▶ sidecar ─┬─ drive ─▶ shell ───────┬─▶ host (settings, use, damage, budget) ─▶ process
 //! (TLS, routes,      ├─ agent ────────────────┤
 //!  the link)         ├─ background ─▶ setup ──┤
+//!                    ├─ broker ───────────────┤
 //!                    ├─ tunnel ───────────────┘
 //!                    └─ files
 //! ```
@@ -13,6 +14,7 @@
 
 mod agent;
 mod background;
+mod broker;
 mod budget;
 mod clock;
 mod crypto;
@@ -31,6 +33,7 @@ pub mod install;
 mod panics;
 mod paths;
 mod process;
+mod sdk_variables;
 mod server;
 mod setup;
 mod shell;

@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::agent::Bridge;
 use crate::background::Background;
+use crate::broker::Broker;
 use crate::deleted::Deleted;
 use crate::drive;
 use crate::files::Root;
@@ -41,6 +42,7 @@ pub struct Sidecar {
     pub background: Arc<Background>,
     pub tunnels: Tunnels,
     pub deleted: Deleted,
+    broker: Broker,
 }
 
 impl Sidecar {
@@ -50,13 +52,15 @@ impl Sidecar {
         let host = Host::new(paths, reaper);
         drive::clear_scripts(&host);
         let setup = Setup::start(host.clone());
+        let agent = Bridge::open(host.clone(), files.clone());
 
         Ok(Self {
             shells: Shells::open(host.clone()),
-            agent: Bridge::open(host.clone(), files.clone()),
+            broker: Broker::new(host.clone(), agent.on_spent_budget()),
             background: Background::start(host.clone(), setup.clone()),
             tunnels: Tunnels::new(host.clone()),
             deleted: Deleted::default(),
+            agent,
             files,
             setup,
             host,
@@ -72,6 +76,7 @@ impl Sidecar {
 
     pub fn configure(&self, settings: Settings) {
         self.host.configure(settings);
+        self.broker.configure();
         self.setup.configure();
         self.shells.configure();
         self.agent.configure();

@@ -13,7 +13,7 @@ use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt, StreamExt};
 use ptyard_protocol::attach::SUBPROTOCOL;
 use ptyard_protocol::tunnel::{FINISHED, PIECE, RESET, TunnelFrame};
-use ptyard_protocol::{ApiError, layout, limits};
+use ptyard_protocol::{ApiError, broker, layout, limits};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
@@ -43,7 +43,9 @@ impl Tunnels {
         let Ok(port) = port.parse() else {
             return Err(ApiError::bad_request(format!("{port:?} is not a port")));
         };
-        if port == layout::PORT {
+        // Through the relay, a caller could use the workspace's keys from anywhere.
+        let is_relay = port == broker::PORT && (self.host.settings().broker.is_some() || !self.host.is_configured());
+        if port == layout::PORT || is_relay {
             return Err(ApiError::forbidden(format!("port {port} is the sidecar's own")));
         }
         let Ok(slot) = self.slots.clone().try_acquire_owned() else {

@@ -2,10 +2,10 @@
 
 {{- define "ptyard.rules.view" -}}
 - apiGroups: [ptyard.dev]
-  resources: [workspaces, shells, agentsessions, workspacetemplates]
+  resources: [workspaces, shells, agentsessions, workspacetemplates, accessbrokers]
   verbs: [get, list, watch]
 - apiGroups: [ptyard.dev]
-  resources: [workspaces/status, shells/status, agentsessions/status, workspacetemplates/status]
+  resources: [workspaces/status, shells/status, agentsessions/status, workspacetemplates/status, accessbrokers/status]
   verbs: [get]
 - apiGroups: [connect.ptyard.dev]
   resources: [workspaces/log, shells/log, agentsessions/log, console]
@@ -31,6 +31,6 @@
 {{- define "ptyard.rules.manage" -}}
 {{ include "ptyard.rules.use" . }}
 - apiGroups: [ptyard.dev]
-  resources: [workspaces, workspacetemplates]
+  resources: [workspaces, workspacetemplates, accessbrokers]
   verbs: [create, update, patch, delete]
 {{- end }}

@@ -19,10 +19,10 @@ rules:
     resources: [workspaces, shells, agentsessions]
     verbs: [get, list, watch, patch]
   - apiGroups: [ptyard.dev]
-    resources: [workspacetemplates]
+    resources: [workspacetemplates, accessbrokers]
     verbs: [get, list, watch]
   - apiGroups: [ptyard.dev]
-    resources: [workspaces/status, shells/status, agentsessions/status, workspacetemplates/status]
+    resources: [workspaces/status, shells/status, agentsessions/status, workspacetemplates/status, accessbrokers/status]
     verbs: [patch]
   # For ttlAction: Delete.
   - apiGroups: [ptyard.dev]
@@ -47,7 +47,18 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
-  # Each pod's certificate. The operator can read no Secret but its own CA.
+  # What an AccessBroker runs as. These go with it by owner reference.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, create]
+  # Confines a broker's workspaces, and finds the other policies that would undo that.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch, create, patch, delete]
+  # Each pod's and each broker's certificate. The operator can read no Secret but its own CA.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]

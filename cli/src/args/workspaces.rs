@@ -18,6 +18,9 @@ pub struct CreateArgs {
     /// A WorkspaceTemplate
     #[arg(long)]
     pub template: Option<String>,
+    /// An AccessBroker, which holds the workspace's keys and is its only way out
+    #[arg(long)]
+    pub broker: Option<String>,
     /// A git repository to clone into /workspace
     #[arg(long, value_name = "URL")]
     pub repo: Option<String>,

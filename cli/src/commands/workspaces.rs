@@ -31,7 +31,8 @@ pub async fn create(client: &Client, format: Format, args: CreateArgs) -> Result
 
 /// Sets only what was asked for, so that a template's values apply to the rest.
 fn spec_from(args: &CreateArgs) -> WorkspaceSpec {
-    let mut fields = WorkspaceFields { image: args.image.clone(), ..WorkspaceFields::default() };
+    let mut fields =
+        WorkspaceFields { image: args.image.clone(), broker: args.broker.clone(), ..WorkspaceFields::default() };
 
     if let Some(url) = &args.repo {
         fields.sources = Some(vec![Source { git: url.clone(), ..Source::default() }]);

@@ -10,6 +10,7 @@ const STOPS = new Map([
   ["cancelled", "The turn was cancelled."],
   ["error", "The turn failed."],
   ["timeout", "The turn took too long."],
+  ["budget", "The budget is spent."],
   ["lost", "The turn was lost with its pod."],
   ["refusal", "The agent refused to go on."],
 ]);

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use ptyard_protocol::agent::{AgentState, Decision, Turn, Usage};
+use ptyard_protocol::agent::{AgentState, Decision, Turn, Usage, stop_reason};
 use serde_json::Value;
 
 use crate::advance::advance;
@@ -23,6 +23,7 @@ use crate::prompt::Prompt;
 use crate::record::Record;
 use crate::refusal::Refusal;
 use crate::rpc::{Message, Outcome};
+use crate::running_turn::Stage;
 use crate::session::{Need, Waiter};
 use crate::time::Time;
 use crate::workspace::Workspace;
@@ -133,6 +134,16 @@ impl Bridge {
         self.process.time_passed(now, &mut self.out);
         for conversation in self.conversations.iter_mut() {
             conversation.time_passed(now, &mut self.out);
+        }
+    }
+
+    /// The broker has refused a model call for a spent budget. All conversations share that, and an agent may retry for
+    /// ever, so every turn that the agent is working on ends.
+    pub fn budget_spent(&mut self, cause: &str, now: Time) {
+        for conversation in self.conversations.iter_mut() {
+            if conversation.running_turn().is_some_and(|turn| turn.stage() == Stage::Prompted) {
+                conversation.abort(Ending::with_error(stop_reason::BUDGET, cause.into()), now, &mut self.out);
+            }
         }
     }
 

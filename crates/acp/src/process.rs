@@ -110,11 +110,13 @@ impl Instance {
 
     /// The turn timeout is the bridge's own. The process reads the rest when it starts.
     fn is_outdated(&self, settings: &AgentSettings) -> bool {
-        let AgentSettings { command, config, project_config, permissions, turn_timeout_ms: _ } = &self.settings;
+        let AgentSettings { command, config, project_config, permissions, brokered, turn_timeout_ms: _ } =
+            &self.settings;
         *command != settings.command
             || *config != settings.config
             || *project_config != settings.project_config
             || *permissions != settings.permissions
+            || *brokered != settings.brokered
     }
 }
 

@@ -59,7 +59,7 @@ pub struct AgentSessionStatus {
     pub usage: Option<TokenUsage>,
     /// When the agent last sent anything.
     pub last_progress_at: Option<Time>,
-    /// One of ACP's stop reasons, or error, timeout or lost.
+    /// One of ACP's stop reasons, or error, timeout, budget or lost.
     pub last_stop_reason: Option<String>,
     /// Tool calls that wait for a decision.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,4 +1,5 @@
-//! Conditions, as kstatus reads them. All but `Ready`, `UpToDate` and `Archived` are present only while they are true.
+//! Conditions, as kstatus reads them. Those that say "whether" can be false, as `Ready` can. The others are present only
+//! while they are true.
 
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
@@ -27,6 +28,14 @@ pub const SOURCES_DIFFER: &str = "SourcesDiffer";
 pub const RECORDS_DAMAGED: &str = "RecordsDamaged";
 /// Work is going on, and its pod can be evicted all the same.
 pub const UNPROTECTED: &str = "Unprotected";
+/// Whether a running workspace's broker takes its calls.
+pub const BROKER_READY: &str = "BrokerReady";
+/// Whether the cluster keeps a running workspace from reaching anything but its broker.
+pub const EGRESS_ENFORCED: &str = "EgressEnforced";
+/// Whether a budget, if there is one, still allows model calls.
+pub const WITHIN_BUDGET: &str = "WithinBudget";
+/// A provider has failed the workspace's last few calls.
+pub const PROVIDER_FAILING: &str = "ProviderFailing";
 
 pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.type_ == kind)

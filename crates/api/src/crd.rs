@@ -3,8 +3,9 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
+use crate::access_broker::AccessBroker;
 use crate::agent_session::AgentSession;
-use crate::schema::DNS_LABEL;
+use crate::schema::{BROKER_NAME_LENGTH, DNS_LABEL};
 use crate::shell::Shell;
 use crate::template::WorkspaceTemplate;
 use crate::workspace::Workspace;
@@ -43,6 +44,8 @@ const WORKSPACE: Column = Column::new("Workspace", "string", ".spec.workspace");
 const PHASE: Column = Column::new("Phase", "string", ".status.phase");
 const READY: Column = Column::new("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#);
 const REASON: Column = Column::new("Reason", "string", r#".status.conditions[?(@.type=="Ready")].reason"#);
+const TOKENS: Column = Column::new("Tokens", "integer", ".status.usage.totalTokens");
+const COST: Column = Column::new("Cost", "string", ".status.usage.cost");
 const AGE: Column = Column::new("Age", "date", ".metadata.creationTimestamp");
 
 const WORKSPACE_COLUMNS: &[Column] = &[
@@ -56,6 +59,9 @@ const WORKSPACE_COLUMNS: &[Column] = &[
     Column::new("Claim", "string", ".status.volumeClaim").wide(),
     Column::new("Last used", "date", ".status.lastUsedAt").wide(),
     AGE,
+    // After the released columns, which scripts read by position.
+    TOKENS,
+    COST,
 ];
 
 const SHELL_COLUMNS: &[Column] = &[
@@ -77,7 +83,7 @@ const AGENT_SESSION_COLUMNS: &[Column] = &[
     PHASE,
     Column::new("Turns", "integer", ".status.turns"),
     Column::new("Last stop", "string", ".status.lastStopReason"),
-    Column::new("Tokens", "integer", ".status.usage.totalTokens"),
+    TOKENS,
     Column::new("Progress", "date", ".status.lastProgressAt"),
     REASON,
     AGE,
@@ -91,23 +97,37 @@ const TEMPLATE_COLUMNS: &[Column] = &[
     AGE,
 ];
 
+const BROKER_COLUMNS: &[Column] = &[
+    READY,
+    REASON,
+    Column::new("Pods", "integer", ".status.pods"),
+    TOKENS,
+    COST,
+    Column::new("Budget", "string", r#".status.conditions[?(@.type=="WithinBudget")].reason"#),
+    AGE,
+];
+
 /// Each file's name and text.
 pub fn files() -> Vec<(String, String)> {
-    let dns_label = json!({
-        "rule": format!("size(self.metadata.name) <= 63 && self.metadata.name.matches('{DNS_LABEL}')"),
-        "message": "the name must be a DNS label: at most 63 lower-case letters, digits and '-', with no dots",
-    });
     let prefixed_by_workspace = json!({
         "rule": "!self.metadata.name.contains('.') || self.metadata.name.startsWith(self.spec.workspace + '.')",
         "message": "a name with a dot must start with its workspace's name and the dot",
     });
 
     vec![
-        file::<Workspace>(&dns_label, WORKSPACE_COLUMNS),
+        file::<Workspace>(&dns_label(63), WORKSPACE_COLUMNS),
         file::<Shell>(&prefixed_by_workspace, SHELL_COLUMNS),
         file::<AgentSession>(&prefixed_by_workspace, AGENT_SESSION_COLUMNS),
-        file::<WorkspaceTemplate>(&dns_label, TEMPLATE_COLUMNS),
+        file::<WorkspaceTemplate>(&dns_label(63), TEMPLATE_COLUMNS),
+        file::<AccessBroker>(&dns_label(BROKER_NAME_LENGTH), BROKER_COLUMNS),
     ]
+}
+
+fn dns_label(length: usize) -> Value {
+    json!({
+        "rule": format!("size(self.metadata.name) <= {length} && self.metadata.name.matches('{DNS_LABEL}')"),
+        "message": format!("the name must be a DNS label: at most {length} lower-case letters, digits and '-', with no dots"),
+    })
 }
 
 fn file<K: CustomResourceExt>(name_rule: &Value, columns: &[Column]) -> (String, String) {

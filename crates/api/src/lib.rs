@@ -2,10 +2,12 @@
 //!
 //! ```text
 //! WorkspaceTemplate ◀─template─ Workspace ◀─workspace─ Shell, AgentSession
+//!                                   └─broker─▶ AccessBroker
 //! ```
 //!
 //! A spec has no schema defaults, since they would beat a template's values.
 
+mod access_broker;
 mod agent_session;
 pub mod condition;
 pub mod crd;
@@ -14,13 +16,18 @@ mod metadata;
 mod reason;
 mod schema;
 mod shell;
+mod spending;
 mod template;
 mod workspace;
 
+pub use access_broker::*;
 pub use agent_session::*;
 pub use duration::parse_duration;
-pub use metadata::{POOL_LABEL, RESTARTED_AT, WAKE_AT, WORKSPACE_LABEL, annotation, is_requested};
+pub use metadata::{
+    BROKER_LABEL, PART_OF_BROKER_LABEL, POOL_LABEL, RESTARTED_AT, WAKE_AT, WORKSPACE_LABEL, annotation, is_requested,
+};
 pub use reason::Reason;
 pub use shell::*;
+pub use spending::{BrokerBudget, BrokeredUsage, Budget};
 pub use template::*;
 pub use workspace::*;

@@ -6,6 +6,10 @@ use kube::{Resource, ResourceExt};
 pub const WORKSPACE_LABEL: &str = "ptyard.dev/workspace";
 /// On a warm pod and its claim: the template's name.
 pub const POOL_LABEL: &str = "ptyard.dev/pool";
+/// On a workspace's or a pool's pod: the AccessBroker that it uses.
+pub const BROKER_LABEL: &str = "ptyard.dev/broker";
+/// On a broker's own pod, Deployment, Service and NetworkPolicies: the AccessBroker's name.
+pub const PART_OF_BROKER_LABEL: &str = "ptyard.dev/part-of-broker";
 /// A new value restarts a Workspace, a Shell or an AgentSession's prompt.
 pub const RESTARTED_AT: &str = "ptyard.dev/restartedAt";
 /// A new value wakes a sleeping Workspace.

@@ -50,11 +50,32 @@ pub enum Reason {
     OtherBudget,
     ProtectionRefused,
 
+    // A broker, and the workspaces that use it.
+    BrokerNotFound,
+    BrokerStarting,
+    BrokerDown,
+    SecretMissing,
+    PortTaken,
+    ProbeBlocked,
+    ProbePending,
+    NotEnforced,
+    OtherPolicy,
+    EgressRefused,
+    WithinBudget,
+    BudgetNearlySpent,
+    BudgetSpent,
+    BrokerBudgetSpent,
+    RateLimited,
+    ProviderError,
+    ProviderUnreachable,
+
     // A spec that cannot be carried out.
     TemplateNotFound,
     InvalidPodTemplate,
     InvalidSources,
     InvalidPool,
+    InvalidBudget,
+    InvalidBroker,
     NameTaken,
     Undecodable,
 

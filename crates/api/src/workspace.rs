@@ -11,6 +11,7 @@ use serde_with::skip_serializing_none;
 
 use crate::condition::Condition;
 use crate::schema;
+use crate::spending::{BrokeredUsage, Budget};
 
 /// What the workspace is made of. Every field is optional.
 #[skip_serializing_none]
@@ -52,6 +53,11 @@ pub struct WorkspaceFields {
     pub default_shell: Option<bool>,
     /// The coding agent that AgentSessions talk to.
     pub agent: Option<Agent>,
+    /// An AccessBroker in this namespace. It adds keys to the workspace's calls, and is its only way out.
+    #[schemars(length(max = schema::BROKER_NAME_LENGTH), regex(pattern = schema::DNS_LABEL))]
+    pub broker: Option<String>,
+    /// What the workspace may spend on models in all its life. It needs a broker. Default: no limit.
+    pub budget: Option<Budget>,
     /// Remove the pod, keep the volume, and refuse calls.
     pub suspend: Option<bool>,
     /// Sleep after being idle this long, and wake on use. Default, and with ephemeral storage: never.
@@ -133,7 +139,7 @@ pub struct Source {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SecretRef {
     /// The Secret's name, in this namespace.
-    #[schemars(length(max = 253), regex(pattern = r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    #[schemars(length(max = 253), regex(pattern = schema::DNS_NAME))]
     pub name: String,
 }
 
@@ -225,6 +231,10 @@ pub struct WorkspaceStatus {
     pub last_used_at: Option<Time>,
     /// The agent process.
     pub agent: Option<AgentStatus>,
+    /// What its model calls have used, as counted at the broker. A restarted broker goes on from here.
+    pub usage: Option<BrokeredUsage>,
+    /// The budget that applies, its own or its template's.
+    pub budget: Option<Budget>,
     /// New each time the sidecar starts.
     pub boot_id: Option<String>,
     /// Why the last pod or container ended, where it did not end on request.
@@ -249,6 +259,7 @@ pub struct WorkspaceStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub expired_shells: Vec<ExpiredShell>,
     /// Ready, Reconciling, Stalled, UpToDate, Archived, VolumeLost, SourcesDiffer, RecordsDamaged and Unprotected.
+    /// With a broker, also BrokerReady, EgressEnforced, WithinBudget and ProviderFailing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }

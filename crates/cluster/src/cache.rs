@@ -4,6 +4,7 @@
 //! The controllers reconcile the [`Family`]s that have changed, and the gateway finds a call's pod here. The view can
 //! lag behind the API server, so an object that is missing from it may exist.
 
+mod broker_pod;
 mod family;
 mod flagged;
 mod member;
@@ -13,10 +14,13 @@ mod threat;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+pub use broker_pod::BrokerPod;
 pub use family::{Family, Head};
 use futures::StreamExt;
 use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::core::DeserializeGuard;
 use kube::core::error_boundary::InvalidObject;
@@ -26,7 +30,7 @@ use kube::{Api, Client, Resource, ResourceExt};
 pub use member::Member;
 use member::Stores;
 use parking_lot::{Mutex, MutexGuard};
-use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
 pub use store::version;
 use store::{Entry, Key, Scope, Store};
 use threat::{ClaimMetadata, Threat, Threats, TrimmedNode};
@@ -47,7 +51,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Starts the watches, and returns once each has listed everything. Those of budgets and threats may fail instead.
+    /// Starts the watches, and returns once each has listed everything. Those of optional kinds and threats may fail instead.
     pub async fn start(client: &Client, namespaces: Vec<String>) -> Arc<Self> {
         let scopes = if namespaces.is_empty() {
             vec![Scope::Cluster]
@@ -67,6 +71,11 @@ impl Cache {
                 cache.spawn_watch::<Pod>(client, scope),
                 cache.spawn_watch::<PersistentVolumeClaim>(client, scope),
                 cache.spawn_watch::<PodDisruptionBudget>(client, scope),
+                cache.spawn_watch::<AccessBroker>(client, scope),
+                cache.spawn_watch::<BrokerPod>(client, scope),
+                cache.spawn_watch::<Deployment>(client, scope),
+                cache.spawn_watch::<Service>(client, scope),
+                cache.spawn_watch::<NetworkPolicy>(client, scope),
                 cache.spawn_threat_watch::<ClaimMetadata>(api(client, scope), scope),
             ]);
         }
@@ -133,6 +142,11 @@ impl Cache {
         self.announce(touched);
 
         object
+    }
+
+    /// Has these families reconciled, for a change that is in no object.
+    pub fn touch(&self, families: Vec<Family>) {
+        self.announce(families);
     }
 
     /// Fires on any change.

@@ -1,4 +1,5 @@
-//! Mutual TLS to sidecars. The controllers dial the control link here, and the gateway its calls.
+//! Mutual TLS to sidecars. The controllers dial the control link here, and the gateway its calls. The link to a
+//! broker is dialled in the same way.
 //!
 //! A connection is made only to the very pod that an [`Address`] names: another pod with its IP fails the handshake.
 
@@ -6,6 +7,7 @@ mod address;
 mod idle_pool;
 
 use std::io;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +16,7 @@ use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 pub use idle_pool::Connection;
 use idle_pool::IdlePool;
-use ptyard_protocol::layout;
+use ptyard_protocol::{broker, layout};
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -60,6 +62,11 @@ impl Sidecars {
         dial(&self.for_links, address).await
     }
 
+    /// Dials a pod of the AccessBroker with this UID. It starts with the broker's first certificate, however old.
+    pub async fn dial_broker(&self, uid: &str, ip: IpAddr) -> io::Result<TlsStream<TcpStream>> {
+        dial_as(&self.for_links, pki::broker_name(uid), (ip, broker::LINK_PORT).into()).await
+    }
+
     /// A connection that can take a request now.
     pub async fn connection(&self, address: &Address) -> io::Result<Connection> {
         if let Some(connection) = self.idle.take(&address.pod_uid) {
@@ -95,9 +102,13 @@ impl Sidecars {
 }
 
 async fn dial(connector: &TlsConnector, address: &Address) -> io::Result<TlsStream<TcpStream>> {
-    let name = ServerName::try_from(pki::pod_name(&address.pod_uid)).map_err(io::Error::other)?;
+    dial_as(connector, pki::pod_name(&address.pod_uid), (address.ip, layout::PORT).into()).await
+}
+
+async fn dial_as(connector: &TlsConnector, name: String, address: SocketAddr) -> io::Result<TlsStream<TcpStream>> {
+    let name = ServerName::try_from(name).map_err(io::Error::other)?;
     let connect = async {
-        let stream = TcpStream::connect((address.ip, layout::PORT)).await?;
+        let stream = TcpStream::connect(address).await?;
         tcp::tune(&stream);
         connector.connect(name, stream).await
     };

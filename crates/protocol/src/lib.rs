@@ -6,6 +6,7 @@
 //! | [`attach`], [`drive`], [`files`], [`tunnel`], [`agent`] | What clients and sidecars exchange through the gateway |
 //! | [`error`], [`header`], [`archived`] | The errors and headers of those calls |
 //! | [`link`] | What the controllers and sidecars exchange |
+//! | [`broker`] | What the controllers and sidecars exchange with a broker |
 //! | [`records`] | What the operator asks a sidecar for, to fill the archive |
 //! | [`layout`], [`limits`] | Paths and numbers that more than one program must know |
 //!
@@ -17,6 +18,7 @@ pub mod agent;
 mod api_group;
 pub mod archived;
 pub mod attach;
+pub mod broker;
 pub mod drive;
 pub mod error;
 pub mod files;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
+use ptyard_api::AccessBroker;
 use ptyard_archive::Inventory;
 use ptyard_cluster::cache::Family;
 use ptyard_cluster::sidecars::Address;
@@ -12,6 +13,7 @@ use super::error::Result;
 use super::event::Event;
 use super::pull::Pull;
 use super::write::{Object, Target, Write};
+use crate::broker_link::{BrokerAddress, BrokerLink};
 use crate::clock::Now;
 use crate::seed::Seed;
 use crate::sidecar::Link;
@@ -74,11 +76,22 @@ pub trait Environment: Send + Sync + 'static {
     /// Gives a pod its certificate, unless it has one.
     fn create_certificate(&self, pod: &Pod) -> impl Future<Output = Result<()>> + Send;
 
+    /// Gives a broker its first certificate in a Secret of this name, unless that exists.
+    fn create_broker_certificate(&self, broker: &AccessBroker, name: &str) -> impl Future<Output = Result<()>> + Send;
+
+    /// What a pod shows its broker while it has this owner. Every leader derives the same, and nobody else can.
+    fn token(&self, pod_uid: &str, owner_uid: &str) -> String;
+
+    /// Has these families reconciled, for a change that is in no object.
+    fn wake(&self, families: Vec<Family>);
+
     /// Records an Event in the background.
     fn record(&self, event: Event);
 
     /// `wake` is notified whenever the link's state changes.
     fn open_link(&self, address: Address, wake: Arc<Notify>) -> Link;
+
+    fn open_broker_link(&self, address: BrokerAddress, wake: Arc<Notify>) -> BrokerLink;
 
     fn has_archive(&self) -> bool;
 

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use k8s_openapi::api::core::v1::{self as core, PersistentVolumeClaim, Pod, Secret};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{self as core, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::DeserializeGuard;
 use kube::{Api, Client, ResourceExt};
-use ptyard_api::{AgentSession, Reason, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, Reason, Shell, Workspace, WorkspaceTemplate};
 use ptyard_archive::{Collector, Inventory};
 use ptyard_cluster::archive::Archive;
-use ptyard_cluster::cache::{Cache, Family, version};
+use ptyard_cluster::cache::{BrokerPod, Cache, Family, version};
 use ptyard_cluster::sidecars::{Address, Sidecars};
 use serde::Deserialize;
 use serde_json::json;
@@ -24,6 +26,7 @@ use super::interface::{Environment, Urgency, WarningSearch};
 use super::pull::Pull;
 use super::puller::Puller;
 use super::write::{Change, Kind, Object, Target, Write};
+use crate::broker_link::{self, BrokerAddress, BrokerLink};
 use crate::clock::Now;
 use crate::metrics::Metrics;
 use crate::ownership::is_deleting;
@@ -118,6 +121,15 @@ impl Kubernetes {
         Ok(Target::of(&*self.cache.learn(written)))
     }
 
+    /// One that exists is left as it is.
+    async fn create_secret(&self, secret: Secret) -> Result<()> {
+        let api = Api::<Secret>::namespaced(self.client.clone(), &secret.namespace().unwrap_or_default());
+        match self.request(api.create(&PostParams::default(), &secret)).await {
+            Ok(_) | Err(Error::Stale) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
     /// A search that fails finds nothing: a warning only adds detail.
     async fn search_warnings(&self, about: &Target) -> Option<Cause> {
         let fields = format!("involvedObject.uid={},type=Warning", about.uid.as_ref()?);
@@ -208,19 +220,33 @@ impl Environment for Kubernetes {
             Kind::Pod => self.write_as::<Pod>(write).await,
             Kind::Claim => self.write_as::<PersistentVolumeClaim>(write).await,
             Kind::Budget => self.write_as::<PodDisruptionBudget>(write).await,
+            Kind::Broker => self.write_as::<AccessBroker>(write).await,
+            Kind::BrokerPod => self.write_as::<BrokerPod>(write).await,
+            Kind::Deployment => self.write_as::<Deployment>(write).await,
+            Kind::Service => self.write_as::<Service>(write).await,
+            Kind::Policy => self.write_as::<NetworkPolicy>(write).await,
         }
     }
 
     async fn create_certificate(&self, pod: &Pod) -> Result<()> {
         let authority = self.sidecars.authority();
         let identity = authority.for_pod(&pod.uid().unwrap_or_default()).map_err(Error::internal)?;
-        let secret = pod::certificate_secret(pod, &identity, authority.certificate());
+        self.create_secret(pod::certificate_secret(pod, pod::certificate_name(pod), &identity, authority.certificate()))
+            .await
+    }
 
-        let api = Api::<Secret>::namespaced(self.client.clone(), &pod.namespace().unwrap_or_default());
-        match self.request(api.create(&PostParams::default(), &secret)).await {
-            Ok(_) | Err(Error::Stale) => Ok(()),
-            Err(error) => Err(error),
-        }
+    async fn create_broker_certificate(&self, broker: &AccessBroker, name: &str) -> Result<()> {
+        let authority = self.sidecars.authority();
+        let identity = authority.for_broker(&broker.uid().unwrap_or_default()).map_err(Error::internal)?;
+        self.create_secret(pod::certificate_secret(broker, Some(name.into()), &identity, authority.certificate())).await
+    }
+
+    fn token(&self, pod_uid: &str, owner_uid: &str) -> String {
+        self.sidecars.authority().broker_token(pod_uid, owner_uid)
+    }
+
+    fn wake(&self, families: Vec<Family>) {
+        self.cache.touch(families);
     }
 
     fn record(&self, event: Event) {
@@ -229,6 +255,12 @@ impl Environment for Kubernetes {
 
     fn open_link(&self, address: Address, wake: Arc<Notify>) -> Link {
         Link::open(self.sidecars.clone(), address, wake)
+    }
+
+    fn open_broker_link(&self, address: BrokerAddress, wake: Arc<Notify>) -> BrokerLink {
+        let (link, far_end) = BrokerLink::new(address, wake, Instant::now());
+        tokio::spawn(broker_link::maintain(self.sidecars.clone(), far_end));
+        link
     }
 
     fn has_archive(&self) -> bool {

@@ -1,10 +1,12 @@
 //! A write to the API server, as a value that a plan can return and a test can look at.
 
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
-use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
-use ptyard_cluster::cache::Member;
+use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_cluster::cache::{BrokerPod, Member};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -17,6 +19,11 @@ pub enum Kind {
     Pod,
     Claim,
     Budget,
+    Broker,
+    BrokerPod,
+    Deployment,
+    Service,
+    Policy,
 }
 
 /// A kind of object that the operator watches and writes.
@@ -50,6 +57,26 @@ impl Object for PersistentVolumeClaim {
 
 impl Object for PodDisruptionBudget {
     const KIND: Kind = Kind::Budget;
+}
+
+impl Object for AccessBroker {
+    const KIND: Kind = Kind::Broker;
+}
+
+impl Object for BrokerPod {
+    const KIND: Kind = Kind::BrokerPod;
+}
+
+impl Object for Deployment {
+    const KIND: Kind = Kind::Deployment;
+}
+
+impl Object for Service {
+    const KIND: Kind = Kind::Service;
+}
+
+impl Object for NetworkPolicy {
+    const KIND: Kind = Kind::Policy;
 }
 
 /// One version of one object. One that is still to be created has neither a UID nor a version.

@@ -9,18 +9,19 @@ use k8s_openapi::DeepMerge;
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec, Volume, VolumeMount};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ObjectMeta;
-use ptyard_api::Reason;
+use ptyard_api::{BROKER_LABEL, Reason};
 use ptyard_protocol::layout;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::names::{
     ACCOUNTS_CONTAINER, BIN_VOLUME, DATA_VOLUME, INSTALL_CONTAINER, MAIN_CONTAINER, RUN_VOLUME, TLS_VOLUME,
 };
 use super::overlay::overlay;
+use super::proxy_variables::proxy_variables;
 use crate::digest::digest;
 use crate::options::PodOptions;
-use crate::spec::Resolved;
+use crate::spec::{self, Resolved};
+use crate::typed::typed;
 use crate::verdict::Verdict;
 
 /// The default image has an account for it.
@@ -34,6 +35,7 @@ const TERMINATION_MESSAGE_POLICY: &str = "FallbackToLogsOnError";
 #[derive(Debug, Clone, PartialEq)]
 pub struct Blueprint {
     template: PodTemplateSpec,
+    broker: Option<String>,
 }
 
 /// What sets one pod apart from others of the same blueprint.
@@ -54,13 +56,14 @@ impl Blueprint {
         if !resolved.sources().into_iter().all(|source| paths.insert(source.path)) {
             return Err(Verdict::stalled(Reason::InvalidSources, "two sources have the same path; give each its own"));
         }
+        spec::check_sources(&resolved.fields)?;
         let overlay = overlay(resolved)
             .map_err(|error| Verdict::stalled(Reason::InvalidPodTemplate, format!("podTemplate: {error}")))?;
 
         let mut template = PodTemplateSpec { metadata: None, spec: Some(base(resolved, options)) };
         template.merge_from(overlay);
         finish(template.spec.get_or_insert_default(), options);
-        Ok(Self { template })
+        Ok(Self { template, broker: resolved.fields.broker.clone() })
     }
 
     pub fn digest(&self) -> String {
@@ -85,6 +88,9 @@ impl Blueprint {
 
         let mut metadata = self.users_metadata();
         metadata.merge_from(identity.metadata);
+        if let Some(broker) = &self.broker {
+            metadata.labels.get_or_insert_default().insert(BROKER_LABEL.into(), broker.clone());
+        }
         Pod { metadata, spec: Some(spec), status: None }
     }
 
@@ -107,10 +113,6 @@ fn limit_run_volume(volumes: &mut [Volume]) {
     if let Some(empty_dir) = run.and_then(|volume| volume.empty_dir.as_mut()) {
         empty_dir.size_limit.get_or_insert(Quantity(RUN_VOLUME_SIZE.into()));
     }
-}
-
-fn typed<T: DeserializeOwned>(value: Value) -> T {
-    serde_json::from_value(value).expect("built from values of these same types")
 }
 
 /// What passes the `restricted` Pod Security level.
@@ -139,6 +141,11 @@ fn base(resolved: &Resolved, options: &PodOptions) -> PodSpec {
     let mut env = fields.env.clone().unwrap_or_default();
     if !env.iter().any(|variable| variable.name == "HOME") {
         env.insert(0, typed(json!({"name": "HOME", "value": layout::HOME})));
+    }
+    if fields.broker.is_some() {
+        let mut ours = proxy_variables();
+        ours.retain(|ours| !env.iter().any(|own| own.name == ours.name));
+        env.splice(..0, ours);
     }
 
     let uid = if options.platform_assigns_uid { None } else { Some(DEFAULT_UID) };
@@ -250,6 +257,8 @@ fn mount(volume: &str, path: &str) -> VolumeMount {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
 
     fn build(own: Value, options: &PodOptions) -> Result<Value, Verdict> {

@@ -9,10 +9,11 @@ mod memory_limit;
 mod names;
 mod overlay;
 mod pod_digest;
+mod proxy_variables;
 mod warm_state;
 
 pub use blueprint::{Blueprint, Identity};
-pub use certificate::certificate_secret;
+pub use certificate::{certificate_name, certificate_secret};
 pub use diagnosis::{diagnose_containers, diagnose_scheduling, eviction, is_stuck, last_termination};
 pub use evictability::Evictability;
 pub use inspect::{

@@ -70,11 +70,12 @@ impl PodDigest {
 
     /// Of all that a warm pod and its volume are made from. A warm pod with another is replaced.
     pub fn warm(resolved: &Resolved, blueprint: &Blueprint) -> Self {
-        let WorkspaceFields { sources, setup, .. } = &resolved.fields;
+        let WorkspaceFields { sources, setup, broker, .. } = &resolved.fields;
         let blueprint = blueprint.digest();
         let volume = resolved.volume();
 
         let members = Members::default().with("blueprint", &blueprint).with("sources", sources).with("setup", setup);
+        let members = members.with("broker", broker);
         let members = match &volume {
             Volume::Ephemeral => members.with("ephemeral", &true),
             Volume::Existing(claim) => members.with("existingClaim", claim),
@@ -146,6 +147,7 @@ fn pod_members(resolved: &Resolved) -> Members {
         .with("envFrom", &fields.env_from)
         .with("resources", &fields.resources)
         .with("podTemplate", &fields.pod_template)
+        .with("broker", &fields.broker)
         .with("existingClaim", &storage.existing_claim)
         .with("ephemeral", &storage.ephemeral.filter(|ephemeral| *ephemeral))
         .with("gitSecrets", &Some(git_secrets).filter(|secrets| !secrets.is_empty()))

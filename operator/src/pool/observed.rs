@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use ptyard_api::WorkspaceTemplate;
 
 use super::recipe::Recipe;
+use crate::broker::BrokerView;
 use crate::clock::Now;
 use crate::pod::PodDigest;
 use crate::reconcile::Knowledge;
@@ -36,6 +37,9 @@ pub struct Observed {
     pub podless_claims: Vec<Arc<PersistentVolumeClaim>>,
     /// The last reports of each pod's sidecar, by the pod's UID.
     pub sidecars: HashMap<String, SidecarState>,
+    /// The template's broker, and each pod's token for it, by the pod's UID.
+    pub broker: Option<BrokerView>,
+    pub tokens: HashMap<String, String>,
     pub knowledge: Knowledge,
     pub unfinished: Option<Unfinished>,
     /// No pod is made before this time.

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::observed::{Observed, Unfinished};
 use super::recipe::{Recipe, is_claimable, is_current};
+use crate::broker::BrokerView;
 use crate::clock::Timer;
 use crate::environment::Write;
 use crate::ownership::{self, is_deleting, owner_reference};
@@ -19,7 +20,7 @@ use crate::pod::{self, Evictability, Identity, WarmState};
 use crate::reconcile::{Action, Purpose, Step};
 use crate::sidecar::{ConnectionId, SidecarState};
 use crate::text::clip;
-use crate::verdict::Verdict;
+use crate::verdict::{Truth, Verdict};
 
 /// How long the pool waits after one of its pods has ended.
 const AFTER_FAILED_POD: Duration = Duration::from_secs(15);
@@ -90,7 +91,7 @@ pub fn plan(observed: &Observed) -> Plan {
             preparations.extend(certificate(observed, pod));
             match sidecar_of(observed, pod) {
                 Some(sidecar) => {
-                    settings.extend(configure(pod, sidecar, recipe));
+                    settings.extend(configure(observed, pod, sidecar, recipe));
                     preparations.extend(mark_ready(pod, sidecar).or_else(|| mark_safe_to_evict(pod)));
                 }
                 None => timer.within(until_overdue(observed, pod)),
@@ -173,6 +174,10 @@ fn add_pod(observed: &Observed, recipe: &Recipe) -> Addition {
     {
         step = step.preceded_by(Write::create(&claim));
     }
+    // A pod must not exist before the policy that confines it.
+    if let Some(confinement) = observed.broker.as_ref().and_then(BrokerView::confinement) {
+        step.actions.splice(..0, confinement.actions);
+    }
     Addition { pod: Unfinished { name, digest: recipe.digest.clone() }, step }
 }
 
@@ -202,13 +207,18 @@ fn certificate(observed: &Observed, pod: &Arc<Pod>) -> Option<Step> {
 }
 
 /// A pod that can be claimed gets no more settings: they could reach it after its new owner's.
-fn configure(pod: &Pod, sidecar: &SidecarState, recipe: &Recipe) -> Option<PodSettings> {
+fn configure(observed: &Observed, pod: &Pod, sidecar: &SidecarState, recipe: &Recipe) -> Option<PodSettings> {
     if WarmState::of(pod) == Some(WarmState::Ready) {
         return None;
     }
     let provision = Provision { pool: true, ..recipe.resolved.provision(recipe.digest.oldest_version().into()) };
-    let order = Order::Configure(Settings { provision, memory_limit: pod::memory_limit(pod), ..Settings::default() });
-    Some(PodSettings { pod_uid: pod.uid()?, connection: sidecar.connection, order })
+    let pod_uid = pod.uid()?;
+    let token = observed.tokens.get(&pod_uid)?;
+    let broker = observed.broker.as_ref().map(|broker| broker.access(token.clone()));
+
+    let order =
+        Order::Configure(Settings { provision, broker, memory_limit: pod::memory_limit(pod), ..Settings::default() });
+    Some(PodSettings { pod_uid, connection: sidecar.connection, order })
 }
 
 fn mark_ready(pod: &Pod, sidecar: &SidecarState) -> Option<Step> {
@@ -255,6 +265,11 @@ fn judge(observed: &Observed, kept: &[Arc<Pod>], ready: u32) -> Verdict {
 
     if let Some(trouble) = kept.iter().find_map(|pod| trouble(observed, pod)) {
         trouble
+    } else if (ready as usize) < size
+        && let Some(broker) = observed.broker.as_ref().map(BrokerView::readiness)
+        && broker.status != Truth::True
+    {
+        Verdict::progressing(broker.cause.reason, broker.cause.message)
     } else if (ready as usize) < size {
         Verdict::progressing(Reason::Warming, format!("{ready} of {size} warm pods are ready"))
     } else {

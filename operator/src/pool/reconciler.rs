@@ -14,6 +14,7 @@ use tokio::sync::Notify;
 use super::observed::{Observed, Unfinished};
 use super::planner::{self, Plan};
 use super::recipe::Recipe;
+use crate::broker::BrokerView;
 use crate::environment::{Environment, Event, Result, Write};
 use crate::ownership::{is_deleting, is_owned_by};
 use crate::reconcile::{Context, Executor, Next, Outcome, Purpose, Reconciler, Step};
@@ -96,9 +97,14 @@ impl<E: Environment> PoolReconciler<E> {
         self.unfinished.take_if(|unfinished| has_pod(&unfinished.name));
 
         let sidecars = self.links.iter().filter_map(|(uid, link)| Some((uid.clone(), link.state().sidecar?)));
+        let broker = template.spec.workspace.as_ref().and_then(|fields| fields.broker.as_deref());
+        let owner = template.uid().unwrap_or_default();
+        let tokens = self.links.keys().map(|uid| (uid.clone(), environment.token(uid, &owner)));
         Observed {
             now: environment.now(),
             seed: environment.seed(),
+            broker: broker.map(|name| BrokerView::observe(environment, &self.namespace, name)),
+            tokens: tokens.collect(),
             recipe: Recipe::new(&template, &self.context.pod_options),
             template,
             pods,

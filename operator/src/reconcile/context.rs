@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::reservations::Reservations;
+use crate::broker_link::Counts;
 use crate::metrics::Metrics;
 use crate::options::PodOptions;
 
@@ -11,10 +12,17 @@ pub struct Context<E> {
     pub pod_options: PodOptions,
     pub metrics: Metrics,
     pub reservations: Reservations,
+    pub counts: Counts,
 }
 
 impl<E> Context<E> {
     pub fn new(environment: E, pod_options: PodOptions, metrics: Metrics) -> Arc<Self> {
-        Arc::new(Self { environment, pod_options, metrics, reservations: Reservations::default() })
+        Arc::new(Self {
+            environment,
+            pod_options,
+            metrics,
+            reservations: Reservations::default(),
+            counts: Counts::default(),
+        })
     }
 }

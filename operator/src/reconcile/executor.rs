@@ -158,6 +158,9 @@ impl<E: Environment> Executor<E> {
                 environment.create_certificate(pod).await?;
                 self.knowledge.lock().certified.extend(pod.uid());
             }
+            Action::CreateBrokerCertificate(broker, name) => {
+                environment.create_broker_certificate(broker, name).await?
+            }
             Action::Record(event) => environment.record(event.clone()),
             Action::Reserve(pod_uid) => {
                 progress.reservation = Some(self.context.reservations.reserve(pod_uid).ok_or(Error::Stale)?);

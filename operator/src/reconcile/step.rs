@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
-use ptyard_api::WorkspaceTemplate;
+use ptyard_api::{AccessBroker, WorkspaceTemplate};
 use strum::Display;
 
 use crate::environment::{Event, Target, Urgency, Write};
@@ -54,6 +54,17 @@ pub enum Purpose {
     #[strum(to_string = "take the warm pod's claim from the pool")]
     TakeWarmClaim,
 
+    #[strum(to_string = "write the broker's NetworkPolicy")]
+    WritePolicy,
+    #[strum(to_string = "delete the broker's NetworkPolicy")]
+    DeletePolicy,
+    #[strum(to_string = "write the broker's Deployment")]
+    WriteDeployment,
+    #[strum(to_string = "create the broker's Service")]
+    CreateService,
+    #[strum(to_string = "create the broker's certificate Secret")]
+    CreateBrokerCertificate,
+
     #[strum(to_string = "create the default Shell")]
     CreateDefaultShell,
     #[strum(to_string = "delete a Shell")]
@@ -70,6 +81,8 @@ pub enum Purpose {
 pub enum Action {
     Write(Write),
     CreateCertificate(Arc<Pod>),
+    /// With the name of its Secret.
+    CreateBrokerCertificate(Arc<AccessBroker>, String),
     Record(Event),
     /// Keeps other reconciles off the warm pod with this UID until the step is over.
     Reserve(String),

@@ -147,7 +147,7 @@ fn assign_prompt(uid: &str, view: &WorkspaceView<'_>) -> Option<PromptStatus> {
     if view.availability == Availability::AskedToSleep {
         return None;
     }
-    let destination = view.destination_after_setup().ok()?;
+    let destination = view.destination_for_prompt().ok()?;
     Some(PromptStatus {
         id: format!("spec-{}", view.seed.id(uid)),
         boot_id: destination.boot_id,
@@ -185,7 +185,7 @@ fn summarize(
     report: Option<&ConversationReport>,
     view: &WorkspaceView<'_>,
 ) -> Summary {
-    let destination = if *prompt == Prompt::Unsent { view.destination_after_setup() } else { view.destination() };
+    let destination = if *prompt == Prompt::Unsent { view.destination_for_prompt() } else { view.destination() };
     if let Err(verdict) = destination {
         let phase = match verdict.health {
             _ if view.is_inactive() => Phase::Suspended,

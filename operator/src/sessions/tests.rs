@@ -26,6 +26,7 @@ fn view(sidecar: &SidecarState, second: i64) -> WorkspaceView<'_> {
         is_stopping: false,
         availability: Availability::Open,
         unfinished_setup: None,
+        awaited_broker: None,
         loss: Cause::new(Reason::PodDeleted, "the pod was deleted"),
     }
 }

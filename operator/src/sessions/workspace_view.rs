@@ -39,6 +39,8 @@ pub struct WorkspaceView<'a> {
     pub availability: Availability,
     /// Why the volume is not prepared. Commands and prompts wait for that.
     pub unfinished_setup: Option<Verdict>,
+    /// Why its broker is not ready. Only prompts wait for that.
+    pub awaited_broker: Option<Verdict>,
     /// Why a session would have been lost.
     pub loss: Cause,
 }
@@ -79,6 +81,12 @@ impl WorkspaceView<'_> {
             Some(setup) if self.obstacle().is_none() => Err(setup.clone()),
             _ => self.destination(),
         }
+    }
+
+    /// The same, for work that also needs a model.
+    pub fn destination_for_prompt(&self) -> Result<Destination, Verdict> {
+        let destination = self.destination_after_setup()?;
+        self.awaited_broker.clone().map_or(Ok(destination), Err)
     }
 
     fn current_boot(&self) -> Option<&str> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ptyard_protocol::agent::AgentState;
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{
-    ConversationReport, Hello, Report, SetupReport, ShellReport, UsageReport, VolumeReport, capability,
+    BrokerReport, ConversationReport, Hello, Report, SetupReport, ShellReport, UsageReport, VolumeReport, capability,
 };
 use serde_json::Value;
 
@@ -32,6 +32,8 @@ pub struct SidecarState {
     pub configured: bool,
     /// Whether it announces `capability::RECORDS`.
     pub keeps_records: bool,
+    /// Whether it announces `capability::BROKER`.
+    pub has_relay: bool,
     /// By UID.
     pub shells: BTreeMap<String, Arc<ShellReport>>,
     pub conversations: BTreeMap<String, Arc<ConversationReport>>,
@@ -41,6 +43,7 @@ pub struct SidecarState {
     pub setup: SetupReport,
     pub usage: UsageReport,
     pub volume: VolumeReport,
+    pub broker: BrokerReport,
 }
 
 impl SidecarState {
@@ -50,6 +53,8 @@ impl SidecarState {
             boot_id: clip(&hello.boot_id, WORD_BYTES).to_owned(),
             configured: hello.configured,
             keeps_records: hello.capabilities.iter().any(|word| word == capability::RECORDS),
+            has_relay: hello.capabilities.iter().any(|word| word == capability::BROKER),
+            broker: hello.broker,
             setup: hello.setup,
             usage: hello.usage,
             ..Self::default()
@@ -82,6 +87,7 @@ impl SidecarState {
             }
             Report::Setup(setup) => self.setup = setup,
             Report::Usage(usage) => self.usage = usage,
+            Report::Broker(broker) => self.broker = broker,
             Report::Volume(volume) => {
                 let damage = findings(&volume.damage);
                 self.volume = VolumeReport { damage, differing_sources: findings(&volume.differing_sources) };

@@ -4,10 +4,13 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_cluster::cache::BrokerPod;
 use serde_json::{Value, json};
 
 use crate::environment::{Change, Error, Kind, Object, Result, Target, Write};
@@ -133,6 +136,11 @@ impl ApiServer {
             Kind::Pod => decode::<Pod>(&object),
             Kind::Claim => decode::<PersistentVolumeClaim>(&object),
             Kind::Budget => decode::<PodDisruptionBudget>(&object),
+            Kind::Broker => decode::<AccessBroker>(&object),
+            Kind::BrokerPod => decode::<BrokerPod>(&object),
+            Kind::Deployment => decode::<Deployment>(&object),
+            Kind::Service => decode::<Service>(&object),
+            Kind::Policy => decode::<NetworkPolicy>(&object),
         };
         let name = object["metadata"]["name"].as_str().unwrap().to_owned();
         self.objects.insert((kind, name), Stored { json: Arc::new(object), typed });

@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 
 use super::api_server::ApiServer;
 use super::fake_archive::FakeArchive;
+use super::fake_brokers::FakeBrokers;
 use super::fake_sidecar::FakeSidecar;
 use super::invariants;
 use crate::clock::Now;
@@ -48,6 +49,7 @@ pub struct Cluster {
     /// While this is set, orders stay on their way.
     pub delays_orders: bool,
     pub archive: Option<FakeArchive>,
+    pub brokers: FakeBrokers,
     /// While this is set, the sidecars that start are the first release's.
     pub starts_released_sidecars: bool,
     /// Whether the operator is refused the list of PodDisruptionBudgets.
@@ -75,6 +77,7 @@ impl Cluster {
             certified_pods: HashSet::new(),
             delays_orders: false,
             archive: None,
+            brokers: FakeBrokers::default(),
             starts_released_sidecars: false,
             hides_budgets: false,
             has_released_crd: false,
@@ -90,6 +93,10 @@ impl Cluster {
     /// Goes up with everything that would wake a reconciler.
     pub fn changes(&self) -> u64 {
         self.api.version + self.reports
+    }
+
+    pub fn wake_reconcilers(&mut self) {
+        self.reports += 1;
     }
 
     pub fn advance(&mut self, by: Duration) {
@@ -156,6 +163,7 @@ impl Cluster {
         self.run_claims();
         self.run_pods();
         self.connect_wires();
+        self.reports += self.brokers.tick(&mut self.api, self.now);
         if let Some(archive) = &mut self.archive {
             self.reports += archive.finish_pulls(&self.sidecars);
         }

@@ -42,7 +42,11 @@ impl FakeSidecar {
     pub fn hello(&self) -> Hello {
         Hello {
             boot_id: self.boot_id.clone(),
-            capabilities: if self.keeps_records { vec![capability::RECORDS.into()] } else { Vec::new() },
+            capabilities: if self.keeps_records {
+                vec![capability::RECORDS.into(), capability::BROKER.into()]
+            } else {
+                Vec::new()
+            },
             shells: self.shells.values().cloned().collect(),
             conversations: self.conversations.values().cloned().collect(),
             setup: self.setup.clone(),

@@ -11,10 +11,11 @@ use ptyard_protocol::link::{Converse, Order};
 use super::api_server::ApiServer;
 use super::fake_archive::FakeArchive;
 use super::fake_sidecar::FakeSidecar;
+use crate::broker::{broker_of, policy_name};
 use crate::environment::{Kind, Target};
 use crate::pod;
 
-/// No workspace has two pods, and no two pods share a claim.
+/// No workspace has two pods, no two pods share a claim, and a pod with a broker has its NetworkPolicy.
 pub fn check_pods(api: &ApiServer) {
     let mut workspaces = HashSet::new();
     let mut claims = HashSet::new();
@@ -23,6 +24,9 @@ pub fn check_pods(api: &ApiServer) {
         assert!(workspace.is_empty() || workspaces.insert(workspace), "a workspace has two pods");
         if let Some(claim) = pod::claim_name(&pod) {
             assert!(claims.insert(claim.to_owned()), "two pods mount {claim}");
+        }
+        if let Some(broker) = broker_of(&pod) {
+            assert!(!api.json(Kind::Policy, &policy_name(broker)).is_null(), "nothing confines {}", pod.name_any());
         }
     }
 }

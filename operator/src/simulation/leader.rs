@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
-use ptyard_api::{AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::Head;
 
 use super::api_server::{ApiServer, NAMESPACE};
 use super::cluster::Cluster;
 use super::simulated_environment::SimulatedEnvironment;
+use crate::broker::BrokerReconciler;
 use crate::environment::{Object, Result};
 use crate::metrics::Metrics;
 use crate::options::PodOptions;
@@ -86,9 +88,16 @@ fn heads(api: &ApiServer) -> BTreeSet<Head> {
     fn of<K: Object>(api: &ApiServer) -> Vec<Head> {
         api.all::<K>().iter().map(|object| object.head()).collect()
     }
-    let heads =
-        [of::<Workspace>(api), of::<WorkspaceTemplate>(api), of::<Shell>(api), of::<AgentSession>(api), of::<Pod>(api)];
-    heads.into_iter().flatten().collect()
+    let heads = [
+        of::<Workspace>(api),
+        of::<WorkspaceTemplate>(api),
+        of::<Shell>(api),
+        of::<AgentSession>(api),
+        of::<Pod>(api),
+        of::<AccessBroker>(api),
+        of::<NetworkPolicy>(api),
+    ];
+    heads.into_iter().flatten().filter(|head| *head != Head::OtherPolicies).collect()
 }
 
 fn new_task(context: &Arc<Context<SimulatedEnvironment>>, head: &Head) -> Task {
@@ -96,7 +105,10 @@ fn new_task(context: &Arc<Context<SimulatedEnvironment>>, head: &Head) -> Task {
     let reconcile = match head.clone() {
         Head::Workspace(name) => polling(WorkspaceReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
         Head::Template(name) => polling(PoolReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
-        Head::Undecodable | Head::OtherBudgets => unreachable!("no object of those kinds here has such a head"),
+        Head::Broker(name) => polling(BrokerReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
+        Head::Undecodable | Head::OtherBudgets | Head::OtherPolicies => {
+            unreachable!("no object of those kinds here has such a head")
+        }
     };
     Task { reconcile, seen: None, due: None }
 }

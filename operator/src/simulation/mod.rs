@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! World ─┬─ Leader: the reconcilers, on a SimulatedEnvironment that can crash or freeze its cache
-//!        └─ Cluster: ApiServer, a node that starts pods, a FakeSidecar in each, and perhaps a FakeArchive
+//!        └─ Cluster: ApiServer, a node that starts pods, a FakeSidecar in each, FakeBrokers, and perhaps a FakeArchive
 //! ```
 //!
 //! `invariants` are checked at every write and every order, so each test here also checks all of them.
@@ -10,6 +10,7 @@
 mod api_server;
 mod cluster;
 mod fake_archive;
+mod fake_brokers;
 mod fake_sidecar;
 mod faults;
 mod invariants;

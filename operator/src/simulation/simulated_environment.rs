@@ -6,6 +6,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use parking_lot::Mutex;
+use ptyard_api::AccessBroker;
 use ptyard_archive::Inventory;
 use ptyard_cluster::cache::{Family, Head};
 use ptyard_cluster::sidecars::Address;
@@ -13,7 +14,9 @@ use tokio::sync::Notify;
 
 use super::api_server::ApiServer;
 use super::cluster::Cluster;
+use crate::broker_link::{BrokerAddress, BrokerLink};
 use crate::clock::Now;
+use crate::digest::digest;
 use crate::environment::{Environment, Error, Event, Object, Pull, Result, Target, Urgency, WarningSearch, Write};
 use crate::ownership::is_deleting;
 use crate::seed::Seed;
@@ -163,6 +166,20 @@ impl Environment for SimulatedEnvironment {
         .await
     }
 
+    async fn create_broker_certificate(&self, _broker: &AccessBroker, _name: &str) -> Result<()> {
+        self.with_faults(|_| Ok(())).await
+    }
+
+    fn token(&self, pod_uid: &str, owner_uid: &str) -> String {
+        digest(&(pod_uid, owner_uid))
+    }
+
+    fn wake(&self, families: Vec<Family>) {
+        if !families.is_empty() {
+            self.cluster.lock().wake_reconcilers();
+        }
+    }
+
     fn record(&self, event: Event) {
         self.cluster.lock().events.push(event);
     }
@@ -170,6 +187,12 @@ impl Environment for SimulatedEnvironment {
     fn open_link(&self, address: Address, _wake: Arc<Notify>) -> Link {
         let channel = self.cluster.lock().open_wire(address.pod_uid.clone());
         Link::simulated(address, channel)
+    }
+
+    fn open_broker_link(&self, address: BrokerAddress, wake: Arc<Notify>) -> BrokerLink {
+        let (link, far_end) = BrokerLink::new(address, wake, self.now().instant);
+        self.cluster.lock().brokers.dialled(far_end);
+        link
     }
 
     fn has_archive(&self) -> bool {

@@ -127,6 +127,7 @@ impl Resolved {
             project_config: agent.project_config.unwrap_or(false),
             permissions: serde_json::from_value(permissions).unwrap_or_default(),
             turn_timeout_ms: duration(&agent.turn_timeout).unwrap_or(DEFAULT_TURN_TIMEOUT).as_millis() as u64,
+            brokered: None,
         }
     }
 

@@ -7,7 +7,7 @@ use ptyard_api::{Reason, Workspace, WorkspaceTemplate};
 use crate::options::PodOptions;
 use crate::pod::{Blueprint, PodDigest};
 use crate::pool::Recipe;
-use crate::spec::Resolved;
+use crate::spec::{self, Resolved};
 use crate::verdict::Verdict;
 
 /// It is kept for as long as the specs stay the same, so it leaves out the pod's blueprint, which is large.
@@ -38,6 +38,7 @@ impl Desired {
         let own = &workspace.spec.fields;
         let inherited = template.as_ref().and_then(|template| template.spec.workspace.as_ref());
         let resolved = Resolved::new(inherited, own);
+        spec::check_budget(&resolved.fields)?;
         let blueprint = Blueprint::new(&resolved, options)?;
         let recipe = template.as_deref().filter(|it| has_pool(it)).and_then(|it| Recipe::new(it, options).ok());
 

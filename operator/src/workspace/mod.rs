@@ -12,6 +12,7 @@
 //! reconciler takes it and observes again. So a leader that takes over between any two finds itself in a state that
 //! the planner knows.
 
+mod brokering;
 mod budgets;
 mod children;
 mod claim_users;

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::api::ObjectMeta;
 use ptyard_api::{PodStop, Shell, Workspace, WorkspaceStatus};
 
+use super::brokering::Brokering;
 use super::budgets::Budgets;
 use super::children::Children;
 use super::claim_users::ClaimUsers;
@@ -57,6 +58,7 @@ pub struct Observed {
     pub claim_users: ClaimUsers,
     /// Nothing if the operator may not list them.
     pub budgets: Option<Budgets>,
+    pub brokering: Brokering,
 
     pub children: Children,
     pub default_shell: DefaultShell,

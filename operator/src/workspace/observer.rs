@@ -10,6 +10,7 @@ use ptyard_cluster::cache::{Family, Head};
 use ptyard_cluster::sidecars::Address;
 use tokio::sync::Notify;
 
+use super::brokering::Brokering;
 use super::budgets::Budgets;
 use super::children::Children;
 use super::claim_users::{ClaimUsers, claim_in_status};
@@ -85,8 +86,9 @@ impl<E: Environment> Observer<E> {
         self.link.as_ref()
     }
 
-    pub fn close_link(&mut self) {
+    pub fn workspace_is_gone(&mut self) {
         self.keep_link_to(None);
+        self.context.counts.forget(&self.family.namespace, &self.name);
     }
 
     pub fn start_pull(&mut self, request: &PullRequest) {
@@ -167,6 +169,7 @@ impl<E: Environment> Observer<E> {
             is_node_draining: node.is_some_and(|name| environment.is_node_draining(name)),
             claim_users: self.claim_users(&workspace, desired.as_deref().ok(), pod.as_deref(), &claims),
             budgets: self.budgets(),
+            brokering: Brokering::observe(&self.context, &workspace, desired.as_deref().ok(), pod.as_deref()),
             pulls: environment.has_archive().then(|| self.pulls.clone()),
             children: self.children(Some(&workspace)),
             default_shell: self.default_shell(),

@@ -110,7 +110,7 @@ impl<E: Environment> WorkspaceReconciler<E> {
 
     /// Tells the Shells and AgentSessions of a Workspace that does not exist what they are waiting for.
     async fn reconcile_orphans(&mut self) -> Result<Next> {
-        self.observer.close_link();
+        self.observer.workspace_is_gone();
         self.memory.ended_pod = None;
         self.start = None;
 

@@ -42,6 +42,12 @@ impl Bridge {
         self.driver.update(Machine::time_passed);
     }
 
+    /// What to call with the cause when the broker says that a budget is spent. It ends the running turns.
+    pub fn on_spent_budget(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        let driver = self.driver.clone();
+        move |cause| driver.update(|machine, now| machine.budget_spent(cause, now))
+    }
+
     pub fn conversation(&self, uid: &str) -> Option<Arc<Conversation>> {
         let id = ConversationId::new(uid);
         if !self.driver.with_resources(&id, |resources| resources.is_published)? {

@@ -151,6 +151,7 @@ impl Setup {
 
             // A retry is not use, or a broken setup would keep the pod awake for ever.
             let awake = retry.is_none().then(|| self.host.hold());
+            let broker = self.host.settings().broker.clone();
             match self.attempt(provision).await {
                 Outcome::Interrupted => return,
                 Outcome::Succeeded => {
@@ -170,6 +171,8 @@ impl Setup {
             tokio::select! {
                 () = self.replaced(provision) => return,
                 () = sleep(retry.unwrap_or_default()), if retry.is_some() => {}
+                // An edit of the broker may be the repair.
+                () = self.host.until(|| (self.host.settings().broker != broker).then_some(())), if retry.is_some() => {}
                 () = self.log.retry_save(), if retry.is_none() && !is_logged => return self.replaced(provision).await,
             }
         }

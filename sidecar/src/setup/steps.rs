@@ -102,6 +102,7 @@ impl Steps<'_> {
     }
 
     async fn clone_source(&mut self, source: &Source, config: Config) -> Result<(), CloneError> {
+        self.await_broker().await;
         self.runner.note(&format!("cloning into {:?}", source.path));
         match git::clone(self.runner, &self.host.paths.workspace, source, config?.as_deref()).await? {
             Cloned::Now => self.record_repository(source, &source.url),
@@ -142,12 +143,21 @@ impl Steps<'_> {
         self.host.paths.workspace.join(&source.path)
     }
 
+    /// A broker that is applied together with its workspaces starts no sooner than they do, which is no failure.
+    async fn await_broker(&self) {
+        if let Some(outage) = self.host.broker_outage() {
+            self.runner.note(&format!("waiting for the broker: {outage}"));
+            self.host.until(|| self.host.broker_outage().is_none().then_some(())).await;
+        }
+    }
+
     async fn run_script(&mut self) -> Result<(), SetupError> {
         let Some(script) = &self.provision.script else { return Ok(()) };
         if self.record.scripts.contains(&self.provision.script_digest) {
             return Ok(());
         }
 
+        self.await_broker().await;
         self.runner.note("running the setup script");
         let mut command = Command::new("sh");
         command.args(["-e", "-c", script]).current_dir(&self.host.paths.workspace);

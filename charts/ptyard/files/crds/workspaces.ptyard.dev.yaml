@@ -50,6 +50,12 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.usage.totalTokens
+      name: Tokens
+      type: integer
+    - jsonPath: .status.usage.cost
+      name: Cost
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -167,6 +173,26 @@ spec:
                       rule: >-
                         self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
                         duration('1s')
+                type: object
+              broker:
+                description: >-
+                  An AccessBroker in this namespace. It adds keys to the workspace's calls, and
+                  is its only way out.
+                maxLength: 48
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              budget:
+                description: "What the workspace may spend on models in all its life. It needs a broker. Default: no limit."
+                properties:
+                  cost:
+                    description: A decimal number in quotes, in the currency of the broker's prices.
+                    pattern: ^[0-9]{1,9}([.][0-9]{1,9})?$
+                    type: string
+                  tokens:
+                    description: Input and output together, with cached input.
+                    format: int64
+                    minimum: 0
+                    type: integer
                 type: object
               defaultShell:
                 description: "Keep a Shell that has the workspace's name. Default: true."
@@ -605,10 +631,23 @@ spec:
               bootId:
                 description: New each time the sidecar starts.
                 type: string
+              budget:
+                description: The budget that applies, its own or its template's.
+                properties:
+                  cost:
+                    description: A decimal number in quotes, in the currency of the broker's prices.
+                    pattern: ^[0-9]{1,9}([.][0-9]{1,9})?$
+                    type: string
+                  tokens:
+                    description: Input and output together, with cached input.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               conditions:
-                description: >-
-                  Ready, Reconciling, Stalled, UpToDate, Archived, VolumeLost, SourcesDiffer,
-                  RecordsDamaged and Unprotected.
+                description: |-
+                  Ready, Reconciling, Stalled, UpToDate, Archived, VolumeLost, SourcesDiffer, RecordsDamaged and Unprotected.
+                  With a broker, also BrokerReady, EgressEnforced, WithinBudget and ProviderFailing.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -754,6 +793,45 @@ spec:
               stopsWhenIdle:
                 description: Whether an idleTimeout or a ttl applies, its own or its template's.
                 type: boolean
+              usage:
+                description: >-
+                  What its model calls have used, as counted at the broker. A restarted broker
+                  goes on from here.
+                properties:
+                  cacheReadTokens:
+                    description: The part of the input that was read from a cache.
+                    format: int64
+                    type: integer
+                  cacheWriteTokens:
+                    description: The part of the input that was written to a cache.
+                    format: int64
+                    type: integer
+                  cost:
+                    description: Of the calls to models that have a price, as a decimal number.
+                    type: string
+                  estimatedTokens:
+                    description: >-
+                      The part of the total that is an estimate, because an answer was cut short or
+                      reported nothing.
+                    format: int64
+                    type: integer
+                  inputTokens:
+                    description: Tokens sent to models, with those that were cached.
+                    format: int64
+                    type: integer
+                  outputTokens:
+                    description: Tokens that models produced, with reasoning.
+                    format: int64
+                    type: integer
+                  totalTokens:
+                    description: The sum of those two.
+                    format: int64
+                    type: integer
+                required:
+                - inputTokens
+                - outputTokens
+                - totalTokens
+                type: object
               volumeClaim:
                 description: The name of the PersistentVolumeClaim.
                 type: string

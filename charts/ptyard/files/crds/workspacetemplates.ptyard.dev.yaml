@@ -159,6 +159,26 @@ spec:
                             self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
                             duration('1s')
                     type: object
+                  broker:
+                    description: >-
+                      An AccessBroker in this namespace. It adds keys to the workspace's calls, and
+                      is its only way out.
+                    maxLength: 48
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  budget:
+                    description: "What the workspace may spend on models in all its life. It needs a broker. Default: no limit."
+                    properties:
+                      cost:
+                        description: A decimal number in quotes, in the currency of the broker's prices.
+                        pattern: ^[0-9]{1,9}([.][0-9]{1,9})?$
+                        type: string
+                      tokens:
+                        description: Input and output together, with cached input.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    type: object
                   defaultShell:
                     description: "Keep a Shell that has the workspace's name. Default: true."
                     type: boolean

@@ -157,6 +157,22 @@ fn a_turn_times_out_but_not_while_it_waits_for_a_person() {
 }
 
 #[test]
+fn a_spent_budget_ends_every_turn_that_the_agent_has_whatever_it_answers() {
+    let mut sim = Sim::in_turn();
+    sim.prompt("a", "queued");
+    sim.prompt("b", "beside");
+
+    sim.event(|bridge, now| bridge.budget_spent("it is spent", now));
+    sim.end_turn("a");
+    sim.answer_prompt("b", Err(json!({"code": -32603, "message": "402"})));
+    assert_eq!([sim.ending("a", "one"), sim.ending("b", "beside")], ["budget: it is spent"; 2]);
+
+    // The budget may have been raised by now, so the next turn is tried.
+    sim.end_turn("a");
+    assert_eq!(sim.ending("a", "queued"), "end_turn");
+}
+
+#[test]
 fn an_agent_that_ignores_a_cancel_is_ended_before_the_turn_is() {
     let mut sim = Sim::in_turn();
     sim.delayed = vec![Step::Exit];

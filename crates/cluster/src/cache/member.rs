@@ -4,13 +4,19 @@ use std::collections::HashSet;
 use std::fmt::Debug;
 
 use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
-use ptyard_api::{AgentSession, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace, WorkspaceTemplate};
+use ptyard_api::{
+    AccessBroker, AgentSession, BROKER_LABEL, PART_OF_BROKER_LABEL, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace,
+    WorkspaceTemplate,
+};
 use serde::de::DeserializeOwned;
 
+use super::broker_pod::BrokerPod;
 use super::family::{Family, Head};
 use super::store::Store;
 
@@ -44,6 +50,11 @@ pub struct Stores {
     pods: Mutex<Store<Pod>>,
     claims: Mutex<Store<PersistentVolumeClaim>>,
     budgets: Mutex<Store<PodDisruptionBudget>>,
+    brokers: Mutex<Store<AccessBroker>>,
+    broker_pods: Mutex<Store<BrokerPod>>,
+    deployments: Mutex<Store<Deployment>>,
+    services: Mutex<Store<Service>>,
+    policies: Mutex<Store<NetworkPolicy>>,
 }
 
 impl Stores {
@@ -55,6 +66,16 @@ impl Stores {
         families.extend(self.shells.lock().families());
         families.extend(self.agent_sessions.lock().families());
         families.extend(self.pods.lock().families());
+        families.extend(self.brokers.lock().families());
+        families.extend(self.policies.lock().families());
+
+        // A pod needs its broker's NetworkPolicy, also if both that and the AccessBroker have been deleted.
+        for pod in self.pods.lock().all() {
+            if let Some(broker) = pod.labels().get(BROKER_LABEL) {
+                let namespace = pod.namespace().unwrap_or_default();
+                families.insert(Family { namespace, head: Head::Broker(broker.clone()) });
+            }
+        }
         families
     }
 }
@@ -143,6 +164,74 @@ impl Member for PodDisruptionBudget {
     fn store(stores: &Stores) -> &Mutex<Store<Self>> {
         &stores.budgets
     }
+}
+
+impl Member for AccessBroker {
+    /// Where the CRDs are managed apart from the chart, this one may come after the operator that knows it.
+    const IS_OPTIONAL: bool = true;
+
+    fn head(&self) -> Head {
+        Head::Broker(self.name_any())
+    }
+
+    fn store(stores: &Stores) -> &Mutex<Store<Self>> {
+        &stores.brokers
+    }
+}
+
+impl Member for BrokerPod {
+    const LABEL: Option<&'static str> = Some(PART_OF_BROKER_LABEL);
+    const IS_OPTIONAL: bool = true;
+
+    fn head(&self) -> Head {
+        broker_of(self)
+    }
+
+    fn store(stores: &Stores) -> &Mutex<Store<Self>> {
+        &stores.broker_pods
+    }
+}
+
+impl Member for Deployment {
+    const LABEL: Option<&'static str> = Some(PART_OF_BROKER_LABEL);
+    const IS_OPTIONAL: bool = true;
+
+    fn head(&self) -> Head {
+        broker_of(self)
+    }
+
+    fn store(stores: &Stores) -> &Mutex<Store<Self>> {
+        &stores.deployments
+    }
+}
+
+impl Member for Service {
+    const LABEL: Option<&'static str> = Some(PART_OF_BROKER_LABEL);
+    const IS_OPTIONAL: bool = true;
+
+    fn head(&self) -> Head {
+        broker_of(self)
+    }
+
+    fn store(stores: &Stores) -> &Mutex<Store<Self>> {
+        &stores.services
+    }
+}
+
+impl Member for NetworkPolicy {
+    const IS_OPTIONAL: bool = true;
+
+    fn head(&self) -> Head {
+        if self.labels().contains_key(PART_OF_BROKER_LABEL) { broker_of(self) } else { Head::OtherPolicies }
+    }
+
+    fn store(stores: &Stores) -> &Mutex<Store<Self>> {
+        &stores.policies
+    }
+}
+
+fn broker_of(object: &impl Resource) -> Head {
+    Head::Broker(object.labels().get(PART_OF_BROKER_LABEL).cloned().unwrap_or_default())
 }
 
 /// A warm pod or claim belongs to its template until a workspace takes it.

@@ -1,4 +1,4 @@
-//! Issues the certificates of pods, of the gateway, of the archive and of the operator as a client.
+//! Issues the certificates of pods, of brokers, of the gateway, of the archive and of the operator as a client.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -18,6 +18,7 @@ use super::error::Error;
 const AUTHORITY_LIFETIME: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
 /// Certificates begin this long ago, for nodes whose clocks are behind.
 const BACKDATE: Duration = Duration::from_secs(3600);
+const TOKEN_BYTES: usize = 16;
 
 /// The certificate authority that every replica loads from one Secret.
 pub struct Authority {
@@ -39,6 +40,11 @@ pub const ARCHIVE_NAME: &str = "archive.ptyard.dev";
 /// The name in a pod's certificate.
 pub fn pod_name(pod_uid: &str) -> String {
     format!("{pod_uid}.pod.ptyard.dev")
+}
+
+/// The name in a broker's certificate. The UID is the AccessBroker's.
+pub fn broker_name(uid: &str) -> String {
+    format!("{uid}.broker.ptyard.dev")
 }
 
 impl Authority {
@@ -79,9 +85,20 @@ impl Authority {
         hmac::sign(&key, purpose.as_bytes()).as_ref().to_vec()
     }
 
+    /// What a pod shows its broker while it has this owner.
+    pub fn broker_token(&self, pod_uid: &str, owner_uid: &str) -> String {
+        let signature = self.secret(&format!("broker token {pod_uid} {owner_uid}"));
+        signature[..TOKEN_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
     /// A pod's key and certificate, as PEM.
     pub fn for_pod(&self, pod_uid: &str) -> Result<String, Error> {
         self.issue("ptyard sidecar", vec![pod_name(pod_uid)], ExtendedKeyUsagePurpose::ServerAuth)
+    }
+
+    /// A broker's key and certificate, as PEM.
+    pub fn for_broker(&self, uid: &str) -> Result<String, Error> {
+        self.issue("ptyard broker", vec![broker_name(uid)], ExtendedKeyUsagePurpose::ServerAuth)
     }
 
     /// What the gateway shows to its clients.
@@ -96,7 +113,7 @@ impl Authority {
         certified_key(pem.as_bytes())
     }
 
-    /// The one kind of certificate that sidecars and the archive accept. It never leaves the operator's memory.
+    /// The one kind of certificate that sidecars, brokers and the archive accept. It never leaves the operator's memory.
     pub fn for_operator(&self) -> Result<Arc<CertifiedKey>, Error> {
         let pem = self.issue("ptyard operator", Vec::new(), ExtendedKeyUsagePurpose::ClientAuth)?;
         certified_key(pem.as_bytes())

@@ -1,6 +1,6 @@
 //! The operator's certificate authority, and the certificates that it issues.
 //!
-//! Pods get certificates for serving only, each under a name of its own. So nothing in one pod opens another, and a
+//! Pods and brokers get certificates for serving only, each under a name of its own. So nothing in one pod opens another, and a
 //! reused pod IP is noticed.
 
 mod authority;
@@ -10,7 +10,7 @@ mod expiry_tolerant_verifier;
 mod mutual_tls;
 mod renewing_certificate;
 
-pub use authority::{ARCHIVE_NAME, Authority, AuthorityPem, pod_name};
+pub use authority::{ARCHIVE_NAME, Authority, AuthorityPem, broker_name, pod_name};
 pub use certificate::{certified_key, provider, time_left};
 pub use error::Error;
 pub(crate) use expiry_tolerant_verifier::ExpiryTolerantVerifier;

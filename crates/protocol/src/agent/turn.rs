@@ -70,6 +70,8 @@ pub mod stop_reason {
     pub const ERROR: &str = "error";
     /// The turn passed `turnTimeout`.
     pub const TIMEOUT: &str = "timeout";
+    /// The broker refused a model call, because a budget is spent.
+    pub const BUDGET: &str = "budget";
     /// The pod or sidecar went during the turn.
     pub const LOST: &str = "lost";
 }

@@ -2,3 +2,5 @@
 
 /// It keeps output on the volume, answers the paths of [`crate::records`], and obeys `WindDown` and `recordsOnly`.
 pub const RECORDS: &str = "records";
+/// It relays to a broker, as `Settings::broker` asks.
+pub const BROKER: &str = "broker";

@@ -3,11 +3,13 @@
 //! The operator sends [`Order`]s, and the sidecar sends [`Report`]s. Either side may be of an older release than the
 //! other, so each ignores a frame of a type that it does not know.
 
+mod broker_access;
 pub mod capability;
 mod order;
 mod report;
 mod settings;
 
+pub use broker_access::{BrokerAccess, BrokerEndpoint, BrokerReport, BrokeredModels, BrokeredProvider, Probe};
 pub use order::{Converse, FirstPrompt, Loss, Order, Restart, Start};
 pub use report::{
     ConversationReport, Failure, Hello, Report, Session, SessionPhase, SetupPhase, SetupReport, ShellReport,

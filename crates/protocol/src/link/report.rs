@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::broker_access::BrokerReport;
 use crate::agent::{AgentState, ConversationState, Turn};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,7 @@ pub enum Report {
     Setup(SetupReport),
     Usage(UsageReport),
     Volume(VolumeReport),
+    Broker(BrokerReport),
     /// A shell or conversation has been forgotten.
     Gone {
         uid: String,
@@ -36,6 +38,7 @@ pub struct Hello {
     pub setup: SetupReport,
     pub usage: UsageReport,
     pub volume: VolumeReport,
+    pub broker: BrokerReport,
     /// Whether the sidecar can do without settings on this connection. The first release's say so once their boot
     /// has been given any. Later ones never do.
     pub configured: bool,

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::broker_access::{BrokerAccess, BrokeredModels};
+
 /// The parts of a Workspace that a running sidecar can apply.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -24,6 +26,9 @@ pub struct Settings {
     pub stops_when_idle: bool,
     /// Set while the pod's node is being drained, and work holds its eviction back.
     pub drain: Option<Drain>,
+    /// Set if the pod has a broker, which is so for all its life or not at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broker: Option<Box<BrokerAccess>>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +72,9 @@ pub struct AgentSettings {
     /// By ACP tool kind, with the key `default` for the rest.
     pub permissions: BTreeMap<String, Policy>,
     pub turn_timeout_ms: u64,
+    /// Set if the pod has a broker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub brokered: Option<BrokeredModels>,
 }
 
 impl AgentSettings {

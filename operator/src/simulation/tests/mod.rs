@@ -1,6 +1,7 @@
 //! The reconcilers from end to end, in the simulation.
 
 mod archive;
+mod brokers;
 mod crashes;
 mod eviction;
 mod refusals;

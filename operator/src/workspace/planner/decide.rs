@@ -12,7 +12,7 @@ use super::lifecycle::{self, Goal};
 use super::pod_plan::{self, Fate, PodPlan};
 use super::sleep::{self, Sleep};
 use super::volume::{self, ClaimsPlan, Term};
-use super::{draft, expiry, protection, settings, sharing, view, volume_notices};
+use super::{brokering, draft, expiry, protection, settings, sharing, view, volume_notices};
 use crate::clock::{Now, Timer};
 use crate::environment::Write;
 use crate::pod;
@@ -124,6 +124,7 @@ fn whole_plan(
     let mut notices = Vec::from_iter(archive.notice.map(|notice| expiry::explain(observed, &status, notice)));
     notices.extend(volume_notices::plan(observed, goal, &status));
     notices.extend(protecting.notice);
+    notices.extend(brokering::plan(observed, goal, &mut status));
 
     Plan {
         upkeep,

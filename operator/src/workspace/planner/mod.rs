@@ -14,6 +14,7 @@
 //! | `archiving`, `inventory`, `archived` | When to pull records and how long a pod waits for that; what to pull; the condition |
 //! | `expiry` | How long an expired workspace's volume waits for the archive, and the pod that collects from it |
 //! | `protection` | Whether work holds back the pod's eviction |
+//! | `brokering` | What status says of the broker, of egress and of spending |
 //! | `settings` | What the sidecar is told, and whether its setup is done |
 //! | `view`, `child_updates` | What Shells and AgentSessions see, and the writes and orders for each |
 //! | `housekeeping` | The default Shell, Shells past their TTL, and the work of deleted children |
@@ -23,6 +24,7 @@
 mod archived;
 mod archiving;
 mod blocker;
+mod brokering;
 mod child_updates;
 mod decide;
 mod draft;

@@ -4,6 +4,7 @@ use kube::ResourceExt;
 use ptyard_api::{Reason, Workspace};
 use ptyard_protocol::link::{AgentSettings, Drain, Order, Policy, Provision, Settings, SetupPhase};
 
+use crate::broker::BrokerView;
 use crate::digest::digest;
 use crate::pod;
 use crate::spec::{Resolved, literal_env};
@@ -68,6 +69,11 @@ fn settings(observed: &Observed) -> Settings {
             settings.provision = Provision::default();
         }
     }
+
+    if let Some(broker) = &observed.brokering.view {
+        settings.broker = Some(broker.access(observed.brokering.token.clone()));
+        settings.agent.brokered = Some(broker.models());
+    }
     settings
 }
 
@@ -127,7 +133,10 @@ pub fn unfinished_setup(observed: &Observed) -> Option<Verdict> {
         Ok(_) if observed.status.setup_digest == setup_digest(observed) => {
             Some(Verdict::progressing(Reason::Starting, "checking the volume"))
         }
-        Ok(_) => Some(Verdict::progressing(Reason::SettingUp, "cloning the sources and running the setup")),
+        Ok(_) => match observed.brokering.view.as_ref().and_then(BrokerView::outage) {
+            Some(outage) => Some(Verdict::progressing(outage.reason, format!("the setup waits: {}", outage.message))),
+            None => Some(Verdict::progressing(Reason::SettingUp, "cloning the sources and running the setup")),
+        },
         Err(invalid) => Some(invalid.clone()),
     }
 }

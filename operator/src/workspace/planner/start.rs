@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 
 use super::blocker::{Blocker, live_pod};
 use super::readiness::starting;
-use super::sharing;
 use super::volume::{self, NAME_TAKEN_RECHECK};
 use super::warm::{self, Choice};
+use super::{brokering, sharing};
 use crate::backoff::Backoff;
 use crate::environment::{Event, Write};
 use crate::ownership::{is_owned_by, owner_reference};
@@ -36,6 +36,7 @@ pub fn next_step(observed: &Observed, status: &WorkspaceStatus) -> Result<Step, 
     let desired = observed.desired.as_ref().map_err(|invalid| Blocker::until_changed(invalid.clone()))?;
     wait_for_back_off(observed, desired)?;
     wait_for_earlier_pod(observed)?;
+    brokering::confine(observed)?;
     if let Some(step) = note_new_volume(observed, desired, status)? {
         return Ok(step);
     }
@@ -66,6 +67,7 @@ pub fn next_step(observed: &Observed, status: &WorkspaceStatus) -> Result<Step, 
 pub fn records_only_step(observed: &Observed, status: &WorkspaceStatus) -> Result<Step, Blocker> {
     let desired = observed.desired.as_ref().map_err(|invalid| Blocker::until_changed(invalid.clone()))?;
     wait_for_back_off(observed, desired)?;
+    brokering::confine(observed)?;
     if let Some(claim) = &status.volume_claim {
         sharing::ensure_free(observed, claim)?;
     }

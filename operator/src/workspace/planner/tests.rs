@@ -87,6 +87,7 @@ impl Given {
             is_node_draining: false,
             claim_users: Default::default(),
             budgets: Some(Default::default()),
+            brokering: Default::default(),
             pulls: None,
             pods: Vec::new(),
             claims: Vec::new(),

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::Pod;
 use ptyard_api::{PodStop, Reason};
 
 use super::lifecycle::Goal;
-use super::{settings, sleep};
+use super::{brokering, settings, sleep};
 use crate::clock::Now;
 use crate::ownership::is_deleting;
 use crate::pod;
@@ -42,6 +42,7 @@ pub fn of_workspace<'a>(
         is_stopping: stop.is_some_and(|stop| Some(&stop.pod_uid) == pod_uid),
         availability,
         unfinished_setup: settings::unfinished_setup(observed).map(|setup| for_a_child(observed, &setup)),
+        awaited_broker: brokering::awaited(observed),
         loss,
     }
 }
@@ -57,6 +58,7 @@ pub fn of_missing_workspace(name: &str, now: Now, seed: Seed) -> WorkspaceView<'
         is_stopping: false,
         availability: Availability::Blocked(missing),
         unfinished_setup: None,
+        awaited_broker: None,
         loss: loss::cause(Reason::WorkspaceDeleted),
     }
 }

@@ -62,6 +62,7 @@ fn difference(own: &WorkspaceFields, resolved: &Resolved, pool: &Resolved) -> Op
         ("resources", resolved.fields.resources != pool.fields.resources),
         ("storage", resolved.volume() != pool.volume()),
         ("podTemplate", resolved.fields.pod_template != pool.fields.pod_template),
+        ("broker", resolved.fields.broker != pool.fields.broker),
         ("secretRef in sources", !resolved.git_secrets().is_subset(&pool.git_secrets())),
     ];
     differences.into_iter().find_map(|(field, differs)| differs.then_some(field))

@@ -6,8 +6,8 @@ use ptyard_protocol::link::{Hello, Report, capability};
 
 use crate::sidecar::Sidecar;
 
-const CAPABILITIES: [&str; 9] =
-    ["shells", "drive", "files", "agent", "setup", "sleep", "ports", "record", capability::RECORDS];
+const CAPABILITIES: [&str; 10] =
+    ["shells", "drive", "files", "agent", "setup", "sleep", "ports", "record", capability::RECORDS, capability::BROKER];
 
 /// What a report is about. A later report on a subject replaces the earlier one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,7 @@ enum Subject {
     Agent,
     Setup,
     Volume,
+    Broker,
     /// A Shell or an AgentSession, by its UID.
     Object(String),
     /// It is sent last, so that whoever hears of the wind-down has heard how all work ended.
@@ -68,6 +69,7 @@ fn whole_state(sidecar: &Sidecar) -> Hello {
         setup: sidecar.host.setup(),
         usage: sidecar.host.usage(),
         volume: sidecar.host.volume(),
+        broker: sidecar.host.broker(),
         // An operator that is told `true` sends no settings while the workspace's template is missing. The settings
         // gate needs some on every link, and the host keeps what it has in that case.
         configured: false,
@@ -80,6 +82,7 @@ fn by_subject(state: Hello) -> BTreeMap<Subject, Report> {
     reports.insert(Subject::Setup, Report::Setup(state.setup));
     reports.insert(Subject::Usage, Report::Usage(state.usage));
     reports.insert(Subject::Volume, Report::Volume(state.volume));
+    reports.insert(Subject::Broker, Report::Broker(state.broker));
     for shell in state.shells {
         reports.insert(Subject::Object(shell.uid.clone()), Report::Shell(shell));
     }

@@ -3,9 +3,10 @@
 use ptyard_protocol::link::AgentSettings;
 use serde_json::{Map, Value, json};
 
+use super::config::object_at;
 use super::providers::{self, ProviderProblem, Providers};
 use super::rules::{Agent, Role};
-use super::{built_in, permissions};
+use super::{brokered, built_in, permissions};
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
@@ -72,6 +73,9 @@ impl Launch {
         let inherited = variable(CONFIG).and_then(|text| serde_json::from_str(&text).ok());
         let mut given: Map<String, Value> = inherited.unwrap_or_default();
         given.extend(settings.config.clone());
+        if let Some(models) = &settings.brokered {
+            brokered::configure(&mut given, models);
+        }
 
         let has_key = variable(providers::HOSTED_KEY).is_some_and(|key| !key.is_empty());
         let is_named = own.names_hosted_provider || providers::names_hosted(&given.clone().into());
@@ -82,6 +86,10 @@ impl Launch {
     pub fn environment(&self, instructions: &[String]) -> Vec<(&'static str, String)> {
         let mut variables = vec![(CONFIG, self.config(instructions).to_string())];
         variables.push(("OPENCODE_DISABLE_AUTOUPDATE", "1".into()));
+        if self.settings.brokered.is_some() {
+            // It has a list of models built in, and the proxy would refuse it a newer one.
+            variables.push(("OPENCODE_DISABLE_MODELS_FETCH", "1".into()));
+        }
         if !self.settings.project_config {
             // A repository's own configuration could send the key to another URL.
             variables.push(("OPENCODE_DISABLE_PROJECT_CONFIG", "1".into()));
@@ -146,18 +154,9 @@ impl Launch {
         }
         match effective.providers.check(&effective.config, self.uses_hosted_provider) {
             Ok(()) => Verdict::Proceed,
-            Err(problem) => Verdict::Refuse(problem.into()),
+            Err(problem) => Verdict::Refuse(problem.with_broker(self.settings.brokered.as_ref()).into()),
         }
     }
-}
-
-/// The object under a key. Whatever else is there would not have been valid, and is replaced.
-fn object_at<'a>(parent: &'a mut Map<String, Value>, key: &str) -> &'a mut Map<String, Value> {
-    let value = parent.entry(key).or_insert(Value::Null);
-    if !value.is_object() {
-        *value = json!({});
-    }
-    value.as_object_mut().expect("it was just made an object")
 }
 
 #[cfg(test)]

@@ -7,7 +7,9 @@
 //! What must stay true: no turn starts under rules that are looser than the policy or than opencode's own, and no
 //! prompt goes to a provider that the user neither named nor gave a key for.
 
+mod brokered;
 mod built_in;
+mod config;
 mod launch;
 mod permissions;
 mod providers;

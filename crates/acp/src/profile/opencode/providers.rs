@@ -6,9 +6,12 @@
 use std::collections::BTreeMap;
 
 use agent_client_protocol_schema::v1::ErrorCode;
+use ptyard_protocol::link::BrokeredModels;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
+
+use super::config::named_models;
 
 /// opencode's own provider.
 const HOSTED: &str = "opencode";
@@ -61,6 +64,24 @@ pub enum ProviderProblem {
     UnknownModel { model: String },
     #[error("opencode would use its own hosted provider, which the configuration does not name")]
     Hosted,
+    #[error(
+        "no model is configured: set spec.agent.config.model to PROVIDER/MODEL, with a provider of the AccessBroker {broker}"
+    )]
+    NoBrokeredModel { broker: String },
+    #[error("the model {model} has no key: add the provider {provider} to spec.providers of the AccessBroker {broker}")]
+    NotBrokered { model: String, provider: String, broker: String },
+}
+
+impl ProviderProblem {
+    /// With a broker, the cure is not a key in the workspace.
+    pub(super) fn with_broker(self, brokered: Option<&BrokeredModels>) -> Self {
+        let Some(broker) = brokered.map(|brokered| brokered.broker.clone()) else { return self };
+        match self {
+            Self::NoModel => Self::NoBrokeredModel { broker },
+            Self::NoKey { model, provider } => Self::NotBrokered { model, provider, broker },
+            other => other,
+        }
+    }
 }
 
 fn key_variable(provider: &str) -> String {
@@ -77,10 +98,6 @@ pub fn explain_missing_key(error: &Value) -> Option<String> {
     }
     let provider = error["data"]["providerId"].as_str()?;
     Some(format!("the provider {provider} has no key: set {} in spec.env", key_variable(provider)))
-}
-
-fn provider_of(model: &Value) -> Option<&str> {
-    model.as_str()?.split('/').next()
 }
 
 fn lists(list: &Value, provider: &str) -> bool {
@@ -101,16 +118,11 @@ pub fn remove_hosted(config: &mut Map<String, Value>) {
 
 /// Whether a configuration asks for opencode's own provider.
 pub fn names_hosted(config: &Value) -> bool {
-    let mut models = vec![&config["model"], &config["small_model"]];
-    for section in ["agent", "mode", "command"] {
-        let entries = config[section].as_object().into_iter().flat_map(Map::values);
-        models.extend(entries.map(|entry| &entry["model"]));
-    }
     let is_configured = config["provider"].get(HOSTED).is_some_and(|entry| *entry != without_models());
 
     is_configured
         || lists(&config["enabled_providers"], HOSTED)
-        || models.into_iter().any(|model| provider_of(model) == Some(HOSTED))
+        || named_models(config).any(|model| model.split('/').next() == Some(HOSTED))
 }
 
 impl Providers {

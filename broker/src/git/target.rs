@@ -1,0 +1,236 @@
+//! Which repository a call is for, and whether a rule covers it.
+//!
+//! Servers differ in how they decode and tidy a path. So a segment is either plain, and means the same to all of them,
+//! or is refused; and the URL that gets the credentials is built again from those segments.
+
+use http::{Method, Uri};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use ptyard_protocol::broker::{BaseUrl, GitRule};
+
+use crate::refusal::{Ground, Refusal};
+
+pub const PREFIX: &str = "/git/";
+
+const ENCODED: &AsciiSet = &CONTROLS.add(b' ');
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Service {
+    AdvertiseFetch,
+    Fetch,
+    AdvertisePush,
+    Push,
+    LfsBatch,
+    VerifyLocks,
+    ListLocks,
+}
+
+/// The method, and what follows the repository.
+const ROUTES: [(Service, &str, &str); 7] = [
+    (Service::AdvertiseFetch, "GET", "/info/refs?service=git-upload-pack"),
+    (Service::Fetch, "POST", "/git-upload-pack"),
+    (Service::AdvertisePush, "GET", "/info/refs?service=git-receive-pack"),
+    (Service::Push, "POST", "/git-receive-pack"),
+    (Service::LfsBatch, "POST", "/info/lfs/objects/batch"),
+    (Service::VerifyLocks, "POST", "/info/lfs/locks/verify"),
+    (Service::ListLocks, "GET", "/info/lfs/locks"),
+];
+const LOCK_PARAMETERS: [&str; 5] = ["path", "id", "cursor", "limit", "refspec"];
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Target {
+    pub server: BaseUrl,
+    pub service: Service,
+    /// Decoded.
+    segments: Vec<String>,
+    /// What follows the repository.
+    ending: String,
+}
+
+impl Target {
+    pub fn parse(method: &Method, uri: &Uri) -> Result<Self, Refusal> {
+        let unknown =
+            || Ground::Denied.because("the broker forwards only fetches, pushes, LFS objects and lists of LFS locks");
+
+        let is_lock_list = uri.path().ends_with("/locks");
+        let requested = match uri.query() {
+            Some(query) if !is_lock_list => format!("{}?{query}", uri.path()),
+            _ => uri.path().into(),
+        };
+        let mut routes = ROUTES.iter().filter(|(_, allowed, _)| method == allowed);
+        let found = routes.find_map(|(service, _, ending)| Some((*service, *ending, requested.strip_suffix(ending)?)));
+        let (service, ending, location) = found.ok_or_else(unknown)?;
+
+        let mut parts = location.strip_prefix(PREFIX).ok_or_else(unknown)?.splitn(3, '/');
+        let (Some(scheme), Some(authority), Some(path)) = (parts.next(), parts.next(), parts.next()) else {
+            return Err(unknown());
+        };
+        let server = format!("{scheme}://{authority}").parse().map_err(|_| unknown())?;
+
+        let Some(segments) = path.split('/').map(plain_segment).collect() else {
+            return Err(
+                Ground::Invalid.because(format!("the repository's path {path:?} has a part that is not a plain name"))
+            );
+        };
+        let ending = if is_lock_list { format!("{ending}{}", lock_query(uri)) } else { ending.into() };
+        Ok(Self { server, service, segments, ending })
+    }
+
+    /// The rule with the longest prefix that covers the repository.
+    pub fn rule<'a>(&self, rules: &'a [GitRule]) -> Option<&'a GitRule> {
+        let covering = rules.iter().filter_map(|rule| Some((self.covered_segments(&rule.url)?, rule)));
+        covering.rev().max_by_key(|(length, _)| *length).map(|(_, rule)| rule)
+    }
+
+    fn covered_segments(&self, prefix: &BaseUrl) -> Option<usize> {
+        if prefix.origin() != self.server.origin() {
+            return None;
+        }
+        let parts = prefix.path().split('/').filter(|part| !part.is_empty());
+        let wanted: Vec<_> = parts.map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned()).collect();
+
+        let is_covered = match self.segments.strip_prefix(wanted.as_slice()) {
+            // A forge's API is under its root too, and takes the same credentials.
+            Some(rest @ [_, ..]) => !rest.windows(2).any(|pair| is_api(&pair[0], &pair[1])),
+            // A repository is the same with and without `.git`. A prefix that ends in a slash is not a repository.
+            _ => {
+                let may_be_repository = !prefix.path().ends_with('/') || prefix.path().ends_with(".git/");
+                may_be_repository && bare(&wanted.join("/")) == bare(&self.segments.join("/"))
+            }
+        };
+        is_covered.then_some(wanted.len())
+    }
+
+    pub fn repository(&self) -> String {
+        let path = self.segments.join("/");
+        format!("{}/{}", self.server.origin(), utf8_percent_encode(&path, ENCODED))
+    }
+
+    pub fn url(&self) -> String {
+        self.repository() + &self.ending
+    }
+}
+
+fn bare(path: &str) -> &str {
+    path.strip_suffix(".git").unwrap_or(path)
+}
+
+fn is_api(first: &str, second: &str) -> bool {
+    let is_version = second.strip_prefix(['v', 'V']).is_some_and(|number| number.parse::<u8>().is_ok());
+    first.eq_ignore_ascii_case("api") && is_version
+}
+
+fn plain_segment(encoded: &str) -> Option<String> {
+    let segment = percent_decode_str(encoded).decode_utf8().ok()?;
+    let is_allowed = |character: char| character.is_alphanumeric() || "-._~+@ ".contains(character);
+
+    // `..` is not a name, and neither is the `-` after which GitLab has its pages. Windows drops a last dot or space.
+    let is_name = segment.contains(char::is_alphanumeric) && !segment.ends_with(['.', ' ']);
+    (is_name && segment.chars().all(is_allowed)).then(|| segment.into_owned())
+}
+
+/// Gitea takes `sudo` from any query.
+fn lock_query(uri: &Uri) -> String {
+    let parameters = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let known = parameters.filter(|(name, _)| LOCK_PARAMETERS.contains(&&**name));
+
+    match form_urlencoded::Serializer::new(String::new()).extend_pairs(known).finish().as_str() {
+        "" => String::new(),
+        query => format!("?{query}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FETCH: &str = "/info/refs?service=git-upload-pack";
+
+    fn parse(method: Method, path: &str) -> Result<Target, Refusal> {
+        Target::parse(&method, &format!("/git/{path}").parse().unwrap())
+    }
+
+    /// The prefix whose credentials a fetch would get.
+    fn credited(prefixes: &[&str], repository: &str) -> Option<String> {
+        let rules: Vec<_> =
+            prefixes.iter().map(|url| GitRule { url: url.parse().unwrap(), secret: None, push: vec![] }).collect();
+        let target = parse(Method::GET, &format!("{repository}{FETCH}")).ok()?;
+        target.rule(&rules).map(|rule| rule.url.to_string())
+    }
+
+    #[test]
+    fn a_url_outside_the_prefix_gets_no_credentials_however_it_is_spelled() {
+        let outside = [
+            "https/git.test/other/repo.git",
+            "https/git.test/team-b/repo.git",
+            "https/git.test/team.git",
+            "https/git.test/team",
+            "https/git.test/Team/repo.git",
+            "https/git.test/team/../other/repo.git",
+            "https/git.test/team/%2e%2e/other/repo.git",
+            "https/git.test/team/%252e%252e/other/repo.git",
+            "https/git.test/team/..%2fother/repo.git",
+            "https/git.test/team/..%5cother/repo.git",
+            "https/git.test/team/..;/other/repo.git",
+            "https/git.test/team/..%20/other/repo.git",
+            "https/git.test/team/%ef%bc%8e%ef%bc%8e/other/repo.git",
+            "https/git.test/team/%c0%ae%c0%ae/other/repo.git",
+            "https/git.test/team/./repo.git",
+            "https/git.test/team//repo.git",
+            "https/git.test/team/repo%00.git",
+            "https/git.test/team/repo/archive/main.zip%3f",
+            "https/git.test/team/repo/archive/main.zip?",
+            "https/git.test/team/repo/-/raw/main",
+            "http/git.test/team/repo.git",
+            "http/git.test:443/team/repo.git",
+            "https/git.test:8443/team/repo.git",
+            "https/git.test.evil.test/team/repo.git",
+            "https/git.test@evil.test/team/repo.git",
+            "https/evil.test/git.test/team/repo.git",
+        ];
+
+        for repository in outside {
+            assert_eq!(credited(&["https://git.test/team/"], repository), None, "{repository}");
+        }
+        assert_eq!(credited(&["https://git.test"], "https/git.test/api/v1/repos/team/repo/contents"), None);
+    }
+
+    #[test]
+    fn the_longest_prefix_that_covers_a_repository_applies() {
+        let prefixes = [
+            "https://git.test/",
+            "https://git.test/team",
+            "https://git.test/team/a.git",
+            "https://git.test/My%20Team/",
+        ];
+        let cases = [
+            ("https/git.test/team/a", 2),
+            ("https/GIT.test:443/team/a.git", 2),
+            ("https/git.test/team/ab.git", 1),
+            ("https/git.test/%74eam/api", 1),
+            ("https/git.test/teams/a.git", 0),
+            ("https/git.test/My%20Team/_git/r%C3%A9po", 3),
+        ];
+
+        for (repository, index) in cases {
+            assert_eq!(credited(&prefixes, repository).as_deref(), Some(prefixes[index]), "{repository}");
+        }
+    }
+
+    #[test]
+    fn only_gits_own_routes_are_forwarded_with_their_own_queries() {
+        let url = |method, ending: &str| {
+            parse(method, &format!("https/git.test/a%20b/r.git{ending}")).map(|target| target.url())
+        };
+
+        assert_eq!(url(Method::GET, FETCH).unwrap(), format!("https://git.test/a%20b/r.git{FETCH}"));
+        let locks = url(Method::GET, "/info/lfs/locks?sudo=admin&limit=5").unwrap();
+        assert_eq!(locks, "https://git.test/a%20b/r.git/info/lfs/locks?limit=5");
+
+        for ending in ["/info/refs", "/HEAD", "/git-upload-pack", "/info/refs?service=git-upload-pack&sudo=admin"] {
+            assert!(url(Method::GET, ending).is_err(), "{ending}");
+        }
+        for ending in ["/git-receive-pack?sudo=admin", "/git-upload-archive", "/info/lfs/locks", "/settings"] {
+            assert!(url(Method::POST, ending).is_err(), "{ending}");
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Keeps secrets out of a server's answer, as it streams by. No I/O.
+//!
+//! A secret becomes as many asterisks, so lengths in headers and in git's framing stay true.
+
+use bytes::Bytes;
+use memchr::memmem;
+
+/// A shorter value, such as the `none` that a model server without keys is given, is an ordinary word too.
+const SHORTEST_SECRET: usize = 8;
+
+#[derive(Default)]
+pub struct Redactor {
+    secrets: Vec<Vec<u8>>,
+    /// The end of what has come, if a secret may begin with it.
+    held: Vec<u8>,
+}
+
+impl Redactor {
+    pub fn new(secrets: &[String]) -> Self {
+        let long_enough = secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
+        Self { secrets: long_enough.map(|secret| secret.as_bytes().to_vec()).collect(), held: Vec::new() }
+    }
+
+    pub fn finds_any(&self, bytes: &[u8]) -> bool {
+        self.secrets.iter().any(|secret| memmem::find(bytes, secret).is_some())
+    }
+
+    /// What can be sent now. An event ends with a line end, which no secret has, so none is ever held back.
+    pub fn push(&mut self, piece: Bytes) -> Bytes {
+        if self.held.is_empty() && !self.finds_any(&piece) && self.open_end(&piece) == 0 {
+            return piece;
+        }
+
+        let mut bytes = std::mem::take(&mut self.held);
+        bytes.extend_from_slice(&piece);
+        for secret in &self.secrets {
+            let starts: Vec<_> = memmem::find_iter(&bytes, secret).collect();
+            for start in starts {
+                bytes[start..start + secret.len()].fill(b'*');
+            }
+        }
+
+        self.held = bytes.split_off(bytes.len() - self.open_end(&bytes));
+        bytes.into()
+    }
+
+    /// What was held back, at the end of the answer.
+    pub fn finish(&mut self) -> Bytes {
+        std::mem::take(&mut self.held).into()
+    }
+
+    /// The length of the longest end of `bytes` that a secret begins with.
+    fn open_end(&self, bytes: &[u8]) -> usize {
+        let longest = |secret: &Vec<u8>| (1..secret.len()).rev().find(|length| bytes.ends_with(&secret[..*length]));
+        self.secrets.iter().filter_map(longest).max().unwrap_or(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_wherever_the_pieces_end() {
+        let text = b"sk-sk-secret-1 and sk-secret-2, then c2stc2VjcmV0sk-secret-1 sk-sec";
+
+        for size in 1..=text.len() {
+            let mut redactor = Redactor::new(&["sk-secret-1".into(), "c2stc2VjcmV0".into(), "and".into()]);
+            let mut sent = Vec::new();
+            for piece in text.chunks(size) {
+                sent.extend(redactor.push(Bytes::from_static(piece)));
+            }
+            sent.extend(redactor.finish());
+
+            assert_eq!(sent, b"sk-*********** and sk-secret-2, then *********************** sk-sec", "size {size}");
+        }
+    }
+
+    #[test]
+    fn a_whole_event_is_sent_at_once() {
+        let mut redactor = Redactor::new(&["sk-secret-1".into()]);
+
+        assert_eq!(redactor.push(Bytes::from_static(b"data: sk-\n\n")), "data: sk-\n\n");
+    }
+}
