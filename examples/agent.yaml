@@ -1,6 +1,5 @@
-# opencode does a task with a real provider's model. Everyone who can use the workspace can read the key.
+# opencode does a task with a real provider's model. Apply broker.yaml first, which holds the key.
 #
-#   kubectl create secret generic provider-key --from-literal=api-key="$ANTHROPIC_API_KEY"
 #   kubectl apply -f examples/agent.yaml
 #   kubectl wait --for=condition=Complete agentsession/agent --timeout=10m
 #   ptyard attach agent
@@ -11,10 +10,9 @@ metadata:
 spec:
   storage:
     size: 1Gi
-  env:
-    - name: ANTHROPIC_API_KEY
-      valueFrom:
-        secretKeyRef: {name: provider-key, key: api-key}
+  broker: team
+  # For the workspace's whole life. Once it is spent, the running turn ends.
+  budget: {cost: "5"}
   agent:
     # opencode's own configuration.
     config:

@@ -1,6 +1,5 @@
 # A fleet of agents. Each takes one task, works in a clone of its own, and pushes a branch.
-# Put your repository's URL in template.yaml. The agents, and everyone who can use their workspaces,
-# can read both Secrets, so give the token no rights beyond pushing branches to that repository.
+# Put your repository's URL in broker.yaml and template.yaml. Only the broker gets the two Secrets.
 #
 #   kubectl create secret generic git-credentials --from-literal=username=git --from-literal=password="$GIT_TOKEN"
 #   kubectl create secret generic provider-key --from-literal=api-key="$ANTHROPIC_API_KEY"
@@ -11,6 +10,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - broker.yaml
   - template.yaml
   - tasks/add-editorconfig.yaml
   - tasks/document-build.yaml

@@ -5,17 +5,15 @@ metadata:
   name: fleet
 spec:
   workspace:
-    # Cloned into /workspace, where the agent starts. `git push` uses the same credentials.
+    broker: fleet
+    # For each task.
+    budget: {cost: "5"}
+    # Cloned into /workspace, where the agent starts.
     sources:
       - git: https://git.example.com/team/app.git
-        secretRef: {name: git-credentials}
     setup: |
       git config --global user.name 'Fleet agent'
       git config --global user.email fleet@example.com
-    env:
-      - name: ANTHROPIC_API_KEY
-        valueFrom:
-          secretKeyRef: {name: provider-key, key: api-key}
     agent:
       config:
         model: anthropic/claude-sonnet-4-5

@@ -13,4 +13,4 @@ spec:
   workspace: add-editorconfig
   prompt: |
     Add an .editorconfig that matches the indentation and line ends this repository already uses.
-    Commit on a new branch named add-editorconfig, and push it to origin.
+    Commit on a new branch named wip/add-editorconfig, and push it to origin.

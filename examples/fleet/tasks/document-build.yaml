@@ -13,4 +13,4 @@ spec:
   workspace: document-build
   prompt: |
     Write BUILDING.md, which says in a few lines how to build and test this repository.
-    Commit on a new branch named document-build, and push it to origin.
+    Commit on a new branch named wip/document-build, and push it to origin.

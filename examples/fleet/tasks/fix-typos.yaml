@@ -13,4 +13,4 @@ spec:
   workspace: fix-typos
   prompt: |
     Fix the spelling mistakes in README.md, and change nothing else.
-    Commit on a new branch named fix-typos, and push it to origin.
+    Commit on a new branch named wip/fix-typos, and push it to origin.

@@ -22,6 +22,11 @@ async fn every_valid_name_works_and_the_rest_are_refused_with_the_rule() {
         ("Shell", "s", json!({"workspace": "1a", "cols": 0}), "spec.cols"),
         ("Shell", "s", json!({"workspace": "1a", "workingDir": "/etc"}), "must be relative"),
         ("AgentSession", "other.x", json!({"workspace": "1a"}), "must start with its workspace's"),
+        ("Workspace", "w", json!({"budget": {"cost": "$5"}}), "spec.budget.cost"),
+        ("AccessBroker", &*"a".repeat(49), json!({}), "at most 48"),
+        ("AccessBroker", "b", json!({"git": [{"url": "https://me@git.example.com/"}]}), "have no user"),
+        ("AccessBroker", "b", json!({"git": [{"url": "https://git.example.com/", "push": ["main"]}]}), "whole ref"),
+        ("AccessBroker", "b", json!({"budget": {"per": "daily"}}), "must be a duration"),
     ] {
         assert_has!(ns.try_create(kind, name, json!({"spec": spec})).await.unwrap_err(), rule);
     }
@@ -41,7 +46,7 @@ async fn every_valid_name_works_and_the_rest_are_refused_with_the_rule() {
 async fn the_stored_crds_are_the_generated_ones() {
     let printed = kubectl(&format!("create --dry-run=client -o json -f {}", repository("crds"))).await.ok();
     let generated: Vec<Value> = serde_json::Deserializer::from_str(&printed).into_iter().map(Result::unwrap).collect();
-    assert_eq!(generated.len(), 4);
+    assert_eq!(generated.len(), 5);
 
     for crd in generated {
         let name = crd["metadata"]["name"].as_str().unwrap();

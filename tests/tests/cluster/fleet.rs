@@ -1,4 +1,4 @@
-//! `examples/fleet`, with three real opencode agents and a real git server.
+//! `examples/fleet`, with three real opencode agents, their broker and a real Gitea.
 
 use ptyard_tests::*;
 use serde_json::{Value, json};
@@ -10,17 +10,22 @@ fn replace(path: &str, value: Value) -> Value {
 }
 
 /// Points the example at the test's repository and the scripted model.
-async fn kustomization(remote: &git::Repository) -> Value {
-    let offline = agents::opencode(json!({})).await;
-    let template = json!([
-        replace("/spec/workspace/sources/0", remote.source("https", json!({}))),
-        replace("/spec/workspace/agent/config", offline["agent"]["config"].clone()),
-        replace("/spec/workspace/env", offline["env"].clone()),
+fn kustomization(gitea: &Gitea, account: &Account) -> Value {
+    let url = json!(gitea.url("app.git"));
+    let provider = account.provider("anthropic", "Anthropic");
+    let broker = json!([
+        {"op": "add", "path": "/spec/providers/0/url", "value": provider["url"]},
+        replace("/spec/providers/0/secretRef", provider["secretRef"].clone()),
+        replace("/spec/git/0/url", url.clone()),
     ]);
-    let mut patches = vec![json!({"target": {"kind": "WorkspaceTemplate"}, "patch": template.to_string()})];
+    let template = json!([replace("/spec/workspace/sources/0/git", url)]);
+    let mut patches = vec![
+        json!({"target": {"kind": "AccessBroker"}, "patch": broker.to_string()}),
+        json!({"target": {"kind": "WorkspaceTemplate"}, "patch": template.to_string()}),
+    ];
 
     for task in TASKS {
-        let push = format!("git switch -c {task} && git add . && git commit -m {task} && git push origin HEAD");
+        let push = format!("git switch -c wip/{task} && git add . && git commit -m {task} && git push origin HEAD");
         let prompt = format!("write {task}.txt done\nbash {push}");
         let patch = json!([replace("/spec/prompt", json!(prompt))]);
         patches.push(json!({"target": {"kind": "AgentSession", "name": task}, "patch": patch.to_string()}));
@@ -31,12 +36,14 @@ async fn kustomization(remote: &git::Repository) -> Value {
 #[tokio::test]
 async fn three_agents_push_their_commits_and_nothing_drifts() {
     let ns = Namespace::new("fleet").await;
-    let remote = git::Repository::new(&ns).await;
+    let account = Account::new(&ns).await;
+    let gitea = Gitea::new(&ns).await;
+    gitea.create_repository(&gitea.organization, "app").await;
 
     let overlay = tempfile::tempdir().unwrap();
     let folder = overlay.path().to_str().unwrap();
     program("cp", &["-R", &repository("examples/fleet"), folder], "").await.ok();
-    std::fs::write(overlay.path().join("kustomization.yaml"), kustomization(&remote).await.to_string()).unwrap();
+    std::fs::write(overlay.path().join("kustomization.yaml"), kustomization(&gitea, &account).to_string()).unwrap();
 
     ns.kubectl(&format!("apply -k {folder}")).await.ok();
     // Three agents start slowly side by side, so each stage gets a wait of its own.
@@ -48,9 +55,13 @@ async fn three_agents_push_their_commits_and_nothing_drifts() {
     ns.kubectl("wait --for=condition=Complete agentsessions --all --timeout=2m").await.ok();
 
     for task in TASKS {
-        let commit = remote.git(&format!("show --name-only --format=%an:%s {task}")).await;
-        assert_eq!(commit, format!("Fleet agent:{task}\n\n{task}.txt\n"));
+        let route = format!("repos/{}/app/commits?sha=wip/{task}&limit=1", gitea.organization);
+        let latest = gitea.api("GET", &route, json!({})).await.json()[0].take();
+        assert_eq!(latest["commit"]["author"]["name"], "Fleet agent");
+        assert_eq!(latest["commit"]["message"], format!("{task}\n"));
+        assert_eq!(latest["files"], json!([{"filename": format!("{task}.txt"), "status": "added"}]));
         assert_eq!(ns.get("Workspace", task).await["metadata"]["generation"], 1);
     }
+    account.counted_by(&ns, "AccessBroker", "fleet").await;
     ns.kubectl(&format!("diff -k {folder}")).await.ok();
 }
