@@ -26,6 +26,8 @@ pub const CALLS_PER_SECOND: NonZeroU32 = NonZeroU32::new(100).unwrap();
 pub const CALL_BURST: NonZeroU32 = NonZeroU32::new(500).unwrap();
 /// A pod's model calls in flight, and so how many can overshoot a budget.
 pub const MODEL_CALLS: usize = 16;
+/// Names that are being looked up for one pod. Each takes a thread, and further ones wait.
+pub const LOOKUPS: usize = 4;
 /// Refused hosts that one pod gets Events for.
 pub const REFUSED_HOSTS: usize = 32;
 
@@ -38,8 +40,11 @@ pub const POD_HELD_BYTES: usize = 64 * MIB;
 pub const HELD_BYTES: usize = 192 * MIB;
 /// How long a body that is read whole may take to arrive.
 pub const BODY_TIME: Duration = Duration::from_secs(60);
-/// The ref commands of a push, and an LFS batch in either direction.
-pub const GIT_CONTROL: usize = MIB;
+/// The ref commands of a push, which is about a thousand refs, and an LFS request that is not an upload.
+pub const GIT_CONTROL: usize = 128 * KIB;
+/// Objects in one LFS batch, of which git-lfs asks for 100, and the server's answer to that.
+pub const LFS_OBJECTS: usize = 256;
+pub const LFS_ANSWER: usize = MIB;
 /// A body that is passed on as it comes: a push, an LFS object, a plain HTTP request.
 pub const UPLOAD: usize = 4096 * MIB;
 

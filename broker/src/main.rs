@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use ptyard_broker::{Folders, Listeners};
 use ptyard_protocol::broker::{HEALTH_PORT, LINK_PORT, PORT, PROBE_PORT, SECRETS_FOLDER, TLS_FOLDER};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -13,6 +14,10 @@ use tokio::signal::unix::{SignalKind, signal};
 async fn main() -> io::Result<()> {
     tracing_subscriber::fmt().json().flatten_event(true).with_target(false).init();
     let mut terminate = signal(SignalKind::terminate())?;
+
+    // Each stream takes two descriptors, and a container's soft limit can be as low as 1024.
+    let descriptors = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors })?;
 
     let folders = Folders { tls: TLS_FOLDER.into(), secrets: SECRETS_FOLDER.into() };
     let listeners = Listeners {

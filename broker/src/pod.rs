@@ -22,6 +22,7 @@ pub struct Pod {
     pub connections: Arc<Semaphore>,
     pub model_calls: Arc<Semaphore>,
     pub held_bytes: Arc<Semaphore>,
+    pub lookups: Arc<Semaphore>,
     pub rate: DefaultDirectRateLimiter,
     refusals: Mutex<HashSet<String>>,
 }
@@ -36,6 +37,7 @@ impl Pod {
             connections: Arc::new(Semaphore::new(limits::POD_CONNECTIONS)),
             model_calls: Arc::new(Semaphore::new(limits::MODEL_CALLS)),
             held_bytes: Arc::new(Semaphore::new(limits::POD_HELD_BYTES)),
+            lookups: Arc::new(Semaphore::new(limits::LOOKUPS)),
             rate: RateLimiter::direct(Quota::per_second(limits::CALLS_PER_SECOND).allow_burst(limits::CALL_BURST)),
             refusals: Mutex::default(),
         }

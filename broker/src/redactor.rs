@@ -1,6 +1,9 @@
 //! Keeps secrets out of a server's answer, as it streams by. No I/O.
 //!
 //! A secret becomes as many asterisks, so lengths in headers and in git's framing stay true.
+//!
+//! How much is held back between two pieces does not depend on what a secret says. If it did, a caller that has its own
+//! text echoed could guess the secret byte by byte, from the lengths of the pieces.
 
 use bytes::Bytes;
 use memchr::memmem;
@@ -11,7 +14,7 @@ const SHORTEST_SECRET: usize = 8;
 #[derive(Default)]
 pub struct Redactor {
     secrets: Vec<Vec<u8>>,
-    /// The end of what has come, if a secret may begin with it.
+    /// The end of what has come, where a secret could have begun.
     held: Vec<u8>,
 }
 
@@ -25,7 +28,7 @@ impl Redactor {
         self.secrets.iter().any(|secret| memmem::find(bytes, secret).is_some())
     }
 
-    /// What can be sent now. An event ends with a line end, which no secret has, so none is ever held back.
+    /// What can be sent now. No secret has a control character, so a line or an event that has ended is never held.
     pub fn push(&mut self, piece: Bytes) -> Bytes {
         if self.held.is_empty() && !self.finds_any(&piece) && self.open_end(&piece) == 0 {
             return piece;
@@ -49,10 +52,10 @@ impl Redactor {
         std::mem::take(&mut self.held).into()
     }
 
-    /// The length of the longest end of `bytes` that a secret begins with.
+    /// How many of the last bytes could be the start of a secret.
     fn open_end(&self, bytes: &[u8]) -> usize {
-        let longest = |secret: &Vec<u8>| (1..secret.len()).rev().find(|length| bytes.ends_with(&secret[..*length]));
-        self.secrets.iter().filter_map(longest).max().unwrap_or(0)
+        let longest = self.secrets.iter().map(|secret| secret.len() - 1).max().unwrap_or(0);
+        bytes.iter().rev().take(longest).take_while(|byte| !byte.is_ascii_control()).count()
     }
 }
 
@@ -74,6 +77,13 @@ mod tests {
 
             assert_eq!(sent, b"sk-*********** and sk-secret-2, then *********************** sk-sec", "size {size}");
         }
+    }
+
+    #[test]
+    fn a_right_guess_at_the_start_of_a_secret_looks_like_a_wrong_one() {
+        let sent = |secret: &str| Redactor::new(&[secret.into()]).push(Bytes::from_static(b"a ref that ends in sk-s"));
+
+        assert_eq!(sent("sk-secret-1"), sent("xx-xxxxxx-x"));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Reads the mounted Secrets. Each call reads them anew, so one that has changed applies with no restart.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
@@ -27,7 +27,7 @@ pub struct Credentials {
     pub authorities: Vec<CertificateDer<'static>>,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub enum SecretError {
     #[error("the Secret {secret} does not exist, or has no value for the key {key}")]
     Missing { secret: String, key: String },
@@ -35,6 +35,8 @@ pub enum SecretError {
     NotOneLine { secret: String, key: String },
     #[error("{AUTHORITY_KEY} in the Secret {secret} holds no certificate in PEM")]
     Authority { secret: String },
+    #[error("cannot read the Secret {secret}: {source}")]
+    Unreadable { secret: String, source: io::Error },
 }
 
 impl From<SecretError> for Refusal {
@@ -92,9 +94,17 @@ impl Secrets {
         problems
     }
 
+    fn read(&self, secret: &str, key: &str) -> Result<Option<Vec<u8>>, SecretError> {
+        match fs::read(self.folder.join(secret).join(key)) {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(source) => Err(SecretError::Unreadable { secret: secret.into(), source }),
+        }
+    }
+
     /// Without the line end or byte order mark that an editor or `echo` adds. Nothing if it is absent or empty.
     fn line(&self, secret: &str, key: &str) -> Result<Option<String>, SecretError> {
-        let Ok(bytes) = fs::read(self.folder.join(secret).join(key)) else { return Ok(None) };
+        let Some(bytes) = self.read(secret, key)? else { return Ok(None) };
         let text = String::from_utf8(bytes).ok();
         let line = text.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim());
 
@@ -106,7 +116,7 @@ impl Secrets {
     }
 
     fn authorities(&self, secret: &str) -> Result<Vec<CertificateDer<'static>>, SecretError> {
-        let Ok(pem) = fs::read(self.folder.join(secret).join(AUTHORITY_KEY)) else { return Ok(Vec::new()) };
+        let Some(pem) = self.read(secret, AUTHORITY_KEY)? else { return Ok(Vec::new()) };
         let certificates: Vec<_> = CertificateDer::pem_slice_iter(&pem).flatten().collect();
         if certificates.is_empty() {
             return Err(SecretError::Authority { secret: secret.into() });

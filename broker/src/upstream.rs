@@ -1,4 +1,4 @@
-//! Calls providers and git servers, on connections that are kept. It follows no redirect.
+//! Calls providers and git servers, on connections that are kept. It follows no redirect by itself.
 
 use std::sync::Arc;
 use std::time::Duration;

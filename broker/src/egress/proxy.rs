@@ -1,7 +1,7 @@
 //! Carries CONNECT tunnels and plain HTTP requests to the hosts that the guard allows.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use ptyard_protocol::broker::Rules;
 use tokio::io::copy_bidirectional_with_sizes;
-use tokio::net::{TcpStream, lookup_host};
+use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::guard::{Destination, Host};
@@ -86,20 +86,20 @@ fn destination(call: &Call, uri: &Uri, default_port: Option<u16>) -> Result<Dest
     call.note(|entry| entry.host = Some(destination.to_string()));
 
     if !destination.is_listed(&call.rules.egress) {
-        return Err(refuse(call, format!("{destination} is not listed; add it")));
+        return Err(refuse(call, format!("{destination} is not listed; add it to")));
     }
     Ok(destination)
 }
 
 fn refuse(call: &Call, start: String) -> Refusal {
-    let message = format!("{start} to spec.egress of the AccessBroker {}", call.rules.name);
+    let message = format!("{start} spec.egress of the AccessBroker {}", call.rules.name);
     call.broker.egress_refused(&call.pod, &message);
     Ground::Denied.because(message)
 }
 
 async fn dial(call: &Call, destination: &Destination) -> Result<(TcpStream, SocketAddr), Refusal> {
     let unreachable = |error: io::Error| Refusal::unreachable(&destination.to_string(), &error);
-    let resolved = resolve(destination).await.map_err(unreachable)?;
+    let resolved = resolve(call, destination).await.map_err(unreachable)?;
 
     let (allowed, private): (Vec<SocketAddr>, _) =
         resolved.into_iter().partition(|address| destination.may_dial(address.ip(), &call.rules.egress));
@@ -107,7 +107,10 @@ async fn dial(call: &Call, destination: &Destination) -> Result<(TcpStream, Sock
         && let Some(address) = private.first()
     {
         let address = address.ip();
-        return Err(refuse(call, format!("{destination} leads to the private address {address}; add that address")));
+        return Err(refuse(
+            call,
+            format!("{destination} leads to the private address {address}; if that is meant, add the address to"),
+        ));
     }
 
     let mut last_error = io::Error::other("the name has no address");
@@ -120,14 +123,21 @@ async fn dial(call: &Call, destination: &Destination) -> Result<(TcpStream, Sock
     Err(unreachable(last_error))
 }
 
-async fn resolve(destination: &Destination) -> io::Result<Vec<SocketAddr>> {
+async fn resolve(call: &Call, destination: &Destination) -> io::Result<Vec<SocketAddr>> {
     match &destination.host {
         Host::Address(address) => Ok(vec![SocketAddr::new(*address, destination.port)]),
-        Host::Name(name) => {
-            let addresses = timeout(limits::CONNECT_TIME, lookup_host((name.as_str(), destination.port))).await??;
-            Ok(addresses.collect())
-        }
+        Host::Name(name) => timeout(limits::CONNECT_TIME, look_up(call, name.clone(), destination.port)).await?,
     }
+}
+
+/// A lookup goes on when its caller has left, so the permit is the thread's.
+async fn look_up(call: &Call, name: String, port: u16) -> io::Result<Vec<SocketAddr>> {
+    let permit = call.pod.lookups.clone().acquire_owned().await.map_err(io::Error::other)?;
+    let lookup = move || {
+        let _permit = permit;
+        Ok((name, port).to_socket_addrs()?.collect())
+    };
+    tokio::task::spawn_blocking(lookup).await?
 }
 
 async fn connect(address: SocketAddr) -> io::Result<TcpStream> {

@@ -118,7 +118,10 @@ async fn read_commands(pieces: &mut BodyDataStream) -> Result<(Push, Bytes), Ref
             }
         }
         if is_last_try {
-            let message = format!("the push's ref commands do not end within {} bytes", limits::GIT_CONTROL);
+            let message = format!(
+                "the push's ref commands do not end within {} bytes; push fewer refs at once",
+                limits::GIT_CONTROL
+            );
             return Err(Ground::Invalid.because(message));
         }
     }

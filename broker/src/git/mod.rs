@@ -5,7 +5,7 @@
 //! | `target` | Takes a path apart, and finds the rule for its repository. No I/O. |
 //! | `push` | Reads a push's ref commands, and words a refusal as git expects it. No I/O. |
 //! | `handler`, `remote` | Forward fetches and pushes with the credentials |
-//! | `lfs`, `sealed_link` | Forward LFS batches, and relay the transfers that they lead to |
+//! | `lfs`, `sealed_link`, `transfer` | Forward LFS batches, and relay the transfers that they lead to |
 
 mod handler;
 mod lfs;
@@ -13,10 +13,11 @@ mod push;
 mod remote;
 mod sealed_link;
 mod target;
+mod transfer;
 
 pub use handler::forward;
-pub use lfs::{TRANSFER_PREFIX, transfer};
 #[cfg(any(test, feature = "fuzz"))]
 pub use push::Push;
 pub use sealed_link::new_sealing_key;
 pub use target::PREFIX;
+pub use transfer::{TRANSFER_PREFIX, transfer};

@@ -13,7 +13,7 @@ const REF_BYTES: usize = 1024;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Push {
     pub refs: Vec<String>,
-    capabilities: Vec<String>,
+    capabilities: String,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,8 +48,7 @@ impl Push {
             && let Some((first, capabilities)) = command.split_once('\0')
         {
             command = first;
-            self.capabilities =
-                capabilities.split(|c: char| c.is_whitespace() || c == '\0').map(String::from).collect();
+            self.capabilities = capabilities.into();
         }
         let [old, new, name] = command.split(' ').collect::<Vec<_>>()[..] else { return None };
         (is_object_id(old) && is_object_id(new) && is_ref(name)).then(|| self.refs.push(name.into()))
@@ -62,22 +61,24 @@ impl Push {
 
     /// With these, forges open and merge pull requests, and make a repository public.
     pub fn has_options(&self) -> bool {
-        self.capabilities.iter().any(|capability| capability.starts_with("push-options"))
+        self.capabilities.contains("push-options")
     }
 
     /// The answer of a server that has rejected every ref. Nothing for a client that has asked for no report.
+    ///
+    /// The reason is long, so only the first ref has it.
     pub fn rejection(&self, reason: &str) -> Option<Vec<u8>> {
-        let asks_for = |start| self.capabilities.iter().any(|capability| capability.starts_with(start));
-        if !asks_for("report-status") {
+        if !self.capabilities.contains("report-status") {
             return None;
         }
 
         let mut report = packet(b"unpack ok\n");
-        for name in &self.refs {
+        let reasons = std::iter::once(reason).chain(std::iter::repeat("ptyard refused this push as a whole"));
+        for (name, reason) in self.refs.iter().zip(reasons) {
             report.extend(packet(format!("ng {name} {reason}\n").as_bytes()));
         }
         report.extend(FLUSH);
-        if !asks_for("side-band") {
+        if !self.capabilities.contains("side-band") {
             return Some(report);
         }
 

@@ -36,6 +36,8 @@ const ROUTES: [(Service, &str, &str); 7] = [
 ];
 const LOCK_PARAMETERS: [&str; 5] = ["path", "id", "cursor", "limit", "refspec"];
 
+type Spelling = fn(&str) -> String;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Target {
     pub server: BaseUrl,
@@ -76,25 +78,35 @@ impl Target {
     }
 
     /// The rule with the longest prefix that covers the repository.
+    ///
+    /// Most servers ignore case and some do not. So a repository has no rule if the two ways of reading its name would
+    /// choose different ones, or `team/INFRA` would get the rights of `team/` and not those of `team/infra`.
     pub fn rule<'a>(&self, rules: &'a [GitRule]) -> Option<&'a GitRule> {
-        let covering = rules.iter().filter_map(|rule| Some((self.covered_segments(&rule.url)?, rule)));
-        covering.rev().max_by_key(|(length, _)| *length).map(|(_, rule)| rule)
+        let longest = |spelling: Spelling| {
+            let covering = rules.iter().filter_map(|rule| Some((self.covered_segments(&rule.url, spelling)?, rule)));
+            covering.rev().max_by_key(|(length, _)| *length)
+        };
+
+        let (length, rule) = longest(str::to_owned)?;
+        let (length_in_any_case, _) = longest(str::to_lowercase)?;
+        (length == length_in_any_case).then_some(rule)
     }
 
-    fn covered_segments(&self, prefix: &BaseUrl) -> Option<usize> {
+    fn covered_segments(&self, prefix: &BaseUrl, spelling: Spelling) -> Option<usize> {
         if prefix.origin() != self.server.origin() {
             return None;
         }
         let parts = prefix.path().split('/').filter(|part| !part.is_empty());
-        let wanted: Vec<_> = parts.map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned()).collect();
+        let wanted: Vec<_> = parts.map(|part| spelling(&percent_decode_str(part).decode_utf8_lossy())).collect();
+        let segments: Vec<_> = self.segments.iter().map(|segment| spelling(segment)).collect();
 
-        let is_covered = match self.segments.strip_prefix(wanted.as_slice()) {
+        let is_covered = match segments.strip_prefix(wanted.as_slice()) {
             // A forge's API is under its root too, and takes the same credentials.
             Some(rest @ [_, ..]) => !rest.windows(2).any(|pair| is_api(&pair[0], &pair[1])),
             // A repository is the same with and without `.git`. A prefix that ends in a slash is not a repository.
             _ => {
                 let may_be_repository = !prefix.path().ends_with('/') || prefix.path().ends_with(".git/");
-                may_be_repository && bare(&wanted.join("/")) == bare(&self.segments.join("/"))
+                may_be_repository && bare(&wanted.join("/")) == bare(&segments.join("/"))
             }
         };
         is_covered.then_some(wanted.len())
@@ -214,6 +226,8 @@ mod tests {
         for (repository, index) in cases {
             assert_eq!(credited(&prefixes, repository).as_deref(), Some(prefixes[index]), "{repository}");
         }
+        assert_eq!(credited(&prefixes, "https/git.test/team/A.git"), None);
+        assert_eq!(credited(&prefixes, "https/git.test/TEAM/b.git"), None);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::HeaderValue;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
 use http::request::Parts;
-use ptyard_protocol::broker::{Api, ProviderRule};
+use ptyard_protocol::broker::ProviderRule;
 use tokio::time::timeout;
 
 use super::charge::{Charge, Framing};
@@ -62,7 +62,8 @@ pub async fn forward(call: Arc<Call>, request: Request) -> Result<Response, Refu
         return exchange.relay().await;
     }
 
-    let request = inspect(provider.api, body.clone()).await?;
+    let api = provider.api;
+    let request = inspect(body.clone(), move |body| ModelRequest::parse(api, body)).await?;
     let model = route.model.or(request.model.as_deref());
     let model = model.ok_or_else(|| Ground::Invalid.because("the request names no model"))?;
     call.note(|entry| entry.model = Some(model.into()));
@@ -76,7 +77,13 @@ pub async fn forward(call: Arc<Call>, request: Request) -> Result<Response, Refu
     };
 
     let adds_usage = format == Format::Chat && request.is_streamed && !request.asks_for_usage;
-    exchange.set_body(if adds_usage { ModelRequest::asking_for_usage(&body)?.into() } else { body });
+    if adds_usage {
+        // It is read again, so that the copy counts against the limits in place of the original.
+        let changed = inspect(body, ModelRequest::asking_for_usage).await?;
+        exchange.set_body(call.read(changed.into(), usize::MAX).await?);
+    } else {
+        exchange.set_body(body);
+    }
     let charge = admit(&call, &policy, model, Meter::new(format, request.text_bytes))?;
 
     if route.is_streamed || request.is_streamed {
@@ -85,11 +92,14 @@ pub async fn forward(call: Arc<Call>, request: Request) -> Result<Response, Refu
     exchange.complete_apart(charge).await
 }
 
-async fn inspect(api: Api, body: Bytes) -> Result<ModelRequest, Refusal> {
+async fn inspect<T: Send + 'static>(
+    body: Bytes,
+    read: impl FnOnce(&[u8]) -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
     if body.len() <= SHORT_BODY {
-        return ModelRequest::parse(api, &body);
+        return read(&body);
     }
-    let parsed = tokio::task::spawn_blocking(move || ModelRequest::parse(api, &body)).await;
+    let parsed = tokio::task::spawn_blocking(move || read(&body)).await;
     parsed.map_err(|_| Ground::Invalid.because("the body could not be read"))?
 }
 

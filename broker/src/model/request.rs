@@ -14,6 +14,8 @@ use crate::refusal::{Ground, Refusal};
 
 const FIELDS: usize = 256;
 const MODEL_BYTES: usize = 256;
+/// An image or a file has far fewer tokens than bytes, and counts as at most this much text.
+const MEDIA_AS_TEXT: usize = 6000;
 /// No API has content deeper than this.
 const DEPTH: usize = 12;
 /// Members that hold the caller's own data and schemas, where any name can occur and means nothing.
@@ -37,7 +39,7 @@ pub struct ModelRequest {
     /// A chat stream reports its usage only if it is asked to.
     pub asks_for_usage: bool,
     pub provider_tools: BTreeSet<ProviderTool>,
-    /// Without images and files, which have far fewer tokens than bytes.
+    /// For an estimate of its tokens.
     pub text_bytes: usize,
 }
 
@@ -132,9 +134,10 @@ impl Search {
         let text = value.get();
         let is_url = matches!(name, "imageurl" | "fileurl" | "fileuri")
             || (name == "url" && (parent == "source" || parent.ends_with("url")));
+        let is_data_url = (is_url || name == "filedata") && text.starts_with("\"data:");
 
-        if text.starts_with("\"data:") || (name == "data" && text.starts_with('"')) {
-            self.media_bytes += text.len();
+        if is_data_url || (name == "data" && text.starts_with('"')) {
+            self.media_bytes += text.len().saturating_sub(MEDIA_AS_TEXT);
         } else if is_url && text.starts_with('"') {
             // The provider would fetch it, with whatever the workspace has put in its query.
             self.found.insert(ProviderTool::Fetch);
@@ -269,9 +272,12 @@ mod tests {
     }
 
     #[test]
-    fn an_image_does_not_count_as_text() {
-        let body = message(json!({"source": {"data": "A".repeat(100_000)}})).to_string();
+    fn an_image_counts_as_a_little_text_and_text_cannot_pass_for_one() {
+        let data = format!("data:{}", "A".repeat(100_000));
+        let text_bytes =
+            |block| ModelRequest::parse(Api::OpenAi, message(block).to_string().as_bytes()).unwrap().text_bytes;
 
-        assert!(ModelRequest::parse(Api::Anthropic, body.as_bytes()).unwrap().text_bytes < 100);
+        assert!((MEDIA_AS_TEXT..MEDIA_AS_TEXT + 100).contains(&text_bytes(json!({"image_url": {"url": data}}))));
+        assert!(text_bytes(json!({"text": data})) > data.len());
     }
 }

@@ -31,6 +31,7 @@ pub struct Route<'a> {
     /// Gemini has these two in the path, and the others in the body.
     pub model: Option<&'a str>,
     pub is_streamed: bool,
+    api: Api,
     version: Option<&'a str>,
     rest: &'a str,
 }
@@ -42,7 +43,7 @@ impl<'a> Route<'a> {
             Some((version, rest)) if VERSIONS.contains(&version) => (Some(version), rest),
             _ => (None, path),
         };
-        let route = |operation| Self { operation, model: None, is_streamed: false, version, rest };
+        let route = |operation| Self { operation, model: None, is_streamed: false, api, version, rest };
 
         let found = match (method.as_str(), api, rest) {
             ("GET", _, "models") => Some(route(Operation::ListModels)),
@@ -52,7 +53,9 @@ impl<'a> Route<'a> {
             ("POST", Api::Anthropic, "messages") => Some(route(Operation::Infer(Format::Messages))),
             ("POST", Api::Anthropic, "messages/count_tokens") => Some(route(Operation::CountTokens)),
             ("POST", Api::OpenAi, "chat/completions") => Some(route(Operation::Infer(Format::Chat))),
-            ("POST", Api::OpenAi, "responses") => Some(route(Operation::Infer(Format::Responses))),
+            ("POST", Api::OpenAi, "responses" | "responses/compact") => {
+                Some(route(Operation::Infer(Format::Responses)))
+            }
             ("POST", Api::OpenAi, "responses/input_tokens") => Some(route(Operation::CountTokens)),
             ("POST", Api::Gemini, _) => route(Operation::CountTokens).with_gemini_method(),
             _ => None,
@@ -75,11 +78,10 @@ impl<'a> Route<'a> {
         is_name(model).then_some(Self { operation, model: Some(model), is_streamed, ..self })
     }
 
-    /// Many providers publish their URL with the version at its end, and it is not repeated then.
     pub fn url(&self, base: &BaseUrl, query: Option<&str>) -> Result<String, Refusal> {
         let mut url = base.to_string().trim_end_matches('/').to_owned();
         if let Some(version) = self.version
-            && base.path().trim_end_matches('/').rsplit('/').next() != Some(version)
+            && !has_version(self.api, base)
         {
             url = format!("{url}/{version}");
         }
@@ -89,6 +91,15 @@ impl<'a> Route<'a> {
             query => Ok(format!("{url}/{}?{query}", self.rest)),
         }
     }
+}
+
+/// Many providers publish their URL with the version at its end, and the caller's is then left out. Those that speak
+/// OpenAI's format also have it further in, as in `/v1beta/openai`.
+fn has_version(api: Api, base: &BaseUrl) -> bool {
+    let is_version =
+        |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(|it: char| it.is_ascii_digit()));
+    let mut parts = base.path().trim_end_matches('/').rsplit('/');
+    if api == Api::OpenAi { parts.any(is_version) } else { parts.next().is_some_and(is_version) }
 }
 
 /// Whether it is one path segment, however a server decodes it.
@@ -170,6 +181,7 @@ mod tests {
         assert_eq!(url("https://a.test", None).unwrap(), "https://a.test/v1/models");
         assert_eq!(url("http://v1", None).unwrap(), "http://v1/v1/models");
         assert_eq!(url("https://a.test/api/v1/", None).unwrap(), "https://a.test/api/v1/models");
+        assert_eq!(url("https://a.test/v4/openai", None).unwrap(), "https://a.test/v4/openai/models");
         assert_eq!(url("https://a.test/x", Some("key=k&alt=sse")).unwrap(), "https://a.test/x/v1/models?alt=sse");
         for query in ["fields=candidates", "%24fields=a", "alt=proto"] {
             assert!(url("https://a.test", Some(query)).is_err(), "{query}");

@@ -22,7 +22,8 @@ use crate::broker::{Broker, Extent};
 /// Handshakes from one address.
 const HANDSHAKES: usize = 8;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(5);
-/// The least time between two reports of usage. Each becomes writes of status, and a crash loses at most this much.
+/// The least time between two reports of usage. Each becomes writes of status. A crash loses this much, and the calls
+/// in flight.
 const REPORT_SPACING: Duration = Duration::from_secs(1);
 /// How often it looks for what sends no word: a Secret that has changed, a period that has ended.
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);

@@ -91,3 +91,27 @@ async fn lfs_links_hide_their_headers_and_take_credentials_only_where_the_server
         download.await.unwrap().is(200, "the object");
     }
 }
+
+#[tokio::test]
+async fn an_lfs_download_follows_a_redirect_with_no_credentials() {
+    let site = Site::start().await;
+    let store = Server::start().await;
+    let request = format!("POST {}/info/lfs/objects/batch", repository(&site));
+    let batch = site.call("a", &request, r#"{"operation":"download","objects":[]}"#).await;
+    let link =
+        json!({"href": format!("http://{}/object", site.server.address), "header": {"Authorization": CREDENTIALS}});
+    site.server.next().await.answer(Json(json!({"objects": [{"oid": "o", "actions": {"download": link}}]})));
+
+    let batch: Value = serde_json::from_str(&batch.await.unwrap().text).unwrap();
+    let sealed = batch["objects"][0]["actions"]["download"]["header"]["x-ptyard-link"].as_str().unwrap();
+    let download =
+        site.call_with("a", "GET /lfs/0", &[("x-ptyard-link", sealed), ("content-length", "4")], "more").await;
+
+    let first = site.server.next().await;
+    assert_eq!(first.header("content-length"), None);
+    first.answer((StatusCode::FOUND, [("location", format!("http://{}/signed", store.address))]));
+    let second = store.next().await;
+    assert_eq!(second.header("authorization"), None);
+    second.answer("the object");
+    download.await.unwrap().is(200, "the object");
+}

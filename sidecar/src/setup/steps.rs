@@ -4,9 +4,11 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use ptyard_protocol::link::{Provision, Source};
 use ptyard_records::SetupRecord;
+use tokio::time::timeout;
 
 use super::credentials::{self, CredentialsError};
 use super::error::SetupError;
@@ -15,6 +17,9 @@ use super::record_file::RecordFile;
 use super::runner::Runner;
 use super::{pool, repository};
 use crate::host::Host;
+
+/// A first try keeps the workspace awake, so it does not wait for ever for a broker that may be a typing mistake.
+const BROKER_WAIT: Duration = Duration::from_secs(300);
 
 /// Does what `provision` asks and the volume does not have yet. It may be dropped at any point.
 pub async fn run(host: &Host, runner: &Runner, file: &RecordFile, provision: &Provision) -> Result<(), SetupError> {
@@ -147,7 +152,7 @@ impl Steps<'_> {
     async fn await_broker(&self) {
         if let Some(outage) = self.host.broker_outage() {
             self.runner.note(&format!("waiting for the broker: {outage}"));
-            self.host.until(|| self.host.broker_outage().is_none().then_some(())).await;
+            let _ = timeout(BROKER_WAIT, self.host.until(|| self.host.broker_outage().is_none().then_some(()))).await;
         }
     }
 

@@ -212,7 +212,7 @@ fn each_trouble_of_a_broker_is_a_condition_of_a_workspace_that_stays_ready() {
     for (probe, reason) in [(Probe::Open, Reason::NotEnforced), (Probe::Blocked, Reason::ProbeBlocked)] {
         let pod = world.pods().remove(0);
         world.cluster().in_sidecar(&pod, |_| Report::Broker(BrokerReport { probe, is_port_taken: false }));
-        expect(&mut world, EGRESS_ENFORCED, reason, "the pod can");
+        expect(&mut world, EGRESS_ENFORCED, reason, "NetworkPolicy");
     }
     world.create(Kind::Policy, "allow-dns", json!({"podSelector": {}, "policyTypes": ["Egress"], "egress": [{}]}));
     expect(&mut world, EGRESS_ENFORCED, Reason::OtherPolicy, "allow-dns");

@@ -81,9 +81,11 @@ fn egress(observed: &Observed, view: &BrokerView, pod: &Pod) -> Notice {
     }
 
     match observed.last_reports().map(|sidecar| sidecar.broker.probe) {
-        Some(Probe::Blocked) => {
-            Notice::Quiet(condition(Truth::True, Reason::ProbeBlocked, "the pod can reach only its broker"))
-        }
+        Some(Probe::Blocked) => Notice::Quiet(condition(
+            Truth::True,
+            Reason::ProbeBlocked,
+            "the pod cannot reach a port that its NetworkPolicy leaves out",
+        )),
         Some(Probe::Open) => {
             let message =
                 format!("the cluster does not enforce the NetworkPolicy {policy}, so the pod can go round its broker");
