@@ -9,6 +9,9 @@ pub const BUSYBOX: &str = "localhost/ptyard-test-busybox:dev";
 /// SeaweedFS, from the same script.
 pub const SEAWEEDFS: &str = "localhost/ptyard-test-s3:dev";
 
+/// Node.js and npm, from the same script.
+pub const NPM: &str = "localhost/ptyard-test-npm:dev";
+
 /// The absolute form of a path that starts at the repository's root.
 pub fn repository(path: &str) -> String {
     format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))

@@ -8,12 +8,14 @@
 //! | [`Terminal`], [`Typist`], [`TimedTerminal`] | The CLI under a real PTY |
 //! | [`Viewer`], [`Acp`] | One bare connection to a terminal, or to a conversation |
 //! | [`agents`], [`git`], [`peers`] | Agents, a git server, xterm.js, and the official MCP and ACP clients |
+//! | [`Account`], [`Gitea`] | A key for the scripted model and a real forge, to put behind a broker |
 //! | [`archive`], [`Bucket`] | The archive's pod and what it stores, and an S3 server for it |
 //! | [`NightShift`] | A failed job and a finished turn, which must be readable with no pod |
 //! | [`faults`] | Breaks pods, links and disks, and looks into processes and the audit log |
 //!
 //! A test waits for events, and never for a fixed time. Only [`PATIENCE`] limits a wait.
 
+mod account;
 mod acp;
 pub mod agents;
 pub mod archive;
@@ -24,6 +26,7 @@ pub mod faults;
 mod fixtures;
 mod gateway;
 pub mod git;
+mod gitea;
 mod namespace;
 mod night_shift;
 mod output;
@@ -37,11 +40,13 @@ mod user;
 mod viewer;
 mod wait;
 
+pub use account::Account;
 pub use acp::Acp;
 pub use bucket::Bucket;
 pub use conditions::{condition, holds};
-pub use fixtures::{BUSYBOX, SYSTEM, repository};
+pub use fixtures::{BUSYBOX, NPM, SYSTEM, repository};
 pub use gateway::{Gateway, Response};
+pub use gitea::Gitea;
 pub use namespace::Namespace;
 pub use night_shift::NightShift;
 pub use output::Output;

@@ -29,11 +29,12 @@ pub struct Namespace {
 
 fn resource(kind: &str) -> ApiResource {
     let kind = match kind {
-        "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" => {
+        "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" | "AccessBroker" => {
             GroupVersionKind::gvk("ptyard.dev", "v1alpha1", kind)
         }
         "Role" | "RoleBinding" => GroupVersionKind::gvk("rbac.authorization.k8s.io", "v1", kind),
-        "StatefulSet" => GroupVersionKind::gvk("apps", "v1", kind),
+        "NetworkPolicy" => GroupVersionKind::gvk("networking.k8s.io", "v1", kind),
+        "Deployment" | "StatefulSet" => GroupVersionKind::gvk("apps", "v1", kind),
         "Lease" => GroupVersionKind::gvk("coordination.k8s.io", "v1", kind),
         _ => GroupVersionKind::gvk("", "v1", kind),
     };
@@ -98,6 +99,22 @@ impl Namespace {
     pub async fn workspace(&self, name: &str, spec: Value) -> Value {
         self.create("Workspace", name, spec).await;
         self.when("Workspace", name, "Ready").await
+    }
+
+    /// Creates the AccessBroker `team`, and returns its pod once it is ready.
+    pub async fn broker(&self, spec: Value) -> Value {
+        self.create("AccessBroker", "team", spec).await;
+        self.when("AccessBroker", "team", "Ready").await;
+        self.broker_pod().await
+    }
+
+    pub async fn broker_pod(&self) -> Value {
+        self.list("Pod", "ptyard.dev/part-of-broker=team").await.remove(0)
+    }
+
+    /// Makes this namespace like a cluster whose network does not enforce them.
+    pub async fn ignore_network_policies(&self) {
+        kubectl(&format!("label namespace {} test.ptyard.dev/network-policy=ignored", self.name)).await.ok();
     }
 
     /// A Shell of workspace `demo`, named `demo.<name>`, that runs a script.

@@ -3,6 +3,7 @@
 //! Arguments choose groups. A run with no arguments rewrites the table and the chart of `docs/performance.md`.
 //! It measures whichever operator is installed, with the `ptyard` that is first on `PATH`.
 
+mod broker;
 mod chart;
 mod cleanup;
 mod memory;
@@ -15,7 +16,7 @@ mod terminals;
 
 use crate::report::Report;
 
-const GROUPS: [&str; 5] = ["terminals", "starts", "memory", "records", "scale"];
+const GROUPS: [&str; 6] = ["terminals", "starts", "memory", "records", "broker", "scale"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -35,6 +36,9 @@ async fn main() {
     }
     if is_wanted("records") {
         records::measure(&mut report).await;
+    }
+    if is_wanted("broker") {
+        broker::measure(&mut report).await;
     }
     if is_wanted("scale") {
         scale::measure(&mut report).await;

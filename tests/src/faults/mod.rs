@@ -1,6 +1,7 @@
 //! Faults in pods, and looks behind the scenes of the local cluster. All of it needs root on the cluster's one node.
 
 mod audit;
+mod capture;
 mod container;
 mod cut;
 mod disk;
@@ -9,6 +10,7 @@ mod footprint;
 mod operators;
 
 pub use audit::{operator_writes, operator_writes_since};
+pub use capture::{Capture, in_network_of};
 pub use container::{kill, path_in};
 pub use cut::{Cut, cut_link, isolate, mend_link};
 pub use disk::{Disk, Freeze};

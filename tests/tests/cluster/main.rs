@@ -7,6 +7,7 @@ mod archive;
 mod attach;
 mod background;
 mod bridge;
+mod broker;
 mod cli;
 mod damage;
 mod early_calls;

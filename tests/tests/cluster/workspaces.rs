@@ -36,7 +36,7 @@ async fn the_examples_give_one_shell_then_three_then_two() {
     ns.run("demo", "while pgrep -x python3; do sleep 0.1; done").await;
     assert_has!(ns.event("demo.exit3", "Exited").await, "code 3");
 
-    for name in ["access", "agent", "custom-pod", "network-policy"] {
+    for name in ["access", "agent-without-broker", "custom-pod", "network-policy"] {
         apply_example(&ns, name).await;
     }
     ns.when("Workspace", "custom", "Ready").await;
