@@ -45,6 +45,9 @@ pub struct Call {
 #[derive(Default)]
 pub struct Entry {
     pub host: Option<String>,
+    pub provider: Option<String>,
+    /// What follows the provider's name, without the query.
+    pub path: Option<String>,
     pub model: Option<String>,
     pub repository: Option<String>,
     pub refs: Option<String>,
@@ -134,6 +137,8 @@ impl Drop for Call {
             workspace = self.pod.name,
             kind,
             host = entry.host.as_deref().map(clip),
+            provider = entry.provider,
+            path = entry.path.as_deref().map(clip),
             model = entry.model.as_deref().map(clip),
             repository = entry.repository.as_deref().map(clip),
             refs = entry.refs.as_deref().map(clip),

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use ptyard_protocol::broker::{Account, Budget, Failing, Grant, Limit, Standing, Usage, Window};
 
-/// A provider is failing once it has failed this many of a workspace's calls in a row.
+/// A provider is failing once it has failed this many of a workspace's calls in a row, or has refused its key.
 const FAILURES: u32 = 3;
 /// How long a count outlasts its workspace's pod, so that an operator which was away still gets it.
 const KEPT_SECONDS: u64 = 3600;
@@ -113,13 +113,13 @@ impl Ledger {
             Outcome::Status(status) => Some(status),
             Outcome::NoAnswer => None,
         };
-        if status.is_some_and(|status| status != 429 && status < 500) {
+        if status.is_some_and(|status| ![401, 429].contains(&status) && status < 500) {
             entry.failures.remove(provider);
             entry.account.failing.take_if(|failing| failing.provider == provider);
         } else {
             let failures = entry.failures.entry(provider.into()).or_default();
             *failures = failures.saturating_add(1);
-            if *failures >= FAILURES {
+            if *failures >= FAILURES || status == Some(401) {
                 entry.account.failing = Some(Failing { provider: provider.into(), status });
             }
         }
@@ -225,6 +225,7 @@ mod tests {
             ("other", Outcome::Status(200), Some(Some(429))),
             ("p", Outcome::NoAnswer, Some(None)),
             ("p", Outcome::Status(200), None),
+            ("p", Outcome::Status(401), Some(Some(401))),
         ];
 
         for (index, (provider, outcome, expected)) in steps.into_iter().enumerate() {

@@ -54,7 +54,11 @@ pub async fn forward(call: Arc<Call>, request: Request) -> Result<Response, Refu
         let message = format!("there is no provider {name:?} in spec.providers of the AccessBroker {}", rules.name);
         return Err(Ground::NotFound.because(message));
     };
-    call.note(|entry| entry.host = Some(provider.url.authority()));
+    call.note(|entry| {
+        entry.host = Some(provider.url.authority());
+        entry.provider = Some(name.into());
+        entry.path = Some(path.into());
+    });
 
     let route = Route::parse(provider.api, &head.method, path)?;
     let mut exchange = Exchange::new(&call, provider, &head, route.url(&provider.url, head.uri.query())?)?;

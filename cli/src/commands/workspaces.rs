@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams, PostParams};
+use ptyard_api::condition::{self, BROKER_READY};
 use ptyard_api::{RESTARTED_AT, Source, Storage, WAKE_AT, Workspace, WorkspaceFields, WorkspacePhase, WorkspaceSpec};
 use ptyard_client::{Client, Error};
 use serde_json::{Value, json};
@@ -26,6 +27,10 @@ pub async fn create(client: &Client, format: Format, args: CreateArgs) -> Result
     client.api()?.create(&PostParams::default(), &workspace).await.map_err(Error::from)?;
 
     let workspace = wait_until_ready(client, format, name, args.timeout).await?;
+    let conditions = workspace.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    if let Some(broker) = condition::find(conditions, BROKER_READY).filter(|broker| broker.status != "True") {
+        note(format!("warning: {}", sanitize(&broker.message)));
+    }
     format.confirm(&workspace, format!("workspace {name} is ready; `ptyard attach {name}` opens its shell"))
 }
 

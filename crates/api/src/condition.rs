@@ -34,7 +34,7 @@ pub const BROKER_READY: &str = "BrokerReady";
 pub const EGRESS_ENFORCED: &str = "EgressEnforced";
 /// Whether a budget, if there is one, still allows model calls.
 pub const WITHIN_BUDGET: &str = "WithinBudget";
-/// A provider has failed the workspace's last few calls.
+/// A provider has failed the workspace's last few calls, or has refused its key.
 pub const PROVIDER_FAILING: &str = "ProviderFailing";
 
 pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {

@@ -46,6 +46,7 @@ const READY: Column = Column::new("Ready", "string", r#".status.conditions[?(@.t
 const REASON: Column = Column::new("Reason", "string", r#".status.conditions[?(@.type=="Ready")].reason"#);
 const TOKENS: Column = Column::new("Tokens", "integer", ".status.usage.totalTokens");
 const COST: Column = Column::new("Cost", "string", ".status.usage.cost");
+const BUDGET: Column = Column::new("Budget", "string", r#".status.conditions[?(@.type=="WithinBudget")].reason"#);
 const AGE: Column = Column::new("Age", "date", ".metadata.creationTimestamp");
 
 const WORKSPACE_COLUMNS: &[Column] = &[
@@ -62,6 +63,7 @@ const WORKSPACE_COLUMNS: &[Column] = &[
     // After the released columns, which scripts read by position.
     TOKENS,
     COST,
+    BUDGET,
 ];
 
 const SHELL_COLUMNS: &[Column] = &[
@@ -97,15 +99,8 @@ const TEMPLATE_COLUMNS: &[Column] = &[
     AGE,
 ];
 
-const BROKER_COLUMNS: &[Column] = &[
-    READY,
-    REASON,
-    Column::new("Pods", "integer", ".status.pods"),
-    TOKENS,
-    COST,
-    Column::new("Budget", "string", r#".status.conditions[?(@.type=="WithinBudget")].reason"#),
-    AGE,
-];
+const BROKER_COLUMNS: &[Column] =
+    &[READY, REASON, Column::new("Pods", "integer", ".status.pods"), TOKENS, COST, BUDGET, AGE];
 
 /// Each file's name and text.
 pub fn files() -> Vec<(String, String)> {

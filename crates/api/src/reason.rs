@@ -66,6 +66,7 @@ pub enum Reason {
     BudgetSpent,
     BrokerBudgetSpent,
     RateLimited,
+    KeyRefused,
     ProviderError,
     ProviderUnreachable,
 

@@ -16,7 +16,7 @@ use crate::options::PodOptions;
 use crate::ownership::owner_reference;
 use crate::typed::typed;
 
-/// On the Deployment: what its spec was made from.
+/// On the Deployment and on its pod: what the pod's spec was made from.
 pub const DIGEST: &str = "ptyard.dev/digest";
 /// The image's own.
 const UID: i64 = 65532;
@@ -44,17 +44,19 @@ fn labels(broker: &str) -> Value {
 /// `certificate` is the name of that Secret.
 pub fn deployment(broker: &AccessBroker, certificate: &str, options: &PodOptions) -> Deployment {
     let name = broker.name_any();
+    let pod = pod(broker, certificate, options);
+    let annotations = json!({DIGEST: digest(&pod)});
     let spec = json!({
         "replicas": 1,
         // Two at once would each count against the same budget.
         "strategy": {"type": "Recreate"},
         "revisionHistoryLimit": 1,
         "selector": {"matchLabels": {PART_OF_BROKER_LABEL: name}},
-        "template": {"metadata": {"labels": labels(&name)}, "spec": pod(broker, certificate, options)},
+        "template": {"metadata": {"labels": labels(&name), "annotations": annotations}, "spec": pod},
     });
 
     let mut metadata = metadata(broker);
-    metadata["annotations"] = json!({DIGEST: digest(&spec)});
+    metadata["annotations"] = annotations;
     typed(json!({"metadata": metadata, "spec": spec}))
 }
 
@@ -89,8 +91,6 @@ fn pod(broker: &AccessBroker, certificate: &str, options: &PodOptions) -> Value 
     json!({
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
-        // A name is tried as it is first, so that a Service named `example` in a namespace `com` cannot get a key.
-        "dnsConfig": {"options": [{"name": "ndots", "value": "1"}]},
         "imagePullSecrets": pull_secrets,
         "securityContext": {"runAsNonRoot": true, "runAsUser": uid, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [container],

@@ -1,6 +1,7 @@
 //! Decides the writes that keep an AccessBroker running, and its status. No client and no clock.
 
 use jiff::Timestamp;
+use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use ptyard_api::{AccessBroker, AccessBrokerStatus, Reason, annotation};
@@ -25,19 +26,20 @@ pub struct Plan {
 
 pub fn plan(observed: &Observed) -> Plan {
     let broker = &*observed.broker;
-    let deployment = deployment(observed);
-    let is_changing = deployment.is_some() && observed.deployment.is_some();
+    let wanted = manifests::deployment(broker, &observed.certificate, &observed.pod_options);
+    // Such a pod would report a Secret as missing that only its successor mounts.
+    let is_outdated = observed.pod.as_deref().is_some_and(|pod| annotation(pod, DIGEST) != annotation(&wanted, DIGEST));
 
     let mut steps =
         Vec::from_iter(policy::keep(&manifests::ingress_policy(broker), observed.ingress_policy.as_deref()));
     if observed.service.is_none() {
         steps.push(Step::new(Purpose::CreateService, Write::create(&manifests::service(broker))));
     }
-    steps.extend(deployment);
+    steps.extend(write_deployment(&wanted, observed.deployment.as_deref()));
 
     let mut timer = Timer::after(readiness::recheck(observed));
     let verdict = match readiness::judge(observed) {
-        _ if is_changing => Some(readiness::restarting(observed, "the broker's pod is being replaced".into())),
+        _ if is_outdated => Some(readiness::restarting(observed, "the broker's pod is being replaced".into())),
         Readiness::Known(verdict) => Some(verdict),
         Readiness::Pending(wait) => {
             timer.within(wait);
@@ -48,11 +50,10 @@ pub fn plan(observed: &Observed) -> Plan {
 }
 
 /// Only a change in what it is made from is written, so a person can restart it, or scale it to 0 to stop all calls.
-fn deployment(observed: &Observed) -> Option<Step> {
-    let wanted = manifests::deployment(&observed.broker, &observed.certificate, &observed.pod_options);
-    let write = match observed.deployment.as_deref() {
-        None => Write::create(&wanted),
-        Some(existing) if annotation(existing, DIGEST) == annotation(&wanted, DIGEST) => return None,
+fn write_deployment(wanted: &Deployment, existing: Option<&Deployment>) -> Option<Step> {
+    let write = match existing {
+        None => Write::create(wanted),
+        Some(existing) if annotation(existing, DIGEST) == annotation(wanted, DIGEST) => return None,
         Some(existing) => {
             let template = wanted.spec.as_ref().map(|spec| &spec.template);
             Write::patch(

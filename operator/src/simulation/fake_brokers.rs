@@ -23,6 +23,8 @@ pub struct FakeBrokers {
     processes: BTreeMap<String, Process>,
     links: Vec<(FarEnd, Option<Report>)>,
     pub secret_problems: Vec<String>,
+    /// While this is set, no pod comes or goes.
+    pub is_slow_to_replace: bool,
 }
 
 #[derive(Default)]
@@ -55,7 +57,9 @@ impl FakeBrokers {
 
     /// Gives the number of changes that would wake a reconciler.
     pub fn tick(&mut self, api: &mut ApiServer, now: Now) -> u64 {
-        run_objects(api, now);
+        if !self.is_slow_to_replace {
+            run_objects(api, now);
+        }
         let pods: Vec<_> = api.all::<BrokerPod>().iter().filter_map(|pod| pod.uid()).collect();
         self.processes.retain(|uid, _| pods.contains(uid));
         self.links.retain(|(link, _)| !link.reports.is_closed() && pods.contains(&link.address.pod_uid));
@@ -100,11 +104,13 @@ fn run_objects(api: &mut ApiServer, now: Now) {
         let is_wanted = deployment.spec.as_ref().is_some_and(|spec| spec.replicas == Some(1));
         match api.get::<BrokerPod>(&name) {
             None if is_wanted => {
-                let metadata = json!({"name": name, "labels": deployment.labels(), "ownerReferences": [owner_reference(&*deployment)]});
+                let metadata = json!({"name": name, "labels": deployment.labels(), "annotations": deployment.annotations(), "ownerReferences": [owner_reference(&*deployment)]});
                 let status = json!({"podIP": "192.0.2.3", "conditions": [{"type": "Ready", "status": "True"}]});
                 api.create(Kind::BrokerPod, json!({"metadata": metadata, "status": status}), &now.stored());
             }
-            Some(_) if !is_wanted => api.remove(Kind::BrokerPod, &name),
+            Some(pod) if !is_wanted || pod.annotations() != deployment.annotations() => {
+                api.remove(Kind::BrokerPod, &name)
+            }
             _ => {}
         }
     }

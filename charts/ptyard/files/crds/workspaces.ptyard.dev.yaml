@@ -56,6 +56,9 @@ spec:
     - jsonPath: .status.usage.cost
       name: Cost
       type: string
+    - jsonPath: .status.conditions[?(@.type=="WithinBudget")].reason
+      name: Budget
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

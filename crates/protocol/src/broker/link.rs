@@ -76,7 +76,7 @@ pub struct Account {
     pub failing: Option<Failing>,
 }
 
-/// A provider that has failed a workspace's last few calls.
+/// A provider that has failed a workspace's last few calls, or has refused its key.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Failing {

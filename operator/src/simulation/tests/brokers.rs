@@ -219,6 +219,27 @@ fn each_trouble_of_a_broker_is_a_condition_of_a_workspace_that_stays_ready() {
 }
 
 #[test]
+fn a_pod_that_is_being_replaced_is_not_asked_about_the_secret_that_it_lacks() {
+    let mut world = with_broker(json!({}), json!({}));
+    world.cluster().brokers.is_slow_to_replace = true;
+    world.cluster().brokers.secret_problems.push("the Secret new is missing".into());
+
+    world.patch(
+        Kind::Broker,
+        "team",
+        json!({"spec": {"git": [{"url": "https://a.test", "secretRef": {"name": "new"}}]}}),
+    );
+    world.run_for(1);
+    assert_eq!(world.ready(Kind::Broker, "team").message, "the broker's pod is being replaced");
+
+    world.cluster().brokers.secret_problems.clear();
+    world.cluster().brokers.is_slow_to_replace = false;
+    world.run_for(1);
+    assert_eq!(world.reason(Kind::Broker, "team"), Reason::Ready);
+    assert!(!world.warnings().contains(&Reason::SecretMissing));
+}
+
+#[test]
 fn a_change_of_leader_writes_nothing() {
     let mut world = with_broker(json!({"budget": {"cost": "5", "per": "24h"}}), json!({}));
     spend(&mut world, 10);

@@ -125,6 +125,7 @@ fn provider(observed: &Observed) -> Option<Notice> {
     let Failing { provider, status } = count.failing.as_ref()?;
 
     let (reason, message) = match status {
+        Some(401) => (Reason::KeyRefused, format!("the provider {provider} refuses the key in the broker's Secret")),
         Some(429) => (Reason::RateLimited, format!("the provider {provider} keeps answering 429")),
         Some(status) => (Reason::ProviderError, format!("the provider {provider} keeps failing, last with {status}")),
         None => (

@@ -58,7 +58,7 @@ async fn cost_is_shown_everywhere_and_the_brokers_budget_remembers_a_deleted_wor
     assert_eq!(account.counted_by(&ns, "Workspace", "a").await["cost"], "0.0009");
     assert_has!(ns.ptyard(&["ls", "a"]).await.ok(), "220 tokens, cost 0.0009 of 0.001");
     let row = ns.kubectl("get workspace a --no-headers").await.ok();
-    assert_eq!(row.split_whitespace().rev().take(2).collect::<Vec<_>>(), ["0.0009", "220"]);
+    assert_eq!(row.split_whitespace().rev().take(3).collect::<Vec<_>>(), ["BudgetNearlySpent", "0.0009", "220"]);
 
     let series = format!(r#"ptyard_usage_cost{{kind="Workspace",object_namespace="{}",name="a"}} 0.0009"#, ns.name);
     let operator = faults::operators().await.remove(0);

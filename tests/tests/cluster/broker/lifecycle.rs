@@ -37,7 +37,8 @@ async fn a_warm_pod_clones_as_its_template_and_then_works_as_its_workspace_acros
 async fn each_trouble_is_a_condition_that_names_its_cause_and_the_terminal_never_notices() {
     let ns = Namespace::new("brokerless").await;
     let account = Account::without_secret().await;
-    ns.ptyard(&["create", "demo", "--broker=team", "--ephemeral"]).await.ok();
+    let created = ns.ptyard(&["create", "demo", "--broker=team", "--ephemeral"]).await.exits(0);
+    assert_has!(created.stderr, "warning: there is no AccessBroker team");
     ns.run("demo", "STILL=here").await;
     let call = async || ns.run("demo", &format!("ANTHROPIC_BASE_URL=http://127.0.0.1:7690/providers/p; {CALL}")).await;
 
