@@ -86,6 +86,7 @@ export function agentState(agent: AgentSession, now: number): AgentState {
     if (waited >= limits.silenceMs) return stalled("Not started");
     return { lane: "working", tone: "active", label: "Starting", cause: summary(agent) };
   }
-  if (phase === "Idle" && ["error", "timeout", "budget", "lost"].includes(lastStopReason)) return stalled("Turn failed");
+  if (phase === "Idle" && ["error", "timeout", "budget", "lost"].includes(lastStopReason))
+    return stalled("Turn failed");
   return { lane: "idle", tone: "quiet", label: phase };
 }
