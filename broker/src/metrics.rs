@@ -55,9 +55,8 @@ impl Metrics {
 
     /// The types do not overlap, so their sum is the total.
     pub fn charged(&self, provider: &str, usage: &Usage) {
-        let uncached = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
         let types = [
-            ("input", uncached),
+            ("input", usage.uncached_input()),
             ("output", usage.output),
             ("cache_read", usage.cache_read),
             ("cache_write", usage.cache_write),

@@ -7,8 +7,7 @@ use axum::response::Response;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, StatusCode};
 use hyper::ext::ReasonPhrase;
-use ptyard_protocol::broker::{CAUSE_HEADER, REFUSAL_HEADER};
-use serde_json::json;
+use ptyard_protocol::broker::{CAUSE_HEADER, REFUSAL_HEADER, refusal_json};
 use strum::IntoStaticStr;
 
 /// The word is the call's verdict in the log and in the metrics.
@@ -57,7 +56,7 @@ pub struct Refusal {
 /// The form in which a caller shows a message to its user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
-    /// One object that the three providers' SDKs and git-lfs all read.
+    /// For the providers' SDKs and git-lfs.
     Json,
     Text,
     /// Of a refused CONNECT, programs show the status line at most.
@@ -77,10 +76,7 @@ impl Refusal {
         let message = format!("ptyard: {}", self.message);
 
         let (content_type, body) = match form {
-            Form::Json => {
-                let error = json!({"type": word, "status": word, "code": status.as_u16(), "message": message});
-                ("application/json", json!({"type": "error", "message": message, "error": error}).to_string())
-            }
+            Form::Json => ("application/json", refusal_json(word, status.as_u16(), &message)),
             Form::Text | Form::StatusLine => ("text/plain; charset=utf-8", format!("{message}\n")),
         };
 

@@ -177,9 +177,7 @@ impl Host {
     }
 
     pub fn report_broker(&self, change: impl FnOnce(&mut BrokerReport)) {
-        let mut report = self.broker();
-        change(&mut report);
-        self.state.lock().broker = report;
+        change(&mut self.state.lock().broker);
         self.announce();
     }
 

@@ -62,10 +62,9 @@ impl Target {
         let found = routes.find_map(|(service, _, ending)| Some((*service, *ending, requested.strip_suffix(ending)?)));
         let (service, ending, location) = found.ok_or_else(unknown)?;
 
-        let mut parts = location.strip_prefix(PREFIX).ok_or_else(unknown)?.splitn(3, '/');
-        let (Some(scheme), Some(authority), Some(path)) = (parts.next(), parts.next(), parts.next()) else {
-            return Err(unknown());
-        };
+        let location = location.strip_prefix(PREFIX).ok_or_else(unknown)?;
+        let (scheme, rest) = location.split_once('/').ok_or_else(unknown)?;
+        let (authority, path) = rest.split_once('/').ok_or_else(unknown)?;
         let server = format!("{scheme}://{authority}").parse().map_err(|_| unknown())?;
 
         let Some(segments) = path.split('/').map(plain_segment).collect() else {

@@ -61,9 +61,8 @@ impl Policy<'_> {
 
 /// It is rounded up, so that no call is free.
 pub fn cost(usage: &Usage, price: &Price) -> Money {
-    let uncached = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
     let parts = [
-        (uncached, price.input),
+        (usage.uncached_input(), price.input),
         (usage.output, price.output),
         (usage.cache_read, price.cache_read),
         (usage.cache_write, price.cache_write),

@@ -144,11 +144,6 @@ impl Cache {
         object
     }
 
-    /// Has these families reconciled, for a change that is in no object.
-    pub fn touch(&self, families: Vec<Family>) {
-        self.announce(families);
-    }
-
     /// Fires on any change.
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
@@ -173,7 +168,8 @@ impl Cache {
         K::store(&self.stores).lock()
     }
 
-    fn announce(&self, families: Vec<Family>) {
+    /// Has these families reconciled.
+    pub fn announce(&self, families: Vec<Family>) {
         if families.is_empty() {
             return;
         }

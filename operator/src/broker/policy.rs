@@ -55,7 +55,8 @@ fn has_labels(existing: &NetworkPolicy, wanted: &NetworkPolicy) -> bool {
 
 /// A merge patch leaves what it does not mention, such as a further label in a selector.
 fn remove_others(patch: &mut Value, existing: &Value) {
-    let (Value::Object(patch), Value::Object(existing)) = (patch, existing) else { return };
+    let Value::Object(patch) = patch else { return };
+    let Value::Object(existing) = existing else { return };
     for (key, value) in existing {
         remove_others(patch.entry(key).or_insert(Value::Null), value);
     }

@@ -18,7 +18,7 @@ use crate::digest::digest;
 use crate::environment::Environment;
 use crate::ownership::{is_deleting, is_owned_by};
 use crate::reconcile::Step;
-use crate::verdict::{Cause, ExtraCondition, Truth};
+use crate::verdict::{Cause, ExtraCondition, Truth, Verdict};
 
 /// The broker that a pod was made for. An edit of its template does not change that.
 pub fn broker_of(pod: &Pod) -> Option<&str> {
@@ -82,6 +82,12 @@ impl BrokerView {
             }
         };
         ExtraCondition::new(BROKER_READY, status, reason, message)
+    }
+
+    /// What waits for it to be ready reports this meanwhile.
+    pub fn awaited(&self) -> Option<Verdict> {
+        let readiness = self.readiness();
+        (readiness.status != Truth::True).then(|| Verdict::progressing(readiness.cause.reason, readiness.cause.message))
     }
 
     /// Why it takes no calls at all, if it takes none.

@@ -246,7 +246,7 @@ impl Environment for Kubernetes {
     }
 
     fn wake(&self, families: Vec<Family>) {
-        self.cache.touch(families);
+        self.cache.announce(families);
     }
 
     fn record(&self, event: Event) {

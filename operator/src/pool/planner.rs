@@ -20,7 +20,7 @@ use crate::pod::{self, Evictability, Identity, WarmState};
 use crate::reconcile::{Action, Purpose, Step};
 use crate::sidecar::{ConnectionId, SidecarState};
 use crate::text::clip;
-use crate::verdict::{Truth, Verdict};
+use crate::verdict::Verdict;
 
 /// How long the pool waits after one of its pods has ended.
 const AFTER_FAILED_POD: Duration = Duration::from_secs(15);
@@ -266,10 +266,9 @@ fn judge(observed: &Observed, kept: &[Arc<Pod>], ready: u32) -> Verdict {
     if let Some(trouble) = kept.iter().find_map(|pod| trouble(observed, pod)) {
         trouble
     } else if (ready as usize) < size
-        && let Some(broker) = observed.broker.as_ref().map(BrokerView::readiness)
-        && broker.status != Truth::True
+        && let Some(waiting) = observed.broker.as_ref().and_then(BrokerView::awaited)
     {
-        Verdict::progressing(broker.cause.reason, broker.cause.message)
+        waiting
     } else if (ready as usize) < size {
         Verdict::progressing(Reason::Warming, format!("{ready} of {size} warm pods are ready"))
     } else {

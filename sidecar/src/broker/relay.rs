@@ -16,8 +16,7 @@ use hyper::service::service_fn;
 use hyper::upgrade::{self, OnUpgrade};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
-use ptyard_protocol::broker::{BUDGET_REFUSAL, CAUSE_HEADER, REFUSAL_HEADER, TOKEN_HEADER};
-use serde_json::json;
+use ptyard_protocol::broker::{BUDGET_REFUSAL, CAUSE_HEADER, REFUSAL_HEADER, TOKEN_HEADER, refusal_json};
 use tokio::io::copy_bidirectional_with_sizes;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -145,9 +144,7 @@ fn unavailable(cause: &str, wants_json: bool) -> Response {
     let message = format!("ptyard: {cause}");
 
     let mut answer = if wants_json {
-        let error =
-            json!({"type": "unavailable", "status": "unavailable", "code": status.as_u16(), "message": message});
-        response(JSON, full(json!({"type": "error", "message": message, "error": error}).to_string()))
+        response(JSON, full(refusal_json("unavailable", status.as_u16(), &message)))
     } else {
         response(TEXT, full(format!("{message}\n")))
     };

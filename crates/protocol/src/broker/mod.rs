@@ -21,6 +21,7 @@ pub use host_pattern::{HostPattern, InvalidHost};
 pub use link::{Account, EgressRefusal, Failing, Grant, HEARTBEAT, MESSAGE_BYTES, Report, Role, SILENCE, Update};
 pub use money::{InvalidMoney, Money};
 pub use rules::{Api, EgressRule, GitRule, Price, ProviderRule, ProviderTool, Rules};
+use serde_json::json;
 pub use usage::Usage;
 pub use window::Window;
 
@@ -50,6 +51,12 @@ pub const REFUSAL_HEADER: &str = "ptyard-refusal";
 /// With the refusal [`BUDGET_REFUSAL`]: which budget is spent, as a sentence.
 pub const CAUSE_HEADER: &str = "ptyard-cause";
 pub const BUDGET_REFUSAL: &str = "budget";
+
+/// A refusal's body, as one object that the three providers' SDKs and git-lfs all read.
+pub fn refusal_json(word: &str, status: u16, message: &str) -> String {
+    let error = json!({"type": word, "status": word, "code": status, "message": message});
+    json!({"type": "error", "message": message, "error": error}).to_string()
+}
 
 /// Where a workspace's programs find a provider.
 pub fn provider_url(name: &str) -> String {

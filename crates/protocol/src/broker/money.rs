@@ -17,14 +17,6 @@ pub struct Money(pub u64);
 pub struct InvalidMoney(String);
 
 impl Money {
-    pub fn saturating_add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
-    }
-
-    pub fn saturating_sub(self, other: Self) -> Self {
-        Self(self.0.saturating_sub(other.0))
-    }
-
     /// For metrics, which have no exact numbers.
     pub fn approximate(self) -> f64 {
         self.0 as f64 / BILLION as f64

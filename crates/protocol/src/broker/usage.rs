@@ -23,6 +23,10 @@ impl Usage {
         self.input.saturating_add(self.output)
     }
 
+    pub fn uncached_input(&self) -> u64 {
+        self.input.saturating_sub(self.cache_read).saturating_sub(self.cache_write)
+    }
+
     pub fn plus(self, other: Self) -> Self {
         self.combine(other, u64::saturating_add)
     }

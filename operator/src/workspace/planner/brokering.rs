@@ -24,8 +24,7 @@ pub fn confine(observed: &Observed) -> Result<(), Blocker> {
 
 /// A first prompt is sent only once, so it waits for a broker that could not serve it.
 pub fn awaited(observed: &Observed) -> Option<Verdict> {
-    let readiness = observed.brokering.view.as_ref()?.readiness();
-    (readiness.status != Truth::True).then(|| Verdict::progressing(readiness.cause.reason, readiness.cause.message))
+    observed.brokering.view.as_ref()?.awaited()
 }
 
 /// Also fills in the usage and the budget.
