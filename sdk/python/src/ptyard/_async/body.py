@@ -1,0 +1,33 @@
+"""Reads a streamed answer. A broken connection is a `TransportError` at the point where the caller reads."""
+
+from collections.abc import AsyncIterator
+
+import httpx
+from httpx_sse import EventSource
+
+from ptyard._network import http_errors
+
+
+async def read(response: httpx.Response) -> bytes:
+    with http_errors(response.url.host):
+        return await response.aread()
+
+
+async def pieces(response: httpx.Response) -> AsyncIterator[bytes]:
+    with http_errors(response.url.host):
+        async for piece in response.aiter_bytes():
+            yield piece
+
+
+async def text(response: httpx.Response) -> AsyncIterator[str]:
+    with http_errors(response.url.host):
+        async for piece in response.aiter_text():
+            yield piece
+
+
+async def events(response: httpx.Response) -> AsyncIterator[str]:
+    """The data of each server-sent event. Keep-alives have none."""
+    with http_errors(response.url.host):
+        async for event in EventSource(response).aiter_sse():
+            if event.data:
+                yield event.data
