@@ -10,10 +10,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use ptyard_protocol::ApiError;
-use ptyard_protocol::link::{self, BrokerReport, Settings, SetupReport, UsageReport, VolumeReport};
+use ptyard_protocol::link::{self, BrokerReport, Settings, SetupPhase, SetupReport, UsageReport, VolumeReport};
+use ptyard_protocol::{ApiError, limits};
 use tokio::sync::{Notify, watch};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::budget::Budget;
@@ -138,6 +138,14 @@ impl Host {
         self.state.lock().setup.clone()
     }
 
+    /// Waits until the sources and the setup have succeeded or failed, before something is run.
+    pub async fn until_set_up(&self) -> Result<(), ApiError> {
+        let done = self.until(|| (self.setup().phase != SetupPhase::Running).then_some(()));
+        timeout(limits::STARTUP_WAIT, done)
+            .await
+            .map_err(|_| ApiError::unavailable("the workspace's sources and setup are not done yet; nothing was run"))
+    }
+
     pub fn report_setup(&self, report: SetupReport) {
         self.state.lock().setup = report;
         self.announce();
@@ -219,6 +227,13 @@ impl Host {
         Hold(self.clone())
     }
 
+    /// Tells the operator of a command that an eviction should wait for, until the result is dropped.
+    pub fn count_long_command(&self) -> LongCommand<'_> {
+        self.state.lock().usage.long_command_began();
+        self.announce();
+        LongCommand(self)
+    }
+
     /// Lets new work in, and counts it as use, unless the workspace [is asleep](Self::is_asleep).
     pub fn admit(&self) -> Result<(), ApiError> {
         if self.is_asleep() {
@@ -288,6 +303,15 @@ impl Drop for Hold {
     fn drop(&mut self) {
         self.0.state.lock().usage.release();
         self.0.touch();
+    }
+}
+
+pub struct LongCommand<'a>(&'a Host);
+
+impl Drop for LongCommand<'_> {
+    fn drop(&mut self) {
+        self.0.state.lock().usage.long_command_ended();
+        self.0.announce();
     }
 }
 

@@ -4,6 +4,7 @@
 //! [`ApiError`] with the released wording.
 
 use std::io;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use axum::body::Body;
@@ -15,7 +16,8 @@ use http::StatusCode;
 use http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use percent_encoding::percent_decode_str;
-use ptyard_protocol::{ApiError, header, limits};
+use ptyard_protocol::validation::{FieldValidation, ValidationQuery};
+use ptyard_protocol::{ApiError, header, limits, warning};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -83,11 +85,45 @@ pub fn query<T: DeserializeOwned>(request: &Request) -> Result<T, ApiError> {
     serde_urlencoded::from_str(query).map_err(|error| ApiError::bad_request(format!("the query is invalid: {error}")))
 }
 
+/// What the call wants done about unknown fields. The gateway has refused a value that is not known.
+pub fn validation(request: &Request) -> FieldValidation {
+    query::<ValidationQuery>(request).unwrap_or_default().field_validation
+}
+
+/// Travels with a request, so that [`body`] can check its fields, and the answer can carry the warning.
+#[derive(Clone)]
+pub struct FieldCheck {
+    known: &'static [&'static str],
+    warning: Arc<OnceLock<String>>,
+}
+
+impl FieldCheck {
+    pub fn install(request: &mut Request, known: &'static [&'static str]) -> Self {
+        let check = Self { known, warning: Arc::default() };
+        request.extensions_mut().insert(check.clone());
+        check
+    }
+
+    pub fn warn(&self, response: &mut Response) {
+        if let Some(text) = self.warning.get() {
+            warning::append(response.headers_mut(), text);
+        }
+    }
+}
+
 /// The JSON body. An empty one counts as `{}`.
 pub async fn body<T: DeserializeOwned>(request: Request) -> Result<T, ApiError> {
+    let validation = validation(&request);
+    let check = request.extensions().get::<FieldCheck>().cloned();
     let bytes = read_limited(request.into_body()).await?;
     let json = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
     let json = if json.is_empty() { b"{}" } else { json };
+
+    if let Some(check) = check
+        && let Some(text) = validation.check_object(json, check.known)?
+    {
+        check.warning.get_or_init(|| text);
+    }
     serde_json::from_slice(json).map_err(|error| ApiError::bad_request(format!("the request body is invalid: {error}")))
 }
 

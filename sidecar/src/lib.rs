@@ -6,8 +6,9 @@
 //! (TLS, routes,      ├─ agent ────────────────┤
 //!  the link)         ├─ background ─▶ setup ──┤
 //!                    ├─ broker ───────────────┤
-//!                    ├─ tunnel ───────────────┘
-//!                    └─ files
+//!                    ├─ command ──────────────┤
+//!                    ├─ tunnel ───────────────┤
+//!                    └─ files ────────────────┘
 //! ```
 //!
 //! Everything runs on one thread, except disk I/O that may block.
@@ -17,6 +18,7 @@ mod background;
 mod broker;
 mod budget;
 mod clock;
+mod command;
 mod crypto;
 mod damage;
 mod deleted;

@@ -8,6 +8,8 @@ use ptyard_protocol::layout;
 pub struct Paths {
     /// The user's files.
     pub workspace: PathBuf,
+    /// `$HOME`.
+    pub home: PathBuf,
     /// Records, on the volume.
     pub state: PathBuf,
     /// Scratch files in memory, which outlast the container but not the pod.
@@ -20,6 +22,7 @@ impl Default for Paths {
     fn default() -> Self {
         Self {
             workspace: layout::WORKSPACE.into(),
+            home: layout::HOME.into(),
             state: layout::STATE.into(),
             run: layout::RUN.into(),
             tls: layout::TLS.into(),

@@ -13,9 +13,10 @@ use tokio::time::{sleep, timeout};
 use crate::agent::Bridge;
 use crate::background::Background;
 use crate::broker::Broker;
+use crate::command::Commands;
 use crate::deleted::Deleted;
 use crate::drive;
-use crate::files::Root;
+use crate::files::Roots;
 use crate::host::Host;
 use crate::paths::Paths;
 use crate::process::{Reaper, Tree};
@@ -37,7 +38,8 @@ pub struct Sidecar {
     pub host: Arc<Host>,
     pub shells: Shells,
     pub agent: Bridge,
-    pub files: Arc<Root>,
+    pub commands: Arc<Commands>,
+    pub files: Arc<Roots>,
     pub setup: Arc<Setup>,
     pub background: Arc<Background>,
     pub tunnels: Tunnels,
@@ -48,16 +50,17 @@ pub struct Sidecar {
 impl Sidecar {
     /// Reads what earlier boots left on the volume. It starts no process.
     pub fn open(paths: Paths, reaper: Reaper) -> io::Result<Self> {
-        let files = Arc::new(Root::open(&paths.workspace)?);
+        let files = Arc::new(Roots::open(&paths)?);
         let host = Host::new(paths, reaper);
         drive::clear_scripts(&host);
         let setup = Setup::start(host.clone());
-        let agent = Bridge::open(host.clone(), files.clone());
+        let agent = Bridge::open(host.clone(), files.workspace.clone());
 
         Ok(Self {
             shells: Shells::open(host.clone()),
             broker: Broker::new(host.clone(), agent.on_spent_budget()),
             background: Background::start(host.clone(), setup.clone()),
+            commands: Commands::new(host.clone()),
             tunnels: Tunnels::new(host.clone()),
             deleted: Deleted::default(),
             agent,
@@ -135,7 +138,12 @@ impl Sidecar {
         // In a task, so that it goes on as far as it can after the wait for it has been given up.
         let sidecar = self.clone();
         let completed = tokio::spawn(async move {
-            tokio::join!(sidecar.end_sessions(), sidecar.agent.abandon(), sidecar.setup.abandon());
+            tokio::join!(
+                sidecar.end_sessions(),
+                sidecar.agent.abandon(),
+                sidecar.setup.abandon(),
+                sidecar.commands.abandon()
+            );
             if !is_abandoned {
                 let _ = abandoned.await;
             }

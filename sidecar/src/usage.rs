@@ -30,13 +30,14 @@ pub struct Usage {
     last_used: Instant,
     /// Calls in progress that count as use for as long as they last.
     holds: usize,
+    long_commands: usize,
     report: UsageReport,
 }
 
 impl Usage {
     pub fn new() -> Self {
         let report = UsageReport { used_ms: now_ms(), ..UsageReport::default() };
-        Self { last_used: Instant::now(), holds: 0, report }
+        Self { last_used: Instant::now(), holds: 0, long_commands: 0, report }
     }
 
     pub fn report(&self) -> &UsageReport {
@@ -75,6 +76,16 @@ impl Usage {
 
     pub fn release(&mut self) {
         self.holds -= 1;
+    }
+
+    pub fn long_command_began(&mut self) {
+        self.long_commands += 1;
+        self.report.has_long_command = true;
+    }
+
+    pub fn long_command_ended(&mut self) {
+        self.long_commands -= 1;
+        self.report.has_long_command = self.long_commands > 0;
     }
 
     /// Falls asleep for good if nothing is at work and nothing has been for `idle`.

@@ -24,6 +24,9 @@
   resources: [workspaces/exec, shells/exec, agentsessions/exec]
   verbs: [create]
 - apiGroups: [connect.ptyard.dev]
+  resources: [workspaces/exec]
+  verbs: [get]
+- apiGroups: [connect.ptyard.dev]
   resources: [workspaces/proxy]
   verbs: [get, create, update, patch, delete]
 {{- end }}

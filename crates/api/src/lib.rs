@@ -13,6 +13,7 @@ pub mod condition;
 pub mod crd;
 mod duration;
 mod metadata;
+mod progress;
 mod reason;
 mod schema;
 mod shell;
@@ -26,6 +27,7 @@ pub use duration::parse_duration;
 pub use metadata::{
     BROKER_LABEL, PART_OF_BROKER_LABEL, POOL_LABEL, RESTARTED_AT, WAKE_AT, WORKSPACE_LABEL, annotation, is_requested,
 };
+pub use progress::Progress;
 pub use reason::Reason;
 pub use shell::*;
 pub use spending::{BrokerBudget, BrokeredUsage, Budget};

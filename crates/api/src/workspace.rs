@@ -237,6 +237,9 @@ pub struct WorkspaceStatus {
     pub budget: Option<Budget>,
     /// New each time the sidecar starts.
     pub boot_id: Option<String>,
+    /// What the running sidecar can do that the first release's cannot, such as commands and trees.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub capabilities: Vec<String>,
     /// Why the last pod or container ended, where it did not end on request.
     pub last_termination: Option<String>,
     /// Why the pod is being stopped, or why the last one was. It is cleared once the next pod runs.

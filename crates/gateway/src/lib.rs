@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | Accept TLS and route the request | `server` |
 //! | Parse the path, once, against the route table | `session_path` |
+//! | Read the query, for the root of files and for unknown parameters | `parameters` |
 //! | Find out who is calling | `auth` |
 //! | Count the call against that user's limits | `quota` |
 //! | Ask the API server whether the user may, now and for as long as the call lasts | `auth` |
@@ -27,6 +28,7 @@ mod gateway;
 mod locate;
 pub mod metrics;
 mod openapi;
+mod parameters;
 mod quota;
 mod reply;
 mod server;

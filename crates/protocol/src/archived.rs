@@ -1,17 +1,13 @@
 //! How an answer says that it comes from the archive. The gateway writes this, and clients read it.
 
 use http::HeaderMap;
-use http::header::{HeaderValue, WARNING};
+use http::header::HeaderValue;
 
-use crate::header;
+use crate::{header, warning};
 
 const COMPLETE: &str = "complete";
 const BEHIND: &str = "behind";
 
-/// The code and the agent of a `Warning`, as Kubernetes writes them. kubectl prints no other.
-const WARNING_PREFIX: &str = "299 - \"";
-/// The most characters of a cause that go into a header.
-const CAUSE_LENGTH: usize = 512;
 const UNKNOWN_CAUSE: &str = "the archive's copy may be behind";
 
 /// How far the archive's copy can be trusted.
@@ -30,7 +26,7 @@ impl Archived {
             return Some(Self::Complete);
         }
 
-        let warning = headers.get_all(WARNING).iter().filter_map(warning_text).next_back();
+        let warning = warning::texts(headers).next_back();
         Some(Self::Behind { warning: warning.unwrap_or(UNKNOWN_CAUSE).to_owned() })
     }
 
@@ -38,10 +34,7 @@ impl Archived {
         headers.insert(header::ARCHIVED, HeaderValue::from_static(self.as_str()));
 
         if let Some(warning) = self.warning() {
-            let text: String = warning.chars().take(CAUSE_LENGTH).map(quotable).collect();
-            if let Ok(value) = HeaderValue::try_from(format!("{WARNING_PREFIX}{text}\"")) {
-                headers.append(WARNING, value);
-            }
+            warning::append(headers, warning);
         }
     }
 
@@ -61,20 +54,6 @@ impl Archived {
     }
 }
 
-fn warning_text(value: &HeaderValue) -> Option<&str> {
-    value.to_str().ok()?.strip_prefix(WARNING_PREFIX)?.strip_suffix('"')
-}
-
-/// The character, or a stand-in for one that would need an escape in a quoted string, or cannot be in a header.
-fn quotable(character: char) -> char {
-    match character {
-        '"' => '\'',
-        '\\' => '?',
-        ' '..='~' => character,
-        _ => '?',
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -89,7 +68,7 @@ mod tests {
             (Archived::Complete, Archived::Complete),
             (behind("it is full"), behind("it is full")),
             (behind("\"a\"\r\nb: \\\u{1b}é"), behind("'a'??b: ???")),
-            (behind(&"x".repeat(5000)), behind(&"x".repeat(CAUSE_LENGTH))),
+            (behind(&"x".repeat(5000)), behind(&"x".repeat(warning::LENGTH))),
         ];
 
         for (written, expected) in cases {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits;
-use crate::skip::is_false;
+use crate::skip::{is_false, is_zero};
 
 /// What every verb takes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -159,6 +159,9 @@ pub struct Answer {
     pub output_base64: Option<String>,
     pub truncated: bool,
     pub omitted_bytes: u64,
+    /// Bytes that `output` leaves out although they are not terminal control, such as NULs.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub dropped_bytes: u64,
     /// Where the next call continues.
     pub offset: u64,
     pub exit_code: Option<i32>,

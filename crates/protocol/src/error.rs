@@ -14,6 +14,8 @@ pub mod reason {
     pub const GONE: &str = "Gone";
     /// The workspace has no pod, and the archive's copy is behind and lacks the record.
     pub const NOT_ARCHIVED: &str = "NotArchived";
+    /// The pod is of an earlier release, whose sidecar cannot serve the call.
+    pub const RESTART_NEEDED: &str = "RestartNeeded";
 }
 
 /// A refused or failed call.

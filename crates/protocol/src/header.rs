@@ -16,3 +16,10 @@ pub const INCOMPLETE: &str = "x-ptyard-incomplete";
 pub const MODE: &str = "x-ptyard-mode";
 /// On an ACP upgrade: this connection's id.
 pub const ACP_CONNECTION: &str = "acp-connection-id";
+/// From a backend: the name of its own user, percent-encoded. It is for the record and grants nothing.
+pub const ON_BEHALF_OF: &str = "x-ptyard-on-behalf-of";
+/// Gateway to sidecar: the root of files that the caller has the rights for. An earlier gateway knows of no roots, and
+/// would pass `?root=` on unchecked.
+pub const ROOT: &str = "x-ptyard-root";
+/// On an archive: how many bytes its files had when it was begun.
+pub const SIZE: &str = "x-ptyard-size";

@@ -3,8 +3,9 @@
 //! | Module | Holds |
 //! | --- | --- |
 //! | [`routes`] | The one table of session routes |
-//! | [`attach`], [`drive`], [`files`], [`tunnel`], [`agent`] | What clients and sidecars exchange through the gateway |
-//! | [`error`], [`header`], [`archived`] | The errors and headers of those calls |
+//! | [`attach`], [`drive`], [`command`], [`files`], [`tunnel`], [`agent`] | What clients and sidecars exchange through the gateway |
+//! | [`readiness`] | What the gateway answers itself |
+//! | [`error`], [`header`], [`archived`], [`warning`], [`validation`] | The errors, headers and checks of those calls |
 //! | [`link`] | What the controllers and sidecars exchange |
 //! | [`broker`] | What the controllers and sidecars exchange with a broker |
 //! | [`records`] | What the operator asks a sidecar for, to fill the archive |
@@ -19,6 +20,7 @@ mod api_group;
 pub mod archived;
 pub mod attach;
 pub mod broker;
+pub mod command;
 pub mod drive;
 pub mod error;
 pub mod files;
@@ -26,10 +28,13 @@ pub mod header;
 pub mod layout;
 pub mod limits;
 pub mod link;
+pub mod readiness;
 pub mod records;
 pub mod routes;
 mod skip;
 pub mod tunnel;
+pub mod validation;
+pub mod warning;
 
 pub use api_group::{CONSOLE_ROUTE, GROUP, PREFIX, VERSION};
 pub use error::ApiError;

@@ -47,6 +47,26 @@ pub const GRACE: Duration = Duration::from_secs(300);
 /// Entries in one page of a directory listing.
 pub const LISTING: usize = 10_000;
 
+/// Commands that run at once in one workspace.
+pub const COMMANDS: usize = 256;
+/// A command's `maxBytes` when a call gives none.
+pub const COMMAND_OUTPUT_DEFAULT: usize = MIB;
+/// The largest `maxBytes` of a command.
+pub const COMMAND_OUTPUT: usize = 16 * MIB;
+/// One binary frame of a command's input.
+pub const COMMAND_INPUT_FRAME: usize = 256 * KIB;
+/// Input that a streamed command has not read yet. Beyond it, the sidecar reads no frame.
+pub const COMMAND_INPUT_WINDOW: usize = MIB;
+
+/// Matches of a search when a call gives no `limit`.
+pub const MATCHES_DEFAULT: usize = 1000;
+/// The largest `limit` of a search.
+pub const MATCHES: usize = 10_000;
+/// Entries that one answer names as left out.
+pub const SKIPPED: usize = 100;
+/// The name in `X-Ptyard-On-Behalf-Of`.
+pub const ON_BEHALF_OF: usize = 256;
+
 /// Open tunnels to one workspace's ports. Each buffers one message in each direction.
 pub const TUNNELS: usize = 512;
 /// One WebSocket message to a tunnel.

@@ -10,6 +10,8 @@
 //!     casts/{session}.{segment}.cast
 //!     output/{session}/{offset}.out
 //!     output/{session}/screen
+//!   commands/{Workspace's UID}/
+//!     runs.ndjson
 //!   conversations/{AgentSession's UID}/
 //!     conversation.json
 //!     history-000000000001.ndjson
@@ -34,9 +36,14 @@ pub fn conversations(state: &Path) -> PathBuf {
     state.join("conversations")
 }
 
-/// The file of a Shell's [`Ledger`](crate::Ledger).
-pub fn runs(shell: &Path) -> PathBuf {
-    shell.join("runs.ndjson")
+/// The folder of one Workspace's commands.
+pub fn commands(state: &Path, workspace_uid: &str) -> PathBuf {
+    state.join("commands").join(workspace_uid)
+}
+
+/// The file of a [`Ledger`](crate::Ledger), in the folder of a Shell or of [`commands`].
+pub fn runs(folder: &Path) -> PathBuf {
+    folder.join("runs.ndjson")
 }
 
 /// The folder of a Shell's recordings.

@@ -34,6 +34,8 @@ pub struct SidecarState {
     pub keeps_records: bool,
     /// Whether it announces `capability::BROKER`.
     pub has_relay: bool,
+    /// Those of `capability::FOR_CALLS` that it announces.
+    pub call_capabilities: Vec<String>,
     /// By UID.
     pub shells: BTreeMap<String, Arc<ShellReport>>,
     pub conversations: BTreeMap<String, Arc<ConversationReport>>,
@@ -48,12 +50,16 @@ pub struct SidecarState {
 
 impl SidecarState {
     pub fn new(hello: Hello, connection: ConnectionId) -> Self {
+        let announces = |capability: &str| hello.capabilities.iter().any(|word| word == capability);
+        let call_capabilities = capability::FOR_CALLS.into_iter().filter(|word| announces(word));
+
         let mut state = Self {
             connection,
             boot_id: clip(&hello.boot_id, WORD_BYTES).to_owned(),
             configured: hello.configured,
-            keeps_records: hello.capabilities.iter().any(|word| word == capability::RECORDS),
-            has_relay: hello.capabilities.iter().any(|word| word == capability::BROKER),
+            keeps_records: announces(capability::RECORDS),
+            has_relay: announces(capability::BROKER),
+            call_capabilities: call_capabilities.map(String::from).collect(),
             broker: hello.broker,
             setup: hello.setup,
             usage: hello.usage,

@@ -5,7 +5,6 @@ use std::io;
 use ptyard_protocol::ApiError;
 
 use crate::descriptors;
-use crate::store::{Runs, RunsError};
 
 pub const NOT_RUN: &str = "nothing was run";
 
@@ -36,28 +35,5 @@ pub fn script(error: &io::Error) -> ApiError {
     match error.kind() {
         io::ErrorKind::StorageFull => ApiError::new(507, "InsufficientStorage", message),
         _ => ApiError::internal(message),
-    }
-}
-
-/// `consequence` is a clause, such as [`NOT_RUN`].
-pub fn ledger(runs: &Runs, error: &RunsError, consequence: &str) -> ApiError {
-    let detail = format!("{}: {error}", runs.path().display());
-    match error {
-        _ if error.is_shortage() => descriptors::refusal(consequence),
-        RunsError::Unreadable(_) => {
-            let advice = "removing it forgets which ids have run, and a run without an id needs no record";
-            ApiError::new(409, "RecordDamaged", format!("{consequence}: {detail}; {advice}"))
-        }
-        RunsError::Unwritable(_) => {
-            let message = format!(
-                "cannot record the run's id on the volume, so it was not run ({detail}); \
-                 a run without an id needs no record"
-            );
-            ApiError::new(507, "InsufficientStorage", message)
-        }
-        RunsError::Stalled => {
-            ApiError::unavailable(format!("{consequence}: {detail}; a run without an id needs no record"))
-        }
-        RunsError::Closed => ApiError::not_found(format!("{consequence}: {detail}")),
     }
 }

@@ -25,6 +25,7 @@ use super::script::{self, Checkpoint, Script};
 use crate::descriptors;
 use crate::process::Child;
 use crate::shell::{Dialect, End, Foreground, Session, Shell, Substitution};
+use crate::store::RunsError;
 
 /// How long the echo of a typed line is held back, and so how long other input waits.
 const ECHO_WAIT: Duration = Duration::from_millis(300);
@@ -175,7 +176,7 @@ impl Execution {
             let start = self.session.read(|view| view.ring().end());
             let record = self.record(Outcome::Lost, Some(Span { start, end: Span::OPEN_END }));
             let runs = self.shell.runs();
-            let refusal = |error| errors::ledger(runs, &error, NOT_RUN);
+            let refusal = |error: RunsError| error.refusal(runs, NOT_RUN);
             runs.record(record).await.map_err(refusal)?;
 
             // Across a reset, a call and its retry can both be waiting for a prompt, each in its own session.

@@ -15,7 +15,6 @@ use ptyard_terminal::capture::{self, Format, Kept};
 use tokio::time::timeout;
 
 use super::driver::Driver;
-use super::errors;
 use super::run::Finished;
 use crate::disk;
 use crate::shell::{Shell, Target};
@@ -37,7 +36,7 @@ pub async fn shell_records(shell: &Shell) -> Result<ShellRecords, ApiError> {
         Ok(runs) => runs,
         // The damage has been reported, and must not keep the Shell's output out of the archive.
         Err(error @ RunsError::Unreadable(_)) if !error.is_shortage() => Vec::new(),
-        Err(error) => return Err(errors::ledger(shell.runs(), &error, "the shell's runs cannot be listed")),
+        Err(error) => return Err(error.refusal(shell.runs(), "the shell's runs cannot be listed")),
     };
     runs.retain(|run| !active.iter().flatten().any(|id| *id == run.id));
 

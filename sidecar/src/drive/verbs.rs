@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use ptyard_protocol::attach::Size;
 use ptyard_protocol::drive::{self, Answer, OnTimeout, Outcome};
-use ptyard_protocol::link::SetupPhase;
 use ptyard_protocol::records::Span;
 use ptyard_protocol::{ApiError, limits};
 use ptyard_records::RunRecord;
@@ -16,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::call::{Call, Intent, Reached};
 use super::capture::format_of;
 use super::driver::{Driver, Submitted};
-use super::errors::{self, NOT_RUN};
+use super::errors::NOT_RUN;
 use super::exchange::{Until, exchange};
 use super::execution::{Execution, INTERRUPTED};
 use super::finished::{Wanted, answer_from_ledger, kept_output};
@@ -25,7 +24,6 @@ use super::matcher;
 use super::pause::Pause;
 use super::prompt::SETTLE;
 use super::run::Run;
-use crate::host::Host;
 use crate::ids::new_id;
 use crate::process::DEFAULT_GRACE;
 use crate::shell::{self, Foreground, Session, Shell, Target};
@@ -51,7 +49,7 @@ pub async fn run(shell: Arc<Shell>, request: drive::Run) -> Result<Answer, ApiEr
         Some(EarlierRun::Recorded(record)) => return Ok(answer_from_ledger(&shell, record, 0, format).await),
         None => {}
     }
-    wait_for_setup(shell.host()).await?;
+    shell.host().until_set_up().await?;
     let call = match Call::reach(shell, &request.options, Intent::Begin).await? {
         Reached::Session(call) => call,
         Reached::Record(answer) => return Ok(answer),
@@ -76,13 +74,6 @@ fn check_command(command: &str) -> Result<(), ApiError> {
         return Err(ApiError::bad_request("the command contains a NUL byte, which no shell accepts"));
     }
     Ok(())
-}
-
-async fn wait_for_setup(host: &Host) -> Result<(), ApiError> {
-    let done = host.until(|| (host.setup().phase != SetupPhase::Running).then_some(()));
-    timeout(limits::STARTUP_WAIT, done)
-        .await
-        .map_err(|_| ApiError::unavailable("the workspace's sources and setup are not done yet; nothing was run"))
 }
 
 /// Starts a run, or joins the one that has this id.
@@ -134,7 +125,7 @@ async fn find_earlier_run(shell: &Shell, id: Option<&str>, consequence: &str) ->
     // A run that the current session knows needs nothing from the volume.
     let mut found = find_in(shell.current(), id);
     if found.is_none() {
-        let record = shell.runs().find(id).await.map_err(|error| errors::ledger(shell.runs(), &error, consequence))?;
+        let record = shell.runs().find(id).await.map_err(|error| error.refusal(shell.runs(), consequence))?;
         let Some(record) = record else { return Ok(None) };
         found = shell.find(&record.session_id).and_then(|target| find_in(target, id));
         if found.is_none() {

@@ -13,7 +13,6 @@ use super::metadata::PERMISSION_BITS;
 use super::preconditions::Preconditions;
 use super::resolved_path::{LastLink, ResolvedPath};
 use super::root::Root;
-use crate::ids::new_id;
 
 /// Writes a whole file, and makes its missing directories.
 pub fn write_file(root: Arc<Root>, path: &str, bytes: &[u8]) -> Result<(), ApiError> {
@@ -42,16 +41,13 @@ impl Draft {
         mode: Option<u32>,
     ) -> Result<Self, ApiError> {
         let target = root.resolve(path, LastLink::Follow)?;
-        let current = root.metadata(&target)?;
-        if current.as_ref().is_some_and(|current| !current.is_file()) {
-            return Err(ApiError::conflict(format!("{target} is not a regular file")));
-        }
+        let current = root.writable_metadata(&target)?;
         // The commit checks again. This spares the client an upload that cannot succeed.
         preconditions.check(&target, current.as_ref())?;
 
         let folder = target.parent();
         root.mkdir(&folder, None)?;
-        let temporary = folder.child(format!(".ptyard-{}.part", new_id()));
+        let temporary = folder.child(ptyard_tree::temporary_name());
         let file = root.create_file(&temporary).map_err(|error| target.error(error))?;
         let draft = Self { root, target, preconditions, temporary, file: Some(file) };
 

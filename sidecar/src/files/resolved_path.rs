@@ -1,13 +1,14 @@
-//! From the path that a caller gives to one that is known to lie in the workspace.
+//! From the path that a caller gives to one that is known to lie in its root.
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::Dir;
 use ptyard_protocol::ApiError;
 
+use super::error;
 use crate::descriptors;
 
 /// Symbolic links in one path.
@@ -22,7 +23,7 @@ pub enum LastLink {
     Keep,
 }
 
-/// A path relative to the workspace, with no symbolic link in it except perhaps the last part.
+/// A path relative to its root, with no symbolic link in it except perhaps the last part.
 ///
 /// It is displayed in quotes, for error messages.
 #[derive(Debug, Clone)]
@@ -54,7 +55,7 @@ impl ResolvedPath {
                         result => result.ok(),
                     };
                 }
-            } else if component == Component::ParentDir && !resolved.pop() {
+            } else if component == Component::ParentDir && !resolved.pop() && location.parent().is_some() {
                 return Err(outside());
             }
             let Some(target) = link_target else {
@@ -82,7 +83,7 @@ impl ResolvedPath {
         self.0.as_os_str().is_empty()
     }
 
-    /// The last part, which is empty for the workspace itself.
+    /// The last part, which is empty for the root itself.
     pub fn name(&self) -> &OsStr {
         self.0.file_name().unwrap_or_default()
     }
@@ -97,23 +98,8 @@ impl ResolvedPath {
     }
 
     /// Gives an I/O error its HTTP status, and names this path in it.
-    pub fn error(&self, error: io::Error) -> ApiError {
-        let message = format!("{self}: {error}");
-        match error.kind() {
-            ErrorKind::NotFound => ApiError::not_found(message),
-            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => ApiError::forbidden(message),
-            ErrorKind::AlreadyExists
-            | ErrorKind::DirectoryNotEmpty
-            | ErrorKind::IsADirectory
-            | ErrorKind::NotADirectory
-            | ErrorKind::CrossesDevices => ApiError::conflict(message),
-            ErrorKind::InvalidInput | ErrorKind::InvalidData | ErrorKind::InvalidFilename => {
-                ApiError::bad_request(message)
-            }
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => ApiError::new(507, "InsufficientStorage", message),
-            _ if descriptors::is_shortage(&error) => descriptors::refusal(&format!("{self} could not be reached")),
-            _ => ApiError::internal(message),
-        }
+    pub fn error(&self, cause: io::Error) -> ApiError {
+        error::at(self, cause)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The workspace's directory, and every operation on what it holds.
+//! A directory that calls are confined to, and every operation on what it holds.
 //!
 //! Each access goes through one open handle to the directory, which the kernel confines it to. The methods block, so
 //! call them through [`crate::disk::blocking`].
@@ -6,11 +6,13 @@
 use std::collections::BinaryHeap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 use parking_lot::Mutex;
 use ptyard_protocol::files::{Entry, Kind, Listing};
 use ptyard_protocol::{ApiError, limits};
+use ptyard_tree::Exclude;
 
 use super::metadata;
 use super::preconditions::Preconditions;
@@ -21,8 +23,8 @@ const UNAVAILABLE: http::StatusCode = http::StatusCode::SERVICE_UNAVAILABLE;
 pub struct Root {
     dir: Dir,
     location: PathBuf,
-    /// Held from the check of a precondition to the change that it allows.
-    changing: Mutex<()>,
+    /// Held from the check of a precondition to the change that it allows. Roots overlap, so they share it.
+    changing: Arc<Mutex<()>>,
 }
 
 /// A regular file that is open for reading.
@@ -48,7 +50,11 @@ pub(super) enum IfNotEmpty {
 impl Root {
     pub fn open(location: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(location, cap_std::ambient_authority())?;
-        Ok(Self { dir, location: location.into(), changing: Mutex::new(()) })
+        Ok(Self { dir, location: location.into(), changing: Arc::default() })
+    }
+
+    pub(super) fn open_other(&self, location: &Path) -> io::Result<Self> {
+        Ok(Self { changing: self.changing.clone(), ..Self::open(location)? })
     }
 
     /// The whole of a UTF-8 file of at most `limit` bytes.
@@ -76,32 +82,33 @@ impl Root {
     /// Describes a symbolic link itself, and not its target.
     pub(super) fn stat(&self, path: &ResolvedPath) -> Result<Entry, ApiError> {
         let metadata = self.dir.symlink_metadata(path).map_err(|error| path.error(error))?;
-        // No call can name a file whose name is not UTF-8.
-        let kind = if path.name().to_str().is_some() { metadata::kind(&metadata) } else { Kind::Other };
         let mut target = None;
-        if kind == Kind::Symlink {
+        if metadata.is_symlink() {
             target = Some(self.dir.read_link_contents(path).map_err(|error| path.error(error))?);
         }
+        Ok(metadata::entry(path.name(), &metadata, target))
+    }
 
-        Ok(Entry {
-            name: path.name().to_string_lossy().into(),
-            kind,
-            size: metadata.len(),
-            mode: metadata::mode(&metadata),
-            modified_ms: metadata::modified_ms(&metadata),
-            etag: metadata::etag(&metadata),
-            target: target.map(|target| target.to_string_lossy().into()),
-        })
+    /// Whether the kernel makes the file up as it is read, so that its size says nothing.
+    pub(super) fn is_generated(&self, path: &ResolvedPath) -> bool {
+        let absolute = self.location.join(path);
+        absolute.starts_with("/proc") || absolute.starts_with("/sys")
+    }
+
+    /// It fails if the directory cannot be read.
+    pub(super) fn open_directory(&self, path: &ResolvedPath) -> Result<Dir, ApiError> {
+        let opened = self.dir.open_dir(path).and_then(|found| ptyard_tree::open::directory(&found, ".".as_ref()));
+        opened.map_err(|error| path.error(error))
     }
 
     /// The first page of names after `after`, in memory that does not grow with the directory.
-    pub(super) fn list(&self, path: &ResolvedPath, after: &str) -> Result<Listing, ApiError> {
+    pub(super) fn list(&self, path: &ResolvedPath, after: &str, exclude: &Exclude) -> Result<Listing, ApiError> {
         let mut page = BinaryHeap::new();
         let mut more = false;
         for entry in self.dir.read_dir(path).map_err(|error| path.error(error))? {
             let name = entry.map_err(|error| path.error(error))?.file_name();
             let sort_key = name.to_string_lossy().into_owned();
-            if sort_key.as_str() > after {
+            if sort_key.as_str() > after && !exclude.matches(&name) {
                 page.push((sort_key, name));
             }
             if page.len() > limits::LISTING {
@@ -120,7 +127,7 @@ impl Root {
                 Err(_) => {}
             }
         }
-        Ok(Listing { entries, more })
+        Ok(Listing { entries, more, skipped: Vec::new() })
     }
 
     pub(super) fn open_file(&self, path: &ResolvedPath) -> Result<OpenFile, ApiError> {
@@ -134,6 +141,35 @@ impl Root {
             Kind::File => Ok(OpenFile { file, metadata }),
             Kind::Directory => Err(ApiError::conflict(format!("{path} is a directory"))),
             Kind::Symlink | Kind::Other => Err(ApiError::conflict(format!("{path} is not a regular file"))),
+        }
+    }
+
+    /// Opens a file for writing from its start, and makes it and its directories if need be.
+    pub(super) fn open_emptied(
+        &self,
+        path: &ResolvedPath,
+        preconditions: &Preconditions,
+        mode: Option<u32>,
+    ) -> Result<File, ApiError> {
+        let _changing = self.changing.lock();
+        preconditions.check(path, self.writable_metadata(path)?.as_ref())?;
+        self.mkdir(&path.parent(), None)?;
+
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).custom_flags(libc::O_NONBLOCK);
+        let file = self.dir.open_with(path, &options).map_err(|error| path.error(error))?;
+        if let Some(mode) = mode {
+            file.set_permissions(Permissions::from_mode(mode)).map_err(|error| path.error(error))?;
+        }
+        file.set_len(0).map_err(|error| path.error(error))?;
+        Ok(file)
+    }
+
+    /// What a write would replace, which must be a regular file.
+    pub(super) fn writable_metadata(&self, path: &ResolvedPath) -> Result<Option<Metadata>, ApiError> {
+        match self.metadata(path)? {
+            Some(current) if !current.is_file() => Err(ApiError::conflict(format!("{path} is not a regular file"))),
+            current => Ok(current),
         }
     }
 
@@ -218,7 +254,10 @@ impl Root {
 
     fn check_removable(&self, path: &ResolvedPath, preconditions: &Preconditions) -> Result<Metadata, ApiError> {
         if path.is_root() {
-            return Err(ApiError::bad_request("the workspace's own directory cannot be moved or deleted"));
+            return Err(ApiError::bad_request(format!(
+                "{} itself cannot be moved or deleted",
+                self.location.display()
+            )));
         }
 
         let metadata = self.dir.symlink_metadata(path).map_err(|error| path.error(error))?;

@@ -1,207 +1,91 @@
-//! The route `proxy/files/{path}`. Bodies are streamed, so memory does not depend on a file's size.
+//! The route `proxy/files/{path}`: which root a call is in, and which part serves it.
 
-use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use ::http::{Method, StatusCode};
-use bytes::Bytes;
-use cap_std::fs::File;
+use ::http::Method;
 use http_body_util::BodyExt;
-use ptyard_protocol::files::{FileQuery, Kind, Op};
+use ptyard_protocol::files::{self, Op, TreeQuery};
 use ptyard_protocol::{ApiError, header};
+use ptyard_tree::PackOptions;
 
-use super::draft::Draft;
-use super::metadata::{self, PERMISSION_BITS};
-use super::preconditions::Preconditions;
-use super::range;
-use super::resolved_path::{LastLink, ResolvedPath};
-use super::root::{IfExists, IfNotEmpty, OpenFile, Root};
-use crate::disk::{self, DroppedOffThread, blocking};
-use crate::http::{self, Body, Reply, Request};
+use super::file_call::FileCall;
+use super::roots::Roots;
+use super::search::{self, Search};
+use super::watch::WatchRequest;
+use super::{archive, tree, upload};
+use crate::disk::{DroppedOffThread, blocking};
+use crate::host::Host;
+use crate::http::{self, Body, Reply, Request, Response};
 
-/// How much is read from or written to the disk at a time. The allocator would map each piece anew from 256 KiB on.
-const PIECE: usize = 240 * 1024;
-
-/// `path` has been percent-decoded, and is empty for the workspace itself.
-pub async fn serve(root: Arc<Root>, path: String, request: Request) -> Reply {
+/// `path` has been percent-decoded, and is empty for the root itself.
+pub async fn serve(host: Arc<Host>, roots: Arc<Roots>, path: String, request: Request) -> Reply {
+    let query: TreeQuery = http::query(&request)?;
+    let root = match authorized_root(&query, &request)? {
+        files::Root::Workspace => roots.workspace.clone(),
+        other => {
+            let roots = roots.clone();
+            blocking(move || roots.get(other)).await?
+        }
+    };
     let call = FileCall::new(root, path, &request)?;
-    if call.method != Method::PUT {
-        return blocking(move || call.perform()).await;
-    }
+    let method = request.method().clone();
 
-    let mut body = request.into_body();
-    let reply = call.upload(&mut body).await;
-    http::discard(body);
-    reply
-}
-
-/// A request without its body, in a form that can go to a disk thread.
-struct FileCall {
-    root: Arc<Root>,
-    path: String,
-    method: Method,
-    query: FileQuery,
-    mode: Option<u32>,
-    preconditions: Preconditions,
-    range: Option<String>,
-}
-
-impl FileCall {
-    fn new(root: Arc<Root>, path: String, request: &Request) -> Result<Self, ApiError> {
-        let query: FileQuery = http::query(request)?;
-        let mode = query.mode.as_deref().map(parse_mode).transpose()?;
-
-        let header = |name| http::header(request, name).map(String::from);
-        let preconditions = Preconditions { if_match: header("if-match"), if_none_match: header("if-none-match") };
-        Ok(Self { root, path, method: request.method().clone(), query, mode, preconditions, range: header("range") })
-    }
-
-    /// Does anything but an upload. It blocks.
-    fn perform(&self) -> Reply {
-        let path = self.root.resolve(&self.path, self.last_link())?;
-        match (&self.method, self.query.op) {
-            (&Method::GET | &Method::HEAD, None) => match self.root.stat(&path)?.kind {
-                Kind::Directory => self.list(&path),
-                _ => self.read(&path),
-            },
-            (&Method::GET | &Method::HEAD, Some(Op::List)) => self.list(&path),
-            (&Method::GET | &Method::HEAD, Some(Op::Read)) => self.read(&path),
-            (&Method::GET | &Method::HEAD, Some(Op::Stat)) => self.stat(&path),
-            (&Method::POST, Some(Op::Mkdir)) => self.mkdir(&path),
-            (&Method::POST, Some(Op::Symlink)) => self.symlink(&path),
-            (&Method::POST, Some(Op::Move)) => self.rename(&path),
-            (&Method::DELETE, None) => self.delete(&path),
-            _ => Err(ApiError::bad_request("op is read, stat or list with GET, and mkdir, move or symlink with POST")),
+    let response = match (&method, call.op()) {
+        (&Method::PUT, _) => {
+            let mut body = request.into_body();
+            let reply = put(&roots, call, &query, &mut body).await;
+            http::discard(body);
+            reply?
         }
-    }
-
-    /// A call about an entry means the link itself. A call about contents means its target.
-    fn last_link(&self) -> LastLink {
-        let is_about_entry = matches!(self.query.op, Some(Op::Stat | Op::Move | Op::Symlink));
-        if is_about_entry || self.method == Method::DELETE { LastLink::Keep } else { LastLink::Follow }
-    }
-
-    fn destination(&self) -> Result<&str, ApiError> {
-        self.query.to.as_deref().ok_or_else(|| ApiError::bad_request("this operation needs the parameter to"))
-    }
-
-    fn if_exists(&self) -> IfExists {
-        if self.query.overwrite { IfExists::Overwrite } else { IfExists::Fail }
-    }
-
-    fn stat(&self, path: &ResolvedPath) -> Reply {
-        http::json(&self.root.stat(path)?)
-    }
-
-    fn list(&self, path: &ResolvedPath) -> Reply {
-        let after = self.query.after.as_deref().unwrap_or_default();
-        http::json(&self.root.list(path, after)?)
-    }
-
-    fn mkdir(&self, path: &ResolvedPath) -> Reply {
-        self.root.mkdir(path, self.mode)?;
-        self.stat(path)
-    }
-
-    fn symlink(&self, path: &ResolvedPath) -> Reply {
-        self.root.symlink(path, self.destination()?, self.if_exists())?;
-        self.stat(path)
-    }
-
-    fn rename(&self, path: &ResolvedPath) -> Reply {
-        let destination = self.root.resolve(self.destination()?, LastLink::Keep)?;
-        self.root.rename(path, &destination, self.if_exists(), &self.preconditions)?;
-        self.stat(&destination)
-    }
-
-    fn delete(&self, path: &ResolvedPath) -> Reply {
-        let entry = self.root.stat(path)?;
-        let if_not_empty = if self.query.recursive { IfNotEmpty::DeleteAll } else { IfNotEmpty::Fail };
-        self.root.delete(path, if_not_empty, &self.preconditions)?;
-        http::json(&entry)
-    }
-
-    fn read(&self, path: &ResolvedPath) -> Reply {
-        let OpenFile { mut file, metadata } = self.root.open_file(path)?;
-        // On a read, `If-None-Match` asks for a 304, which this API does not give.
-        let preconditions = Preconditions { if_match: self.preconditions.if_match.clone(), if_none_match: None };
-        preconditions.check(path, Some(&metadata))?;
-
-        let size = metadata.len();
-        let part = match &self.range {
-            Some(header) => range::parse(header, size)?,
-            None => 0..size,
-        };
-        let length = part.end - part.start;
-        file.seek(SeekFrom::Start(part.start)).map_err(|error| path.error(error))?;
-
-        let mut response = http::response(http::BINARY, download(file.take(length)));
-        let mut headers = vec![
-            ("content-length", length.to_string()),
-            ("accept-ranges", "bytes".into()),
-            ("etag", metadata::etag(&metadata)),
-            (header::MODE, metadata::mode(&metadata)),
-        ];
-        if self.range.is_some() {
-            *response.status_mut() = StatusCode::PARTIAL_CONTENT;
-            headers.push(("content-range", format!("bytes {}-{}/{size}", part.start, part.end - 1)));
+        (&Method::GET | &Method::HEAD, Some(Op::Watch)) => {
+            let is_reconnect = http::header(&request, "last-event-id").is_some();
+            let is_recursive = call.is_recursive();
+            let exclude = tree::exclude(query.exclude.as_deref())?;
+            let open_top = Box::new(move || call.open_directory());
+            return roots.watches.open(host, WatchRequest { open_top, exclude, is_recursive, is_reconnect }).await;
         }
-        http::with_headers(response, headers)
-    }
-
-    async fn upload(self, body: &mut Body) -> Reply {
-        let begin = move || Draft::begin(self.root, &self.path, self.preconditions, self.mode);
-        let draft = blocking(move || begin().map(DroppedOffThread::new)).await?;
-
-        let mut upload = Upload { draft, pending: Vec::new() };
-        while let Some(frame) = body.frame().await {
-            let frame = match frame {
-                Ok(frame) => frame,
-                Err(error) => {
-                    disk::run(move || drop(upload)).await;
-                    let message = format!("the upload broke off, and nothing was changed: {error}");
-                    return Err(ApiError::bad_request(message));
-                }
-            };
-            upload.pending.extend_from_slice(&frame.into_data().unwrap_or_default());
-            if upload.pending.len() >= PIECE {
-                upload = blocking(move || upload.flush()).await?;
-            }
+        (&Method::GET | &Method::HEAD, Some(Op::Search)) => {
+            let search = Search::new(&http::query(&request)?)?;
+            let exclude = tree::exclude(query.exclude.as_deref().or(Some(search::DEFAULT_EXCLUDE)))?;
+            let result =
+                roots.workers.start(move |is_abandoned| search.run(call.open_directory()?, exclude, is_abandoned));
+            http::json(&result?.await?)?
         }
+        (&Method::GET | &Method::HEAD, Some(Op::Archive)) => {
+            let exclude = tree::exclude(query.exclude.as_deref())?;
+            let options = PackOptions { exclude, partial: query.partial, contents_only: false };
+            let source = blocking(move || call.archive_source()).await?;
+            archive::download(&roots.workers, source, options, method == Method::GET).await?
+        }
+        _ => blocking(move || call.perform(&query)).await?,
+    };
+    Ok(count_as_use(host, response))
+}
 
-        let entry = blocking(move || upload.flush()?.draft.commit()).await?;
-        http::json(&entry)
+/// The gateway names the root whose rights it has checked.
+fn authorized_root(query: &TreeQuery, request: &Request) -> Result<files::Root, ApiError> {
+    let root = query.root.unwrap_or_default();
+    if root == files::Root::Workspace || http::header(request, header::ROOT) == Some(root.as_str()) {
+        return Ok(root);
     }
+    Err(ApiError::forbidden(
+        "the gateway is of an earlier release, and cannot authorize other roots than the workspace",
+    ))
 }
 
-fn download(part: io::Take<File>) -> Body {
-    let pieces = futures::stream::try_unfold(DroppedOffThread::new(part), |mut part| {
-        blocking(move || {
-            let mut piece = Vec::with_capacity(part.limit().min(PIECE as u64) as usize);
-            part.by_ref().take(PIECE as u64).read_to_end(&mut piece)?;
-            Ok((!piece.is_empty()).then_some((Bytes::from(piece), part)))
-        })
-    });
-    http::stream(pieces)
-}
-
-/// A file that is being received. It goes to a disk thread and back for each piece.
-struct Upload {
-    draft: DroppedOffThread<Draft>,
-    pending: Vec<u8>,
-}
-
-impl Upload {
-    fn flush(mut self) -> Result<Self, ApiError> {
-        self.draft.write(&self.pending)?;
-        self.pending.clear();
-        Ok(self)
+async fn put(roots: &Roots, call: FileCall, query: &TreeQuery, body: &mut Body) -> Reply {
+    if call.op() == Some(Op::Archive) {
+        let exclude = tree::exclude(query.exclude.as_deref())?;
+        let top = blocking(move || call.make_directory()).await?;
+        return archive::upload(&roots.workers, top, exclude, body).await;
     }
+
+    let in_place = query.in_place;
+    let target = blocking(move || call.upload_target(in_place).map(DroppedOffThread::new)).await?;
+    upload::receive(target, body).await
 }
 
-fn parse_mode(text: &str) -> Result<u32, ApiError> {
-    match u32::from_str_radix(text, 8) {
-        Ok(mode) if mode <= PERMISSION_BITS => Ok(mode),
-        _ => Err(ApiError::bad_request(format!("mode {text:?} is not octal permission bits, such as 0644"))),
-    }
+/// A download outlasts the call's hold, so each piece of it counts as use.
+fn count_as_use(host: Arc<Host>, response: Response) -> Response {
+    response.map(|body| Body::new(body.inspect_frame(move |_| host.touch())))
 }

@@ -1,6 +1,6 @@
 //! A handle to a process that the reaper started. Dropping it does not end the process.
 
-use rustix::process::Pid;
+use rustix::process::{self, Pid, Signal};
 use tokio::sync::watch;
 
 use super::exit::Exit;
@@ -35,6 +35,13 @@ impl Child {
             Some(exit) => exit,
             // The reaper has gone, which it does only with the runtime.
             None => std::future::pending().await,
+        }
+    }
+
+    /// Signals its process group. Once it has been reaped, the number could be another's.
+    pub fn signal_group(&self, signal: Signal) {
+        if self.is_running() {
+            let _ = process::kill_process_group(self.pid, signal);
         }
     }
 

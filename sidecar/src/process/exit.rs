@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rustix::process::WaitStatus;
+use rustix::process::{Signal, WaitStatus};
 
 /// By number, from 1. Linux numbers these alike on x86 and Arm.
 const SIGNALS: [&str; 31] = [
@@ -35,6 +35,13 @@ impl fmt::Display for Exit {
             None => write!(formatter, "exited with code {}", self.code),
         }
     }
+}
+
+/// Takes `SIGINT` or `INT`, in any case.
+pub fn signal_by_name(name: &str) -> Option<Signal> {
+    let name = name.to_ascii_uppercase();
+    let index = SIGNALS.iter().position(|known| *known == name.strip_prefix("SIG").unwrap_or(&name))?;
+    Signal::from_named_raw(index as i32 + 1)
 }
 
 fn signal_name(number: i32) -> String {

@@ -1,4 +1,4 @@
-//! Starting, watching and ending processes, for shells, the agent and the setup alike.
+//! Starting, watching and ending processes, for shells, commands, the agent and the setup alike.
 //!
 //! ```text
 //! Reaper::spawn (own session, Tag) ─▶ Child ─┬─▶ Exit, from the reaper's waitpid
@@ -8,6 +8,7 @@
 //! Nothing but the [`Reaper`] may wait for a process, or it would take an exit that a [`Child`] is waiting for.
 
 mod child;
+mod environment;
 mod exit;
 pub mod inspect;
 mod reaper;
@@ -15,7 +16,8 @@ mod tag;
 mod tree;
 
 pub use child::Child;
-pub use exit::Exit;
+pub use environment::Environment;
+pub use exit::{Exit, signal_by_name};
 pub use reaper::{Reaper, Spawned};
 pub use tag::Tag;
 pub use tree::{DEFAULT_GRACE, Tree};

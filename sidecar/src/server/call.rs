@@ -6,17 +6,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::routes::{Operation, Route};
 use serde::Deserialize;
 use tokio::time::timeout;
 
 use crate::agent::Conversation;
-use crate::http::{self, Body, Reply, Request};
+use crate::http::{self, FieldCheck, Reply, Request, Response};
 use crate::shell::{self, Shell};
 use crate::sidecar::Sidecar;
-use crate::{agent, drive, files};
+use crate::{agent, command, drive, files};
 
 /// How long a call waits for the order that introduces its object, which travels on another connection.
 const ORDER_WAIT: Duration = Duration::from_secs(20);
@@ -40,7 +39,14 @@ impl<'a> Call<'a> {
         Self { sidecar, parameters }
     }
 
-    pub async fn serve(&self, route: &Route, request: Request) -> Reply {
+    pub async fn serve(&self, route: &Route, mut request: Request) -> Response {
+        let check = FieldCheck::install(&mut request, route.operation.body_fields());
+        let mut response = self.dispatch(route, request).await.unwrap_or_else(|error| http::failure(&error));
+        check.warn(&mut response);
+        response
+    }
+
+    async fn dispatch(&self, route: &Route, request: Request) -> Reply {
         let host = &self.sidecar.host;
         let _hold = if route.holds_workspace_awake() {
             host.admit()?;
@@ -80,12 +86,18 @@ impl<'a> Call<'a> {
             Operation::SetupLog => self.setup_log().await,
             Operation::Port => self.workspace().await?.tunnels.open(&self.parameters.port, request).await,
             Operation::Files => self.files(request).await,
+            Operation::Command => command::routes::run(self.workspace().await?.commands.clone(), request).await,
+            Operation::CommandCancel => {
+                command::routes::cancel(self.workspace().await?.commands.clone(), request).await
+            }
 
             // The gateway answers these, and the router has no path for them.
             Operation::ShellAttachTicket
             | Operation::ShellLogTicket
             | Operation::ConversationAttachTicket
-            | Operation::ConversationLogTicket => Err(unknown_route()),
+            | Operation::ConversationLogTicket
+            | Operation::FileTicket
+            | Operation::Ready => Err(unknown_route()),
         }
     }
 
@@ -104,12 +116,8 @@ impl<'a> Call<'a> {
     }
 
     async fn files(&self, request: Request) -> Reply {
-        let root = self.workspace().await?.files.clone();
-        let response = files::routes::serve(root, self.parameters.path.clone(), request).await?;
-
-        // A download outlasts the call's hold, so each piece of it counts as use.
-        let host = self.sidecar.host.clone();
-        Ok(response.map(|body| Body::new(body.inspect_frame(move |_| host.touch()))))
+        let Sidecar { host, files, .. } = self.workspace().await?;
+        files::routes::serve(host.clone(), files.clone(), self.parameters.path.clone(), request).await
     }
 
     async fn shell(&self) -> Result<Arc<Shell>, ApiError> {

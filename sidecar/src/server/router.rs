@@ -73,11 +73,11 @@ async fn call(
     };
 
     let call = Call::new(&sidecar, parameters);
-    respond(match endpoint {
+    match endpoint {
         Endpoint::Session(route) => call.serve(route, request).await,
-        Endpoint::ShellRecords => call.shell_records().await,
-        Endpoint::ConversationRecords => call.conversation_records().await,
-    })
+        Endpoint::ShellRecords => respond(call.shell_records().await),
+        Endpoint::ConversationRecords => respond(call.conversation_records().await),
+    }
 }
 
 async fn open_link(State(links): State<Arc<Links>>, request: Request) -> Response {

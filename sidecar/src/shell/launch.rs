@@ -3,25 +3,19 @@
 //! `Shell::start` calls [`prepare`] on a thread for disk I/O, and then [`launch`].
 //! The reaper does the spawn, so it sets the tag and sees the exit.
 
-use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ptyard_protocol::attach::Size;
 use ptyard_protocol::link::{Failure, Start};
-use rustix::fs::Access;
 
 use super::pty::Pty;
 use crate::host::Host;
-use crate::process::{Child, Tag};
+use crate::process::{Child, Environment, Tag};
 
-/// For variables that neither the order, the workspace nor the container sets.
-const DEFAULTS: [(&str, &str); 3] = [
-    ("TERM", "xterm-256color"),
-    ("LANG", "C.UTF-8"),
-    ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
-];
+/// Where neither the order, the workspace nor the container sets one.
+const DEFAULT_TERM: &str = "xterm-256color";
 
 /// A command whose directory and program have been looked up.
 pub struct Prepared {
@@ -69,12 +63,11 @@ impl From<LaunchError> for Failure {
 /// It blocks for as long as the volume does.
 pub fn prepare(host: &Host, start: &Start) -> Result<Prepared, LaunchError> {
     let directory = host.directory(start.working_dir.as_deref()).map_err(LaunchError::NoWorkingDir)?;
-    let environment = Environment([host.environment(), start.env.clone()].concat());
+    let environment = Environment::new([host.environment(), start.env.clone()].concat());
     let command = command(start, &environment, &directory)?;
 
     // The spawn searches again, on the terminal's thread. After this it finds every answer in the kernel's cache.
-    let search_path = environment.get("PATH");
-    let _ = find_program(command.get_program(), &search_path);
+    let _ = environment.find_program(command.get_program());
     let _ = directory.join(command.get_program()).exists();
     Ok(Prepared { command, directory })
 }
@@ -94,18 +87,16 @@ pub fn launch(host: &Host, start: &Start, prepared: Prepared, tag: Tag) -> Resul
 fn command(start: &Start, environment: &Environment, directory: &Path) -> Result<Command, LaunchError> {
     let program = match start.command.first() {
         Some(program) => PathBuf::from(program),
-        None => find_shell(environment).ok_or(LaunchError::NoShell)?,
+        None => environment.find_shell().ok_or(LaunchError::NoShell)?,
     };
     let mut command = Command::new(&program);
     command.args(start.command.iter().skip(1));
 
-    command.envs(environment.0.iter().cloned());
+    environment.apply(&mut command);
     if start.command.is_empty() {
         command.env("SHELL", program);
     }
-    for (name, _) in DEFAULTS {
-        command.env(name, environment.get(name));
-    }
+    command.env("TERM", environment.get_or("TERM", DEFAULT_TERM));
     command.env("PTYARD_SHELL", &start.name);
     command.env("PTYARD_SESSION_ID", &start.session_id);
 
@@ -120,42 +111,13 @@ fn open_terminal(command: &mut Command, size: Size) -> io::Result<Pty> {
     Ok(pty)
 }
 
-fn find_shell(environment: &Environment) -> Option<PathBuf> {
-    let search_path = environment.get("PATH");
-    let candidates = [environment.get("SHELL"), "bash".into(), "sh".into(), "/bin/sh".into()];
-    candidates.iter().find_map(|name| find_program(name, &search_path))
-}
-
-fn find_program(name: &OsStr, search_path: &OsStr) -> Option<PathBuf> {
-    // Joining an absolute name gives that name.
-    let folders = std::env::split_paths(search_path).chain([PathBuf::from("/")]);
-    let mut files = folders.map(|folder| folder.join(name));
-    files.find(|file| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok())
-}
-
-/// The variables to set on top of the container's. A later one replaces an earlier one.
-struct Environment(Vec<(String, String)>);
-
-impl Environment {
-    /// The value that the process would see. It is empty if there is none.
-    fn get(&self, name: &str) -> OsString {
-        if let Some((_, value)) = self.0.iter().rfind(|(key, _)| key == name) {
-            return value.into();
-        }
-        if let Some(value) = std::env::var_os(name) {
-            return value;
-        }
-        DEFAULTS.iter().find(|(key, _)| *key == name).map(|(_, value)| value.into()).unwrap_or_default()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn variables(start: &Start, pairs: &[(&str, &str)]) -> Vec<String> {
         let pairs = pairs.iter().map(|(name, value)| (name.to_string(), value.to_string()));
-        let command = command(start, &Environment(pairs.collect()), Path::new("/workspace")).unwrap();
+        let command = command(start, &Environment::new(pairs), Path::new("/workspace")).unwrap();
         command.get_envs().map(|(name, value)| format!("{}={}", name.display(), value.unwrap().display())).collect()
     }
 

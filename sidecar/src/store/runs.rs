@@ -1,6 +1,6 @@
-//! A Shell's ledger of run ids, read and written off the terminal's thread.
+//! A ledger of the ids of a Shell's runs or of a workspace's commands, read and written off the terminal's thread.
 //!
-//! The Shell holds it, and `drive` calls it. Calls take their turns in order, and each gives up on a volume that does
+//! `drive` and `command` call it. Calls take their turns in order, and each gives up on a volume that does
 //! not answer. Until the file has been read every call fails, so that no id is taken for a new one.
 
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use ptyard_protocol::ApiError;
 use ptyard_records::{Error, Ledger, RunRecord, layout};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
@@ -54,6 +55,29 @@ impl RunsError {
         match self {
             Self::Unreadable(Error::Io(error)) | Self::Unwritable(Error::Io(error)) => descriptors::is_shortage(error),
             _ => false,
+        }
+    }
+
+    /// `consequence` is a clause, such as "nothing was run".
+    pub fn refusal(&self, runs: &Runs, consequence: &str) -> ApiError {
+        let detail = format!("{}: {self}", runs.path().display());
+        match self {
+            _ if self.is_shortage() => descriptors::refusal(consequence),
+            Self::Unreadable(_) => {
+                let advice = "removing it forgets which ids have run, and a run without an id needs no record";
+                ApiError::new(409, "RecordDamaged", format!("{consequence}: {detail}; {advice}"))
+            }
+            Self::Unwritable(_) => {
+                let message = format!(
+                    "cannot record the run's id on the volume, so it was not run ({detail}); \
+                     a run without an id needs no record"
+                );
+                ApiError::new(507, "InsufficientStorage", message)
+            }
+            Self::Stalled => {
+                ApiError::unavailable(format!("{consequence}: {detail}; a run without an id needs no record"))
+            }
+            Self::Closed => ApiError::not_found(format!("{consequence}: {detail}")),
         }
     }
 }

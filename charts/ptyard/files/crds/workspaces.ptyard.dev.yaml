@@ -647,6 +647,13 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              capabilities:
+                description: >-
+                  What the running sidecar can do that the first release's cannot, such as
+                  commands and trees.
+                items:
+                  type: string
+                type: array
               conditions:
                 description: |-
                   Ready, Reconciling, Stalled, UpToDate, Archived, VolumeLost, SourcesDiffer, RecordsDamaged and Unprotected.

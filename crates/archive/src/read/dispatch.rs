@@ -42,7 +42,11 @@ pub async fn answer(operation: Operation, mut call: Call) -> Reply {
         | Operation::AgentStop
         | Operation::AgentRestart
         | Operation::Port
-        | Operation::Files => return Err(NoAnswer::NotArchived),
+        | Operation::Files
+        | Operation::FileTicket
+        | Operation::Command
+        | Operation::CommandCancel
+        | Operation::Ready => return Err(NoAnswer::NotArchived),
     };
 
     match reply {

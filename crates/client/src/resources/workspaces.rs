@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use ptyard_api::condition::{self, READY, STALLED};
-use ptyard_api::{RESTARTED_AT, WAKE_AT, Workspace, WorkspacePhase, WorkspaceStatus};
+use ptyard_api::{Progress, Workspace, condition};
 use ptyard_protocol::{ApiError, limits};
 
 use crate::client::Client;
@@ -31,11 +30,14 @@ impl Client {
             let status = workspace.status.clone().unwrap_or_default();
             summary = condition::summary(&status.conditions).into();
 
-            let settled = settled(workspace, &status);
-            if settled.is_none() {
-                progress(&summary);
+            match Progress::of(workspace) {
+                Progress::Ready => Some(Settled::Ready(Box::new(workspace.clone()))),
+                Progress::Stalled => Some(Settled::Stalled),
+                Progress::Underway => {
+                    progress(&summary);
+                    None
+                }
             }
-            settled
         };
 
         let cause = match self.wait_for(name, timeout, check).await? {
@@ -67,25 +69,5 @@ impl Client {
         };
         self.wait_for(name, limits::STARTUP_WAIT, is_seen_or_gone).await?;
         Ok(())
-    }
-}
-
-fn settled(workspace: &Workspace, status: &WorkspaceStatus) -> Option<Settled> {
-    // A workspace that is asleep is `Ready`, and asking it to wake changes no generation.
-    let is_waking =
-        status.phase == Some(WorkspacePhase::Sleeping) && ptyard_api::is_requested(workspace, WAKE_AT, &status.wake_at);
-    // The same goes for one that has expired, and asking it to restart.
-    let is_restarting = status.phase == Some(WorkspacePhase::Expired)
-        && ptyard_api::is_requested(workspace, RESTARTED_AT, &status.restarted_at);
-    let is_stale = status.observed_generation != workspace.metadata.generation;
-
-    if is_stale || is_waking || is_restarting {
-        None
-    } else if condition::is_true(&status.conditions, READY) {
-        Some(Settled::Ready(Box::new(workspace.clone())))
-    } else if condition::is_true(&status.conditions, STALLED) {
-        Some(Settled::Stalled)
-    } else {
-        None
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use http::HeaderMap;
 use http::header::{AUTHORIZATION, SEC_WEBSOCKET_PROTOCOL};
 use jiff::Timestamp;
-use ptyard_protocol::ApiError;
+use percent_encoding::percent_decode;
 use ptyard_protocol::attach::TICKET_PREFIX;
+use ptyard_protocol::{ApiError, header, limits};
 use rustls::pki_types::CertificateDer;
 
 use super::caller::{Caller, Credential};
@@ -28,19 +29,37 @@ pub struct Authenticator<'a> {
 impl Authenticator<'_> {
     pub async fn identify(&self, certificates: &ClientCertificates, headers: &HeaderMap) -> Result<Caller, ApiError> {
         if let Some(user) = self.front_proxy.user(&certificates.0, headers) {
-            return Ok(Caller { user: Arc::new(user), credential: Credential::ApiServer });
+            let on_behalf_of = on_behalf_of(headers)?;
+            return Ok(Caller { user: Arc::new(user), credential: Credential::ApiServer, on_behalf_of });
         }
 
         if let Some(ticket) = ticket(headers) {
             let claims = self.tickets.redeem(ticket, Timestamp::now())?;
-            return Ok(Caller { user: Arc::new(claims.user), credential: Credential::Ticket(claims.scope) });
+            // A ticket's bearer is not the backend, and does not get to name itself.
+            let on_behalf_of = claims.scope.on_behalf_of.clone();
+            let credential = Credential::Ticket(Box::new(claims.scope));
+            return Ok(Caller { user: Arc::new(claims.user), credential, on_behalf_of });
         }
 
         let Some(token) = bearer_token(headers) else {
             return Err(ApiError::unauthorized("send a bearer token or a ticket"));
         };
         let user = self.reviews.token_owner(token).await?;
-        Ok(Caller { user, credential: Credential::Token(token.into()) })
+        Ok(Caller { user, credential: Credential::Token(token.into()), on_behalf_of: on_behalf_of(headers)? })
+    }
+}
+
+fn on_behalf_of(headers: &HeaderMap) -> Result<Option<String>, ApiError> {
+    let Some(value) = headers.get(header::ON_BEHALF_OF) else { return Ok(None) };
+
+    match percent_decode(value.as_bytes()).decode_utf8() {
+        Ok(name) if (1..=limits::ON_BEHALF_OF).contains(&name.len()) && !name.contains(char::is_control) => {
+            Ok(Some(name.into_owned()))
+        }
+        _ => Err(ApiError::bad_request(format!(
+            "X-Ptyard-On-Behalf-Of must be 1 to {} bytes of UTF-8, with no control characters",
+            limits::ON_BEHALF_OF
+        ))),
     }
 }
 

@@ -8,6 +8,18 @@ use super::user::User;
 pub struct Caller {
     pub user: Arc<User>,
     pub credential: Credential,
+    /// The name of a backend's own user. It is for the record, and grants nothing.
+    pub on_behalf_of: Option<String>,
+}
+
+impl Caller {
+    /// Its name in a history. The real user always comes first.
+    pub fn recorded_name(&self) -> String {
+        match &self.on_behalf_of {
+            Some(name) => format!("{} (on behalf of {name})", self.user.name),
+            None => self.user.name.clone(),
+        }
+    }
 }
 
 pub enum Credential {
@@ -15,7 +27,7 @@ pub enum Credential {
     ApiServer,
     /// Kept so that an open stream can notice when it is no longer valid.
     Token(String),
-    Ticket(Scope),
+    Ticket(Box<Scope>),
 }
 
 impl Credential {

@@ -5,13 +5,17 @@
 
 mod authenticator;
 mod caller;
+mod file_grant;
 mod front_proxy;
 mod reviews;
+mod right;
 mod tickets;
 mod user;
 
 pub use authenticator::{Authenticator, ClientCertificates, subprotocols};
 pub use caller::{Caller, Credential};
+pub use file_grant::FileGrant;
 pub use front_proxy::FrontProxy;
 pub use reviews::Reviews;
+pub use right::Right;
 pub use tickets::{Scope, Tickets};

@@ -16,7 +16,6 @@ use kube::{Api, Client, Resource};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use ptyard_cluster::explain;
-use ptyard_protocol::routes::Verb;
 use ptyard_protocol::{ApiError, GROUP, VERSION};
 use ring::digest;
 use serde::Serialize;
@@ -25,8 +24,9 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::caller::{Caller, Credential};
+use super::right::Right;
 use super::user::User;
-use crate::session_path::{ResourceRef, SessionPath};
+use crate::session_path::ResourceRef;
 
 /// How long a yes is reused for new calls. Using it does not prolong it.
 const REUSE: Duration = Duration::from_secs(10);
@@ -60,8 +60,7 @@ impl TokenDigest {
 #[derive(PartialEq, Eq, Hash)]
 struct Permission {
     user: Arc<User>,
-    resource: ResourceRef,
-    verb: Verb,
+    right: Right,
 }
 
 impl Reviews {
@@ -84,21 +83,21 @@ impl Reviews {
     }
 
     /// Whether the user may make a new call.
-    pub async fn authorize(&self, user: &Arc<User>, path: &SessionPath) -> Result<(), ApiError> {
-        let unknown = Permission::needed(user, path).filter(|permission| !self.granted.contains_key(permission));
+    pub async fn authorize(&self, user: &Arc<User>, rights: &[Right]) -> Result<(), ApiError> {
+        let unknown = Permission::needed(user, rights).filter(|permission| !self.granted.contains_key(permission));
 
         try_join_all(unknown.map(|permission| self.review_access(permission))).await?;
         Ok(())
     }
 
     /// Returns, with the reason, once a call that was allowed may not go on.
-    pub async fn revoked(&self, caller: &Caller, path: &SessionPath, interval: Duration) -> ApiError {
+    pub async fn revoked(&self, caller: &Caller, rights: &[Right], interval: Duration) -> ApiError {
         let mut confirmed_at = Instant::now();
 
         loop {
             sleep(interval).await;
 
-            match self.recheck(caller, path).await {
+            match self.recheck(caller, rights).await {
                 Ok(()) => confirmed_at = Instant::now(),
                 Err(error) if error.is_server_error() && confirmed_at.elapsed() < OUTAGE_GRACE => {}
                 Err(error) => return error,
@@ -106,13 +105,13 @@ impl Reviews {
         }
     }
 
-    async fn recheck(&self, caller: &Caller, path: &SessionPath) -> Result<(), ApiError> {
+    async fn recheck(&self, caller: &Caller, rights: &[Right]) -> Result<(), ApiError> {
         let user = match &caller.credential {
             Credential::Token(token) => self.review_token(token).await?,
             Credential::ApiServer | Credential::Ticket(_) => caller.user.clone(),
         };
 
-        try_join_all(Permission::needed(&user, path).map(|permission| self.review_access(permission))).await?;
+        try_join_all(Permission::needed(&user, rights).map(|permission| self.review_access(permission))).await?;
         Ok(())
     }
 
@@ -176,19 +175,20 @@ where
 
 impl Permission {
     /// Everything that a call needs.
-    fn needed(user: &Arc<User>, path: &SessionPath) -> impl Iterator<Item = Self> {
-        path.verbs.iter().map(|verb| Self { user: user.clone(), resource: path.resource.clone(), verb: *verb })
+    fn needed(user: &Arc<User>, rights: &[Right]) -> impl Iterator<Item = Self> {
+        rights.iter().map(|right| Self { user: user.clone(), right: right.clone() })
     }
 
     fn to_review(&self) -> SubjectAccessReview {
+        let Right { resource, verb } = &self.right;
         let attributes = ResourceAttributes {
             group: Some(GROUP.into()),
             version: Some(VERSION.into()),
-            namespace: Some(self.resource.namespace.clone()),
-            resource: Some(self.resource.kind.plural().into()),
-            name: Some(self.resource.name.clone()),
-            subresource: Some(self.resource.subresource.to_string()),
-            verb: Some(self.verb.to_string()),
+            namespace: Some(resource.namespace.clone()),
+            resource: Some(resource.kind.plural().into()),
+            name: Some(resource.name.clone()),
+            subresource: Some(resource.subresource.to_string()),
+            verb: Some(verb.to_string()),
             ..ResourceAttributes::default()
         };
         let spec = SubjectAccessReviewSpec {
@@ -204,12 +204,12 @@ impl Permission {
     }
 
     fn refusal(&self) -> ApiError {
-        let ResourceRef { namespace, kind, name, subresource } = &self.resource;
+        let ResourceRef { namespace, kind, name, subresource } = &self.right.resource;
 
         ApiError::forbidden(format!(
             "user {:?} cannot {} {}/{subresource} {name:?} in API group {GROUP:?} in the namespace {namespace:?}",
             self.user.name,
-            self.verb,
+            self.right.verb,
             kind.plural(),
         ))
     }

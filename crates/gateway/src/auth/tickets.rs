@@ -2,7 +2,8 @@
 //! an upgrade.
 //!
 //! A ticket is signed, not stored, so any replica can redeem it. During an upgrade that includes replicas of another
-//! release, so the form `BASE64([user, scope, expiry]).BASE64(signature)` must stay.
+//! release, so the form `BASE64([user, scope, expiry]).BASE64(signature)` must stay. A file ticket has its grant as a
+//! fourth element, so that a replica which would not enforce that cannot read the ticket.
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
@@ -12,6 +13,7 @@ use ptyard_protocol::attach::Ticket;
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 
+use super::file_grant::FileGrant;
 use super::user::User;
 use crate::session_path::ResourceRef;
 
@@ -24,6 +26,12 @@ pub struct Scope {
     pub resource: ResourceRef,
     /// So that it opens no later object of the same name.
     pub uid: String,
+    /// Whom the user fetched it for.
+    #[serde(rename = "onBehalfOf", default, skip_serializing_if = "Option::is_none")]
+    pub on_behalf_of: Option<String>,
+    /// Set in a file ticket.
+    #[serde(skip)]
+    pub file: Option<FileGrant>,
 }
 
 /// What a ticket says. It is read from an array, in the order of the fields.
@@ -33,6 +41,8 @@ pub struct Claims {
     pub scope: Scope,
     /// Seconds since the Unix epoch.
     expires: i64,
+    #[serde(default)]
+    file: Option<FileGrant>,
 }
 
 pub struct Tickets {
@@ -46,7 +56,11 @@ impl Tickets {
 
     pub fn issue(&self, user: &User, scope: &Scope, now: Timestamp) -> Ticket {
         let expires = (now + LIFETIME).as_second();
-        let claims = BASE64.encode(serde_json::json!([user, scope, expires]).to_string());
+        let claims = match &scope.file {
+            Some(file) => serde_json::json!([user, scope, expires, file]),
+            None => serde_json::json!([user, scope, expires]),
+        };
+        let claims = BASE64.encode(claims.to_string());
         let signature = BASE64.encode(hmac::sign(&self.key, claims.as_bytes()));
 
         Ticket {
@@ -71,7 +85,9 @@ impl Tickets {
         let signature = BASE64.decode(signature).ok()?;
         hmac::verify(&self.key, claims.as_bytes(), &signature).ok()?;
 
-        serde_json::from_slice(&BASE64.decode(claims).ok()?).ok()
+        let mut claims: Claims = serde_json::from_slice(&BASE64.decode(claims).ok()?).ok()?;
+        claims.scope.file = claims.file.take();
+        Some(claims)
     }
 }
 
@@ -91,7 +107,7 @@ mod tests {
     fn scope() -> Scope {
         let resource =
             ResourceRef { namespace: "n".into(), kind: Kind::Shell, name: "a".into(), subresource: Subresource::Log };
-        Scope { resource, uid: "1".into() }
+        Scope { resource, uid: "1".into(), on_behalf_of: None, file: None }
     }
 
     fn issue() -> String {
@@ -123,6 +139,17 @@ mod tests {
         let raised = BASE64.encode(decode(claims).replace("\"log\"", "\"attach\""));
         let error = Tickets::new(b"key").redeem(&format!("{raised}.{signature}"), NOW).unwrap_err();
         assert_eq!(error.code, 401);
+    }
+
+    #[test]
+    fn a_file_ticket_keeps_its_grant_and_is_unreadable_in_the_released_form() {
+        let file = FileGrant::new(Default::default()).ok();
+        let scope = Scope { file, on_behalf_of: Some("ann".into()), ..scope() };
+        let ticket = Tickets::new(b"key").issue(&user(), &scope, NOW).ticket;
+        assert_eq!(Tickets::new(b"key").redeem(&ticket, NOW).unwrap().scope, scope);
+
+        let (claims, _) = ticket.split_once('.').unwrap();
+        assert!(serde_json::from_str::<(User, Scope, i64)>(&decode(claims)).is_err());
     }
 
     #[test]

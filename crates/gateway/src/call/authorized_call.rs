@@ -7,8 +7,9 @@ use futures::future::BoxFuture;
 use ptyard_protocol::ApiError;
 
 use crate::app_state::AppState;
-use crate::auth::Caller;
+use crate::auth::{Caller, Right};
 use crate::locate::Query;
+use crate::parameters::Parameters;
 use crate::quota::Slot;
 use crate::session_path::SessionPath;
 
@@ -20,6 +21,8 @@ pub struct AuthorizedCall {
     pub caller: Caller,
     pub path: SessionPath,
     pub query: Query,
+    pub parameters: Parameters,
+    pub rights: Vec<Right>,
     /// The call counts against its user's quota until it is dropped.
     pub _slot: Slot,
 }
@@ -31,10 +34,10 @@ impl AuthorizedCall {
     }
 
     async fn interrupted(&self) -> ApiError {
-        let Self { state, caller, path, .. } = self;
+        let Self { state, caller, path, rights, .. } = self;
 
         tokio::select! {
-            error = state.reviews.revoked(caller, path, state.config.recheck_interval) => {
+            error = state.reviews.revoked(caller, rights, state.config.recheck_interval) => {
                 let user = &caller.user.name;
                 tracing::info!(user, name = path.resource.name, cause = error.message, "a call was cut off");
                 error

@@ -15,7 +15,7 @@ use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use ptyard_cluster::describe;
 use ptyard_cluster::sidecars::Connection;
-use ptyard_protocol::{ApiError, link};
+use ptyard_protocol::{ApiError, link, warning};
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
@@ -89,8 +89,12 @@ pub async fn deliver(call: &AuthorizedCall, mut request: Request) -> Result<Deli
                     )));
                 }
                 if let Some(mut archive_call) = archive_call.take() {
-                    archive_call.copy_body(&mut request).await?;
-                    if let Some(answer) = archive_call.in_place_of_pod(*stand_in).await? {
+                    let body = archive_call.copy_body(&mut request).await?;
+                    let unknown_fields = check_fields(call, &body)?;
+                    if let Some(mut answer) = archive_call.in_place_of_pod(*stand_in).await? {
+                        if let Some(text) = unknown_fields {
+                            warning::append(answer.response.headers_mut(), &text);
+                        }
                         return Ok(Delivered::Archive(answer));
                     }
                 }
@@ -137,6 +141,11 @@ pub async fn deliver(call: &AuthorizedCall, mut request: Request) -> Result<Deli
             }
         }
     }
+}
+
+/// What a sidecar would say of a body's unknown fields.
+fn check_fields(call: &AuthorizedCall, body: &[u8]) -> Result<Option<String>, ApiError> {
+    call.parameters.validation.check_object(body, call.path.route().operation.body_fields())
 }
 
 fn check_ticket(call: &AuthorizedCall, uid: &str) -> Result<(), ApiError> {

@@ -13,7 +13,6 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::upgrade::{self, OnUpgrade};
 use ptyard_protocol::ApiError;
-use ptyard_protocol::routes::Style;
 
 use super::answer_body::AnswerBody;
 use super::authorized_call::{AuthorizedCall, Interruption};
@@ -29,7 +28,7 @@ struct PendingSocket {
 }
 
 pub async fn forward(call: Arc<AuthorizedCall>, mut request: Request) -> Result<Response, ApiError> {
-    let socket = if call.path.route().style == Style::Socket {
+    let socket = if call.path.route().upgrades(request.method()) {
         let handshake = Handshake::parse(request.headers())?;
         Some(PendingSocket { handshake, connection: upgrade::on(&mut request) })
     } else {
@@ -79,7 +78,7 @@ fn sidecar_request(call: &AuthorizedCall, request: Request) -> Request {
     let mut request = Request::new(Body::new(body));
     *request.method_mut() = head.method;
     *request.uri_mut() = head.uri;
-    *request.headers_mut() = headers::for_sidecar(&head.headers, &call.caller.user.name);
+    *request.headers_mut() = headers::for_sidecar(&head.headers, &call.caller.recorded_name(), call.parameters.root);
     request
 }
 

@@ -69,14 +69,14 @@ impl<'a> ArchiveCall<'a> {
     }
 
     /// Reads the request's body, and leaves it there for a pod that may yet get the call.
-    pub async fn copy_body(&mut self, original: &mut Request) -> Result<(), ApiError> {
+    pub async fn copy_body(&mut self, original: &mut Request) -> Result<Bytes, ApiError> {
         let Some(bytes) = read_body(std::mem::take(original.body_mut()), SMALL_BODY).await else {
             return Err(ApiError::bad_request(format!("the request body broke off, or is over {SMALL_BODY} bytes")));
         };
 
         *original.body_mut() = bytes.clone().into();
-        *self.request.body_mut() = bytes;
-        Ok(())
+        *self.request.body_mut() = bytes.clone();
+        Ok(bytes)
     }
 
     /// Nothing if the call is to go on as it would with no archive: to wake the workspace, or to wait for its pod.

@@ -7,16 +7,17 @@ use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use http::request::Parts;
-use jiff::Timestamp;
 use ptyard_protocol::routes::Style;
-use ptyard_protocol::{ApiError, limits};
+use ptyard_protocol::{ApiError, limits, warning};
 
 use super::authorized_call::AuthorizedCall;
 use super::forward::forward;
+use super::{readiness, ticket};
 use crate::app_state::AppState;
-use crate::auth::{ClientCertificates, Credential, Scope};
-use crate::locate::{Query, Search};
-use crate::reply::{self, ErrorResponse};
+use crate::auth::{ClientCertificates, Credential, Right};
+use crate::locate::Query;
+use crate::parameters::Parameters;
+use crate::reply::ErrorResponse;
 use crate::session_path::SessionPath;
 
 /// What was learnt of a call before it was answered, for the call log. It travels in the response's extensions.
@@ -26,6 +27,9 @@ pub struct CallRecord {
     pub route: String,
     pub user: String,
     pub credential: &'static str,
+    pub on_behalf_of: Option<String>,
+    /// About unknown query parameters. It goes into the answer, whatever that is.
+    warning: Option<String>,
 }
 
 pub async fn handle(
@@ -40,7 +44,12 @@ pub async fn handle(
         Ok(call) => perform(Arc::new(call), Request::from_parts(head, body)).await.map_err(ErrorResponse::from),
         Err(refusal) => Err(refusal),
     };
-    (Extension(record), result).into_response()
+
+    let mut response = result.into_response();
+    if let Some(text) = &record.warning {
+        warning::prepend(response.headers_mut(), text);
+    }
+    (Extension(record), response).into_response()
 }
 
 async fn authorize(
@@ -55,43 +64,36 @@ async fn authorize(
     let caller = state.authenticator().identify(certificates, &head.headers).await?;
     record.user.clone_from(&caller.user.name);
     record.credential = caller.credential.name();
+    record.on_behalf_of.clone_from(&caller.on_behalf_of);
 
     let slot = state.quota.admit(&caller.user.name)?;
 
-    let mut query = Query::new(&path, head.uri.query().unwrap_or_default())?;
+    let query_string = head.uri.query().unwrap_or_default();
+    let parameters = Parameters::parse(path.route(), &head.method, query_string)?;
+    let mut query = Query { capability: parameters.capability, ..Query::new(&path, query_string)? };
     if let Credential::Ticket(scope) = &caller.credential {
-        // A ticket that could mint another would never expire.
-        if scope.resource != path.resource || path.route().style == Style::Ticket {
-            return Err(ApiError::forbidden("the ticket is for another object or route").into());
-        }
+        ticket::check(scope, &head.method, &path, parameters.root)?;
         query.uid = Some(scope.uid.clone());
     }
 
-    state.reviews.authorize(&caller.user, &path).await?;
-    Ok(AuthorizedCall { state, caller, path, query, _slot: slot })
+    let rights = Right::needed(&path, parameters.root);
+    state.reviews.authorize(&caller.user, &rights).await?;
+
+    let is_via_api_server = matches!(caller.credential, Credential::ApiServer);
+    record.warning = parameters.check_names(path.route(), query_string, is_via_api_server)?;
+    Ok(AuthorizedCall { state, caller, path, query, parameters, rights, _slot: slot })
 }
 
 async fn perform(call: Arc<AuthorizedCall>, request: Request) -> Result<Response, ApiError> {
     let declared_length = request.body().size_hint().lower();
+    let query_string = request.uri().query().unwrap_or_default().to_owned();
 
     match call.path.route().style {
-        Style::Ticket => issue_ticket(&call).await,
-        Style::Json if declared_length > limits::JSON_BODY as u64 => {
+        Style::Ticket => ticket::issue(&call, &query_string).await,
+        Style::Status => readiness::wait(&call, &query_string).await,
+        Style::Json | Style::JsonOrSocket if declared_length > limits::JSON_BODY as u64 => {
             Err(ApiError::too_large(format!("the request body is larger than {} bytes", limits::JSON_BODY)))
         }
-        Style::Json | Style::Socket | Style::File => forward(call, request).await,
+        Style::Json | Style::JsonOrSocket | Style::Socket | Style::File => forward(call, request).await,
     }
-}
-
-async fn issue_ticket(call: &Arc<AuthorizedCall>) -> Result<Response, ApiError> {
-    let mut search = Search::new(&call.state.locator, &call.query);
-    let uid = tokio::select! {
-        biased;
-        uid = search.subject_uid() => uid?,
-        error = call.interruption() => return Err(error),
-    };
-
-    let scope = Scope { resource: call.path.resource.clone(), uid };
-    let ticket = call.state.tickets.issue(&call.caller.user, &scope, Timestamp::now());
-    Ok(reply::json(serde_json::json!(ticket)))
 }

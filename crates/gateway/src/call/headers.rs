@@ -6,6 +6,7 @@ use http::HeaderMap;
 use http::header::{CONNECTION, CONTENT_TYPE, HOST, HeaderName, HeaderValue, SEC_WEBSOCKET_PROTOCOL, UPGRADE};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use ptyard_protocol::attach::{CAST_TYPE, SUBPROTOCOL, TICKET_PREFIX};
+use ptyard_protocol::files::Root;
 use ptyard_protocol::{ApiError, header};
 
 use crate::auth::subprotocols;
@@ -21,21 +22,27 @@ const RESPONSE_HEADERS: &[&str] = &[
     "content-range",
     "accept-ranges",
     "etag",
+    "warning",
     "sec-websocket-accept",
     header::SESSION,
     header::START,
     header::OFFSET,
     header::INCOMPLETE,
     header::MODE,
+    header::SIZE,
     header::ACP_CONNECTION,
 ];
 
-const CONTENT_TYPES: &[&str] = &["application/json", "text/plain; charset=utf-8", "text/event-stream", CAST_TYPE];
+const CONTENT_TYPES: &[&str] =
+    &["application/json", "text/plain; charset=utf-8", "text/event-stream", "application/x-tar", CAST_TYPE];
 
 /// What the sidecar is told of a client's request.
-pub fn for_sidecar(client: &HeaderMap, user: &str) -> HeaderMap {
+pub fn for_sidecar(client: &HeaderMap, user: &str, root: Root) -> HeaderMap {
     let mut headers = select(client, REQUEST_HEADERS);
     headers.insert(HOST, SIDECAR_HOST);
+    if root != Root::Workspace {
+        headers.insert(header::ROOT, HeaderValue::from_static(root.as_str()));
+    }
 
     if let Ok(user) = HeaderValue::try_from(utf8_percent_encode(user, NON_ALPHANUMERIC).to_string()) {
         headers.insert(header::USER, user);

@@ -2,7 +2,7 @@
 //!
 //! `handler` decides whether the call may be made. `forward` carries it to a sidecar, with `delivery` for the way
 //! there. The answer comes back through an `answer_body`, or for a WebSocket through the `relay`.
-//! `from_archive` answers for a workspace that has no pod.
+//! `from_archive` answers for a workspace that has no pod. `ticket` and `readiness` need no sidecar.
 //!
 //! For as long as any of that lasts, the call counts against its user's quota, and is authorized again from time
 //! to time.
@@ -15,6 +15,8 @@ mod frame_tracker;
 mod from_archive;
 mod handler;
 mod headers;
+mod readiness;
 mod relay;
+mod ticket;
 
 pub use handler::{CallRecord, handle};

@@ -9,12 +9,13 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Resource, ResourceExt};
 use ptyard_api::condition::{self, Condition, RECONCILING, STALLED};
 use ptyard_api::{
-    RESTARTED_AT, Reason, Shell, ShellPhase, ShellStatus, WAKE_AT, Workspace, WorkspacePhase, WorkspaceStatus,
-    is_requested,
+    Progress, RESTARTED_AT, Reason, Shell, ShellPhase, ShellStatus, WAKE_AT, Workspace, WorkspacePhase,
+    WorkspaceStatus, is_requested,
 };
 use ptyard_cluster::sidecars::Address;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::error::reason;
+use ptyard_protocol::readiness::Readiness;
 use ptyard_protocol::routes::Operation;
 
 use super::query::Query;
@@ -45,6 +46,26 @@ pub fn subject_uid(query: &Query, view: &View) -> Result<String, Obstacle> {
     Ok(subject(query, view)?.uid().to_owned())
 }
 
+/// The call's workspace, if it is as its spec asks.
+pub fn readiness(query: &Query, view: &View) -> Result<Readiness, Obstacle> {
+    let Subject::Workspace(workspace) = subject(query, view)? else {
+        return Err(Obstacle::Refuse(ApiError::internal("only a workspace can be waited for")));
+    };
+    if query.uid.is_some() && query.uid != workspace.metadata.uid {
+        let message = format!("{:?} has another UID than the call gives", query.name);
+        return Err(Obstacle::Refuse(ApiError::not_found(message)));
+    }
+
+    match (Progress::of(workspace), current_status(workspace)) {
+        (Progress::Ready, Some(status)) => Ok(Readiness {
+            phase: format!("{:?}", status.phase.unwrap_or_default()),
+            message: condition::summary(&status.conditions).into(),
+        }),
+        (Progress::Stalled, Some(_)) => Err(stalled(workspace)),
+        _ => Err(Obstacle::Wait(workspace_summary(workspace))),
+    }
+}
+
 /// The sidecar that can take the call now.
 pub fn destination(query: &Query, view: &View) -> Result<Destination, Obstacle> {
     let subject = subject(query, view)?;
@@ -57,6 +78,16 @@ pub fn destination(query: &Query, view: &View) -> Result<Destination, Obstacle> 
     let (Some(address), Some(boot_id)) = (address, &status.boot_id) else {
         return Err(Obstacle::Wait(workspace_summary(workspace)));
     };
+
+    if let Some(capability) = query.capability
+        && !status.capabilities.iter().any(|announced| announced == capability)
+    {
+        let message = format!(
+            "workspace {:?} has a pod of an earlier release; restart the workspace to use this",
+            workspace.name_any()
+        );
+        return Err(Obstacle::Refuse(ApiError::new(409, reason::RESTART_NEEDED, message)));
+    }
 
     if let Subject::Shell(shell) = subject
         && !query.resumes

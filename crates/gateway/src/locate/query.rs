@@ -18,6 +18,8 @@ pub struct Query {
     pub session_id: Option<String>,
     /// The caller wants the archive's copy of a log, even if there is a pod.
     pub archived: bool,
+    /// What the sidecar must have announced.
+    pub capability: Option<&'static str>,
 }
 
 impl Query {
@@ -31,6 +33,7 @@ impl Query {
             resumes: false,
             session_id: None,
             archived: false,
+            capability: None,
         };
 
         for (key, value) in form_urlencoded::parse(parameters.as_bytes()) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ptyard_protocol::readiness::Readiness;
 use ptyard_protocol::{ApiError, limits};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
@@ -15,18 +16,28 @@ use super::view::View;
 /// How long a read waits for the last records of a pod that is stopping. The operator gives up on them after 30 s.
 const PULL_WAIT: Duration = Duration::from_secs(35);
 
-/// All of a search's waits together last at most [`limits::STARTUP_WAIT`].
+/// All of a search's waits together last at most its patience.
 pub struct Search<'a> {
     locator: &'a Locator,
     query: &'a Query,
     /// Subscribed before the first view is read, so that no change is missed.
     changes: watch::Receiver<()>,
+    patience: Duration,
     deadline: Instant,
 }
 
 impl<'a> Search<'a> {
     pub fn new(locator: &'a Locator, query: &'a Query) -> Self {
-        Self { locator, query, changes: locator.changes(), deadline: Instant::now() + limits::STARTUP_WAIT }
+        Self::with_patience(locator, query, limits::STARTUP_WAIT)
+    }
+
+    pub fn with_patience(locator: &'a Locator, query: &'a Query, patience: Duration) -> Self {
+        Self { locator, query, changes: locator.changes(), patience, deadline: Instant::now() + patience }
+    }
+
+    /// The call's workspace, once it is as its spec asks.
+    pub async fn readiness(&mut self) -> Result<Readiness, ApiError> {
+        self.until(decision::readiness).await
     }
 
     /// The UID of the call's object, once it exists.
@@ -65,7 +76,7 @@ impl<'a> Search<'a> {
         if self.has_time_left() {
             return Ok(());
         }
-        let message = format!("not ready after {} s: {cause}", limits::STARTUP_WAIT.as_secs());
+        let message = format!("not ready after {} s: {cause}", self.patience.as_secs_f64());
         Err(ApiError::new(504, "Timeout", message))
     }
 
@@ -83,7 +94,7 @@ impl<'a> Search<'a> {
                 }
             };
 
-            self.pause(limits::STARTUP_WAIT, &cause).await?;
+            self.pause(self.patience, &cause).await?;
             view = self.locator.next_view(self.query).await?;
         }
     }

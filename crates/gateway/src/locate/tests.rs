@@ -48,6 +48,7 @@ fn query(operation: Operation) -> Query {
         resumes: false,
         session_id: None,
         archived: false,
+        capability: None,
     }
 }
 

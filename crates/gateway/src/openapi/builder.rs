@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 
 use super::schemas::{Schemas, string_schema};
 
+pub const BYTES: &str = "application/octet-stream";
+pub const VOLUME_FULL: &str = "The volume is full";
+
 /// A header of an answer.
 #[derive(Clone, Copy)]
 pub struct Header {
@@ -34,6 +37,11 @@ impl<'a> Builder<'a> {
     /// A reference to the schema of something that the server sends.
     pub fn schema<T: JsonSchema>(&mut self) -> Value {
         self.schemas.answer::<T>()
+    }
+
+    /// The same for something that a client sends.
+    pub fn request_schema<T: JsonSchema>(&mut self) -> Value {
+        self.schemas.request::<T>()
     }
 
     pub fn summary(&mut self, text: &str) -> &mut Self {
@@ -81,7 +89,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn takes_bytes(&mut self) -> &mut Self {
-        self.object["requestBody"] = json!({"content": {"application/octet-stream": {"schema": string_schema()}}});
+        self.object["requestBody"] = json!({"content": {BYTES: {"schema": string_schema()}}});
         self
     }
 
@@ -97,6 +105,12 @@ impl<'a> Builder<'a> {
     /// A success with a body that has no schema.
     pub fn answers_raw(&mut self, content_type: &str) -> &mut Self {
         self.content(200, "Success", content_type, string_schema())
+    }
+
+    /// OpenAPI 3.1 cannot describe the data of server-sent events, so that goes in an extension.
+    pub fn answers_events(&mut self, data: Value) -> &mut Self {
+        self.object["x-event-data"] = data;
+        self.answers_raw("text/event-stream")
     }
 
     pub fn answers_range(&mut self, content_type: &str) -> &mut Self {

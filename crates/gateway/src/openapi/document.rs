@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use http::Method;
-use ptyard_protocol::routes::{Argument, ROUTES, Route, Style, Verb};
+use ptyard_protocol::routes::{Argument, ROUTES, Route, Verb};
 use ptyard_protocol::{GROUP, PREFIX, VERSION};
 use serde_json::{Value, json};
 
@@ -12,8 +12,8 @@ use super::operations;
 use super::schemas::{Schemas, string_schema};
 use crate::locate::Query;
 
-const ABOUT: &str = "Reaches what is running in a workspace: terminals, conversations, files and ports. With no \
-    pod, the archive answers the `log` routes, and `wait` on finished work. The same \
+const ABOUT: &str = "Reaches what is running in a workspace: terminals, commands, conversations, files and ports. \
+    With no pod, the archive answers the `log` routes, and `wait` on finished work. The same \
     routes are served through the Kubernetes API server and at the gateway's Service. Answers may gain fields and \
     values, so ignore those that you do not know. After a 502, a 503 or a broken connection, a call may have taken \
     effect.";
@@ -22,7 +22,7 @@ const ABOUT: &str = "Reaches what is running in a workspace: terminals, conversa
 const FAILURES: &[(&str, &str)] = &[
     ("400", "A bad path, query or body"),
     ("401", "Missing or bad credentials"),
-    ("403", "A missing right, or a file outside /workspace"),
+    ("403", "A missing right, or a file outside its root"),
     ("404", "No such object, session, run, turn or file"),
     ("409", "A state rules the call out; `reason` says which"),
     ("410", "The workspace has expired, or the output is no longer kept"),
@@ -102,6 +102,18 @@ fn shared_parameters() -> Value {
             "schema": {"type": "boolean"},
             "description": "Read the archive's copy, even while the workspace has a pod",
         },
+        "fieldValidation": {
+            "name": "fieldValidation",
+            "in": "query",
+            "schema": {"type": "string", "enum": ["Ignore", "Warn", "Strict"]},
+            "description": "What an unknown field or parameter gets: nothing, a `Warning` (the default) or a 400",
+        },
+        "onBehalfOf": {
+            "name": "X-Ptyard-On-Behalf-Of",
+            "in": "header",
+            "schema": {"type": "string", "minLength": 1},
+            "description": "A backend's own user, percent-encoded. It is for the record, and grants nothing.",
+        },
         "uid": {
             "name": "uid",
             "in": "query",
@@ -125,11 +137,15 @@ fn operation(schemas: &mut Schemas, route: &Route, method: &Method) -> Value {
     let resource = route.kind.plural();
     let id = format!("{}_{resource}_{}", method.as_str().to_lowercase(), route.fixed_path().replace('/', "_"));
     let verbs: Vec<_> = route.verbs(method).into_iter().map(Verb::as_str).collect();
-    let rights =
-        format!("Needs `{}` on `{resource}/{}` in the group `{GROUP}`.", verbs.join("` and `"), route.subresource);
+    let extra = if route.runs_programs() { ", and `create` on `shells/exec`," } else { "" };
+    let rights = format!(
+        "Needs `{}` on `{resource}/{}`{extra} in the group `{GROUP}`.",
+        verbs.join("` and `"),
+        route.subresource
+    );
 
     let mut tags = vec![resource];
-    if route.style == Style::Socket {
+    if route.upgrades(method) {
         tags.push("websocket");
     }
 
@@ -139,7 +155,8 @@ fn operation(schemas: &mut Schemas, route: &Route, method: &Method) -> Value {
     }
 
     let object = json!({"operationId": id, "tags": tags, "description": rights, "responses": responses});
-    let mut parameters = ["namespace", "name", "uid"].map(|name| reference("parameters", name)).to_vec();
+    let shared = ["namespace", "name", "uid", "fieldValidation", "onBehalfOf"];
+    let mut parameters = shared.map(|name| reference("parameters", name)).to_vec();
     if Query::may_select_archive(route) {
         parameters.push(reference("parameters", "archived"));
     }
@@ -155,9 +172,11 @@ fn reference(section: &str, name: &str) -> Value {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
     use std::{env, fs};
 
     use super::*;
+    use crate::parameters::known_names;
 
     const COPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json");
 
@@ -167,6 +186,32 @@ mod tests {
             for (method, operation) in methods.as_object().unwrap() {
                 assert!(operation["summary"].is_string(), "{method} {path} is not described");
             }
+        }
+    }
+
+    #[test]
+    fn each_route_knows_the_fields_that_it_is_described_with() {
+        let document = document();
+        let resolve = |value: &Value| match value["$ref"].as_str() {
+            Some(reference) => document.pointer(&reference[1..]).unwrap().clone(),
+            None => value.clone(),
+        };
+
+        for route in ROUTES {
+            let mut in_query = BTreeSet::new();
+            let mut in_body = BTreeSet::new();
+            for operation in document["paths"][path_template(route)].as_object().unwrap().values() {
+                let parameters = operation["parameters"].as_array().unwrap().iter().map(resolve);
+                let queried = parameters.filter(|parameter| parameter["in"] == "query");
+                in_query.extend(queried.map(|parameter| parameter["name"].as_str().unwrap().to_owned()));
+
+                let body = resolve(&operation["requestBody"]["content"]["application/json"]["schema"]);
+                in_body.extend(body["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
+            }
+
+            let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>();
+            assert_eq!(owned(&known_names(route)), in_query, "for {:?}", route.operation);
+            assert_eq!(owned(route.operation.body_fields()), in_body, "for {:?}", route.operation);
         }
     }
 

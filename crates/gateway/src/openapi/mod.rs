@@ -4,6 +4,7 @@
 
 mod builder;
 mod document;
+mod files;
 mod operations;
 mod schemas;
 

@@ -3,18 +3,19 @@
 use http::Method;
 use ptyard_protocol::agent::{self, AgentAnswer, ConversationState, Turn};
 use ptyard_protocol::attach::{self, AttachQuery, CastQuery, ClientFrame, LogQuery, ServerFrame};
-use ptyard_protocol::files::{self, FileQuery, Listing};
+use ptyard_protocol::command::{CancelCommand, Command, CommandClientFrame, CommandResult, CommandServerFrame};
+use ptyard_protocol::files::FileTicketQuery;
+use ptyard_protocol::readiness::{Readiness, ReadyQuery};
 use ptyard_protocol::routes::Operation;
 use ptyard_protocol::tunnel::TunnelFrame;
 use ptyard_protocol::{drive, header};
 use schemars::JsonSchema;
 use serde_json::json;
 
-use super::builder::{Builder, Header};
-use super::schemas::string_schema;
+use super::builder::{BYTES, Builder, Header, VOLUME_FULL};
+use super::files;
 
 const TEXT: &str = "text/plain";
-const BYTES: &str = "application/octet-stream";
 
 const SESSION: Header = Header { name: header::SESSION, description: "The session that printed it" };
 const START: Header = Header { name: header::START, description: "The first offset covered" };
@@ -26,12 +27,8 @@ const ARCHIVED: Header = Header {
     description: "On an answer from the archive: `complete`, or `behind` if the workspace may have done more",
 };
 const WARNING: Header = Header { name: "Warning", description: "Why the archive's copy may be behind" };
-const ETAG: Header = Header { name: "ETag", description: "For If-Match" };
-const MODE: Header = Header { name: header::MODE, description: "Permission bits in octal" };
-const CONTENT_RANGE: Header = Header { name: "Content-Range", description: "The bytes that were sent" };
 
 const AGENT_FAILED: &str = "The agent would not start";
-const VOLUME_FULL: &str = "The volume is full";
 
 pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
     match operation {
@@ -107,7 +104,18 @@ pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
         Operation::AgentLog => api.summary("Read the end of the agent's stderr").answers_raw(TEXT),
         Operation::SetupLog => api.summary("Read what cloning and setup printed").answers_raw(TEXT),
         Operation::Port => port(api),
-        Operation::Files => file(api, method),
+        Operation::Files => files::describe(api, method),
+        Operation::FileTicket => api
+            .summary("Mint a ticket for one path, good for 60 seconds")
+            .query::<FileTicketQuery>()
+            .answers::<attach::Ticket>(),
+        Operation::Command => command(api, method),
+        Operation::CommandCancel => {
+            api.summary("End a command and all that it started").takes::<CancelCommand>().answers::<CommandResult>()
+        }
+        Operation::Ready => {
+            api.summary("Wait until the workspace is as its spec asks").query::<ReadyQuery>().answers::<Readiness>()
+        }
     };
 
     if operation.route().is_archived() {
@@ -135,61 +143,16 @@ fn port<'a, 'b>(api: &'a mut Builder<'b>) -> &'a mut Builder<'b> {
         .upgrades(frame.clone(), frame)
 }
 
-fn file<'a, 'b>(api: &'a mut Builder<'b>, method: &Method) -> &'a mut Builder<'b> {
-    let path = json!({
-        "name": "path",
-        "in": "path",
-        "required": true,
-        "description": "Relative to /workspace. Its slashes may be escaped or not.",
-        "schema": string_schema(),
-    });
-    api.parameter(path)
-        .request_header("If-Match", "Act only on a file with this ETag")
-        .fails(412, "The file is not as If-Match or If-None-Match asks");
-
-    match *method {
-        Method::GET | Method::HEAD => read_file(api),
-        Method::PUT => changes_file(api)
-            .summary("Replace a file atomically")
-            .query_fields::<FileQuery>(&["mode"])
-            .request_header("If-None-Match", "With `*`, write only a new file")
-            .takes_bytes(),
-        Method::POST => {
-            let op = json!({"type": "string", "enum": ["mkdir", "move", "symlink"]});
-            changes_file(api)
-                .summary("Make a directory or a link, or move")
-                .parameter(json!({"name": "op", "in": "query", "required": true, "schema": op}))
-                .query_fields::<FileQuery>(&["to", "mode", "overwrite"])
-        }
-        Method::DELETE => {
-            changes_file(api).summary("Delete a file or a directory").query_fields::<FileQuery>(&["recursive"])
-        }
-        // A method that is missing here gets no summary, and fails the test.
-        _ => api,
+fn command<'a, 'b>(api: &'a mut Builder<'b>, method: &Method) -> &'a mut Builder<'b> {
+    if method == Method::POST {
+        return api
+            .summary("Run a process with pipes, to its end")
+            .takes::<Command>()
+            .answers::<CommandResult>()
+            .fails(422, "The command would not start");
     }
-}
 
-fn read_file<'a, 'b>(api: &'a mut Builder<'b>) -> &'a mut Builder<'b> {
-    let listing_or_entry = json!({"anyOf": [api.schema::<Listing>(), api.schema::<files::Entry>()]});
-    let op = json!({
-        "name": "op",
-        "in": "query",
-        "description": "Default: read a file, and list a directory",
-        "schema": {"type": "string", "enum": ["read", "list", "stat"]},
-    });
-
-    api.summary("Read a file, list a directory or describe a path")
-        .parameter(op)
-        .query_fields::<FileQuery>(&["after"])
-        .request_header("Range", "One range of bytes")
-        .answers_json(listing_or_entry)
-        .answers_raw(BYTES)
-        .answer_headers(200, &[ETAG, MODE])
-        .answers_range(BYTES)
-        .answer_headers(206, &[ETAG, MODE, CONTENT_RANGE])
-        .fails(416, "The range holds none of the file")
-}
-
-fn changes_file<'a, 'b>(api: &'a mut Builder<'b>) -> &'a mut Builder<'b> {
-    api.answers::<files::Entry>().fails(507, VOLUME_FULL)
+    let from_server = api.schema::<CommandServerFrame>();
+    let from_client = api.request_schema::<CommandClientFrame>();
+    api.summary("Run a process, and stream its three pipes").upgrades(from_server, from_client)
 }

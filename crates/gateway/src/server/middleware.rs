@@ -87,7 +87,7 @@ pub async fn log_call(State(state): State<Arc<AppState>>, request: Request, next
         let record = response.extensions_mut().remove::<CallRecord>().unwrap_or_default();
         let code = response.status().as_u16();
 
-        tracing::info!(user = record.user, proof = record.credential, %method, path, code, "call");
+        tracing::info!(user = record.user, proof = record.credential, on_behalf_of = record.on_behalf_of, %method, path, code, "call");
         state.metrics.count_call(record.route, code);
     }
     response

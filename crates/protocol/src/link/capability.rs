@@ -4,3 +4,10 @@
 pub const RECORDS: &str = "records";
 /// It relays to a broker, as `Settings::broker` asks.
 pub const BROKER: &str = "broker";
+/// It runs the commands of [`crate::command`].
+pub const COMMANDS: &str = "commands";
+/// Its files have other roots, writes in place, and calls on whole trees.
+pub const TREES: &str = "trees";
+
+/// Those that decide whether a call can be served. The Workspace's status has them, for every gateway to see.
+pub const FOR_CALLS: [&str; 2] = [COMMANDS, TREES];

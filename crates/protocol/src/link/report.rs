@@ -74,6 +74,8 @@ pub struct UsageReport {
     pub wound_down: bool,
     /// With `woundDown`: the volume was too slow or refused a write, so its records may lack their ends.
     pub cut_short: bool,
+    /// Whether a command of `exec/command` has been running for a while.
+    pub has_long_command: bool,
 }
 
 /// What is amiss on the volume. It holds no output, prompt or URL, since it goes into status.

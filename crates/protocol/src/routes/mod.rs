@@ -12,8 +12,9 @@
 //! A sidecar knows objects by UID, so a call never reaches another object of the same name.
 //!
 //! To add a route, add a variant to [`Operation`] and a row to [`ROUTES`]. The compiler then asks for its handler and
-//! its description. Released routes never change.
+//! its description, and a test for its fields. Released routes never change.
 
+mod fields;
 mod kind;
 mod operation;
 mod rights;

@@ -68,4 +68,12 @@ pub enum Operation {
     Port,
     /// Read, list, write, move or delete files. The method and the query say which.
     Files,
+    /// A ticket for one path of [`Self::Files`].
+    FileTicket,
+    /// Run a process with pipes, in one call or as a stream.
+    Command,
+    /// End a command by its id.
+    CommandCancel,
+    /// Wait until a workspace is as its spec asks.
+    Ready,
 }

@@ -28,7 +28,7 @@ pub struct Route {
 pub enum Argument {
     /// One segment: a TCP port.
     Port,
-    /// Any number of segments, or none: a path relative to `/workspace`.
+    /// Any number of segments, or none: a path relative to a root of files.
     FilePath,
 }
 
@@ -39,10 +39,14 @@ pub enum Style {
     Json,
     /// A WebSocket.
     Socket,
+    /// The first for a `POST`, and the second for a `GET`.
+    JsonOrSocket,
     /// A body of any size.
     File,
     /// The gateway answers with a ticket, and no sidecar sees the call.
     Ticket,
+    /// The gateway answers from the object's status, and no sidecar sees the call.
+    Status,
 }
 
 /// What a call means for a workspace that sleeps when it is idle.
@@ -57,6 +61,17 @@ pub enum Activity {
 }
 
 impl Route {
+    /// Whether a call with this method is a WebSocket's upgrade.
+    pub fn upgrades(&self, method: &Method) -> bool {
+        self.style == Style::Socket || (self.style == Style::JsonOrSocket && method == Method::GET)
+    }
+
+    /// Whether it gives the power to run any program. The caller then also needs `create` on `shells/exec` for the
+    /// workspace's name, which has always given that power.
+    pub fn runs_programs(&self) -> bool {
+        matches!(self.operation, Operation::Command | Operation::CommandCancel)
+    }
+
     /// Whether a call wakes a workspace that is asleep.
     pub fn wakes_workspace(&self) -> bool {
         self.activity != Activity::Looks
@@ -101,9 +116,10 @@ impl Route {
     }
 
     /// The paths at which a sidecar serves the route, in axum's syntax, with the parameters `uid`, `port` and `path`.
-    /// A ticket route has none. The file route has two, because a wildcard does not match the root directory.
+    /// One that the gateway answers has none. The file route has two, because a wildcard does not match the
+    /// root directory.
     pub fn sidecar_patterns(&self) -> Vec<String> {
-        if self.style == Style::Ticket {
+        if matches!(self.style, Style::Ticket | Style::Status) {
             return Vec::new();
         }
 

@@ -9,6 +9,7 @@ use super::route::{Activity, Argument, Route, Style};
 
 const GET: &[Method] = &[Method::GET];
 const POST: &[Method] = &[Method::POST];
+const GET_OR_POST: &[Method] = &[Method::GET, Method::POST];
 const FILE_METHODS: &[Method] = &[Method::GET, Method::HEAD, Method::PUT, Method::POST, Method::DELETE];
 
 /// Every session route, in the order of [`Operation`]'s variants.
@@ -16,7 +17,7 @@ pub const ROUTES: &[Route] = {
     use Activity::{Looks, Waits, Works};
     use Kind::{AgentSession, Shell, Workspace};
     use Operation::*;
-    use Style::{File, Json, Socket, Ticket};
+    use Style::{File, Json, JsonOrSocket, Socket, Status, Ticket};
     use Subresource::{Attach, Exec, Log, Proxy};
 
     &[
@@ -50,6 +51,10 @@ pub const ROUTES: &[Route] = {
         route(SetupLog, Workspace, Log, "setup", GET, Json, Looks),
         route(Port, Workspace, Proxy, "ports", GET, Socket, Works).with_argument(Argument::Port),
         route(Files, Workspace, Proxy, "files", FILE_METHODS, File, Works).with_argument(Argument::FilePath),
+        route(FileTicket, Workspace, Proxy, "ticket", GET, Ticket, Looks),
+        route(Command, Workspace, Exec, "command", GET_OR_POST, JsonOrSocket, Works),
+        route(CommandCancel, Workspace, Exec, "command/cancel", POST, Json, Works),
+        route(Ready, Workspace, Log, "ready", GET, Status, Looks),
     ]
 };
 
@@ -117,10 +122,11 @@ mod tests {
     }
 
     #[test]
-    fn a_sidecar_serves_everything_but_tickets() {
-        let cases: [(Operation, &[&str]); 5] = [
+    fn a_sidecar_serves_all_that_the_gateway_does_not_answer() {
+        let cases: [(Operation, &[&str]); 6] = [
             (Operation::ShellAttach, &["/v1/shells/{uid}/attach"]),
             (Operation::ShellAttachTicket, &[]),
+            (Operation::Ready, &[]),
             (Operation::AgentStart, &["/v1/workspaces/{uid}/exec/agent/start"]),
             (Operation::Port, &["/v1/workspaces/{uid}/proxy/ports/{port}"]),
             (Operation::Files, &["/v1/workspaces/{uid}/proxy/files/{*path}", "/v1/workspaces/{uid}/proxy/files"]),

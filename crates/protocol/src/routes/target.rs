@@ -41,7 +41,7 @@ impl Target {
         Self::with_argument(Operation::Port, [port.to_string()])
     }
 
-    /// A file or directory, by the segments of its path under `/workspace`.
+    /// A file or directory, by the segments of its path under its root.
     pub fn file(segments: impl IntoIterator<Item: AsRef<str>>) -> Self {
         Self::with_argument(Operation::Files, segments)
     }

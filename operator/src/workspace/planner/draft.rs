@@ -29,6 +29,7 @@ pub fn draft(
     if !is_unreachable {
         let sidecar = observed.usable_sidecar();
         status.boot_id = sidecar.map(|sidecar| sidecar.boot_id.clone());
+        status.capabilities = sidecar.map(|sidecar| sidecar.call_capabilities.clone()).unwrap_or_default();
         status.agent = sidecar.map(|sidecar| agent_status(&sidecar.agent));
     }
 

@@ -145,7 +145,7 @@ fn work_period(observed: &Observed, pod: &Pod) -> Option<WorkPeriod> {
     }
 }
 
-/// It asks only for what every release's sidecars report.
+/// An earlier release's sidecar reports all of this but commands, which it does not run.
 fn is_at_work(observed: &Observed, sidecar: &SidecarState) -> bool {
     let has_job = |shell: &Shell| {
         let report = shell.metadata.uid.as_ref().and_then(|uid| sidecar.shells.get(uid));
@@ -153,8 +153,9 @@ fn is_at_work(observed: &Observed, sidecar: &SidecarState) -> bool {
         running.is_some_and(|report| report.busy || shell.spec.command.is_some())
     };
     let has_turn = sidecar.conversations.values().any(|report| report.state.phase != ConversationPhase::Idle);
+    let has_shell_job = observed.children.shells.iter().any(|shell| has_job(shell));
 
-    has_turn || observed.children.shells.iter().any(|shell| has_job(shell)) || settings::is_setting_up(observed)
+    has_turn || has_shell_job || sidecar.usage.has_long_command || settings::is_setting_up(observed)
 }
 
 fn own_budget<'a>(budgets: &'a Budgets, pod: &Pod) -> Option<&'a PodDisruptionBudget> {

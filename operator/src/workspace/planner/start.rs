@@ -226,6 +226,7 @@ fn name_the_pod(observed: &Observed, mut status: WorkspaceStatus, pod_name: &str
 
 fn begin(status: &mut WorkspaceStatus) {
     status.boot_id = None;
+    status.capabilities.clear();
     if status.phase != Some(WorkspacePhase::Failed) {
         status.phase = Some(WorkspacePhase::Pending);
     }

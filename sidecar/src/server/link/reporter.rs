@@ -6,8 +6,20 @@ use ptyard_protocol::link::{Hello, Report, capability};
 
 use crate::sidecar::Sidecar;
 
-const CAPABILITIES: [&str; 10] =
-    ["shells", "drive", "files", "agent", "setup", "sleep", "ports", "record", capability::RECORDS, capability::BROKER];
+const CAPABILITIES: [&str; 12] = [
+    "shells",
+    "drive",
+    "files",
+    "agent",
+    "setup",
+    "sleep",
+    "ports",
+    "record",
+    capability::RECORDS,
+    capability::BROKER,
+    capability::COMMANDS,
+    capability::TREES,
+];
 
 /// What a report is about. A later report on a subject replaces the earlier one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -92,6 +92,7 @@ async fn serve(root: PathBuf) {
     let root = root.canonicalize().unwrap();
     let paths = Paths {
         workspace: root.join("workspace"),
+        home: root.join("home"),
         state: root.join("state"),
         run: root.join("run"),
         tls: root.join("tls"),

@@ -58,11 +58,11 @@ impl Pod {
         };
         let paths = Paths {
             workspace: make_folder("workspace"),
+            home: make_folder("home"),
             state: make_folder("state"),
             run: make_folder("run"),
             tls: make_folder("tls"),
         };
-        make_folder("home");
 
         let authority = Authority::generate();
         fs::write(paths.tls.join(layout::CA_FILE), authority.certificate()).unwrap();

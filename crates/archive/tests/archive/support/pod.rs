@@ -164,6 +164,7 @@ impl Process {
         };
         let paths = Paths {
             workspace: make_folder("workspace"),
+            home: make_folder("home"),
             state: make_folder("state"),
             run: make_folder("run"),
             tls: make_folder("tls"),
