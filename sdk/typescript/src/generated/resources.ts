@@ -1,0 +1,673 @@
+// Generated from crds/workspaces.ptyard.dev.yaml by `hack/sdk-typescript generate`. Do not edit.
+
+export interface Resources {
+  WorkspaceSpec?: WorkspaceSpec;
+  WorkspaceStatus?: WorkspaceStatus;
+}
+/**
+ * What the workspace is made of. Every field is optional.
+ */
+export interface WorkspaceSpec {
+  /**
+   * The coding agent that AgentSessions talk to.
+   */
+  agent?: {
+    /**
+     * Any program that speaks ACP on stdio. Default: [opencode, acp].
+     *
+     * @minItems 1
+     */
+    command?: string[];
+    /**
+     * opencode's configuration, such as its model and providers.
+     */
+    config?: {
+      [k: string]: unknown;
+    };
+    /**
+     * What the agent may do, by ACP tool kind. Default: {default: Ask, read: Allow, search: Allow}.
+     */
+    permissions?: {
+      /**
+       * For every kind that is not given, except read and search.
+       */
+      default?: "Allow" | "Ask" | "Deny";
+      /**
+       * Deleting files.
+       */
+      delete?: "Allow" | "Ask" | "Deny";
+      /**
+       * Changing files.
+       */
+      edit?: "Allow" | "Ask" | "Deny";
+      /**
+       * Running commands.
+       */
+      execute?: "Allow" | "Ask" | "Deny";
+      /**
+       * Fetching from the network.
+       */
+      fetch?: "Allow" | "Ask" | "Deny";
+      /**
+       * Moving files.
+       */
+      move?: "Allow" | "Ask" | "Deny";
+      /**
+       * Tools of no other kind.
+       */
+      other?: "Allow" | "Ask" | "Deny";
+      /**
+       * Reading files.
+       */
+      read?: "Allow" | "Ask" | "Deny";
+      /**
+       * Searching files.
+       */
+      search?: "Allow" | "Ask" | "Deny";
+      /**
+       * Changing the agent's mode.
+       */
+      switch_mode?: "Allow" | "Ask" | "Deny";
+      /**
+       * Planning.
+       */
+      think?: "Allow" | "Ask" | "Deny";
+    };
+    /**
+     * Let opencode read a repository's own opencode.json and plugins, which can redirect the provider's key.
+     */
+    projectConfig?: boolean;
+    /**
+     * How long a turn may take, not counting time spent waiting for a permission. Default: 30m.
+     */
+    turnTimeout?: string;
+  };
+  /**
+   * An AccessBroker in this namespace. It adds keys to the workspace's calls, and is its only way out.
+   */
+  broker?: string;
+  /**
+   * What the workspace may spend on models in all its life. It needs a broker. Default: no limit.
+   */
+  budget?: {
+    /**
+     * A decimal number in quotes, in the currency of the broker's prices.
+     */
+    cost?: string;
+    /**
+     * Input and output together, with cached input.
+     */
+    tokens?: number;
+  };
+  /**
+   * Keep a Shell that has the workspace's name. Default: true.
+   */
+  defaultShell?: boolean;
+  /**
+   * Environment variables, as in a container.
+   *
+   * Items: EnvVar represents an environment variable present in a Container.
+   */
+  env?: {
+    /**
+     * Name of the environment variable. May consist of any printable ASCII characters except '='.
+     */
+    name: string;
+    /**
+     * Variable references $(VAR_NAME) are expanded using the previously defined environment variables in the container and any service environment variables. If a variable cannot be resolved, the reference in the input string will be unchanged. Double $$ are reduced to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e. "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)". Escaped references will never be expanded, regardless of whether the variable exists or not. Defaults to "".
+     */
+    value?: string;
+    /**
+     * Source for the environment variable's value. Cannot be used if value is not empty.
+     */
+    valueFrom?: {
+      /**
+       * Selects a key of a ConfigMap.
+       */
+      configMapKeyRef?: {
+        /**
+         * The key to select.
+         */
+        key: string;
+        /**
+         * Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+         */
+        name: string;
+        /**
+         * Specify whether the ConfigMap or its key must be defined
+         */
+        optional?: boolean;
+      };
+      /**
+       * Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+       */
+      fieldRef?: {
+        /**
+         * Version of the schema the FieldPath is written in terms of, defaults to "v1".
+         */
+        apiVersion?: string;
+        /**
+         * Path of the field to select in the specified API version.
+         */
+        fieldPath: string;
+      };
+      /**
+       * FileKeyRef selects a key of the env file. Requires the EnvFiles feature gate to be enabled.
+       */
+      fileKeyRef?: {
+        /**
+         * The key within the env file. An invalid key will prevent the pod from starting. The keys defined within a source may consist of any printable ASCII characters except '='. During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+         */
+        key: string;
+        /**
+         * Specify whether the file or its key must be defined. If the file or key does not exist, then the env var is not published. If optional is set to true and the specified key does not exist, the environment variable will not be set in the Pod's containers.
+         *
+         * If optional is set to false and the specified key does not exist, an error will be returned during Pod creation.
+         */
+        optional?: boolean;
+        /**
+         * The path within the volume from which to select the file. Must be relative and may not contain the '..' path or start with '..'.
+         */
+        path: string;
+        /**
+         * The name of the volume mount containing the env file.
+         */
+        volumeName: string;
+      };
+      /**
+       * Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+       */
+      resourceFieldRef?: {
+        /**
+         * Container name: required for volumes, optional for env vars
+         */
+        containerName?: string;
+        /**
+         * Specifies the output format of the exposed resources, defaults to "1"
+         */
+        divisor?: string | number;
+        /**
+         * Required: resource to select
+         */
+        resource: string;
+      };
+      /**
+       * Selects a key of a secret in the pod's namespace
+       */
+      secretKeyRef?: {
+        /**
+         * The key of the secret to select from.  Must be a valid secret key.
+         */
+        key: string;
+        /**
+         * Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+         */
+        name: string;
+        /**
+         * Specify whether the Secret or its key must be defined
+         */
+        optional?: boolean;
+      };
+    };
+  }[];
+  /**
+   * Sources of environment variables, as in a container.
+   *
+   * Items: EnvFromSource represents the source of a set of ConfigMaps or Secrets
+   */
+  envFrom?: {
+    /**
+     * The ConfigMap to select from
+     */
+    configMapRef?: {
+      /**
+       * Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+       */
+      name: string;
+      /**
+       * Specify whether the ConfigMap must be defined
+       */
+      optional?: boolean;
+    };
+    /**
+     * Optional text to prepend to the name of each environment variable. May consist of any printable ASCII characters except '='.
+     */
+    prefix?: string;
+    /**
+     * The Secret to select from
+     */
+    secretRef?: {
+      /**
+       * Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+       */
+      name: string;
+      /**
+       * Specify whether the Secret must be defined
+       */
+      optional?: boolean;
+    };
+  }[];
+  /**
+   * Hold back a drain for at most this much continuous work. Default: 1h.
+   */
+  evictionGrace?: string;
+  /**
+   * Sleep after being idle this long, and wake on use. Default, and with ephemeral storage: never.
+   */
+  idleTimeout?: string;
+  /**
+   * The image that shells see. Its entrypoint is not run. Default: the chart's workspace image.
+   */
+  image?: string;
+  /**
+   * Keep the end of each session's output on the volume and in the archive. Default: true.
+   */
+  keepOutput?: boolean;
+  /**
+   * A pod template that is merged in last, by Kubernetes' merge keys. The main container is named `workspace`.
+   */
+  podTemplate?: {
+    [k: string]: unknown;
+  };
+  /**
+   * Requests and limits, as in a container.
+   */
+  resources?: {
+    /**
+     * Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
+     *
+     * This field depends on the DynamicResourceAllocation feature gate.
+     *
+     * This field is immutable. It can only be set for containers.
+     *
+     * Items: ResourceClaim references one entry in PodSpec.ResourceClaims.
+     */
+    claims?: {
+      /**
+       * Name must match the name of one entry in pod.spec.resourceClaims of the Pod where this field is used. It makes that resource available inside a container.
+       */
+      name: string;
+      /**
+       * Request is the name chosen for a request in the referenced claim. If empty, everything from the claim is made available, otherwise only the result of this request.
+       */
+      request?: string;
+    }[];
+    /**
+     * Limits describes the maximum amount of compute resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+     */
+    limits?: {
+      /**
+       * Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+       *
+       * The serialization format is:
+       *
+       * ``` <quantity>        ::= <signedNumber><suffix>
+       *
+       * 	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+       *
+       * <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+       *
+       * 	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+       *
+       * <decimalSI>       ::= m | "" | k | M | G | T | P | E
+       *
+       * 	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+       *
+       * <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+       *
+       * No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+       *
+       * When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+       *
+       * Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+       *
+       * - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+       *
+       * The sign will be omitted unless the number is negative.
+       *
+       * Examples:
+       *
+       * - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+       *
+       * Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+       *
+       * Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+       *
+       * This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+       */
+      [k: string]: string | number;
+    };
+    /**
+     * Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+     */
+    requests?: {
+      /**
+       * Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+       *
+       * The serialization format is:
+       *
+       * ``` <quantity>        ::= <signedNumber><suffix>
+       *
+       * 	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+       *
+       * <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+       *
+       * 	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+       *
+       * <decimalSI>       ::= m | "" | k | M | G | T | P | E
+       *
+       * 	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+       *
+       * <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+       *
+       * No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+       *
+       * When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+       *
+       * Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+       *
+       * - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+       *
+       * The sign will be omitted unless the number is negative.
+       *
+       * Examples:
+       *
+       * - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+       *
+       * Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+       *
+       * Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+       *
+       * This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+       */
+      [k: string]: string | number;
+    };
+  };
+  /**
+   * A script for `sh -e`. It runs in /workspace after the sources, until it has succeeded once on this volume.
+   */
+  setup?: string;
+  /**
+   * Git repositories to clone, each once per volume.
+   *
+   * @maxItems 16
+   */
+  sources?: {
+    /**
+     * The repository's HTTPS or SSH URL.
+     */
+    git: string;
+    /**
+     * Where to clone it, relative to /workspace. Default: /workspace itself.
+     */
+    path?: string;
+    /**
+     * A branch, tag or commit. Default: the repository's default branch.
+     */
+    ref?: string;
+    /**
+     * A Secret with username and password, or bearerToken, or identity and known_hosts; and perhaps ca.crt.
+     */
+    secretRef?: {
+      /**
+       * The Secret's name, in this namespace.
+       */
+      name: string;
+    };
+  }[];
+  /**
+   * Where /workspace, the home directory and ptyard's records are kept. Default: a new claim of 10Gi.
+   */
+  storage?: {
+    /**
+     * Keep everything in the pod, and lose it with the pod.
+     */
+    ephemeral?: boolean;
+    /**
+     * A claim of your own. ptyard never deletes it.
+     */
+    existingClaim?: string;
+    /**
+     * The size of the claim that ptyard makes. It can grow where the storage class allows. Default: 10Gi.
+     */
+    size?: string;
+    /**
+     * Default: the cluster's default class.
+     */
+    storageClassName?: string;
+    /**
+     * Retain (the default) keeps the claim for a later Workspace of the same name. Delete removes it with the Workspace.
+     */
+    whenDeleted?: "Retain" | "Delete";
+  };
+  /**
+   * Remove the pod, keep the volume, and refuse calls.
+   */
+  suspend?: boolean;
+  /**
+   * A WorkspaceTemplate in this namespace that gives defaults for the other fields.
+   */
+  template?: string;
+  /**
+   * Expire this long after the last use. Default: never.
+   */
+  ttl?: string;
+  /**
+   * Expire (the default) keeps the object, so that GitOps does not create it again. Delete removes it.
+   */
+  ttlAction?: "Expire" | "Delete";
+}
+/**
+ * What the operator has observed.
+ */
+export interface WorkspaceStatus {
+  /**
+   * The agent process.
+   */
+  agent?: {
+    /**
+     * How it last ended: 128 plus the number of a signal that ended it.
+     */
+    exitCode?: number;
+    /**
+     * Stopped, Starting, Running, Exited or Failed.
+     */
+    phase: string;
+    /**
+     * Its process id in the pod.
+     */
+    pid?: number;
+    /**
+     * How often it was started again in this container.
+     */
+    restarts: number;
+    /**
+     * The signal that ended it.
+     */
+    signal?: string;
+  };
+  /**
+   * New each time the sidecar starts.
+   */
+  bootId?: string;
+  /**
+   * The budget that applies, its own or its template's.
+   */
+  budget?: {
+    /**
+     * A decimal number in quotes, in the currency of the broker's prices.
+     */
+    cost?: string;
+    /**
+     * Input and output together, with cached input.
+     */
+    tokens?: number;
+  };
+  /**
+   * What the running sidecar can do that the first release's cannot, such as commands and trees.
+   */
+  capabilities?: string[];
+  /**
+   * Ready, Reconciling, Stalled, UpToDate, Archived, VolumeLost, SourcesDiffer, RecordsDamaged and Unprotected.
+   * With a broker, also BrokerReady, EgressEnforced, WithinBudget and ProviderFailing.
+   *
+   * Items: Condition contains details for one aspect of the current state of this API Resource.
+   */
+  conditions?: {
+    /**
+     * lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+     */
+    lastTransitionTime: string;
+    /**
+     * message is a human readable message indicating details about the transition. This may be an empty string.
+     */
+    message: string;
+    /**
+     * observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+     */
+    observedGeneration?: number;
+    /**
+     * reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+     */
+    reason: string;
+    /**
+     * status of the condition, one of True, False, Unknown.
+     */
+    status: string;
+    /**
+     * type of condition in CamelCase or in foo.example.com/CamelCase.
+     */
+    type: string;
+  }[];
+  /**
+   * The UID that this claim had when the last pod was made, if it is an existingClaim.
+   */
+  existingClaimUid?: string;
+  /**
+   * When it expired. It is set only while the phase is Expired.
+   */
+  expiredAt?: string;
+  /**
+   * Shells that ttlSecondsAfterFinished removed. The same manifest, applied again, does not run again.
+   */
+  expiredShells?: {
+    /**
+     * A digest of its spec.
+     */
+    digest: string;
+    /**
+     * How it ended, if that is known.
+     */
+    exitCode?: number;
+    /**
+     * The Shell's name.
+     */
+    name: string;
+  }[];
+  /**
+   * Whether its files were deleted when it expired.
+   */
+  filesDeleted?: boolean;
+  /**
+   * False if keepOutput is, its own or its template's.
+   */
+  keepsOutput?: boolean;
+  /**
+   * Why the last pod or container ended, where it did not end on request.
+   */
+  lastTermination?: string;
+  /**
+   * The last use, to about a minute.
+   */
+  lastUsedAt?: string;
+  /**
+   * The generation of the spec that this describes.
+   */
+  observedGeneration?: number;
+  /**
+   * A summary; the conditions give the cause.
+   */
+  phase?: "Pending" | "Running" | "Sleeping" | "Suspended" | "Expired" | "Failed";
+  /**
+   * The pod's name. It is written before the pod is made or claimed.
+   */
+  pod?: string;
+  /**
+   * Why the pod is being stopped, or why the last one was. It is cleared once the next pod runs.
+   */
+  podStop?: {
+    /**
+     * The same, as a clause.
+     */
+    message: string;
+    /**
+     * The pod's UID.
+     */
+    podUid: string;
+    /**
+     * Such as Sleeping, Suspended, Expired, Restarted, Replaced, Evicted or PodDeleted.
+     */
+    reason: string;
+    /**
+     * When the stop began.
+     */
+    since: string;
+  };
+  /**
+   * The last value of the annotation ptyard.dev/restartedAt that was acted on.
+   */
+  restartedAt?: string;
+  /**
+   * A digest of the sources and the setup that are done on the volume.
+   */
+  setupDigest?: string;
+  /**
+   * How many Shells name this workspace.
+   */
+  shells?: number;
+  /**
+   * Whether an idleTimeout or a ttl applies, its own or its template's.
+   */
+  stopsWhenIdle?: boolean;
+  /**
+   * What its model calls have used, as counted at the broker. A restarted broker goes on from here.
+   */
+  usage?: {
+    /**
+     * The part of the input that was read from a cache.
+     */
+    cacheReadTokens?: number;
+    /**
+     * The part of the input that was written to a cache.
+     */
+    cacheWriteTokens?: number;
+    /**
+     * Of the calls to models that have a price, as a decimal number.
+     */
+    cost?: string;
+    /**
+     * The part of the total that is an estimate, because an answer was cut short or reported nothing.
+     */
+    estimatedTokens?: number;
+    /**
+     * Tokens sent to models, with those that were cached.
+     */
+    inputTokens: number;
+    /**
+     * Tokens that models produced, with reasoning.
+     */
+    outputTokens: number;
+    /**
+     * The sum of those two.
+     */
+    totalTokens: number;
+  };
+  /**
+   * The name of the PersistentVolumeClaim.
+   */
+  volumeClaim?: string;
+  /**
+   * The last value of the annotation ptyard.dev/wakeAt that was acted on.
+   */
+  wakeAt?: string;
+}

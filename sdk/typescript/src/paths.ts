@@ -1,0 +1,46 @@
+// Which root of docs/reference/files.md a path is in.
+import { posix } from "node:path";
+
+const WORKSPACE = "/workspace";
+const HOME = "/home/workspace";
+
+export interface Location {
+  root: "workspace" | "home" | "fs";
+  /** Relative to the root, with no `.` or `..`, which the server refuses. It is empty for the root itself. */
+  path: string;
+}
+
+/** A relative path is under `/workspace`, and `~` is the home directory. What leads out of those is in `fs`. */
+export function locate(path: string): Location {
+  const absolute = absolutePath(path);
+  if (isWithin(absolute, WORKSPACE)) return { root: "workspace", path: posix.relative(WORKSPACE, absolute) };
+  if (startsAtHome(path) && isWithin(absolute, HOME)) return { root: "home", path: posix.relative(HOME, absolute) };
+  return { root: "fs", path: absolute.slice(1) };
+}
+
+/** Two paths in one root, which is `fs` if they share no other. */
+export function locateBoth(first: string, second: string): [Location, Location] {
+  const locations: [Location, Location] = [locate(first), locate(second)];
+  if (locations[0].root === locations[1].root) return locations;
+  return [inFileSystem(first), inFileSystem(second)];
+}
+
+export function routeOf({ path }: Location): string {
+  return `proxy/files/${path.split("/").map(encodeURIComponent).join("/")}`;
+}
+
+function inFileSystem(path: string): Location {
+  return { root: "fs", path: absolutePath(path).slice(1) };
+}
+
+function absolutePath(path: string): string {
+  return startsAtHome(path) ? posix.resolve(HOME, `.${path.slice(1)}`) : posix.resolve(WORKSPACE, path);
+}
+
+function startsAtHome(path: string): boolean {
+  return isWithin(path, "~");
+}
+
+function isWithin(path: string, directory: string): boolean {
+  return path === directory || path.startsWith(`${directory}/`);
+}

@@ -1,0 +1,97 @@
+// The custom resources of one namespace, at the API server.
+import type { Dispatcher } from "undici";
+import type { CallOptions } from "./call-options.js";
+import { ConfigError } from "./errors.js";
+import { readJson, type Request, type Transport } from "./transport.js";
+
+const API_VERSION = "ptyard.dev/v1alpha1";
+const PAGE_SIZE = 500;
+
+export type Kind = "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession";
+
+export interface Metadata {
+  name: string;
+  namespace: string;
+  uid: string;
+  creationTimestamp: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
+
+export interface Resource<Spec = object, Status = object> {
+  metadata: Metadata;
+  spec: Spec;
+  status?: Status;
+}
+
+interface Page<T> {
+  items: T[];
+  metadata: { continue?: string };
+}
+
+/** @internal */
+export class Resources {
+  /** There is no transport for a client that has only a gateway. */
+  constructor(
+    private readonly transport: Transport | undefined,
+    private readonly namespace: string,
+  ) {}
+
+  get isAvailable(): boolean {
+    return this.transport !== undefined;
+  }
+
+  create<T extends Resource>(kind: Kind, metadata: object, spec: object, options: CallOptions = {}): Promise<T> {
+    const json = { apiVersion: API_VERSION, kind, metadata, spec };
+    return this.call("POST", kind, "", { json, query: { fieldValidation: "Strict" }, signal: options.signal });
+  }
+
+  get<T extends Resource>(kind: Kind, name: string, { signal }: CallOptions): Promise<T> {
+    return this.call("GET", kind, `/${encodeName(name)}`, { signal });
+  }
+
+  async list<T extends Resource>(kind: Kind, labelSelector: string | undefined, { signal }: CallOptions): Promise<T[]> {
+    const items: T[] = [];
+    let next: string | undefined;
+    do {
+      const query = { labelSelector, limit: PAGE_SIZE, continue: next };
+      const page = await this.call<Page<T>>("GET", kind, "", { query, signal });
+      items.push(...page.items);
+      next = page.metadata.continue;
+    } while (next);
+    return items;
+  }
+
+  patch<T extends Resource>(kind: Kind, name: string, patch: object, { signal }: CallOptions): Promise<T> {
+    const headers = { "content-type": "application/merge-patch+json" };
+    const query = { fieldValidation: "Strict" };
+    return this.call("PATCH", kind, `/${encodeName(name)}`, { json: patch, headers, query, signal });
+  }
+
+  /** With a UID, a later object of the same name is refused with a conflict. */
+  async delete(kind: Kind, name: string, uid: string | undefined, { signal }: CallOptions): Promise<void> {
+    await this.call("DELETE", kind, `/${encodeName(name)}`, { json: { preconditions: { uid } }, signal });
+  }
+
+  private async call<T>(method: Dispatcher.HttpMethod, kind: Kind, suffix: string, request: Request): Promise<T> {
+    if (!this.transport) {
+      throw new ConfigError(
+        `this client has only a gateway, which cannot create, read or change a ${kind}; ` +
+          "that needs a kubeconfig or a pod's service account",
+      );
+    }
+    const path = `/apis/${API_VERSION}/namespaces/${encodeName(this.namespace)}/${plural(kind)}${suffix}`;
+    return readJson(await this.transport.send(method, path, request));
+  }
+}
+
+export function plural(kind: Kind): string {
+  return `${kind.toLowerCase()}s`;
+}
+
+/** A name that is empty or only dots would make a URL lead elsewhere, such as to every object of its kind. */
+export function encodeName(name: string): string {
+  if (/^\.*$/.test(name)) throw new RangeError(`"${name}" is not a name`);
+  return encodeURIComponent(name);
+}
