@@ -7,7 +7,7 @@ import type { Resource } from "./resources.js";
 import { isTransient } from "./retry.js";
 import { type ReadyOptions, Workspace, type WorkspaceResource } from "./workspace.js";
 
-type TemplateResource = Resource<{ workspace?: WorkspaceSpec } | undefined>;
+type TemplateResource = Resource<{ workspace?: WorkspaceSpec }>;
 
 /** The fields of a Workspace's spec, and how to create it. */
 export interface CreateOptions extends WorkspaceSpec, ReadyOptions {
