@@ -3,6 +3,7 @@
 import abc
 import ipaddress
 import os
+import re
 import ssl
 import threading
 import time
@@ -30,6 +31,11 @@ class Identity:
 
     tls: ssl.SSLContext
     authorization: str | None = field(repr=False)
+
+    def __post_init__(self) -> None:
+        # The HTTP library's error would quote the token.
+        if self.authorization is not None and not re.fullmatch(r"\w+ [!-~]+", self.authorization):
+            raise ConfigError("the token is empty, or has characters that a header cannot carry")
 
 
 class Credentials(abc.ABC):
@@ -119,7 +125,10 @@ class Kubeconfig(Credentials):
             tls = self._tls()
         except Exception as error:
             raise ConfigError(f"cannot load the kubeconfig's credentials: {error}") from error
-        self._identity = Identity(tls, getattr(self._loader, "token", None))
+
+        # A token file's last newline is still there.
+        authorization = getattr(self._loader, "token", None)
+        self._identity = Identity(tls, authorization.strip() if authorization else None)
 
         expiry = getattr(self._loader, "expiry", None)
         if expiry is None:

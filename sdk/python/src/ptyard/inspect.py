@@ -198,12 +198,12 @@ class PtyardSandbox(SandboxEnvironment):
         await self._require_own_user(user)
         content = bytearray()
 
-        async with self._file_errors(file):
-            async with self._files.read_stream(posixpath.join(WORKSPACE, file)) as pieces:
-                async for piece in pieces:
-                    content += piece
-                    if len(content) > SandboxEnvironmentLimits.MAX_READ_FILE_SIZE:
-                        raise OutputLimitExceededError(SandboxEnvironmentLimits.MAX_READ_FILE_SIZE_STR, None)
+        path = posixpath.join(WORKSPACE, file)
+        async with self._file_errors(file), self._files.read_stream(path) as pieces:
+            async for piece in pieces:
+                content += piece
+                if len(content) > SandboxEnvironmentLimits.MAX_READ_FILE_SIZE:
+                    raise OutputLimitExceededError(SandboxEnvironmentLimits.MAX_READ_FILE_SIZE_STR, None)
         return content.decode() if text else bytes(content)
 
     async def connection(self, *, user: str | None = None) -> SandboxConnection:
@@ -233,16 +233,19 @@ class PtyardSandbox(SandboxEnvironment):
         except ptyard.PtyardError as error:
             number = _errno(error)
             # A missing workspace or right has the same status as a missing or forbidden file.
-            if number is None or not await self._is_reachable():
+            if number is None or not await self._is_directory("/"):
                 raise SandboxUnavailableError(str(error)) from error
+            # The API has one status for every file of the wrong kind.
+            if number == errno.EINVAL and await self._is_directory(posixpath.join(WORKSPACE, file)):
+                number = errno.EISDIR
             raise OSError(number, os.strerror(number), file) from error
 
-    async def _is_reachable(self) -> bool:
+    async def _is_directory(self, path: str) -> bool:
         try:
-            await self._files.stat("/")
+            entry = await self._files.stat(path)
         except ptyard.PtyardError:
             return False
-        return True
+        return entry.type == "directory"
 
     async def _release(self, *, delete: bool) -> None:
         with anyio.CancelScope(shield=True):
@@ -285,6 +288,5 @@ def _errno(error: ptyard.PtyardError) -> int | None:
     if isinstance(error, ptyard.BadRequestError):
         return errno.EINVAL
     if isinstance(error, ptyard.ConflictError) and error.reason == "Conflict":
-        # The API has one reason for every file of the wrong kind.
-        return errno.EISDIR if "is a directory" in error.message.lower() else errno.ENOTDIR
+        return errno.EINVAL
     return None

@@ -1,6 +1,6 @@
 """A command whose three pipes are streamed over a WebSocket.
 
-There is no task or thread in the background. Whichever call has to wait, for output or for room to
+Nothing reads ahead in the background. Whichever call has to wait, for output or for room to
 write, receives the next frame on behalf of all.
 """
 

@@ -11,7 +11,7 @@ from ptyard._async.endpoint import AsyncEndpoint
 from ptyard._async.resources import AsyncResources, Resource, env_list
 from ptyard._async.transport import AsyncTransport
 from ptyard._async.workspace import AsyncWorkspace
-from ptyard.errors import AlreadyExistsError, PtyardError
+from ptyard.errors import AlreadyExistsError, ForbiddenError, PtyardError
 
 
 @dataclass(frozen=True)
@@ -73,21 +73,32 @@ class AsyncWorkspaces:
         await self._by_name(name).delete()
 
     async def _create_unnamed(self, labels: Mapping[str, str], spec: Resource) -> Resource:
-        storage = dict(spec.get("storage") or {})
-        if not storage.get("ephemeral") and not storage.get("existingClaim"):
-            storage.setdefault("whenDeleted", "Delete")
+        storage = spec.get("storage") or {}
+        # `whenDeleted` asks for a claim, and so would override a template's other form of storage.
+        if _makes_claim(storage or await self._template_storage(spec.get("template"))):
+            spec = {**spec, "storage": {"whenDeleted": "Delete", **storage}}
 
         # Unlike with `generateName`, the name is known even if the answer never comes.
         name = f"sdk-{secrets.token_hex(6)}"
         metadata = {"name": name, "labels": dict(labels)}
         try:
-            return await self._resources.create("workspaces", metadata, {**spec, "storage": storage})
+            return await self._resources.create("workspaces", metadata, spec)
         except AlreadyExistsError:
             raise
         except BaseException:
             with suppress(PtyardError):
                 await self._by_name(name)._discard()
             raise
+
+    async def _template_storage(self, name: str | None) -> Resource:
+        """Empty if there is none, or if the caller may not read templates."""
+        if name is None:
+            return {}
+        try:
+            template = await self._resources.get("workspacetemplates", name)
+        except ForbiddenError:
+            return {}
+        return dict(template.get("spec", {}).get("workspace", {}).get("storage", {}))
 
     def _by_name(self, name: str) -> AsyncWorkspace:
         return AsyncWorkspace(self._resources, self._endpoint(name, None))
@@ -99,3 +110,7 @@ class AsyncWorkspaces:
     def _endpoint(self, name: str, uid: str | None) -> AsyncEndpoint:
         namespace = self._resources.namespace
         return AsyncEndpoint(self._sessions, namespace, "workspaces", name, uid, self._on_behalf_of)
+
+
+def _makes_claim(storage: Mapping[str, Any]) -> bool:
+    return not storage.get("ephemeral") and not storage.get("existingClaim")

@@ -12,7 +12,7 @@ from ptyard._sync.endpoint import Endpoint
 from ptyard._sync.resources import Resource, Resources, env_list
 from ptyard._sync.transport import Transport
 from ptyard._sync.workspace import Workspace
-from ptyard.errors import AlreadyExistsError, PtyardError
+from ptyard.errors import AlreadyExistsError, ForbiddenError, PtyardError
 
 
 @dataclass(frozen=True)
@@ -74,21 +74,32 @@ class Workspaces:
         self._by_name(name).delete()
 
     def _create_unnamed(self, labels: Mapping[str, str], spec: Resource) -> Resource:
-        storage = dict(spec.get("storage") or {})
-        if not storage.get("ephemeral") and not storage.get("existingClaim"):
-            storage.setdefault("whenDeleted", "Delete")
+        storage = spec.get("storage") or {}
+        # `whenDeleted` asks for a claim, and so would override a template's other form of storage.
+        if _makes_claim(storage or self._template_storage(spec.get("template"))):
+            spec = {**spec, "storage": {"whenDeleted": "Delete", **storage}}
 
         # Unlike with `generateName`, the name is known even if the answer never comes.
         name = f"sdk-{secrets.token_hex(6)}"
         metadata = {"name": name, "labels": dict(labels)}
         try:
-            return self._resources.create("workspaces", metadata, {**spec, "storage": storage})
+            return self._resources.create("workspaces", metadata, spec)
         except AlreadyExistsError:
             raise
         except BaseException:
             with suppress(PtyardError):
                 self._by_name(name)._discard()
             raise
+
+    def _template_storage(self, name: str | None) -> Resource:
+        """Empty if there is none, or if the caller may not read templates."""
+        if name is None:
+            return {}
+        try:
+            template = self._resources.get("workspacetemplates", name)
+        except ForbiddenError:
+            return {}
+        return dict(template.get("spec", {}).get("workspace", {}).get("storage", {}))
 
     def _by_name(self, name: str) -> Workspace:
         return Workspace(self._resources, self._endpoint(name, None))
@@ -100,3 +111,7 @@ class Workspaces:
     def _endpoint(self, name: str, uid: str | None) -> Endpoint:
         namespace = self._resources.namespace
         return Endpoint(self._sessions, namespace, "workspaces", name, uid, self._on_behalf_of)
+
+
+def _makes_claim(storage: Mapping[str, Any]) -> bool:
+    return not storage.get("ephemeral") and not storage.get("existingClaim")
