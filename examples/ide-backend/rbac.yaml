@@ -13,6 +13,10 @@ rules:
   - apiGroups: [ptyard.dev]
     resources: [workspaces, shells]
     verbs: [create]
+  # The SDK makes a Shell only for a Workspace that exists.
+  - apiGroups: [ptyard.dev]
+    resources: [workspaces]
+    verbs: [get]
   # Tickets to type. A ticket needs the rights of the route that it opens.
   - apiGroups: [connect.ptyard.dev]
     resources: [shells/attach]

@@ -24,7 +24,8 @@ const folder = mkdtempSync(join(tmpdir(), "ide-backend-"));
 /** @param {string} line @param {string} [input] */
 function kubectl(line, input) {
   const namespaced = line.includes("namespace ") ? line : `--namespace ${namespace} ${line}`;
-  return execFileSync("kubectl", namespaced.split(" "), { input, encoding: "utf8", cwd: import.meta.dirname });
+  const options = { input, cwd: import.meta.dirname, maxBuffer: Infinity };
+  return execFileSync("kubectl", namespaced.split(" "), options).toString();
 }
 
 /** Drives the page's shell as the cluster's administrator. @param {string} verb @param {object} body */
@@ -69,17 +70,15 @@ let page;
 let origin = "";
 
 async function startBackend() {
-  const { cluster } = JSON.parse(kubectl("config view --minify --flatten -o json")).clusters[0];
-  const [tokenFile, caFile] = [join(folder, "token"), join(folder, "ca.crt")];
-  writeFileSync(tokenFile, kubectl("create token ide-backend"));
-  writeFileSync(caFile, `${Buffer.from(cluster["certificate-authority-data"], "base64")}\n${gatewayCa}`);
+  const config = JSON.parse(kubectl("config view --minify --flatten -o json"));
+  config.users[0].user = { token: kubectl("create token ide-backend").trim() };
+  const kubeconfig = join(folder, "kubeconfig");
+  writeFileSync(kubeconfig, JSON.stringify(config));
   await once(relay.listen(0, "127.0.0.1"), "listening");
   const env = {
-    API_SERVER: cluster.server,
+    KUBECONFIG: kubeconfig,
     GATEWAY: `https://127.0.0.1:${/** @type {net.AddressInfo} */ (relay.address()).port}`,
     NAMESPACE: namespace,
-    TOKEN_FILE: tokenFile,
-    NODE_EXTRA_CA_CERTS: caFile,
     PORT: "0",
   };
   const child = spawn(process.execPath, ["server.js"], {
@@ -154,7 +153,7 @@ async function handshake(url, ticket) {
     "sec-websocket-key": randomBytes(16).toString("base64"),
     "sec-websocket-protocol": `v1.ptyard.dev, ticket.ptyard.dev.${ticket}`,
   };
-  const request = https.get(url.replace(/^wss/, "https"), { headers, ca: gatewayCa, agent: false });
+  const request = https.get(url, { headers, ca: gatewayCa, agent: false });
   const [response] = await Promise.race([once(request, "upgrade"), once(request, "response")]);
   response.socket.destroy();
   return response.statusCode;
@@ -180,12 +179,13 @@ test("the terminal takes the size of the window", async () => {
   );
 });
 
-test("a broken connection resumes with a new ticket, and no output is lost or repeated", async () => {
+test("a broken connection resumes with a new ticket, and nothing is lost or repeated", async () => {
   await enter(page, "clear; echo before-$((1 + 1))");
   await rows(page, "before-2").waitFor();
   link.cut();
-  await says(page, /^Trying again/);
+  await says(page, "Reconnecting…");
   drive("run", { command: "echo during-$((1 + 2))" });
+  await enter(page, "echo kept-$((1 + 4))");
 
   /** @type {string[]} */
   const textFrames = [];
@@ -202,7 +202,7 @@ test("a broken connection resumes with a new ticket, and no output is lost or re
   await says(page, "Connected");
   await enter(page, "echo after-$((1 + 3))");
   await rows(page, "after-4").waitFor();
-  assert.deepEqual([await rows(page, "before-2").count(), await rows(page, "during-3").count()], [1, 1]);
+  for (const text of ["before-2", "during-3", "kept-5"]) assert.equal(await rows(page, text).count(), 1, text);
   assert.deepEqual([textFrames[0], textFrames.includes("snapshot")], ["hello", false]);
 });
 
@@ -216,12 +216,15 @@ test("the page goes on to the next session when the shell exits", async () => {
 });
 
 test("after a lost session, the page asks for a new one only at a key", async () => {
+  let sockets = 0;
+  page.on("websocket", () => sockets++);
   kubectl("delete pod ws-demo");
   await says(page, "The session ended. Press a key for a new one.");
-  assert.match((await page.waitForEvent("websocket")).url(), /\?sessionId=/);
-  await says(page, "The session ended. Press a key for a new one.");
-  const status = page.getByRole("status");
-  while ((await status.textContent()) !== "Connected") await page.locator(".xterm-helper-textarea").press("Control+e");
+  kubectl("wait --for=condition=Ready shell/demo.ide --timeout=120s");
+  assert.equal(sockets, 0);
+
+  await page.locator(".xterm-helper-textarea").press("Control+e");
+  await says(page, "Connected");
   await enter(page, "echo again-$((2 + 4))");
   await rows(page, "again-6").waitFor();
 });
@@ -267,13 +270,22 @@ test("a ticket for one shell opens no other, though the backend may open both", 
     const other = url.replace("/demo.ide/", "/demo.other/");
     assert.deepEqual([await handshake(url, ticket), await handshake(other, ticket)], [101, 403]);
 
-    const mint = other.replace(/^wss/, "https").replace(/(\/watch)?$/, "/ticket");
+    const mint = other.replace(/(\/watch)?$/, "/ticket");
     const [response] = await once(
       https.get(mint, { headers: { authorization: `Bearer ${token}` }, ca: gatewayCa }),
       "response",
     );
     assert.equal(await handshake(other, JSON.parse(Buffer.concat(await response.toArray()).toString()).ticket), 101);
   }
+});
+
+test("ptyard's call log names the user behind the service account", async () => {
+  const { url, ticket } = await ticketFor("demo", "attach");
+  assert.equal(await handshake(url, ticket), 101);
+
+  const log = kubectl("--namespace ptyard-system logs --selector app.kubernetes.io/name=ptyard --since 1m --tail -1");
+  const calls = log.split("\n").filter((line) => line.includes(`${namespace}:ide-backend`));
+  assert.match(calls.join("\n"), /on_behalf_of\W+guest/);
 });
 
 test("the backend listens on loopback, and serves no other origin or name", async () => {

@@ -11,7 +11,8 @@ const [main] = document.getElementsByTagName("main");
 async function backend(workspace, route = "") {
   const response = await fetch(`/api/workspaces/${encodeURIComponent(workspace)}${route}`, { method: "POST" });
   const answer = await response.json();
-  if (!response.ok) throw new Error(answer.message);
+  // By the code, the SDK knows whether asking again could help.
+  if (!response.ok) throw Object.assign(new Error(answer.message), { code: response.status });
   return answer;
 }
 
