@@ -8,7 +8,9 @@ use clap::FromArgMatches;
 use ptyard_client::Client;
 
 use crate::args::{self, Cli, Command, ConnectedCommand};
-use crate::commands::{agent, attach, copy, delete, doctor, export, forward, list, logs, shells, watch, workspaces};
+use crate::commands::{
+    agent, attach, copy, delete, doctor, exec, export, forward, list, logs, shells, watch, workspaces,
+};
 use crate::exit::Exit;
 use crate::output::{self, Format};
 use crate::{acp, hint, mcp, ui};
@@ -81,6 +83,7 @@ async fn dispatch_connected(client: &Client, format: Format, command: ConnectedC
         ConnectedCommand::Export(args) => export::run(client, format, args).await,
         ConnectedCommand::Attach(args) => attach::run(client, args).await,
         ConnectedCommand::Run(args) => shells::run(client, format, args).await,
+        ConnectedCommand::Exec(args) => exec::run(client, format, args).await,
         ConnectedCommand::Start(args) => shells::start(client, format, args).await,
         ConnectedCommand::Step(args) => shells::step(client, format, args).await,
         ConnectedCommand::Send(args) => shells::send(client, format, args).await,

@@ -7,7 +7,7 @@ pub struct Exit(pub u8);
 
 impl Exit {
     pub const SUCCESS: Self = Self(0);
-    /// An agent's turn or one of `doctor`'s checks failed.
+    /// An agent's turn or one of `doctor`'s checks failed, or `cp` left something out.
     pub const FAILURE: Self = Self(1);
     pub const TIMED_OUT: Self = Self(124);
     /// ptyard's own errors, and lost sessions.

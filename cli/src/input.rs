@@ -1,8 +1,9 @@
-//! The text that `run` and `prompt` take, from their arguments or from stdin.
+//! The text that `run` and `prompt` take, from their arguments or from stdin, and the variables of `--env`.
 
 use std::io::{self, Read};
 
 use anyhow::{Context, Result, ensure};
+use ptyard_api::Variable;
 use ptyard_protocol::limits;
 
 /// The words as one text, or stdin for a lone `-`.
@@ -26,4 +27,9 @@ fn undo_windows_encoding(text: &str) -> String {
     let every_line_has_crlf = text.matches("\r\n").count() == text.matches('\n').count();
 
     if every_line_has_crlf { text.replace("\r\n", "\n") } else { text.to_owned() }
+}
+
+pub fn parse_variable(text: &str) -> Result<Variable> {
+    let (name, value) = text.split_once('=').with_context(|| format!("--env takes NAME=VALUE, not {text:?}"))?;
+    Ok(Variable { name: name.into(), value: value.into() })
 }

@@ -14,7 +14,7 @@
 //! | `output`, `exit`, `hint` | Writing to stdout and stderr, exit codes, and what to suggest after an error |
 //! | `source` | Saying that an answer comes from the archive, and may be behind |
 //! | `listing`, `summary`, `transcript`, `table`, `duration` | Turning answers into text |
-//! | `input`, `tty` | Reading stdin, and the user's terminal during an attach |
+//! | `input`, `signals`, `tty` | Reading stdin, catching signals, and the user's terminal during an attach |
 //!
 //! Scripts depend on the flags, the output and the exit codes, so these keep their released form.
 
@@ -29,6 +29,7 @@ mod input;
 mod listing;
 mod mcp;
 mod output;
+mod signals;
 mod source;
 mod spending;
 mod summary;

@@ -22,6 +22,9 @@ pub fn status_line(answer: &Answer) -> String {
     if answer.omitted_bytes > 0 {
         parts.push(format!("{} bytes omitted", answer.omitted_bytes));
     }
+    if answer.dropped_bytes > 0 {
+        parts.push(format!("{} unprintable bytes dropped; exec keeps them", answer.dropped_bytes));
+    }
     if let Some(lost) = &answer.lost {
         parts.push(lost_session(lost));
     }

@@ -50,6 +50,7 @@ WAITS = {
     "shells/exec/step": ["timeoutMs"],
     "shells/exec/wait": ["timeoutMs"],
     "agentsessions/exec/wait": ["timeoutMs"],
+    "workspaces/exec/command": ["timeoutMs"],
 }
 SHORT_WAIT_MS = 20
 # A run answers as soon as its command ends, and the shell is busy until then.
@@ -91,6 +92,12 @@ def aim(case: Case[Any], route: str, dice: Random) -> None:
             del part["sessionId"]
     if "path" in path and dice.random() < 0.6:
         aim_at_file(case, dice)
+    # Generated paths must stay in /workspace, where nothing depends on them.
+    if case.query.get("root") in ("home", "fs") and case.method.upper() not in ("GET", "HEAD"):
+        case.query["root"] = "workspace"
+    if route == "workspaces/exec/command/cancel" and isinstance(case.body, dict) and dice.random() < 0.5:
+        case.body["id"] = "ended"
+        call("POST", "workspaces/demo/exec/command", json={"shell": "", "id": "ended"})
     if route == "workspaces/exec/agent/start" and dice.random() < 0.5:
         call("POST", "workspaces/demo/exec/agent/stop")
     if path.get("name") == ASK and isinstance(case.body, dict) and dice.random() < 0.5:
@@ -139,7 +146,9 @@ def disarm(case: Case[Any], route: str, dice: Random) -> None:
         if not isinstance(body, str | int | float | None):
             case.body = []
         return
-    if isinstance(body.get("command"), str):
+    if route == "workspaces/exec/command":
+        disarm_command(body, dice)
+    elif isinstance(body.get("command"), str):
         body["command"] = dice.choice(COMMANDS)
     if not isinstance(text := body.get("text"), str):
         return
@@ -149,16 +158,34 @@ def disarm(case: Case[Any], route: str, dice: Random) -> None:
         body["text"] = ""
 
 
+def disarm_command(body: dict[str, Any], dice: Random) -> None:
+    """A variable such as BASH_ENV could run something too, so generated ones reach only `cat` and `echo`."""
+    if isinstance(body.get("shell"), str):
+        body["shell"] = dice.choice(COMMANDS)
+        body.pop("env", None)
+    if isinstance(body.get("command"), list):
+        body["command"] = dice.choice([["cat"], ["echo", *body["command"]], ["no-such-program"]])
+    if isinstance(body.get("env"), dict):
+        body["env"] = {f"X{name}": value for name, value in body["env"].items()}
+    if body.get("shell") is None and body.get("command") is None and dice.random() < 0.7:
+        body["command"] = ["cat"]
+
+
 def bound(case: Case[Any], route: str) -> None:
     # Only the log of a session that has ended has an end to follow to.
     if "true" in str(case.query.get("follow")).lower() and case.path_parameters.get("name") != FINISHED:
         case.query["follow"] = "false"
+    if case.query.get("op") == "watch":
+        case.query["op"] = "list"
+    # The whole file system takes long to walk.
+    if case.query.get("root") == "fs" and not str(case.path_parameters.get("path", "")).strip("/"):
+        case.path_parameters["path"] = "etc"
     for field in WAITS.get(route, []):
         if case.body is NOT_SET:
             case.body, case.media_type = {}, "application/json"
         if not isinstance(case.body, dict):
             continue
-        longest = RUN_WAIT_MS if route == "shells/exec/run" else SHORT_WAIT_MS
+        longest = RUN_WAIT_MS if route in ("shells/exec/run", "workspaces/exec/command") else SHORT_WAIT_MS
         given = case.body.get(field)
         if given is None or (isinstance(given, int | float) and longest < given <= LONGEST_WAIT_MS):
             case.body[field] = longest

@@ -9,6 +9,7 @@
 //! this release does not know pass through.
 
 mod editor;
+mod outstanding;
 mod paths;
 mod relay;
 mod rpc;

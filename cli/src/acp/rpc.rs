@@ -10,10 +10,15 @@ pub const NEW_SESSION: &str = "session/new";
 pub const LOAD_SESSION: &str = "session/load";
 pub const RESUME_SESSION: &str = "session/resume";
 pub const CLOSE_SESSION: &str = "session/close";
+pub const PROMPT: &str = "session/prompt";
+pub const CANCEL_SESSION: &str = "session/cancel";
+/// How the methods begin that set a mode, a model or an option.
+pub const SETTER: &str = "session/set_";
 pub const CANCEL_REQUEST: &str = "$/cancel_request";
 
-/// The id of the requests that the relay makes by itself. Their answers are dropped.
-const OWN_ID: &str = "ptyard";
+/// The ids of the requests that the relay makes by itself. The editor never sees their answers.
+pub const OWN_ID: &str = "ptyard";
+pub const OWN_JOIN_ID: &str = "ptyard-join";
 
 #[derive(Clone, Copy)]
 pub enum ErrorCode {
@@ -22,8 +27,13 @@ pub enum ErrorCode {
     Internal = -32603,
 }
 
-pub fn own_request(method: &str, params: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": OWN_ID, "method": method, "params": params})
+pub fn own_request(id: &str, method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+/// Tells the editor that a request needs no answer any more.
+pub fn withdrawal(id: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": CANCEL_REQUEST, "params": {"requestId": id}})
 }
 
 pub fn response(id: &Value, result: Value) -> Value {

@@ -1,31 +1,59 @@
 //! One of the editor's threads: a task that carries its messages to and from one conversation.
 //!
-//! It connects only when the editor has something to say, so that a forgotten editor wakes no workspace. Every request
-//! of the editor's gets an answer, even if the connection breaks.
+//! It connects only when the editor has something to say or is waiting for an answer, so that a forgotten editor wakes no
+//! workspace. Every request of the editor's gets an answer, even if the connection breaks for good.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use futures::{SinkExt, StreamExt};
 use ptyard_api::AgentSession;
 use ptyard_client::{Client, Socket, Target};
-use ptyard_protocol::layout;
+use ptyard_protocol::attach::close;
+use ptyard_protocol::{layout, limits};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::editor::Editor;
-use super::paths;
-use super::rpc::{self, TaggedId};
+use super::outstanding::Outstanding;
+use super::{paths, rpc};
 use crate::output::compact_json;
 
 /// The most messages of the editor's that wait for one thread. Beyond that, stdin is not read.
 const INBOX: usize = 64;
+/// How long it tries to come back. A connection that has lasted, or has brought news, starts this anew.
+const RECONNECT_FOR: Duration = Duration::from_secs(120);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// Whether the thread's AgentSession has yet to be created.
 pub enum Origin {
     New { working_dir: Option<String> },
     Existing,
+}
+
+/// Why a connection could not be made, or has ended.
+struct Break {
+    error: anyhow::Error,
+    may_pass: bool,
+}
+
+impl Break {
+    fn new(cause: impl Display, may_pass: bool) -> Self {
+        let error = anyhow!(
+            "the connection to the workspace broke ({cause}); a running turn goes on, and reopening the thread shows it"
+        );
+        Self { error, may_pass }
+    }
+}
+
+impl From<ptyard_client::Error> for Break {
+    fn from(error: ptyard_client::Error) -> Self {
+        Self { may_pass: error.is_transient(), error: error.into() }
+    }
 }
 
 pub struct Thread {
@@ -37,14 +65,14 @@ pub struct Thread {
     editor_dir: String,
     /// The same as the agent knows it. It is read on connecting.
     agent_dir: String,
-    /// The ids of the editor's requests that have no answer yet.
-    pending: Vec<Value>,
+    outstanding: Outstanding,
 }
 
 impl Thread {
     pub fn new(client: Client, editor: Editor, target: Target, origin: Origin, editor_dir: &str) -> Self {
         let editor_dir = editor_dir.trim_end_matches('/').to_owned();
-        Self { client, editor, target, origin, editor_dir, agent_dir: String::new(), pending: Vec::new() }
+        let outstanding = Outstanding::new(&target.name);
+        Self { client, editor, target, origin, editor_dir, agent_dir: String::new(), outstanding }
     }
 
     /// Returns where to send the editor's messages.
@@ -56,106 +84,140 @@ impl Thread {
 
     async fn run(mut self, mut inbox: mpsc::Receiver<Value>) {
         while let Some(first) = inbox.recv().await {
-            let Err(error) = self.serve_connection(first, &mut inbox).await else { return };
+            let Some(first) = self.outstanding.editor_sent(first) else { continue };
 
-            for id in std::mem::take(&mut self.pending) {
-                self.editor.fail(&id, &error).await;
-            }
+            // A request is sent from among those that are outstanding.
+            let notification = first.get("id").is_none().then_some(first);
+            let Err(error) = self.serve(notification, &mut inbox).await else { return };
+            let requests = self.outstanding.give_up();
+            self.fail(requests, &error).await;
         }
     }
 
-    /// Returns when the editor is done with the thread, and fails when the connection does.
-    async fn serve_connection(&mut self, first: Value, inbox: &mut mpsc::Receiver<Value>) -> Result<()> {
-        self.note_if_request(&first);
-        let mut socket = self.connect().await?;
-        self.greet(&mut socket, &first).await?;
-        self.send_to_agent(&mut socket, first).await?;
+    /// Returns when the editor is done with the thread. It reconnects for as long as the editor waits for an answer.
+    async fn serve(&mut self, mut notification: Option<Value>, inbox: &mut mpsc::Receiver<Value>) -> Result<()> {
+        let mut deadline = Instant::now();
+        let mut pause = FIRST_PAUSE;
 
-        let mut is_open = true;
-        while is_open || !self.pending.is_empty() {
-            tokio::select! {
-                message = inbox.recv(), if is_open => match message {
-                    Some(message) => {
-                        self.note_if_request(&message);
-                        self.send_to_agent(&mut socket, message).await?;
+        loop {
+            let position = self.outstanding.position();
+            let failure = match self.connect().await {
+                Ok(socket) => {
+                    let connected = Instant::now();
+                    let Err(failure) = self.carry(socket, notification.take(), inbox).await else { return Ok(()) };
+                    self.connection_broke(&failure).await;
+
+                    let is_first = pause == FIRST_PAUSE;
+                    if is_first
+                        || self.outstanding.position() != position
+                        || connected.elapsed() > limits::PING_INTERVAL
+                    {
+                        deadline = Instant::now() + RECONNECT_FOR;
+                        pause = FIRST_PAUSE;
                     }
-                    None => is_open = false,
-                },
-                frame = socket.next() => match frame {
-                    Some(Ok(Message::Text(text))) => self.send_to_editor(serde_json::from_str(&text)?).await,
-                    Some(Ok(_)) => {}
-                    Some(Err(error)) => return Err(connection_broke(error)),
-                    None => return Err(connection_broke("closed")),
-                },
+                    failure
+                }
+                Err(failure) => failure,
+            };
+
+            if !failure.may_pass || !self.outstanding.is_waiting() || Instant::now() >= deadline {
+                return Err(failure.error);
             }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
-        Ok(())
     }
 
-    async fn connect(&mut self) -> Result<Socket> {
+    async fn connect(&mut self) -> Result<Socket, Break> {
         // Only the first connection creates it, so that one which was deleted stays so.
         if let Origin::New { working_dir } = std::mem::replace(&mut self.origin, Origin::Existing) {
             self.client.ensure_conversation(&self.target, working_dir).await?;
         }
 
-        let session = self.client.api::<AgentSession>()?.get(&self.target.name).await?;
-        let directory = format!("{}/{}", layout::WORKSPACE, session.spec.working_dir.unwrap_or_default());
+        let session = self.client.api::<AgentSession>()?.get(&self.target.name).await;
+        let working_dir = session.map_err(ptyard_client::Error::from)?.spec.working_dir;
+        let directory = format!("{}/{}", layout::WORKSPACE, working_dir.unwrap_or_default());
         self.agent_dir = directory.trim_end_matches('/').to_owned();
 
         Ok(self.client.conversation(&self.target.name).socket().await?)
     }
 
-    /// Initializes a new connection, and joins the conversation unless the editor's first message does that.
-    async fn greet(&self, socket: &mut Socket, first: &Value) -> Result<()> {
-        let initialize = rpc::own_request(rpc::INITIALIZE, json!({"protocolVersion": rpc::PROTOCOL_VERSION}));
-        socket.send(Message::text(compact_json(initialize))).await?;
+    async fn carry(
+        &mut self,
+        mut socket: Socket,
+        notification: Option<Value>,
+        inbox: &mut mpsc::Receiver<Value>,
+    ) -> Result<(), Break> {
+        let version = json!({"protocolVersion": rpc::PROTOCOL_VERSION});
+        self.send(&mut socket, rpc::own_request(rpc::OWN_ID, rpc::INITIALIZE, version)).await?;
+        self.send(&mut socket, self.outstanding.join()).await?;
 
-        let editor_joins = matches!(first["method"].as_str(), Some(rpc::LOAD_SESSION | rpc::RESUME_SESSION));
-        if !editor_joins {
-            let resume = rpc::own_request(rpc::RESUME_SESSION, json!({"sessionId": self.target.name}));
-            socket.send(Message::text(compact_json(resume))).await?;
+        // Only the answer says whether this is the sidecar that had the open prompts.
+        while !self.receive(socket.next().await).await? {}
+        for message in self.outstanding.after_joining().into_iter().chain(notification) {
+            self.send(&mut socket, message).await?;
+        }
+
+        let mut is_open = true;
+        while is_open || self.outstanding.is_waiting() {
+            tokio::select! {
+                message = inbox.recv(), if is_open => match message {
+                    Some(message) => {
+                        if let Some(message) = self.outstanding.editor_sent(message) {
+                            self.send(&mut socket, message).await?;
+                        }
+                    }
+                    None => is_open = false,
+                },
+                frame = timeout(limits::PING_TIMEOUT, socket.next()) => {
+                    self.receive(frame.map_err(|_| Break::new("it went silent", true))?).await?;
+                }
+            }
         }
         Ok(())
     }
 
-    fn note_if_request(&mut self, message: &Value) {
-        if message.get("method").is_some()
-            && let Some(id) = message.get("id")
-        {
-            self.pending.push(id.clone());
-        }
-    }
-
-    async fn send_to_agent(&self, socket: &mut Socket, mut message: Value) -> Result<()> {
+    async fn send(&self, socket: &mut Socket, mut message: Value) -> Result<(), Break> {
         paths::rewrite(&mut message, &self.editor_dir, &self.agent_dir);
-        socket.send(Message::text(compact_json(message))).await.map_err(connection_broke)
+        socket.send(Message::text(compact_json(message))).await.map_err(|error| Break::new(error, true))
     }
 
-    async fn send_to_editor(&mut self, mut message: Value) {
-        let name = &self.target.name;
-
-        match (message["method"].as_str(), message.get("id")) {
-            // An answer to the editor.
-            (None, Some(id)) if self.pending.contains(id) => self.pending.retain(|pending| pending != id),
-            // An answer to the greeting.
-            (None, _) => return,
-            // A request of the agent's.
-            (Some(_), Some(id)) => message["id"] = TaggedId::encode(name, id),
-            (Some(rpc::CANCEL_REQUEST), None) => {
-                let request_id = TaggedId::encode(name, &message["params"]["requestId"]);
-                message["params"] = json!({"requestId": request_id});
+    /// Returns whether the frame answered the request to join.
+    async fn receive(&mut self, frame: Option<Result<Message, impl Display>>) -> Result<bool, Break> {
+        let message = match frame {
+            Some(Ok(Message::Text(text))) => serde_json::from_str(&text).map_err(|error| Break::new(error, false))?,
+            Some(Ok(Message::Close(Some(frame)))) => {
+                return Err(Break::new(&frame.reason, u16::from(frame.code) == close::TRY_AGAIN));
             }
-            // Any other notification.
-            (Some(_), None) => {}
+            Some(Ok(_)) => return Ok(false),
+            Some(Err(error)) => return Err(Break::new(error, true)),
+            None => return Err(Break::new("closed", true)),
+        };
+
+        let received = self.outstanding.sidecar_sent(message);
+        if let Some(mut message) = received.for_editor {
+            paths::rewrite(&mut message, &self.agent_dir, &self.editor_dir);
+            self.editor.send(message).await;
         }
-
-        paths::rewrite(&mut message, &self.agent_dir, &self.editor_dir);
-        self.editor.send(message).await;
+        if !received.lost.is_empty() {
+            let error =
+                anyhow!("the turn's answer was lost, as with the workspace's pod; reopening the thread shows it");
+            self.fail(received.lost, &error).await;
+        }
+        Ok(received.has_joined)
     }
-}
 
-fn connection_broke(cause: impl Display) -> anyhow::Error {
-    anyhow!(
-        "the connection to the workspace broke ({cause}); a running turn goes on, and reopening the thread shows it"
-    )
+    async fn connection_broke(&mut self, failure: &Break) {
+        for withdrawal in self.outstanding.withdraw_questions() {
+            self.editor.send(withdrawal).await;
+        }
+        let requests = self.outstanding.keep_repeatable();
+        self.fail(requests, &failure.error).await;
+    }
+
+    async fn fail(&self, requests: Vec<Value>, error: &anyhow::Error) {
+        for id in requests {
+            self.editor.fail(&id, error).await;
+        }
+    }
 }

@@ -7,6 +7,7 @@ use ptyard_client::Target;
 
 use super::agent::{AgentCommand, PromptArgs};
 use super::examples;
+use super::exec::ExecArgs;
 use super::global::GlobalArgs;
 use super::shells::{AttachArgs, LogsArgs, RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
 use super::workspaces::parse_workspace;
@@ -20,10 +21,11 @@ Examples:
   ptyard create demo                     a pod, a volume and a shell
   ptyard attach demo                     a terminal; Ctrl-] detaches
   ptyard run demo 'cargo test'           one command in that same shell
+  ptyard exec demo -i -- wc -l <a.txt    a program with exact pipes
   ptyard start demo/git -- git add -p    an interactive program; answer it with step
   ptyard prompt demo 'Fix the test'      a task for the coding agent
 
-run, wait and attach exit with the command's code, 124 on a timeout, and 125 for ptyard's own errors and lost sessions.";
+run, exec, wait and attach exit with the command's code, 124 on a timeout, and 125 for ptyard's own errors and lost work.";
 
 /// The whole grammar, with each command's examples.
 pub fn grammar() -> clap::Command {
@@ -74,6 +76,8 @@ pub enum ConnectedCommand {
     Attach(AttachArgs),
     /// Run a command in a live shell, which keeps its directory and variables
     Run(RunArgs),
+    /// Run a program with pipes and no terminal, and pass its bytes on unchanged
+    Exec(ExecArgs),
     /// Start a program in a new shell, and print its first output
     Start(StartArgs),
     /// Type a line, and print what the program answers
@@ -111,7 +115,7 @@ pub enum ConnectedCommand {
         #[arg(long, value_name = "DIR")]
         cwd: Option<String>,
     },
-    /// Serve shells and files as MCP tools on stdio
+    /// Serve shells, commands and files as MCP tools on stdio
     Mcp {
         /// Offer this workspace only, and make it the tools' default
         workspace: Option<Target>,
@@ -151,7 +155,7 @@ mod tests {
                 words.extend(part.split_whitespace());
             }
         }
-        words.into_iter().take_while(|word| !["|", ">"].contains(word)).collect()
+        words.into_iter().take_while(|word| !["|", ">", "<"].contains(word)).collect()
     }
 
     #[test]

@@ -3,11 +3,13 @@
 mod agent;
 mod cli;
 mod examples;
+mod exec;
 mod global;
 mod shells;
 mod workspaces;
 
 pub use agent::{AgentCommand, DecisionArgs, HistoryArgs, PromptArgs};
 pub use cli::{Cli, Command, ConnectedCommand, UiArgs, grammar};
+pub use exec::ExecArgs;
 pub use shells::{AttachArgs, LogsArgs, RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
-pub use workspaces::{CopyArgs, CreateArgs, DeleteArgs, ExportArgs, ForwardArgs, ListArgs};
+pub use workspaces::{CopyArgs, CreateArgs, DeleteArgs, DeleteKind, ExportArgs, ForwardArgs, ListArgs};

@@ -54,6 +54,17 @@ pub struct DeleteArgs {
     /// Also delete the workspace's volume, with all its files
     #[arg(long)]
     pub volume: bool,
+    /// Delete only this kind [default: the workspace of that name, or else its shell and its agent session]
+    #[arg(long, ignore_case = true)]
+    pub kind: Option<DeleteKind>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[value(rename_all = "lower")]
+pub enum DeleteKind {
+    Workspace,
+    Shell,
+    AgentSession,
 }
 
 #[derive(Args)]
@@ -70,7 +81,7 @@ pub struct ExportArgs {
 
 #[derive(Args)]
 pub struct CopyArgs {
-    /// A local path, or WORKSPACE:PATH
+    /// A local path, or WORKSPACE:PATH. That is relative to /workspace, absolute, or under ~
     pub source: String,
     /// The other of the two. If it is a directory, the copy goes inside it
     pub destination: String,

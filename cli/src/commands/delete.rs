@@ -1,4 +1,5 @@
 //! `delete`. A target names a workspace if there is one of that name, and otherwise a Shell and an AgentSession.
+//! `--kind` picks one.
 //!
 //! The functions here return what they have deleted, in the words that are shown to the user.
 
@@ -12,7 +13,7 @@ use ptyard_protocol::limits;
 use serde_json::json;
 
 use super::workspaces;
-use crate::args::DeleteArgs;
+use crate::args::{DeleteArgs, DeleteKind};
 use crate::exit::Exit;
 use crate::output::{Format, note};
 
@@ -22,16 +23,23 @@ pub async fn run(client: &Client, format: Format, args: DeleteArgs) -> Result<Ex
         bail!("--volume goes with a workspace, and {target} is not one");
     }
 
-    let deleted = match find_workspace(client, target).await? {
+    let may_be = |kind| args.kind.is_none_or(|wanted| wanted == kind);
+    if args.volume && !may_be(DeleteKind::Workspace) {
+        bail!("--volume goes with a workspace, and --kind names another");
+    }
+
+    let workspace = if may_be(DeleteKind::Workspace) { find_workspace(client, target).await? } else { None };
+    let deleted = match workspace {
         Some(workspace) if args.volume => delete_with_volume(client, &workspace).await?,
         Some(workspace) => delete_keeping_volume(client, format, &workspace).await?,
         // The volume that an earlier workspace left behind.
         None if args.volume => delete_claims(client, &target.name).await?,
-        None => delete_sessions(client, target).await?,
+        None => delete_sessions(client, target, may_be).await?,
     };
 
     if deleted.is_empty() {
-        bail!("there is nothing named {target} in the namespace {:?}", client.namespace());
+        let of_kind = if args.kind.is_some() { " of that kind" } else { "" };
+        bail!("there is nothing{of_kind} named {target} in the namespace {:?}", client.namespace());
     }
     format.confirm(&json!({"deleted": deleted}), format!("deleted {}", deleted.join(" and ")))
 }
@@ -124,11 +132,19 @@ async fn delete_claim_through_operator(client: &Client, name: &str, status: &Wor
     Ok(vec![format!("claim {claim}")])
 }
 
-async fn delete_sessions(client: &Client, target: &Target) -> ptyard_client::Result<Vec<String>> {
+async fn delete_sessions(
+    client: &Client,
+    target: &Target,
+    may_be: impl Fn(DeleteKind) -> bool,
+) -> ptyard_client::Result<Vec<String>> {
     let mut deleted = Vec::new();
 
-    if client.delete_shell(&target.name).await? {
+    if may_be(DeleteKind::Shell) && client.delete_shell(&target.name).await? {
         deleted.push(format!("shell {target}"));
+    }
+
+    if !may_be(DeleteKind::AgentSession) {
+        return Ok(deleted);
     }
 
     let result = client.api::<AgentSession>()?.delete(&target.name, &DeleteParams::default()).await;

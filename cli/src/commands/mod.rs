@@ -5,6 +5,7 @@ pub mod attach;
 pub mod copy;
 pub mod delete;
 pub mod doctor;
+pub mod exec;
 pub mod export;
 pub mod forward;
 pub mod list;

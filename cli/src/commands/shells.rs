@@ -5,9 +5,9 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ptyard_api::{ShellSpec, Variable};
+use ptyard_api::ShellSpec;
 use ptyard_client::{Client, Error, Target};
 use ptyard_protocol::drive::{self, Answer, Outcome};
 
@@ -44,7 +44,7 @@ fn may_have_taken_effect(error: &Error) -> bool {
 }
 
 pub async fn start(client: &Client, format: Format, args: StartArgs) -> Result<Exit> {
-    let variables = args.env.iter().map(|text| parse_variable(text)).collect::<Result<Vec<_>>>()?;
+    let variables = args.env.iter().map(|text| input::parse_variable(text)).collect::<Result<Vec<_>>>()?;
     let spec = ShellSpec {
         command: none_if_empty(args.command),
         working_dir: args.cwd,
@@ -63,11 +63,6 @@ pub async fn start(client: &Client, format: Format, args: StartArgs) -> Result<E
     }
     print_answer(format, &answer)?;
     Ok(exit_of_call(&answer))
-}
-
-fn parse_variable(text: &str) -> Result<Variable> {
-    let (name, value) = text.split_once('=').with_context(|| format!("--env takes NAME=VALUE, not {text:?}"))?;
-    Ok(Variable { name: name.into(), value: value.into() })
 }
 
 fn none_if_empty<T>(items: Vec<T>) -> Option<Vec<T>> {

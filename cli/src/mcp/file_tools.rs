@@ -1,14 +1,14 @@
-//! The tools for the files under `/workspace`.
+//! The tools for a workspace's files.
 
 use futures::TryStreamExt;
 use ptyard_client::WriteOptions;
-use ptyard_protocol::files::{Entry, Kind};
+use ptyard_protocol::files::{Entry, Kind, SearchQuery};
 use ptyard_protocol::limits;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{tool, tool_router};
 use serde_json::json;
 
-use super::inputs::{DeleteFile, ListFiles, MoveFile, OnFile, ReadFile, WriteFile};
+use super::inputs::{DeleteFile, ListFiles, MoveFile, OnFile, ReadFile, SearchFiles, WriteFile};
 use super::reply::{DEFAULT_MAX_BYTES, Reply, ToolError};
 use super::server::Server;
 use crate::output::compact_json;
@@ -75,6 +75,33 @@ impl Server {
             }
         }
         Ok(text)
+    }
+
+    /// Find files under a directory by name, or lines in them by their text. Each match is NAME, or NAME:LINE:TEXT.
+    #[tool(annotations(read_only_hint = true))]
+    async fn search_files(&self, Parameters(input): Parameters<SearchFiles>) -> Reply {
+        let SearchFiles { common, name, text, pattern, ignore_case, exclude } = input;
+        let query = SearchQuery { name, text, pattern, ignore_case: ignore_case.unwrap_or(false), limit: None };
+        let exclude: Vec<&str> = exclude.iter().flatten().map(String::as_str).collect();
+        let result = self.files(&common)?.search(&common.path, query, &exclude).await?;
+
+        let mut text = String::new();
+        let mut shown = 0;
+        for found in &result.matches {
+            if text.len() >= LISTING_BYTES {
+                break;
+            }
+            text += &match (found.line, &found.text) {
+                (Some(number), Some(line)) => format!("{}:{number}:{line}\n", found.name),
+                _ => format!("{}\n", found.name),
+            };
+            shown += 1;
+        }
+
+        let is_whole = !result.truncated && shown == result.matches.len();
+        let rest = if is_whole { "" } else { " | the search was cut short, so narrow it" };
+        let unread = if result.skipped.is_empty() { "" } else { " | some entries could not be read" };
+        Ok(format!("{text}[{shown} matches{rest}{unread}]"))
     }
 
     /// Get a path's type, size, mode, time and ETag without reading it.

@@ -20,12 +20,12 @@ pub async fn serve(client: Client, only: Option<Target>) -> Result<Exit> {
     router = all_tools(),
     name = "ptyard",
     instructions = "Persistent terminals and files in remote workspaces. People may be watching or typing in the same \
-                    terminals. Each result ends with a status line in brackets. Long output keeps its head and tail."
+                    terminals. Each result ends with a status line in brackets. A terminal's long output keeps its head and tail."
 )]
 impl ServerHandler for Server {}
 
 fn all_tools() -> ToolRouter<Server> {
-    let mut tools = Server::shell_tools() + Server::file_tools();
+    let mut tools = Server::shell_tools() + Server::command_tools() + Server::file_tools();
 
     // Like all JSON that the command prints, the schemas have sorted keys in every build.
     for route in tools.map.values_mut() {

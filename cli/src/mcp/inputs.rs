@@ -1,5 +1,7 @@
 //! The tools' arguments. The comments on the fields become the schema that a model reads.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -76,11 +78,34 @@ pub struct Wait {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Exec {
+    /// The workspace's name. Optional if the server was started for one workspace.
+    pub workspace: Option<String>,
+    /// The program and its arguments, such as ["git", "status"]. No shell reads them.
+    pub command: Option<Vec<String>>,
+    /// In place of command: text for a shell.
+    pub shell: Option<String>,
+    /// The directory. Default /workspace.
+    pub cwd: Option<String>,
+    /// Variables to set.
+    pub env: Option<BTreeMap<String, String>>,
+    /// The program's input. Default: none.
+    pub stdin: Option<String>,
+    /// When to end the program. Default 50000.
+    pub timeout_ms: Option<u64>,
+    /// The most of each of stdout and stderr to return, from its start. Default 6144.
+    pub max_bytes: Option<usize>,
+    /// Any name for this call. Calling again with the same id returns its result and does not run it twice.
+    pub id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OnFile {
     /// The workspace's name. Optional if the server was started for one workspace.
     pub workspace: Option<String>,
-    /// Relative to /workspace, which is "." itself.
+    /// Relative to /workspace, which is "." itself; or absolute; or under ~.
     pub path: String,
 }
 
@@ -113,6 +138,23 @@ pub struct ListFiles {
     pub common: OnFile,
     /// Continue after this name.
     pub after: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SearchFiles {
+    #[serde(flatten)]
+    pub common: OnFile,
+    /// A glob for the files' names, such as "*.rs".
+    pub name: Option<String>,
+    /// Text that a line must hold.
+    pub text: Option<String>,
+    /// In place of text: a regular expression.
+    pub pattern: Option<String>,
+    /// Take upper and lower case for the same.
+    pub ignore_case: Option<bool>,
+    /// Globs for the names to leave out, such as ["node_modules", ".git"]. Default [".git"].
+    pub exclude: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

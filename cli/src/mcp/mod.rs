@@ -1,7 +1,8 @@
-//! `ptyard mcp`: shells and files as MCP tools on stdio.
+//! `ptyard mcp`: shells, commands and files as MCP tools on stdio.
 //!
 //! The doc comments on the tools and on their inputs are the descriptions that a model reads, so they are written for one.
 
+mod command_tools;
 mod file_tools;
 mod handler;
 mod inputs;

@@ -4,6 +4,8 @@ use rmcp::model::{ContentBlock, IntoContents};
 
 /// A model's context is small, so this is far below the API's default.
 pub const DEFAULT_MAX_BYTES: usize = 12 * 1024;
+/// Many MCP clients give up on a call after a minute.
+pub const DEFAULT_TIMEOUT_MS: u64 = 50_000;
 
 pub type Reply = Result<String, ToolError>;
 

@@ -31,8 +31,12 @@ impl Server {
     }
 
     pub fn files(&self, input: &OnFile) -> Result<Files, ToolError> {
-        let target = self.resolve(input.workspace.as_deref())?;
-        Ok(self.client.files(&target.workspace))
+        let workspace = self.workspace(input.workspace.as_deref())?;
+        Ok(self.client.files(&workspace).anywhere())
+    }
+
+    pub fn workspace(&self, given: Option<&str>) -> Result<String, ToolError> {
+        Ok(self.resolve(given)?.workspace)
     }
 
     fn resolve(&self, given: Option<&str>) -> Result<Target, ToolError> {

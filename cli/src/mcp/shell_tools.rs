@@ -7,13 +7,10 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{tool, tool_router};
 
 use super::inputs::{Keys, OnShell, Run, Start, Step, Wait};
-use super::reply::{DEFAULT_MAX_BYTES, Reply, truncate};
+use super::reply::{DEFAULT_MAX_BYTES, DEFAULT_TIMEOUT_MS, Reply, truncate};
 use super::server::Server;
 use crate::listing::{Listing, Scope};
 use crate::{source, summary};
-
-/// Many MCP clients give up on a call after a minute.
-const DEFAULT_TIMEOUT_MS: u64 = 50_000;
 
 #[tool_router(router = shell_tools, vis = "pub")]
 impl Server {

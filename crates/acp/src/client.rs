@@ -9,7 +9,8 @@ use agent_client_protocol_schema::v1::{
     CLIENT_METHOD_NAMES, CancelRequestNotification, ErrorCode, PROTOCOL_LEVEL_METHOD_NAMES, SelectedPermissionOutcome,
 };
 use ptyard_protocol::ApiError;
-use ptyard_protocol::agent::Event;
+use ptyard_protocol::agent::resume::{self, Join, Position};
+use ptyard_protocol::agent::{Entry, Event, Turn};
 use serde_json::{Value, json};
 
 use crate::conversation::Conversation;
@@ -91,6 +92,8 @@ pub struct Client<R> {
     last_question: u64,
     /// The pending permissions that it has been offered.
     offered: Vec<String>,
+    /// Set if it has joined as one that may come back, and so is told its position.
+    join: Option<Join>,
 }
 
 impl<R> Default for Client<R> {
@@ -102,6 +105,7 @@ impl<R> Default for Client<R> {
             questions: BTreeMap::new(),
             last_question: 0,
             offered: Vec::new(),
+            join: None,
         }
     }
 }
@@ -129,7 +133,11 @@ impl<R> Client<R> {
         }
     }
 
-    fn request(&mut self, request: Value, method: String, params: Value) -> Command<R> {
+    fn request(&mut self, request: Value, method: String, mut params: Value) -> Command<R> {
+        if matches!(Method::of(&method), Method::NewSession | Method::ResumeSession | Method::LoadSession) {
+            self.join = resume::take(&mut params);
+        }
+
         let name = || json::session_id(&params).map(String::from);
         match Method::of(&method) {
             Method::Initialize => Command::Initialize { request },
@@ -190,6 +198,27 @@ impl<R> Client<R> {
         respond(request, answer)
     }
 
+    /// The `seq` after which its history goes on, if it has come back to the sidecar with this boot id.
+    pub fn resumes_after(&self, boot: &str) -> Option<u64> {
+        let position = self.join.as_ref()?.position.as_ref()?;
+        (position.boot == boot).then_some(position.seq)
+    }
+
+    /// Whether it has said that it prompted this turn on an earlier connection.
+    pub fn prompted_earlier(&self, turn: &str) -> bool {
+        self.join.as_ref().is_some_and(|join| join.turns.iter().take(IN_FLIGHT).any(|earlier| earlier == turn))
+    }
+
+    /// Tells a client that may come back how much of the history it has had with this response or update.
+    pub fn mark_position(&self, message: &mut Message, boot: &str, seq: u64) {
+        if self.join.is_some()
+            && let Message::Notification { params: object, .. } | Message::Response { outcome: Ok(object), .. } =
+                message
+        {
+            resume::put(object, &Position { boot: boot.into(), seq });
+        }
+    }
+
     /// Call `prompt_answered` when this turn has ended, and the client has had the history up to there.
     pub fn prompt_queued(&mut self, turn: String) {
         self.own_turns.push(turn);
@@ -217,7 +246,7 @@ impl<R> Client<R> {
     pub fn replay(&self, event: Event) -> Vec<Message> {
         let Some(name) = &self.name else { return Vec::new() };
         if let Event::Prompt { turn, .. } | Event::TurnEnded { turn, .. } = &event
-            && self.own_turns.contains(turn)
+            && (self.own_turns.contains(turn) || self.prompted_earlier(turn))
         {
             return Vec::new();
         }
@@ -225,6 +254,15 @@ impl<R> Client<R> {
         let update =
             |params| Message::notification(CLIENT_METHOD_NAMES.session_update, json::with_session_id(params, name));
         updates::from_entry(event).into_iter().map(update).collect()
+    }
+
+    /// As [`Self::replay`], with the position on the entry's last update.
+    pub fn replay_entry(&self, entry: Entry, boot: &str) -> Vec<Message> {
+        let mut updates = self.replay(entry.event);
+        if let Some(last) = updates.last_mut() {
+            self.mark_position(last, boot, entry.seq);
+        }
+        updates
     }
 
     /// Withdraws the requests for permission that have been answered, and offers the new ones.
@@ -278,6 +316,14 @@ impl<R> Client<R> {
 
         let name = self.name.as_deref().unwrap_or_default();
         Message::request(self.last_question, method, json::rename_session(params, name))
+    }
+}
+
+/// The answer to a prompt that is repeated. The agent's own response went to the first connection.
+pub fn answer_from_record(turn: Turn) -> Result<Value, Failure> {
+    match turn.error {
+        Some(message) => Err(Failure { message, stderr: turn.stderr, error: None }),
+        None => Ok(json!({"stopReason": turn.stop_reason})),
     }
 }
 

@@ -61,7 +61,7 @@ mod workspace;
 
 pub use bridge::Bridge;
 pub use catch_up::CatchUp;
-pub use client::{Client, Command, IN_FLIGHT, Start};
+pub use client::{Client, Command, IN_FLIGHT, Start, answer_from_record};
 pub use conversation::Conversation;
 pub use decoder::{Decoder, Line, Oversize, SHORT_LINE};
 pub use effect::{ConversationEffect, Effect};

@@ -1,13 +1,15 @@
 //! Request bodies, and reading responses. A workspace decides what it sends, so whatever is read into memory is bounded.
 
 use bytes::Bytes;
-use futures::TryStreamExt;
 use futures::stream::BoxStream;
+use futures::{Stream, StreamExt, TryStreamExt};
 use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::Incoming;
+use http_body_util::{BodyExt, Full, Limited, StreamBody};
+use hyper::body::{Frame, Incoming};
 use ptyard_protocol::limits;
 use serde::de::DeserializeOwned;
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use tokio_util::io::StreamReader;
 
 use crate::error::{Error, Result};
 use crate::sourced::Sourced;
@@ -16,6 +18,7 @@ use crate::sourced::Sourced;
 pub type Body = UnsyncBoxBody<Bytes, std::io::Error>;
 pub(crate) type Request = http::Request<Body>;
 pub(crate) type Response = http::Response<Incoming>;
+pub(crate) type Lines = BoxStream<'static, std::result::Result<String, LinesCodecError>>;
 
 /// The largest response, or WebSocket message, that is read into memory.
 pub(crate) const MAX_ANSWER: usize = 8 * limits::ACP_MESSAGE;
@@ -26,6 +29,10 @@ pub(crate) fn full(bytes: impl Into<Bytes>) -> Body {
 
 pub(crate) fn empty() -> Body {
     full(Bytes::new())
+}
+
+pub(crate) fn stream(pieces: impl Stream<Item = std::io::Result<Bytes>> + Send + 'static) -> Body {
+    StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync()
 }
 
 pub(crate) async fn read_bytes(response: Response) -> Result<Bytes> {
@@ -49,6 +56,11 @@ pub(crate) fn into_sourced_stream(response: Response) -> Sourced<BoxStream<'stat
 
 pub(crate) fn into_stream(response: Response) -> BoxStream<'static, Result<Bytes>> {
     Box::pin(response.into_body().into_data_stream().map_err(Error::transport))
+}
+
+pub(crate) fn into_lines(response: Response, max_length: usize) -> Lines {
+    let reader = StreamReader::new(into_stream(response).map_err(std::io::Error::other));
+    FramedRead::new(reader, LinesCodec::new_with_max_length(max_length)).boxed()
 }
 
 /// Empty if the header is missing or is not text.

@@ -1,11 +1,14 @@
 //! The client, and the handles that it gives out. `resources`, `watch` and `relay` add further methods.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use kube::config::KubeconfigError;
+use ptyard_protocol::readiness::{Readiness, ReadyQuery};
 use ptyard_protocol::routes::Operation;
 
 use crate::agent::Agent;
+use crate::commands::Commands;
 use crate::conversation::Conversation;
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result, describe};
@@ -20,14 +23,14 @@ use crate::tunnel::Tunnel;
 #[derive(Clone)]
 pub struct Client {
     shared: Arc<Shared>,
+    /// For session calls.
+    sessions: Transport,
 }
 
 struct Shared {
     namespace: String,
     /// Session calls to the gateway endpoint need no kubeconfig, so its error waits until a call needs one.
     kubeconfig: std::result::Result<kube::Config, KubeconfigError>,
-    /// For session calls.
-    sessions: Transport,
     /// For resources. Made on first use: most calls never touch one.
     kube: OnceLock<kube::Client>,
     /// For relayed requests that are not session calls. Made on first use.
@@ -50,8 +53,13 @@ impl Client {
             (None, Err(_)) => "default".into(),
         };
 
-        let shared = Shared { namespace, kubeconfig, sessions, kube: OnceLock::new(), api_server: OnceLock::new() };
-        Ok(Self { shared: Arc::new(shared) })
+        let shared = Shared { namespace, kubeconfig, kube: OnceLock::new(), api_server: OnceLock::new() };
+        Ok(Self { shared: Arc::new(shared), sessions })
+    }
+
+    /// A client whose session calls name a backend's own user, for tickets, the call log and history. It grants nothing.
+    pub fn on_behalf_of(&self, name: &str) -> Self {
+        Self { shared: self.shared.clone(), sessions: self.sessions.on_behalf_of(name) }
     }
 
     pub fn namespace(&self) -> &str {
@@ -80,6 +88,10 @@ impl Client {
         Agent::new(self.endpoint(workspace))
     }
 
+    pub fn commands(&self, workspace: &str) -> Commands {
+        Commands::new(self.endpoint(workspace))
+    }
+
     pub fn files(&self, workspace: &str) -> Files {
         Files::new(self.endpoint(workspace))
     }
@@ -87,6 +99,13 @@ impl Client {
     /// One TCP connection to a port of a workspace's loopback.
     pub async fn tunnel(&self, workspace: &str, port: u16) -> Result<Tunnel> {
         Tunnel::open(&self.endpoint(workspace), port).await
+    }
+
+    /// Has the gateway wait until a workspace is as its spec asks. Unlike [`Self::workspace_ready`], it needs no
+    /// kubeconfig and no right on the resource.
+    pub async fn readiness(&self, workspace: &str, timeout: Duration) -> Result<Readiness> {
+        let query = ReadyQuery { timeout_ms: Some(timeout.as_millis() as u64) };
+        self.endpoint(workspace).get_json(Operation::Ready, &query).await
     }
 
     /// What cloning the sources and running the setup have printed in this pod, or with no pod in the last one.
@@ -104,7 +123,7 @@ impl Client {
     }
 
     pub(crate) fn session_transport(&self) -> &Transport {
-        &self.shared.sessions
+        &self.sessions
     }
 
     pub(crate) fn api_server_transport(&self) -> Result<&Transport> {
@@ -117,7 +136,7 @@ impl Client {
     }
 
     fn endpoint(&self, name: &str) -> Endpoint {
-        Endpoint::new(self.shared.sessions.clone(), self.namespace(), name)
+        Endpoint::new(self.sessions.clone(), self.namespace(), name)
     }
 
     fn kubeconfig(&self) -> Result<&kube::Config> {

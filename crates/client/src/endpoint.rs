@@ -5,7 +5,7 @@ use http::header::{self, HeaderValue};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use ptyard_protocol::ApiError;
-use ptyard_protocol::routes::{self, Operation};
+use ptyard_protocol::routes::{self, Operation, Route};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_tungstenite::WebSocketStream;
@@ -56,24 +56,25 @@ impl Endpoint {
         query: &impl Serialize,
         body: Body,
     ) -> Result<Request> {
-        let mut uri = route.into().api_path(&self.namespace, &self.name);
-
-        let query = self.query_string(query).map_err(Error::transport)?;
-        if !query.is_empty() {
-            uri = format!("{uri}?{query}");
-        }
+        let target = route.into();
+        let query = self.query_string(target.route(), query).map_err(Error::transport)?;
+        let uri = format!("{}?{query}", target.api_path(&self.namespace, &self.name));
         http::Request::builder().method(method).uri(uri).body(body).map_err(Error::transport)
     }
 
-    fn query_string(&self, query: &impl Serialize) -> std::result::Result<String, serde_urlencoded::ser::Error> {
+    fn query_string(
+        &self,
+        route: &Route,
+        query: &impl Serialize,
+    ) -> std::result::Result<String, serde_urlencoded::ser::Error> {
         let mut text = serde_urlencoded::to_string(query)?;
 
-        let shared = [("uid", self.uid.as_deref()), ("archived", self.archived.then_some("true"))];
-        let shared = serde_urlencoded::to_string(shared)?;
-        if !text.is_empty() && !shared.is_empty() {
+        let archived = (self.archived && route.may_select_archive()).then_some("true");
+        let shared = [("uid", self.uid.as_deref()), ("archived", archived), ("fieldValidation", Some("Strict"))];
+        if !text.is_empty() {
             text.push('&');
         }
-        text += &shared;
+        text += &serde_urlencoded::to_string(shared)?;
         Ok(text)
     }
 

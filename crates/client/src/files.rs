@@ -1,25 +1,33 @@
-//! The files of one workspace.
+//! The files of one workspace. `file_trees` adds the calls on whole trees.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::Stream;
 use futures::stream::BoxStream;
-use futures::{Stream, TryStreamExt};
 use http::{HeaderValue, Method, header};
-use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
-use ptyard_protocol::files::{Entry, FileQuery, Listing, Op};
-use ptyard_protocol::{ApiError, layout, routes};
+use ptyard_protocol::attach::Ticket;
+use ptyard_protocol::error::reason;
+use ptyard_protocol::files::{Entry, FileQuery, FileTicketQuery, Listing, Op, Root, SearchQuery, TreeQuery};
+use ptyard_protocol::routes::{Operation, Target};
+use ptyard_protocol::{ApiError, layout};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::OnceCell;
 
-use crate::body::{self, Body, Request};
+use crate::body::{self, Body, Request, Response};
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
+use crate::file_path::FilePath;
 
-/// A handle on a workspace's files. Paths are relative to `/workspace`, or absolute and within it.
+/// A handle on a workspace's files. Paths are relative to `/workspace`, or absolute and within it, unless the handle
+/// comes from [`Files::anywhere`].
 #[derive(Clone)]
 pub struct Files {
     endpoint: Endpoint,
+    reaches_anywhere: bool,
+    has_trees: Arc<OnceCell<()>>,
 }
 
 pub struct Download {
@@ -36,9 +44,37 @@ pub struct WriteOptions {
     pub if_match: Option<String>,
 }
 
+/// All that a file call's query can hold.
+#[derive(Default, Serialize)]
+pub(crate) struct CallQuery {
+    #[serde(flatten)]
+    pub file: FileQuery,
+    #[serde(flatten)]
+    pub tree: TreeQuery,
+    #[serde(flatten)]
+    pub search: SearchQuery,
+}
+
+impl From<FileQuery> for CallQuery {
+    fn from(file: FileQuery) -> Self {
+        Self { file, ..Self::default() }
+    }
+}
+
+impl From<Op> for CallQuery {
+    fn from(op: Op) -> Self {
+        query_for(op).into()
+    }
+}
+
 impl Files {
     pub(crate) fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint }
+        Self { endpoint, reaches_anywhere: false, has_trees: Arc::default() }
+    }
+
+    /// A handle that also takes `~/x` and any absolute path. Those need `create` on `shells/exec`.
+    pub fn anywhere(self) -> Self {
+        Self { reaches_anywhere: true, ..self }
     }
 
     /// A symbolic link is described, not followed.
@@ -53,20 +89,20 @@ impl Files {
 
     /// A `range` must not be empty.
     pub async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<Download> {
-        let mut request = self.request(Method::GET, path, &query_for(Op::Read), body::empty())?;
+        let mut request = self.request(Method::GET, path, Op::Read.into(), body::empty()).await?;
         if let Some(range) = range {
             let last_byte = range.end.saturating_sub(1);
             request.headers_mut().insert(header::RANGE, header_value(format!("bytes={}-{last_byte}", range.start))?);
         }
 
-        let response = self.endpoint.send(request).await?;
+        let response = self.send(request).await?;
         let etag = body::header_text(&response, header::ETAG.as_str()).to_owned();
         Ok(Download { etag, body: body::into_stream(response) })
     }
 
     /// Replaces the file in one step, and makes missing directories.
     pub async fn write(&self, path: &str, content: impl Into<Bytes>, options: WriteOptions) -> Result<Entry> {
-        self.put(path, body::full(content), options).await
+        self.put(path, body::full(content), options, TreeQuery::default()).await
     }
 
     /// The same from a stream. If that fails, the file stays as it was.
@@ -76,8 +112,13 @@ impl Files {
         pieces: impl Stream<Item = std::io::Result<Bytes>> + Send + 'static,
         options: WriteOptions,
     ) -> Result<Entry> {
-        let content = StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync();
-        self.put(path, content, options).await
+        self.put(path, body::stream(pieces), options, TreeQuery::default()).await
+    }
+
+    /// Writes into the file that is there, so that its other hard links change too. It is not atomic.
+    pub async fn write_in_place(&self, path: &str, content: impl Into<Bytes>, options: WriteOptions) -> Result<Entry> {
+        self.require_trees().await?;
+        self.put(path, body::full(content), options, TreeQuery { in_place: true, ..TreeQuery::default() }).await
     }
 
     /// Makes a directory and its parents.
@@ -87,8 +128,19 @@ impl Files {
     }
 
     pub async fn rename(&self, from: &str, to: &str, overwrite: bool) -> Result<Entry> {
-        let query = FileQuery { to: Some(to.into()), overwrite, ..query_for(Op::Move) };
-        self.call(Method::POST, from, query).await
+        let mut source = self.locate(from)?;
+        let destination = if !self.reaches_anywhere {
+            to.into()
+        } else if FilePath::anywhere(to).root == source.root {
+            FilePath::anywhere(to).relative()
+        } else {
+            source = FilePath::in_file_system(from);
+            FilePath::in_file_system(to).relative()
+        };
+
+        let query = FileQuery { to: Some(destination), overwrite, ..query_for(Op::Move) };
+        let request = self.request_at(Method::POST, source, query.into(), body::empty()).await?;
+        body::read_json(self.send(request).await?).await
     }
 
     /// Makes a link at `path` that points at `target`.
@@ -102,55 +154,81 @@ impl Files {
         self.call(Method::DELETE, path, FileQuery { recursive, ..FileQuery::default() }).await
     }
 
-    async fn put(&self, path: &str, content: Body, options: WriteOptions) -> Result<Entry> {
-        let query = FileQuery { mode: options.mode.map(octal), ..FileQuery::default() };
-        let mut request = self.request(Method::PUT, path, &query, content)?;
+    /// A ticket with which a browser can call this one path, by any of `GET`, `PUT` and `DELETE`.
+    pub async fn ticket(&self, path: &str, methods: &[Method]) -> Result<Ticket> {
+        let path = self.locate(path)?;
+        let methods = methods.iter().map(Method::as_str).collect::<Vec<_>>().join(",");
+        let query = FileTicketQuery { root: Some(path.root), path: Some(path.relative()), methods: Some(methods) };
+        self.endpoint.get_json(Operation::FileTicket, &query).await
+    }
+
+    /// Fails with the reason `RestartNeeded` unless the workspace has other roots and calls on whole trees.
+    ///
+    /// The first release would ignore a root, and write to `/workspace`. It does refuse an `op` that it does not know.
+    pub async fn require_trees(&self) -> Result<()> {
+        let probe = async || {
+            let mut query = CallQuery::from(Op::Search);
+            query.search.name = Some("*".into());
+            query.tree.exclude = Some("*".into());
+
+            let request = self.endpoint.request(Method::GET, Operation::Files, &query, body::empty())?;
+            match self.send(request).await {
+                Ok(response) => body::read_bytes(response).await.map(drop),
+                Err(error) if error.code() == Some(400) => {
+                    let message =
+                        "ptyard in this cluster is of an earlier release; upgrade it, and restart the workspace";
+                    Err(ApiError::new(409, reason::RESTART_NEEDED, message).into())
+                }
+                Err(error) => Err(error),
+            }
+        };
+        self.has_trees.get_or_try_init(probe).await.copied()
+    }
+
+    async fn put(&self, path: &str, content: Body, options: WriteOptions, tree: TreeQuery) -> Result<Entry> {
+        let file = FileQuery { mode: options.mode.map(octal), ..FileQuery::default() };
+        let mut request = self.request(Method::PUT, path, CallQuery { tree, ..file.into() }, content).await?;
         if let Some(etag) = options.if_match {
             request.headers_mut().insert(header::IF_MATCH, header_value(etag)?);
         }
-
-        let response = self.endpoint.send(request).await?;
-        body::read_json(response).await
+        body::read_json(self.send(request).await?).await
     }
 
     /// A call with no body, and JSON for an answer.
     async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, query: FileQuery) -> Result<T> {
-        let request = self.request(method, path, &query, body::empty())?;
-        let response = self.endpoint.send(request).await?;
-        body::read_json(response).await
+        let request = self.request(method, path, query.into(), body::empty()).await?;
+        body::read_json(self.send(request).await?).await
     }
 
-    fn request(&self, method: Method, path: &str, query: &FileQuery, content: Body) -> Result<Request> {
-        self.endpoint.request(method, route_to(path)?, query, content)
+    pub(crate) async fn request(&self, method: Method, path: &str, query: CallQuery, content: Body) -> Result<Request> {
+        self.request_at(method, self.locate(path)?, query, content).await
     }
-}
 
-fn route_to(path: &str) -> Result<routes::Target> {
-    match segments_in_workspace(path) {
-        Some(segments) => Ok(routes::Target::file(segments)),
-        None => Err(ApiError::bad_request(format!("{path:?} is not inside {}", layout::WORKSPACE)).into()),
-    }
-}
-
-/// A path's segments under `/workspace`. The gateway refuses `.` and `..` in a route, so they are resolved here.
-fn segments_in_workspace(path: &str) -> Option<Vec<&str>> {
-    let relative = match path.strip_prefix(layout::WORKSPACE) {
-        Some(rest) if rest.is_empty() || rest.starts_with('/') => rest,
-        _ if path.starts_with('/') => return None,
-        _ => path,
-    };
-
-    let mut segments = Vec::new();
-    for segment in relative.split('/') {
-        match segment {
-            "" | "." => {}
-            ".." => {
-                segments.pop()?;
-            }
-            name => segments.push(name),
+    async fn request_at(
+        &self,
+        method: Method,
+        path: FilePath<'_>,
+        mut query: CallQuery,
+        content: Body,
+    ) -> Result<Request> {
+        if path.root != Root::Workspace {
+            self.require_trees().await?;
+            query.tree.root = Some(path.root);
         }
+        self.endpoint.request(method, Target::file(path.segments), &query, content)
     }
-    Some(segments)
+
+    pub(crate) async fn send(&self, request: Request) -> Result<Response> {
+        self.endpoint.send(request).await
+    }
+
+    fn locate<'a>(&self, path: &'a str) -> Result<FilePath<'a>> {
+        if self.reaches_anywhere {
+            return Ok(FilePath::anywhere(path));
+        }
+        let outside = || ApiError::bad_request(format!("{path:?} is not inside {}", layout::WORKSPACE)).into();
+        FilePath::in_workspace(path).ok_or_else(outside)
+    }
 }
 
 fn query_for(op: Op) -> FileQuery {
@@ -163,23 +241,4 @@ fn octal(mode: u32) -> String {
 
 fn header_value(text: String) -> Result<HeaderValue> {
     HeaderValue::try_from(text).map_err(Error::transport)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn paths_become_routes_inside_the_workspace() {
-        assert_eq!(route_to("/workspace/a b/./c/../d?%.txt").unwrap().tail(), "proxy/files/a%20b/d%3F%25.txt");
-        assert_eq!(route_to("").unwrap().tail(), "proxy/files");
-        assert_eq!(route_to("/workspace/").unwrap().tail(), "proxy/files");
-    }
-
-    #[test]
-    fn a_path_outside_the_workspace_is_refused() {
-        for path in ["../a", "/workspaces/a", "/etc"] {
-            assert!(route_to(path).is_err(), "{path}");
-        }
-    }
 }

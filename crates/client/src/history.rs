@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
+use futures::StreamExt;
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
 use ptyard_protocol::agent::{Entry, HistoryQuery};
 use ptyard_protocol::limits;
 use ptyard_protocol::routes::Operation;
 use tokio::time::{sleep, timeout};
-use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
-use tokio_util::io::StreamReader;
 
-use crate::body;
+use crate::body::{self, Lines};
 use crate::endpoint::Endpoint;
 use crate::error::Result;
 use crate::position::Position;
@@ -22,8 +20,6 @@ const MAX_FAILURES: u32 = 120;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_BREAK: Duration = Duration::from_millis(200);
 const MAX_LINE: usize = 4 * limits::ACP_MESSAGE;
-
-type Lines = BoxStream<'static, std::result::Result<String, LinesCodecError>>;
 
 pub(crate) fn follow(endpoint: Endpoint, after: u64) -> BoxStream<'static, Result<Entry>> {
     let follower = Follower { endpoint, position: Position::new(after), lines: None };
@@ -75,8 +71,7 @@ async fn open(endpoint: &Endpoint, position: &mut Position) -> Result<Lines> {
     let source = Sourced::from_headers(response.headers());
     position.accept(endpoint, &source).await?;
 
-    let reader = StreamReader::new(body::into_stream(response).map_err(std::io::Error::other));
-    Ok(FramedRead::new(reader, LinesCodec::new_with_max_length(MAX_LINE)).boxed())
+    Ok(body::into_lines(response, MAX_LINE))
 }
 
 /// Nothing once the response has ended, broken or gone silent. The server sends keep-alive lines, which are skipped.

@@ -2,14 +2,16 @@
 //!
 //! ```text
 //! Client ─┬─ resources, watch ─▶ kube ─▶ the API server
-//!         └─ Shell, Conversation, Agent, Files, Tunnel ─▶ endpoint ─▶ transport ─▶ the gateway
+//!         └─ Shell, Commands, Conversation, Agent, Files, Tunnel ─▶ endpoint ─▶ transport ─▶ the gateway
 //! ```
 //!
 //! | Module | Job |
 //! | --- | --- |
 //! | `client`, `settings` | [`Client`], and where it connects |
 //! | `resources`, `watch` | Creating, awaiting, restarting, deleting and following objects |
-//! | `shell`, `conversation`, `agent`, `files`, `tunnel` | One method for each session route |
+//! | `shell`, `commands`, `conversation`, `agent`, `files`, `file_trees`, `tunnel` | One method for each session route |
+//! | `command_stream` | The two halves of a streamed command |
+//! | `file_path` | Which root a path is in |
 //! | `attach`, `history` | The streams that reconnect by themselves |
 //! | `sourced` | Whether an answer came from the archive, and may be behind |
 //! | `turn_wait`, `turn_search` | Waiting for a turn with only the right to read |
@@ -24,9 +26,13 @@ mod agent;
 mod attach;
 mod body;
 mod client;
+mod command_stream;
+mod commands;
 mod conversation;
 mod endpoint;
 mod error;
+mod file_path;
+mod file_trees;
 mod files;
 mod history;
 mod position;
@@ -46,9 +52,12 @@ pub use agent::Agent;
 pub use attach::{AttachExtras, AttachOptions, Attachment, End, Event, Input};
 pub use body::Body;
 pub use client::Client;
+pub use command_stream::{CommandEvent, CommandInput, CommandOutput, CommandStream};
+pub use commands::Commands;
 pub use conversation::Conversation;
 pub use endpoint::Socket;
 pub use error::{Error, NO_SESSION_API, NOT_WATCHED, Result};
+pub use file_trees::Archive;
 pub use files::{Download, Files, WriteOptions};
 pub use resources::Object;
 pub use settings::{Direct, Settings};

@@ -6,13 +6,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use http::{StatusCode, Uri};
+use http::{HeaderValue, StatusCode, Uri};
 use hyper_util::client::legacy::Builder;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::legacy::connect::{Connection, HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
-use ptyard_protocol::ApiError;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use ptyard_protocol::{ApiError, header};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::{self, PemObject};
 use tower::util::BoxCloneSyncService;
@@ -31,6 +32,7 @@ const QUOTED_BYTES: usize = 500;
 #[derive(Clone)]
 pub(crate) struct Transport {
     service: BoxCloneSyncService<Request, Response, BoxError>,
+    on_behalf_of: Option<HeaderValue>,
 }
 
 impl Transport {
@@ -77,11 +79,19 @@ impl Transport {
             .layer(config.extra_headers_layer().map_err(Error::config)?)
             .map_err(BoxError::from)
             .service(client);
-        Ok(Self { service: BoxCloneSyncService::new(service) })
+        Ok(Self { service: BoxCloneSyncService::new(service), on_behalf_of: None })
+    }
+
+    pub fn on_behalf_of(&self, name: &str) -> Self {
+        let encoded = utf8_percent_encode(name, NON_ALPHANUMERIC).to_string();
+        Self { service: self.service.clone(), on_behalf_of: encoded.try_into().ok() }
     }
 
     /// The response, whatever its status.
-    pub async fn send_unchecked(&self, request: Request) -> Result<Response> {
+    pub async fn send_unchecked(&self, mut request: Request) -> Result<Response> {
+        if let Some(name) = &self.on_behalf_of {
+            request.headers_mut().insert(header::ON_BEHALF_OF, name.clone());
+        }
         self.service.clone().oneshot(request).await.map_err(Error::transport)
     }
 

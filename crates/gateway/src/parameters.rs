@@ -8,8 +8,6 @@ use ptyard_protocol::routes::{Operation, Route};
 use ptyard_protocol::validation::{FieldValidation, ValidationQuery};
 use serde::de::DeserializeOwned;
 
-use crate::locate::Query;
-
 /// What every route takes.
 const SHARED: [&str; 2] = ["uid", "fieldValidation"];
 /// The API server's own parameter, which kubectl adds for `--request-timeout`.
@@ -58,7 +56,7 @@ impl Parameters {
 
 pub fn known_names(route: &Route) -> Vec<&'static str> {
     let mut names = [route.operation.query_fields(), &SHARED].concat();
-    if Query::may_select_archive(route) {
+    if route.may_select_archive() {
         names.push("archived");
     }
     names

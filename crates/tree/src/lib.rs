@@ -24,5 +24,5 @@ pub use error::Error;
 pub use exclude::Exclude;
 pub use pack::{PackOptions, Survey, pack_directory, pack_file, survey};
 pub use skipped::note_skipped;
-pub use unpack::unpack;
+pub use unpack::{UnpackOptions, unpack};
 pub use walk::{Found, Unreadable, Walk};

@@ -19,13 +19,20 @@ const NAME_BYTES: usize = 4096;
 
 type Entry<'a, 'b> = tar::Entry<'a, &'a Source<'b>>;
 
+#[derive(Debug, Clone, Default)]
+pub struct UnpackOptions {
+    pub exclude: Exclude,
+    /// Ignore the entry for the directory itself, so that it keeps its mode.
+    pub contents_only: bool,
+}
+
 /// After a failure, the entries before it stay. Each file is whole, or is as it was.
-pub fn unpack(input: &mut dyn Read, top: &Dir, exclude: &Exclude) -> Result<Unpacked, Error> {
+pub fn unpack(input: &mut dyn Read, top: &Dir, options: &UnpackOptions) -> Result<Unpacked, Error> {
     let source = Source::new(input);
     let mut unpacker = Unpacker {
         source: &source,
         destination: Destination::open(top)?,
-        exclude,
+        options,
         buffer: vec![0; PIECE],
         summary: Unpacked::default(),
     };
@@ -48,7 +55,7 @@ pub fn unpack(input: &mut dyn Read, top: &Dir, exclude: &Exclude) -> Result<Unpa
 struct Unpacker<'a, 'b> {
     source: &'a Source<'b>,
     destination: Destination,
-    exclude: &'a Exclude,
+    options: &'a UnpackOptions,
     buffer: Vec<u8>,
     summary: Unpacked,
 }
@@ -63,7 +70,8 @@ impl Unpacker<'_, '_> {
         }
 
         let path = confined(&entry.path().map_err(explain)?)?;
-        if path.iter().any(|name| self.exclude.matches(name)) {
+        let is_unwanted_top = self.options.contents_only && path.as_os_str().is_empty();
+        if is_unwanted_top || path.iter().any(|name| self.options.exclude.matches(name)) {
             return Ok(());
         }
         let mode = entry.header().mode().map_err(explain)?;

@@ -11,7 +11,8 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use ptyard_acp::{Client, Command, Failure, LongLine, Message, Origin, ParseError, Prompt, SHORT_LINE, Start};
-use ptyard_protocol::agent::Decision;
+use ptyard_protocol::agent::resume::{self, PromptId};
+use ptyard_protocol::agent::{Decision, TurnStatus};
 use ptyard_protocol::attach::close;
 use ptyard_protocol::limits;
 use serde_json::Value;
@@ -24,9 +25,9 @@ use super::history::Reader;
 use super::live::{AgentRequest, Live};
 use super::memory::Kept;
 use super::pieces::Pieces;
-use crate::disk;
 use crate::ids::new_id;
 use crate::socket::{self, Socket};
+use crate::{disk, http};
 
 /// How long a client of a stopping pod waits to hear how its turns ended.
 const LAST_TURNS: Duration = Duration::from_secs(10);
@@ -149,25 +150,45 @@ impl Connection {
     async fn join(&mut self, request: Value, name: Option<String>, start: Start) -> Result<(), End> {
         let answer = self.conversation.session().await;
         if answer.is_ok() {
-            self.reader = Some(match start {
-                Start::Beginning => self.conversation.reader(0),
-                Start::End => self.conversation.reader_at_end().await.map_err(unreadable)?,
+            self.reader = Some(match (self.client.resumes_after(self.boot_id()), start) {
+                (Some(seq), _) => self.conversation.reader(seq),
+                (None, Start::Beginning) => self.conversation.reader(0),
+                (None, Start::End) => self.conversation.reader_at_end().await.map_err(unreadable)?,
             });
         }
-        let response = self.client.joined(request, name, answer);
+        let mut response = self.client.joined(request, name, answer);
 
         self.send_history().await?;
+        if let Some(reader) = &self.reader {
+            self.client.mark_position(&mut response, self.boot_id(), reader.after());
+        }
         self.send(response).await?;
         self.catch_up().await
     }
 
-    async fn prompt(&mut self, request: Value, params: Value, kept: Kept) -> Result<(), End> {
+    fn boot_id(&self) -> &str {
+        &self.conversation.host().boot_id
+    }
+
+    async fn prompt(&mut self, request: Value, mut params: Value, kept: Kept) -> Result<(), End> {
+        let chosen_id = resume::take(&mut params).map(|PromptId { turn }| turn);
+        if let Err(error) = http::check_id(chosen_id.as_deref()) {
+            return self.send(self.client.prompt_refused(request, error)).await;
+        }
+        let id = chosen_id.unwrap_or_else(new_id);
+        let may_be_known = self.client.prompted_earlier(&id) || self.conversation.turn(Some(&id)).is_some();
+
         let answer = self.conversation.new_answer();
-        let prompt = Prompt { id: new_id(), by: self.user.clone(), params, origin: Origin::Client(answer.ticket()) };
+        let prompt = Prompt { id, by: self.user.clone(), params, origin: Origin::Client(answer.ticket()) };
 
         match self.conversation.prompt_in_time(prompt, kept).await {
             Ok(turn) => {
                 self.client.prompt_queued(turn.id.clone());
+                let answer = if may_be_known {
+                    recorded_answer(self.conversation.clone(), turn.id.clone()).boxed()
+                } else {
+                    answer.boxed()
+                };
                 self.respond_later(request, Some(turn.id), answer);
                 Ok(())
             }
@@ -220,7 +241,7 @@ impl Connection {
                 return Ok(());
             }
             for entry in entries {
-                for update in self.client.replay(entry.event) {
+                for update in self.client.replay_entry(entry, &self.conversation.host().boot_id) {
                     self.socket.send(reader.pieces(serialize(update))).await?;
                 }
             }
@@ -249,6 +270,15 @@ impl Connection {
         let json = serialize(message);
         let _reservation = self.conversation.memory().reserve(json.len());
         self.socket.send(Pieces::of([json.into()])).await
+    }
+}
+
+async fn recorded_answer(conversation: Arc<Conversation>, id: String) -> Result<Value, Failure> {
+    conversation.until(|state| state.turn(Some(&id)).is_none_or(|turn| turn.status == TurnStatus::Completed)).await;
+
+    match conversation.turn(Some(&id)) {
+        Some(turn) => ptyard_acp::answer_from_record(turn),
+        None => Err(Failure::new("the turn's result is no longer kept")),
     }
 }
 

@@ -141,7 +141,8 @@ impl Execution {
         if !script::fits_in(self.session.child.pid) {
             return Err(errors::shell_cannot_open_files());
         }
-        let script = Script::write(host, dialect, &self.command).map_err(|error| errors::script(&error))?;
+        let script = Script::write(host, self.session.child.pid, dialect, &self.command)
+            .map_err(|error| errors::script(&error))?;
         descriptors::check(NOT_RUN)?;
         self.note_earlier_output();
         self.type_line(&script, Line::Start).await?;

@@ -30,7 +30,7 @@ use tokio::time::sleep;
 
 use crate::host::Host;
 use crate::process::inspect;
-use crate::shell::Dialect;
+use crate::shell::{Dialect, final_directory};
 use crate::{descriptors, sys};
 
 // These three names are short because they are part of the lines that are typed.
@@ -42,6 +42,8 @@ const COMMAND_FILE: &str = "command";
 /// The command, until the script is armed.
 const HELD_COMMAND_FILE: &str = "held";
 const BLANK_FILE: &str = "blank";
+/// Where the shell lists its traps.
+const TRAPS_FILE: &str = "traps";
 const GUARD_FILE: &str = "guard";
 /// Followed by the exit code.
 const STATUS_PREFIX: &str = "status.";
@@ -103,7 +105,7 @@ pub struct OpenGate {
 }
 
 impl Script {
-    pub fn write(host: &Host, dialect: Dialect, command: &str) -> io::Result<Self> {
+    pub fn write(host: &Host, shell: Pid, dialect: Dialect, command: &str) -> io::Result<Self> {
         // The boot id keeps a line that is recalled from the shell's history from matching a later run.
         let name = format!("{}{}", &host.boot_id[..3], COUNT.fetch_add(1, Ordering::Relaxed));
         let folder = Folder(host.paths.run.join(FOLDER).join(name));
@@ -118,7 +120,9 @@ impl Script {
             script.add_file(empty, "")?;
         }
         script.add_file(HELD_COMMAND_FILE, &format!("{command}\n"))?;
-        script.add_file(START_FILE, &script.wrapper(dialect))?;
+        let traps_file = script.folder.0.join(TRAPS_FILE).display().to_string();
+        let set_trap = final_directory::trap(&host.paths, shell, dialect, &traps_file);
+        script.add_file(START_FILE, &script.wrapper(dialect, &set_trap))?;
         script.add_file(FINISH_FILE, &script.last_part(dialect))?;
         Ok(script)
     }
@@ -139,12 +143,13 @@ impl Script {
     }
 
     /// One line, so that the shell has parsed all of it before the command can define anything.
-    fn wrapper(&self, dialect: Dialect) -> String {
+    fn wrapper(&self, dialect: Dialect, set_trap: &str) -> String {
         let folder = self.folder.0.display();
         let builtin = builtin_prefix(dialect);
         let set_pagers = PAGERS.map(set_pager).join("; ");
 
-        let prepare = format!("{{ {builtin}eval '{set_pagers}'; {}; }} 2>/dev/null", self.begin.shell_text());
+        let prepare =
+            format!("{{ {builtin}eval '{set_pagers}'; {set_trap}; {}; }} 2>/dev/null", self.begin.shell_text());
         let run = format!("{{ {prepare}; {builtin}. {folder}/{COMMAND_FILE}; }} 7<&-");
         format!("{{ {run}; }} 7<{folder}/{GUARD_FILE}; {}", self.last_part(dialect))
     }

@@ -192,9 +192,9 @@ pub async fn wait(shell: Arc<Shell>, request: drive::Wait) -> Result<Answer, Api
         Reached::Record(answer) if request.id.is_some() => return Ok(answer),
         Reached::Record(answer) => {
             let wanted = Wanted { span: Span { start: 0, end: Span::OPEN_END }, from, prompt_lines: None, format };
-            let Answer { output, output_base64, truncated, omitted_bytes, offset, .. } =
+            let Answer { output, output_base64, truncated, omitted_bytes, dropped_bytes, offset, .. } =
                 kept_output(&shell, &answer.session_id, wanted).await;
-            return Ok(Answer { output, output_base64, truncated, omitted_bytes, offset, ..answer });
+            return Ok(Answer { output, output_base64, truncated, omitted_bytes, dropped_bytes, offset, ..answer });
         }
     };
 

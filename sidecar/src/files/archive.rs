@@ -8,7 +8,7 @@ use cap_std::fs::Dir;
 use futures::{StreamExt, stream};
 use http_body_util::BodyExt;
 use ptyard_protocol::{ApiError, header};
-use ptyard_tree::{Exclude, PackOptions};
+use ptyard_tree::{Exclude, PackOptions, UnpackOptions};
 use tokio::sync::{mpsc, oneshot};
 
 use super::error;
@@ -75,7 +75,7 @@ pub async fn upload(workers: &Workers, top: Dir, exclude: Exclude, body: &mut Bo
     let (sender, pieces) = mpsc::channel(QUEUED_PIECES);
     let unpacked = workers.start(move |_| {
         let mut input = Incoming { pieces, current: Bytes::new() };
-        ptyard_tree::unpack(&mut input, &top, &exclude).map_err(error::in_tree)
+        ptyard_tree::unpack(&mut input, &top, &UnpackOptions { exclude, contents_only: false }).map_err(error::in_tree)
     })?;
 
     let receive = async move {

@@ -27,6 +27,7 @@
 mod attach;
 mod connection;
 mod end;
+pub mod final_directory;
 mod foreground;
 mod governor;
 mod history;

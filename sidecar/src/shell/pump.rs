@@ -17,6 +17,8 @@ pub async fn run(session: Arc<Session>) {
 
     while let Some(work) = session.pump_work() {
         if exit.is_some() && !work.is_stopping {
+            // The last chance to take the directory that the shell has noted.
+            session.cwd();
             return session.finish(exit);
         }
 

@@ -19,6 +19,7 @@ use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::end::End;
+use super::final_directory;
 use super::foreground::{self, Foreground};
 use super::history::Observation;
 use super::keep::{Due, OutputFolder};
@@ -447,10 +448,10 @@ impl Session {
     /// The process's directory now, or the last one seen.
     pub fn cwd(&self) -> Option<String> {
         let mut state = self.state.lock();
-        if self.child.is_running()
-            && let Some(cwd) = inspect::cwd(self.child.pid)
-        {
-            state.last_cwd = Some(cwd);
+        if self.child.is_running() {
+            state.last_cwd = inspect::cwd(self.child.pid).or(state.last_cwd.take());
+        } else if state.end.is_none() {
+            state.last_cwd = final_directory::take(&self.host.paths, self.child.pid).or(state.last_cwd.take());
         }
         state.last_cwd.clone()
     }

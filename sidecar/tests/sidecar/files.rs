@@ -12,7 +12,7 @@ use crate::support::Pod;
 use crate::support::orders::WORKSPACE;
 
 /// The route's path for a file, with the query if there is one.
-fn file(path: &str, query: &str) -> String {
+pub fn file(path: &str, query: &str) -> String {
     let segments = path.split('/').filter(|segment| !segment.is_empty());
     format!("{}?{query}", Target::file(segments).sidecar_path(WORKSPACE))
 }

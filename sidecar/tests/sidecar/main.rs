@@ -6,6 +6,7 @@
 //! These tests cover how the parts are wired together. The parts' own logic has unit tests.
 
 mod agent_limits;
+mod commands;
 mod conversations;
 mod files;
 mod history;
@@ -20,4 +21,5 @@ mod shells;
 mod sleep;
 mod support;
 mod tls;
+mod trees;
 mod wind_down;

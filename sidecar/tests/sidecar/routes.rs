@@ -60,6 +60,7 @@ fn body(operation: Operation) -> Value {
         Operation::ShellResize => json!({"cols": 90, "rows": 20}),
         Operation::ConversationPrompt => json!({"text": "say hello"}),
         Operation::ConversationPermission => json!({"id": "unasked", "optionId": "once"}),
+        Operation::CommandCancel => json!({"id": "unasked"}),
         Operation::AgentStart => json!({"ifNeeded": true}),
         _ => json!({}),
     }
@@ -84,15 +85,19 @@ async fn every_route_of_the_table_is_served() {
         };
         let request = Request::builder().method(&route.methods[0]).uri(path(target));
         let response = match route.style {
-            Style::Socket => client.send(upgrade(request), "").await,
+            Style::Socket | Style::JsonOrSocket => client.send(upgrade(request), "").await,
             _ if route.methods[0] == Method::POST => client.send(request, body(operation).to_string()).await,
             _ => client.send(request, "").await,
         };
 
         match (route.style, operation) {
-            (Style::Ticket, _) => assert_unknown(&response),
-            (Style::Socket, _) => assert_eq!(response.status, 101, "for {operation:?}: {response:?}"),
-            (_, Operation::ConversationPermission) => assert!(response.error().message.contains("unasked")),
+            (Style::Ticket | Style::Status, _) => assert_unknown(&response),
+            (Style::Socket | Style::JsonOrSocket, _) => {
+                assert_eq!(response.status, 101, "for {operation:?}: {response:?}")
+            }
+            (_, Operation::ConversationPermission | Operation::CommandCancel) => {
+                assert!(response.error().message.contains("unasked"))
+            }
             _ => assert_eq!(response.status, 200, "for {operation:?}: {response:?}"),
         }
     }

@@ -306,3 +306,27 @@ async fn a_runs_output_outlasts_its_session_and_a_small_budget_cuts_it_honestly(
     assert_eq!(wait(&pod, "main", json!({"id": "small"})).await.output, "one\n");
     assert_eq!(wait(&pod, "main", json!({"id": "last"})).await.output, "two\n");
 }
+
+#[tokio::test]
+async fn a_run_says_how_many_bytes_its_text_has_dropped() {
+    let pod = Pod::start();
+    let _link = start_shell(&pod, "one").await;
+
+    let answer: Answer = run(&pod, None, r"printf 'a\0b\0\a\033[1mc\r\n'").await.json();
+    assert_eq!(answer.output, "abc\n");
+    assert_eq!(answer.dropped_bytes, 2);
+}
+
+#[tokio::test]
+async fn the_directory_of_an_exit_is_known_and_the_users_own_trap_stays() {
+    let pod = Pod::start();
+    let _link = start_shell(&pod, "one").await;
+    let answer: Answer = run(&pod, None, "set -e; cd /tmp; exit 4").await.json();
+    assert_eq!(json!([answer.exit_code, answer.cwd]), json!([4, "/tmp"]));
+
+    let pod = Pod::start();
+    let _link = start_shell(&pod, "one").await;
+    type_command(&pod, "trap 'echo x >>count' EXIT; test() { echo x >>count; }").await;
+    run(&pod, None, "exit").await.text();
+    assert_eq!(pod.read("count"), "x\n");
+}

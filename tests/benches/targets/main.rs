@@ -6,6 +6,7 @@
 mod broker;
 mod chart;
 mod cleanup;
+mod commands;
 mod memory;
 mod records;
 mod report;
@@ -16,7 +17,7 @@ mod terminals;
 
 use crate::report::Report;
 
-const GROUPS: [&str; 6] = ["terminals", "starts", "memory", "records", "broker", "scale"];
+const GROUPS: [&str; 7] = ["terminals", "commands", "starts", "memory", "records", "broker", "scale"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -27,6 +28,9 @@ async fn main() {
     let mut report = Report::default();
     if is_wanted("terminals") {
         terminals::measure(&mut report).await;
+    }
+    if is_wanted("commands") {
+        commands::measure(&mut report).await;
     }
     if is_wanted("starts") {
         starts::measure(&mut report).await;

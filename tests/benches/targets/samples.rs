@@ -53,6 +53,12 @@ impl Samples {
     }
 }
 
+/// Turns are taken in a new order each time, so that nobody always follows the same rival.
+pub fn shuffled<T, const N: usize>(mut turns: [T; N]) -> [T; N] {
+    fastrand::shuffle(&mut turns);
+    turns
+}
+
 /// A whole number as it is, and any other to three significant digits.
 pub fn rounded(value: f64) -> String {
     if value.fract() == 0.0 {

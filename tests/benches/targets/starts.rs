@@ -1,11 +1,14 @@
 //! From creating an object to the answer of its first command.
 
+use std::process::Stdio;
 use std::time::Duration;
 
 use ptyard_client::Shell;
 use ptyard_protocol::drive::Run;
 use ptyard_tests::*;
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::sleep;
 
 use crate::chart::Comparison;
@@ -31,6 +34,8 @@ pub async fn measure(report: &mut Report) {
     let mut bare = Samples::default();
     let mut cold = Samples::default();
     let mut warm = Samples::default();
+    let mut from_sdk = Samples::default();
+    let mut sdk = std::env::var("SDK_PYTHON").ok().map(|python| Sdk::start(&python, &ns));
     for round in 0..ROUNDS {
         // Spreads the starts evenly over the kubelet's second.
         let pause = Duration::from_millis(1000 * round / ROUNDS);
@@ -45,6 +50,11 @@ pub async fn measure(report: &mut Report) {
         sleep(pause).await;
         let pod = start_workspace(&ns, &format!("warm{round}"), WARM, &mut warm).await;
         assert_ne!(pod, format!("ws-warm{round}"));
+
+        if let Some(sdk) = &mut sdk {
+            sleep(pause).await;
+            from_sdk.add(sdk.use_workspace(&ns).await);
+        }
     }
 
     let cold_start = Comparison {
@@ -65,7 +75,40 @@ pub async fn measure(report: &mut Report) {
     };
     report.headline(&warm_start, Target::AtMost(0.1));
 
+    // The last release has no SDK.
+    if sdk.is_some() {
+        let measure = "From the Python SDK: create from a warm pool, `exec` and delete";
+        report.compare(&Comparison { measure, ours: from_sdk.median(), ..warm_start }, Target::AtMost(0.1));
+    }
+
     delete_namespace(&ns).await;
+}
+
+/// A Python program with one client, as a backend would keep it.
+struct Sdk {
+    child: Child,
+    times: Lines<BufReader<ChildStdout>>,
+}
+
+impl Sdk {
+    fn start(python: &str, ns: &Namespace) -> Self {
+        let mut command = Command::new(python);
+        command.arg(repository("sdk/python/tests/bench_start.py")).args([&ns.name, WARM]);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        Self { times: BufReader::new(child.stdout.take().unwrap()).lines(), child }
+    }
+
+    /// Returns how many milliseconds it took, once the pool is full again.
+    async fn use_workspace(&mut self, ns: &Namespace) -> f64 {
+        let pooled = ns.list("Pod", ptyard_api::POOL_LABEL).await.remove(0);
+        self.child.stdin.as_mut().unwrap().write_all(b"\n").await.unwrap();
+        let time = within("the SDK", self.times.next_line()).await.unwrap().unwrap();
+
+        // Only a workspace that has taken the pool's pod removes it.
+        ns.gone("Pod", pooled["metadata"]["name"].as_str().unwrap()).await;
+        await_full_pool(ns).await;
+        time.parse().unwrap()
+    }
 }
 
 async fn await_full_pool(ns: &Namespace) {

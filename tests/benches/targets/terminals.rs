@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use crate::chart::Comparison;
 use crate::cleanup::delete_namespace;
 use crate::report::{Report, Target};
-use crate::samples::Samples;
+use crate::samples::{Samples, shuffled};
 
 const KEYS: usize = 2000;
 /// Between keys, so that each finds every process on its way asleep, as a person's would.
@@ -135,12 +135,6 @@ pub async fn measure(report: &mut Report) {
 async fn attach(ns: &Namespace, name: &str, flags: &[&str]) -> TimedTerminal {
     ns.script(name, SCRIPT, json!({})).await;
     ns.timed_terminal("ptyard", &[flags, &["attach", &format!("demo/{name}")]].concat())
-}
-
-/// Turns are taken in a new order each time, so that nobody always follows the same rival.
-fn shuffled<T, const N: usize>(mut turns: [T; N]) -> [T; N] {
-    fastrand::shuffle(&mut turns);
-    turns
 }
 
 async fn echoes(clients: &mut Paths<TimedTerminal>, keys: usize) -> Paths<Samples> {

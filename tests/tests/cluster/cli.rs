@@ -96,3 +96,24 @@ async fn an_attached_person_is_carried_over_a_lost_pod_and_wakes_nothing() {
     assert_eq!(terminal.exit_code().await, Some(125));
     assert!(terminal.is_cooked());
 }
+
+#[tokio::test]
+async fn delete_names_what_it_deleted_and_a_kind_picks_one() {
+    let ns = Namespace::with_ephemeral_workspace("delete-kind").await;
+    for name in ["demo.both", "demo.one"] {
+        ns.create("Shell", name, json!({"workspace": "demo"})).await;
+        ns.create("AgentSession", name, json!({"workspace": "demo"})).await;
+    }
+    let delete = async |arguments: &[&str]| ns.ptyard(&[&["delete"], arguments].concat()).await;
+
+    assert_eq!(delete(&["demo/both"]).await.exits(0).stderr, "deleted shell demo/both and agent session demo/both\n");
+    assert_has!(delete(&["demo/one", "--kind", "workspace"]).await.exits(125).stderr, "nothing of that kind");
+    assert_eq!(delete(&["demo/one", "--kind", "Shell"]).await.exits(0).stderr, "deleted shell demo/one\n");
+    assert_eq!(
+        delete(&["demo/one", "--kind", "agentsession"]).await.exits(0).stderr,
+        "deleted agent session demo/one\n"
+    );
+
+    delete(&["demo", "--kind", "agentsession"]).await.exits(125);
+    assert!(ns.get("Workspace", "demo").await["metadata"]["deletionTimestamp"].is_null());
+}

@@ -22,6 +22,14 @@ async fn the_official_client_drives_a_shell_and_its_files() {
         ("wait", json!({"target": "demo/py"}), "exited, exit 0"),
         ("screen", json!({"target": "demo/py"}), "n? 7\n42\n"),
         ("read_file", json!({"path": "app/a.py", "offset": 6, "maxBytes": 5}), "6 * i\n[more follows at offset 11"),
+        (
+            "exec",
+            json!({"shell": "cat; pwd >&2; exit 3", "stdin": "in", "cwd": "app"}),
+            "in\n[stderr]\n/workspace/app\n[",
+        ),
+        ("exec", json!({"command": ["seq", "100000"]}), "exit 0 | only the start"),
+        ("search_files", json!({"path": ".", "text": "input"}), "app/a.py:1:print(6"),
+        ("read_file", json!({"path": "/etc/passwd"}), "root:"),
         ("make_directory", json!({"path": "b"}), "b is a directory"),
         ("move_file", json!({"path": "app/a.py", "to": "b/a.py"}), "moved"),
         ("stat_file", json!({"path": "b/a.py"}), "\"size\":29"),
@@ -46,7 +54,7 @@ async fn the_official_client_drives_a_shell_and_its_files() {
         assert_eq!(result["isError"] == true, is_last, "for {name}: {text}");
     }
 
-    let harmless = ["list", "wait", "screen", "read_file", "list_files", "stat_file", "make_directory"];
+    let harmless = ["list", "wait", "screen", "read_file", "list_files", "search_files", "stat_file", "make_directory"];
     for tool in said["tools"].as_array().unwrap() {
         let name = tool["name"].as_str().unwrap();
         assert_eq!(tool["annotations"]["destructiveHint"] == true, !harmless.contains(&name), "for {name}");

@@ -106,9 +106,10 @@ async fn a_command_can_read_the_terminal(ns: &Namespace) {
 }
 
 async fn a_command_can_end_or_replace_the_shell(ns: &Namespace) {
-    let ended = ns.answer(&["run", SHELL, "exit 4"]).await;
+    let ended = ns.answer(&["run", SHELL, "cd /tmp; exit 4"]).await;
     assert_eq!(ended["status"], "exited");
     assert_eq!(ended["exitCode"], 4);
+    assert_eq!(ended["cwd"], "/tmp");
 
     assert!(ns.run(SHELL, "exec $SHELL").await.ends_with("welcome\n"));
     expect(ns, "hello", "aliased\n", 0).await;

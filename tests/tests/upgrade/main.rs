@@ -77,6 +77,7 @@ async fn the_last_release_upgrades_to_the_current_source() {
     clients::use_cli(&ns, &released, DEMO, "old-on-old").await;
     clients::use_cli(&ns, &current, DEMO, "new-on-old").await;
     clients::use_client_crate(&ns, &released, DEMO, "crate-on-old").await;
+    older_sidecars::is_copied_to_as_before_and_asks_for_a_restart(&ns, &current, DEMO).await;
     older_sidecars::is_protected_from_eviction_while_busy(&ns, &current, DEMO).await;
     workspace_pods.assert_undisturbed(&ns).await;
 
@@ -89,6 +90,7 @@ async fn the_last_release_upgrades_to_the_current_source() {
     workspaces::restart(&ns, DEMO).await;
     current.assert_is_the_sidecar(&ns, DEMO).await;
     records.assert_they_open(&ns, &current).await;
+    assert_eq!(current.ptyard(&ns, &["exec", DEMO, "--", "cat", "copied/a/file"]).await.ok(), "text");
     clients::use_cli(&ns, &released, DEMO, "old-on-new").await;
     clients::use_client_crate(&ns, &released, DEMO, "crate-on-new").await;
 

@@ -1,5 +1,6 @@
 //! How the current operator treats the release's sidecars, which keep no output and cannot wind down.
 
+use std::fs;
 use std::time::{Duration, Instant};
 
 use ptyard_tests::faults::{Eviction, rehearse_eviction};
@@ -10,6 +11,23 @@ use crate::pods;
 
 /// How long a stop may wait for a current sidecar's records.
 const WAIT_FOR_RECORDS: Duration = Duration::from_secs(30);
+
+pub async fn is_copied_to_as_before_and_asks_for_a_restart(ns: &Namespace, build: &Build, workspace: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let local = |path: &str| folder.path().join(path).display().to_string();
+    fs::create_dir_all(local("tree/a")).unwrap();
+    fs::write(local("tree/a/file"), "text").unwrap();
+
+    build.ptyard(ns, &["cp", &local("tree"), &format!("{workspace}:copied")]).await.ok();
+    build.ptyard(ns, &["cp", &format!("{workspace}:copied"), &local("back")]).await.ok();
+    assert_eq!(fs::read_to_string(local("back/a/file")).unwrap(), "text");
+
+    let in_home = format!("{workspace}:~/misplaced");
+    for arguments in [&["exec", workspace, "true"], &["cp", &local("tree/a/file"), &in_home]] {
+        assert_has!(build.ptyard(ns, arguments).await.exits(125).stderr, "restart the workspace to use this");
+    }
+    assert_eq!(ns.run(workspace, "find /workspace ~ -name misplaced").await, "");
+}
 
 pub async fn is_protected_from_eviction_while_busy(ns: &Namespace, build: &Build, workspace: &str) {
     let pod = pods::of_workspace(ns, workspace).await;

@@ -1,58 +1,120 @@
-//! Reads the two paths, copies with a progress bar, and reports what was copied and what was skipped.
+//! Reads the two paths, chooses how to copy, and reports what was copied and what was left out.
 
-use anyhow::{Result, bail};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use ptyard_client::{Client, Target};
-use ptyard_protocol::files::Kind;
+use ptyard_client::{Client, Error, Files, Target};
+use ptyard_protocol::error::reason;
+use ptyard_protocol::files::{Kind, Unpacked};
+use ptyard_protocol::limits;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
-use super::item::Item;
 use super::transfer::{Direction, Transfer};
-use super::{download, upload};
+use super::{archive, download, upload};
 use crate::args::CopyArgs;
 use crate::exit::Exit;
 use crate::output::{Format, note};
+use crate::signals::Signals;
 
 pub async fn run(client: &Client, format: Format, args: CopyArgs) -> Result<Exit> {
-    let transfer = plan(client, &args).await?;
-
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}")?;
-    let progress = ProgressBar::new(transfer.total_bytes()).with_style(style);
-    let result = transfer.run(&progress).await;
+    let progress = ProgressBar::no_length().with_style(style);
+
+    let mut signals = Signals::catch()?;
+    let stop = CancellationToken::new();
+    let mut copying = std::pin::pin!(copy(client, &args, &progress, &stop));
+    let result = tokio::select! {
+        result = &mut copying => result,
+        caught = signals.next() => {
+            // It removes the file that it was writing.
+            stop.cancel();
+            let _ = copying.await;
+            progress.finish_and_clear();
+            return Ok(caught.exit);
+        }
+    };
+
     progress.finish_and_clear();
-    result?;
-
-    report(format, &transfer)
+    report(format, &result?)
 }
 
-async fn plan(client: &Client, args: &CopyArgs) -> Result<Transfer> {
-    match (RemotePath::parse(&args.source), RemotePath::parse(&args.destination)) {
-        (None, Some(destination)) => {
-            let files = client.files(&destination.workspace);
-            let items = upload::plan(&files, &args.source, destination.path).await?;
-            Ok(Transfer { files, direction: Direction::Upload, items })
+async fn copy(client: &Client, args: &CopyArgs, progress: &ProgressBar, stop: &CancellationToken) -> Result<Unpacked> {
+    let CopyArgs { source, destination } = args;
+    let is_local = |path: &str| Path::new(path).symlink_metadata().is_ok();
+
+    match (RemotePath::parse(source), RemotePath::parse(destination)) {
+        (Some(remote), None) => {
+            let files = client.files(&remote.workspace).anywhere();
+            copy_from(files, remote.path, destination, progress, stop).await
         }
-        (Some(source), None) => {
-            let files = client.files(&source.workspace);
-            let items = download::plan(&files, source.path, &args.destination).await?;
-            Ok(Transfer { files, direction: Direction::Download, items })
+        (found, Some(remote)) if found.is_none() || is_local(source) => {
+            let files = client.files(&remote.workspace).anywhere();
+            stop.run_until_cancelled(copy_to(files, source, remote.path, progress)).await.context("it was stopped")?
         }
-        _ => bail!("one of the two paths must be WORKSPACE:PATH, and the other local"),
+        (None, None) => bail!("one of the two paths must be WORKSPACE:PATH, and the other local"),
+        _ => bail!("both paths read as WORKSPACE:PATH, and one must be local; start that with ./, as in ./a:b"),
     }
 }
 
-fn report(format: Format, transfer: &Transfer) -> Result<Exit> {
-    let skipped: Vec<&Item> = transfer.items_of(Kind::Other).collect();
-    for item in &skipped {
-        note(format!("skipped {}: not a file, directory or link with a UTF-8 name", item.local.display()));
+async fn copy_to(files: Files, source: &str, destination: &str, progress: &ProgressBar) -> Result<Unpacked> {
+    let (root, has_archives) = tokio::try_join!(upload::root(&files, source, destination), has_archives(&files))?;
+
+    let copied = match root.kind {
+        Kind::Directory if has_archives => archive::upload_directory(&files, &root, progress).await,
+        // An archive would replace a link, and `cp` writes through it.
+        Kind::File if has_archives && !upload::is_link(&files, &root.remote).await => {
+            archive::upload_file(&files, &root, progress).await
+        }
+        _ => return Transfer { items: upload::walk(root)?, files, direction: Direction::Upload }.run(progress).await,
+    };
+    copied.with_context(|| format!("cannot copy {source}"))
+}
+
+async fn copy_from(
+    files: Files,
+    source: &str,
+    destination: &str,
+    progress: &ProgressBar,
+    stop: &CancellationToken,
+) -> Result<Unpacked> {
+    let look = async { tokio::try_join!(download::root(&files, source, destination), has_archives(&files)) };
+    let (root, has_archives) = stop.run_until_cancelled(look).await.context("it was stopped")??;
+
+    if root.kind == Kind::Directory && has_archives {
+        return archive::download(&files, &root, progress, stop).await.with_context(|| format!("cannot copy {source}"));
     }
 
-    let count = transfer.items_of(Kind::File).count();
-    let bytes = transfer.total_bytes();
-    let noun = if count == 1 { "file" } else { "files" };
+    let one_by_one = async {
+        let items = download::walk(&files, root).await?;
+        Transfer { files, direction: Direction::Download, items }.run(progress).await
+    };
+    stop.run_until_cancelled(one_by_one).await.context("it was stopped")?
+}
 
-    let answer = json!({"files": count, "bytes": bytes, "skipped": skipped.len()});
-    format.confirm(&answer, format!("copied {count} {noun}, {}", HumanBytes(bytes)))
+/// A pod of the first release has none. Where it has too many under way, a copy does without too.
+async fn has_archives(files: &Files) -> Result<bool> {
+    match files.require_trees().await {
+        Ok(()) => Ok(true),
+        Err(Error::Api(error)) if error.reason == reason::RESTART_NEEDED || error.code == 429 => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn report(format: Format, copied: &Unpacked) -> Result<Exit> {
+    let Unpacked { files, bytes, skipped } = copied;
+    for left_out in skipped {
+        note(format!("skipped {}: {}", left_out.name, left_out.cause));
+    }
+    if skipped.len() >= limits::SKIPPED {
+        note("more may have been skipped");
+    }
+
+    let noun = if *files == 1 { "file" } else { "files" };
+    let answer = json!({"files": files, "bytes": bytes, "skipped": skipped.len()});
+    format.confirm(&answer, format!("copied {files} {noun}, {}", HumanBytes(*bytes)))?;
+    Ok(if skipped.is_empty() { Exit::SUCCESS } else { Exit::FAILURE })
 }
 
 /// An argument of the form `WORKSPACE:PATH`.

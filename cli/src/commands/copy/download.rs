@@ -5,6 +5,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;
@@ -18,8 +19,8 @@ use super::item::{BUFFER_SIZE, Item, MODE_MASK, base_name};
 /// The workspace could describe a tree without end.
 const MAX_DEPTH: usize = 256;
 
-/// Lists all that is to be copied.
-pub async fn plan(files: &Files, source: &str, destination: &str) -> Result<Vec<Item>> {
+/// What is to be copied, and where to.
+pub async fn root(files: &Files, source: &str, destination: &str) -> Result<Item> {
     let mut local_root = PathBuf::from(destination);
 
     if destination.ends_with('/') || local_root.is_dir() {
@@ -27,8 +28,7 @@ pub async fn plan(files: &Files, source: &str, destination: &str) -> Result<Vec<
         local_root.push(base_name(source).unwrap_or("."));
     }
 
-    let root = describe(files.stat(source).await?, source.to_owned(), local_root)?;
-    walk(files, root).await
+    describe(files.stat(source).await?, source.to_owned(), local_root)
 }
 
 struct Unvisited {
@@ -36,7 +36,8 @@ struct Unvisited {
     depth: usize,
 }
 
-async fn walk(files: &Files, root: Item) -> Result<Vec<Item>> {
+/// Lists all that is to be copied.
+pub async fn walk(files: &Files, root: Item) -> Result<Vec<Item>> {
     let mut unvisited = vec![Unvisited { item: root, depth: 0 }];
     let mut items = Vec::new();
 
@@ -57,7 +58,9 @@ async fn walk(files: &Files, root: Item) -> Result<Vec<Item>> {
 
 fn describe(entry: Entry, remote: String, local: PathBuf) -> Result<Item> {
     let mode = u32::from_str_radix(&entry.mode, 8)? & MODE_MASK;
-    Ok(Item { local, remote, kind: entry.kind, mode, size: entry.size, link_target: entry.target })
+    let since_epoch = u64::try_from(entry.modified_ms).ok().map(Duration::from_millis);
+    let modified = since_epoch.and_then(|since_epoch| UNIX_EPOCH.checked_add(since_epoch));
+    Ok(Item { local, remote, kind: entry.kind, mode, size: entry.size, modified, link_target: entry.target })
 }
 
 /// Every page of a directory, with each name checked.
@@ -84,7 +87,7 @@ async fn list(files: &Files, directory: &str) -> Result<Vec<Entry>> {
 /// may be out of order, since they are never written.
 fn check_name(entry: &Entry, greatest_so_far: Option<&str>) -> Result<()> {
     let name = entry.name.as_str();
-    let is_one_component = base_name(name) == Some(name);
+    let is_one_component = base_name(&format!("./{name}")) == Some(name);
     let is_in_order = entry.kind == Kind::Other || greatest_so_far.is_none_or(|greatest| greatest < name);
 
     ensure!(is_one_component && is_in_order, "the workspace listed an invalid name: {name:?}");
@@ -119,6 +122,9 @@ async fn create_file(files: &Files, item: &Item, progress: &ProgressBar) -> Resu
         progress.inc(piece.len() as u64);
     }
     writer.flush().await?;
+    if let Some(modified) = item.modified {
+        writer.into_inner().into_std().await.set_modified(modified)?;
+    }
 
     fs::set_permissions(&temporary_path, Permissions::from_mode(item.mode))?;
     temporary_path.persist(&item.local)?;
@@ -132,7 +138,7 @@ pub fn set_directory_mode(directory: &Item) -> Result<()> {
 }
 
 /// An earlier copy from the workspace may have left a link where a directory now goes, pointing anywhere.
-fn refuse_link(directory: &Path) -> Result<()> {
+pub fn refuse_link(directory: &Path) -> Result<()> {
     ensure!(!directory.is_symlink(), "{} is a symbolic link, and nothing is copied through one", directory.display());
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! One thing to copy.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use ptyard_protocol::files::Kind;
 
@@ -16,6 +17,8 @@ pub struct Item {
     pub kind: Kind,
     pub mode: u32,
     pub size: u64,
+    /// Set where it can be passed on.
+    pub modified: Option<SystemTime>,
     pub link_target: Option<String>,
 }
 
@@ -26,8 +29,11 @@ impl Item {
     }
 }
 
-/// The name that a copy gets inside a directory. `dir/.` has none, and stands for its contents.
+/// The name that a copy gets inside a directory. `dir/.` and `~` have none, and stand for their contents.
 pub fn base_name(path: &str) -> Option<&str> {
+    if path.trim_end_matches('/') == "~" {
+        return None;
+    }
     match path.trim_end_matches('/').rsplit('/').next()? {
         "" | "." | ".." => None,
         name => Some(name),

@@ -1,10 +1,11 @@
-//! Copies the planned items, in an order that is safe in both directions.
+//! Copies the listed items one by one, in an order that is safe in both directions.
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt};
 use indicatif::ProgressBar;
 use ptyard_client::Files;
-use ptyard_protocol::files::Kind;
+use ptyard_protocol::files::{Kind, Unpacked};
+use ptyard_tree::note_skipped;
 
 use super::item::Item;
 use super::{download, upload};
@@ -26,15 +27,24 @@ pub struct Transfer {
 }
 
 impl Transfer {
-    pub fn items_of(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Item> {
+    fn items_of(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Item> {
         self.items.iter().filter(move |item| item.kind == kind)
     }
 
-    pub fn total_bytes(&self) -> u64 {
-        self.items_of(Kind::File).map(|item| item.size).sum()
+    fn summary(&self) -> Unpacked {
+        let mut skipped = Vec::new();
+        for item in self.items_of(Kind::Other) {
+            note_skipped(&mut skipped, &item.local, "not a file, directory or link with a UTF-8 name");
+        }
+
+        let bytes = self.items_of(Kind::File).map(|item| item.size).fold(0, u64::saturating_add);
+        Unpacked { files: self.items_of(Kind::File).count() as u64, bytes, skipped }
     }
 
-    pub async fn run(&self, progress: &ProgressBar) -> Result<()> {
+    pub async fn run(&self, progress: &ProgressBar) -> Result<Unpacked> {
+        let summary = self.summary();
+        progress.set_length(summary.bytes);
+
         for directory in self.items_of(Kind::Directory) {
             self.create(directory, progress).await?;
         }
@@ -49,7 +59,7 @@ impl Transfer {
                 self.set_directory_mode(directory).await?;
             }
         }
-        Ok(())
+        Ok(summary)
     }
 
     async fn create_all(&self, kind: Kind, progress: &ProgressBar) -> Result<()> {

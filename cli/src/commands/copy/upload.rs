@@ -14,15 +14,20 @@ use tokio_util::io::ReaderStream;
 
 use super::item::{BUFFER_SIZE, Item, MODE_MASK, base_name};
 
-/// Lists all that is to be copied.
-pub async fn plan(files: &Files, source: &str, destination: &str) -> Result<Vec<Item>> {
+/// What is to be copied, and where to. It is followed if it is a link, and nothing under it is.
+pub async fn root(files: &Files, source: &str, destination: &str) -> Result<Item> {
     let goes_inside = destination.ends_with('/') || is_directory(files, destination).await?;
     let remote_root = match base_name(source) {
         Some(name) if goes_inside => format!("{destination}/{name}"),
         _ => destination.to_owned(),
     };
 
-    walk(Path::new(source), remote_root)
+    let metadata = fs::metadata(source).with_context(|| cannot_read(source.as_ref()))?;
+    Ok(describe(source.into(), remote_root, &metadata))
+}
+
+pub async fn is_link(files: &Files, path: &str) -> bool {
+    files.stat(path).await.is_ok_and(|entry| entry.kind == Kind::Symlink)
 }
 
 /// A link to a directory counts as one.
@@ -35,10 +40,9 @@ async fn is_directory(files: &Files, path: &str) -> Result<bool> {
     }
 }
 
-/// The root itself is followed if it is a link, and nothing under it is.
-fn walk(root: &Path, remote_root: String) -> Result<Vec<Item>> {
-    let metadata = fs::metadata(root).with_context(|| cannot_read(root))?;
-    let mut unvisited = vec![describe(root.into(), remote_root, &metadata)];
+/// Lists all that is to be copied.
+pub fn walk(root: Item) -> Result<Vec<Item>> {
+    let mut unvisited = vec![root];
     let mut items = Vec::new();
 
     while let Some(item) = unvisited.pop() {
@@ -82,7 +86,15 @@ fn describe(local: PathBuf, remote: String, metadata: &Metadata) -> Item {
         Kind::Other
     };
 
-    Item { local, remote, kind, mode: metadata.permissions().mode() & MODE_MASK, size: metadata.len(), link_target }
+    Item {
+        local,
+        remote,
+        kind,
+        mode: metadata.permissions().mode() & MODE_MASK,
+        size: metadata.len(),
+        modified: None,
+        link_target,
+    }
 }
 
 fn read_link(path: &Path) -> Option<String> {

@@ -48,6 +48,8 @@ const ROLES: [Role; 3] = [
             Right::on_session_api("get", "shells", "attach"),
             Right::on_session_api("create", "shells", "attach"),
             Right::on_session_api("create", "shells", "exec"),
+            Right::on_session_api("get", "workspaces", "exec"),
+            Right::on_session_api("create", "workspaces", "exec"),
             Right::on_session_api("create", "agentsessions", "exec"),
             Right::on_resource("create", "agentsessions"),
             Right::on_session_api("create", "agentsessions", "attach"),

@@ -11,7 +11,7 @@ use ptyard_api::{WAKE_AT, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::{Cache, Member};
 use ptyard_cluster::explain;
 use ptyard_protocol::ApiError;
-use ptyard_protocol::routes::Kind;
+use ptyard_protocol::routes::{Kind, Style};
 use tokio::sync::watch;
 
 use super::query::Query;
@@ -39,9 +39,10 @@ impl Locator {
             return Err(ApiError::new(404, "NotWatched", format!("ptyard does not watch the namespace {namespace:?}")));
         }
 
+        // Whoever waits for a workspace has usually just changed it, and the cache may still show it as ready.
         match self.cached_subject(query) {
-            Some(subject) => Ok(self.view_around(namespace, subject)),
-            None => self.live_view(query).await,
+            Some(subject) if query.route.style != Style::Status => Ok(self.view_around(namespace, subject)),
+            _ => self.live_view(query).await,
         }
     }
 

@@ -43,7 +43,7 @@ impl Query {
                     query.resumes = query.route.style == Style::Socket;
                     query.session_id = Some(value.into_owned());
                 }
-                "archived" if Self::may_select_archive(query.route) => {
+                "archived" if query.route.may_select_archive() => {
                     query.archived =
                         value.parse().map_err(|_| ApiError::bad_request("archived must be true or false"))?;
                 }
@@ -52,11 +52,6 @@ impl Query {
         }
 
         Ok(query)
-    }
-
-    /// Whether the route takes the parameter `archived`.
-    pub fn may_select_archive(route: &Route) -> bool {
-        route.is_archived() && !route.wakes_workspace()
     }
 
     /// Whether the call may mean a Shell that does not exist yet. The only object with session routes that the

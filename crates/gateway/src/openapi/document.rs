@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 use super::builder::Builder;
 use super::operations;
 use super::schemas::{Schemas, string_schema};
-use crate::locate::Query;
 
 const ABOUT: &str = "Reaches what is running in a workspace: terminals, commands, conversations, files and ports. \
     With no pod, the archive answers the `log` routes, and `wait` on finished work. The same \
@@ -157,7 +156,7 @@ fn operation(schemas: &mut Schemas, route: &Route, method: &Method) -> Value {
     let object = json!({"operationId": id, "tags": tags, "description": rights, "responses": responses});
     let shared = ["namespace", "name", "uid", "fieldValidation", "onBehalfOf"];
     let mut parameters = shared.map(|name| reference("parameters", name)).to_vec();
-    if Query::may_select_archive(route) {
+    if route.may_select_archive() {
         parameters.push(reference("parameters", "archived"));
     }
 

@@ -6,6 +6,7 @@ mod final_message;
 mod history;
 mod permission;
 mod process;
+pub mod resume;
 mod turn;
 
 pub use conversation::{ConversationPhase, ConversationState, Usage};

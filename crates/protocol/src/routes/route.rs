@@ -87,6 +87,11 @@ impl Route {
         self.style == Style::Json && self.activity != Activity::Works
     }
 
+    /// Whether it takes the parameter `archived`.
+    pub fn may_select_archive(&self) -> bool {
+        self.is_archived() && !self.wakes_workspace()
+    }
+
     /// The verbs that a caller needs on the subresource, all of them.
     pub fn verbs(&self, method: &Method) -> Vec<Verb> {
         let verb = match *method {

@@ -165,6 +165,7 @@ impl Capture {
     pub fn render(&self, format: Format) -> Answer {
         let limit = format.limit.min(self.limit());
         let mut answer = Answer { offset: self.offset, omitted_bytes: self.missed, ..Answer::default() };
+        answer.dropped_bytes = self.cleaner.dropped();
 
         let open = self.cleaner.open();
         if let Some(whole) = self.text.whole(open.as_bytes(), limit) {

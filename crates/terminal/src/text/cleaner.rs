@@ -13,19 +13,20 @@ pub struct Cleaner {
     tokenizer: Tokenizer,
     decoder: utf8::Decoder,
     page: Page,
+    dropped: u64,
 }
 
 impl Cleaner {
     /// For a terminal of `width` columns. `window` is how many lines above the last one stay open.
     pub fn new(width: u16, window: usize) -> Self {
         let page = Page::new(width.max(1).into(), window);
-        Self { tokenizer: Tokenizer::default(), decoder: utf8::Decoder::default(), page }
+        Self { tokenizer: Tokenizer::default(), decoder: utf8::Decoder::default(), page, dropped: 0 }
     }
 
     /// Takes output, and appends to `settled` the text that can no longer change.
     pub fn feed(&mut self, bytes: &[u8], settled: &mut String) {
         self.tokenizer.feed(bytes, |token| {
-            let print = |text: &str| self.page.print(text, settled);
+            let print = |text: &str| self.dropped += self.page.print(text, settled) as u64;
             match token {
                 Token::Text(text) => self.decoder.feed(text, print),
                 Token::Fragment(_) => self.decoder.flush(print),
@@ -37,6 +38,11 @@ impl Cleaner {
                 }
             }
         });
+    }
+
+    /// How many bytes it has left out that are not terminal control, such as NULs.
+    pub fn dropped(&self) -> u64 {
+        self.dropped
     }
 
     /// The text that follows what has settled.

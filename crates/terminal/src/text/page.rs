@@ -11,6 +11,9 @@ use crate::escape::Control;
 /// A line longer than this is handed out in parts, and what was handed out can no longer be overwritten.
 pub const LINE_CHARS: usize = 16 * 1024;
 
+const BELL: char = '\x07';
+const SHIFT_OUT: char = '\x0e';
+const SHIFT_IN: char = '\x0f';
 const BACKSPACE: char = '\x08';
 const VERTICAL_TAB: char = '\x0b';
 const FORM_FEED: char = '\x0c';
@@ -59,17 +62,20 @@ impl Page {
         self.col = 0;
     }
 
-    /// Takes characters and single-byte controls.
-    pub fn print(&mut self, text: &str, settled: &mut String) {
+    /// Takes characters and single-byte controls. Returns how many bytes were neither text nor meant for a terminal.
+    pub fn print(&mut self, text: &str, settled: &mut String) -> usize {
+        let mut dropped = 0;
         for ch in text.chars() {
             match ch {
                 '\n' | VERTICAL_TAB | FORM_FEED => self.next_line(settled),
                 '\r' => self.col = self.row_start(),
                 BACKSPACE => self.col = self.col.saturating_sub(1),
-                _ if ch.is_control() && ch != '\t' => {}
+                BELL | SHIFT_OUT | SHIFT_IN => {}
+                _ if ch.is_control() && ch != '\t' => dropped += ch.len_utf8(),
                 _ => self.put(ch, settled),
             }
         }
+        dropped
     }
 
     /// Takes a control sequence that has no private marker and no intermediate.

@@ -44,7 +44,7 @@ pub struct Pod {
     pub authority: Authority,
     boot: Boot,
     paths: Paths,
-    folder: TempDir,
+    _folder: TempDir,
 }
 
 impl Pod {
@@ -68,7 +68,7 @@ impl Pod {
         fs::write(paths.tls.join(layout::CA_FILE), authority.certificate()).unwrap();
         fs::write(paths.tls.join(layout::IDENTITY_FILE), authority.pod_identity()).unwrap();
 
-        Self { authority, boot: Boot::start(paths.clone()), paths, folder }
+        Self { authority, boot: Boot::start(paths.clone()), paths, _folder: folder }
     }
 
     /// Stops the sidecar as SIGTERM would, and starts another on the same folders.
@@ -111,7 +111,7 @@ impl Pod {
 
     /// A workspace with the scripted agent. Its shells read none of the start-up files of whoever runs the tests.
     pub fn settings(&self) -> Settings {
-        let home = self.folder.path().join("home").display().to_string();
+        let home = self.home().display().to_string();
         let env = [("HOME", home.as_str()), ("SHELL", "/bin/sh"), ("ENV", ""), ("PS1", "$ ")];
         Settings {
             workspace: "demo".into(),
@@ -130,6 +130,10 @@ impl Pod {
     /// Where a file of the workspace is.
     pub fn path(&self, name: &str) -> PathBuf {
         self.paths.workspace.join(name)
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.paths.home.clone()
     }
 
     /// Where a record is, below the volume's `state` folder.
