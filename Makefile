@@ -10,7 +10,7 @@ help: ## Show this list
 	@echo '  CLUSTER_TYPE=kind|native  the local cluster; by default kind where Docker runs, else hack/cluster'
 	@echo '  HELM_FLAGS="--set …"      more chart values for up'
 	@echo '  TESTS="--test NAME …"     arguments for cargo test'
-	@echo '  BENCH="terminals starts"  some of the groups of bench; the others are records, memory, broker and scale'
+	@echo '  BENCH="terminals starts"  some of the groups of bench; the others are commands, records, memory, broker and scale'
 	@echo '  REGISTRY, TAG, PLATFORM   where and for what images and push publish; dist takes the first two'
 
 demo: up ## Start everything, then walk through what ptyard does
@@ -64,5 +64,5 @@ images: ## Build the operator and workspace images
 push: ## Push them to REGISTRY, and print the helm command
 	@hack/publish push
 
-dist: build ## Package the command line, the chart and an install manifest in dist/
+dist: build ## Package the command line, the SDKs, the chart and an install manifest in dist/
 	@hack/dist
