@@ -83,7 +83,7 @@ export class Workspaces {
 
     try {
       const { spec } = await this.context.resources.get<TemplateResource>("WorkspaceTemplate", template, options);
-      return !hasOtherVolume(spec?.workspace?.storage);
+      return !hasOtherVolume(spec.workspace?.storage);
     } catch (error) {
       // For a caller who may not read templates, a cold start is better than a volume that is left behind.
       if (error instanceof ForbiddenError) return true;
