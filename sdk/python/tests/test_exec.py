@@ -163,12 +163,15 @@ async def test_a_cancel_passes_a_blocked_writer(async_ws: ptyard.AsyncWorkspace)
     async with async_ws.exec_stream(["sleep", "600"]) as process:
         writing = asyncio.create_task(process.write(iter(endless, b"")))
         await is_past_window.wait()
+        # A writer that ignored the window would go on during this call.
+        await async_ws.exec(["true"])
+        assert offered < 3 * MIB
+
         await process.cancel()
         assert [output async for output in process] == []
         await writing
         with pytest.raises(ptyard.CommandCancelledError):
             await process.wait()
-    assert offered < 3 * MIB
 
 
 def test_one_thread_writes_while_another_reads(ws: ptyard.Workspace) -> None:
