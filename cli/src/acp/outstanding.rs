@@ -3,7 +3,7 @@
 //! A prompt carries its turn's id, so sending it again only waits for that turn. That holds with the sidecar that had
 //! it first, and with no other: a new pod may have a new volume, and would run it again.
 
-use ptyard_protocol::agent::resume::{self, Join, Position, PromptId};
+use ptyard_protocol::agent::resume::{self, Join, Position, PromptId, Repeated};
 use serde_json::{Value, json};
 
 use super::rpc::{self, TaggedId};
@@ -89,7 +89,9 @@ impl Outstanding {
         };
 
         if method == rpc::CANCEL_SESSION && self.requests.iter().any(|request| request.turn.is_some()) {
-            self.cancel = Some(message.clone());
+            let mut repeat = message.clone();
+            resume::put(&mut repeat["params"], &Repeated { repeated: true });
+            self.cancel = Some(repeat);
         }
         let turn = (method == rpc::PROMPT).then(|| format!("{:032x}", fastrand::u128(..)));
         if let Some(turn) = turn.clone() {
@@ -217,7 +219,8 @@ mod tests {
     fn a_prompt_and_its_cancel_go_again_to_the_same_sidecar() {
         let mut outstanding = with_requests(joined("a"));
         let first = outstanding.after_joining().remove(0);
-        let cancel = outstanding.editor_sent(json!({"method": rpc::CANCEL_SESSION})).unwrap();
+        let mut cancel = outstanding.editor_sent(json!({"method": rpc::CANCEL_SESSION, "params": {}})).unwrap();
+        resume::put(&mut cancel["params"], &Repeated { repeated: true });
 
         assert_eq!(outstanding.keep_repeatable(), [2]);
         let join: Join = resume::take(&mut outstanding.join()["params"]).unwrap();

@@ -14,7 +14,7 @@ use ptyard_protocol::attach::close;
 use ptyard_protocol::{layout, limits};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout_at};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::editor::Editor;
@@ -26,6 +26,8 @@ use crate::output::compact_json;
 const INBOX: usize = 64;
 /// How long it tries to come back. A connection that has lasted, or has brought news, starts this anew.
 const RECONNECT_FOR: Duration = Duration::from_secs(120);
+/// The sidecar sends nothing while it starts the agent.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(300);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -153,12 +155,13 @@ impl Thread {
         self.send(&mut socket, self.outstanding.join()).await?;
 
         // Only the answer says whether this is the sidecar that had the open prompts.
-        while !self.receive(socket.next().await).await? {}
+        while !self.receive(next_frame(&mut socket, Instant::now() + JOIN_TIMEOUT).await?).await? {}
         for message in self.outstanding.after_joining().into_iter().chain(notification) {
             self.send(&mut socket, message).await?;
         }
 
         let mut is_open = true;
+        let mut last_frame = Instant::now();
         while is_open || self.outstanding.is_waiting() {
             tokio::select! {
                 message = inbox.recv(), if is_open => match message {
@@ -169,8 +172,9 @@ impl Thread {
                     }
                     None => is_open = false,
                 },
-                frame = timeout(limits::PING_TIMEOUT, socket.next()) => {
-                    self.receive(frame.map_err(|_| Break::new("it went silent", true))?).await?;
+                frame = next_frame(&mut socket, last_frame + limits::PING_TIMEOUT) => {
+                    self.receive(frame?).await?;
+                    last_frame = Instant::now();
                 }
             }
         }
@@ -183,15 +187,13 @@ impl Thread {
     }
 
     /// Returns whether the frame answered the request to join.
-    async fn receive(&mut self, frame: Option<Result<Message, impl Display>>) -> Result<bool, Break> {
+    async fn receive(&mut self, frame: Message) -> Result<bool, Break> {
         let message = match frame {
-            Some(Ok(Message::Text(text))) => serde_json::from_str(&text).map_err(|error| Break::new(error, false))?,
-            Some(Ok(Message::Close(Some(frame)))) => {
+            Message::Text(text) => serde_json::from_str(&text).map_err(|error| Break::new(error, false))?,
+            Message::Close(Some(frame)) => {
                 return Err(Break::new(&frame.reason, u16::from(frame.code) == close::TRY_AGAIN));
             }
-            Some(Ok(_)) => return Ok(false),
-            Some(Err(error)) => return Err(Break::new(error, true)),
-            None => return Err(Break::new("closed", true)),
+            _ => return Ok(false),
         };
 
         let received = self.outstanding.sidecar_sent(message);
@@ -219,5 +221,13 @@ impl Thread {
         for id in requests {
             self.editor.fail(&id, error).await;
         }
+    }
+}
+
+async fn next_frame(socket: &mut Socket, deadline: Instant) -> Result<Message, Break> {
+    match timeout_at(deadline, socket.next()).await {
+        Ok(Some(frame)) => frame.map_err(|error| Break::new(error, true)),
+        Ok(None) => Err(Break::new("closed", true)),
+        Err(_) => Err(Break::new("it went silent", true)),
     }
 }

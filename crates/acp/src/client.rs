@@ -9,7 +9,7 @@ use agent_client_protocol_schema::v1::{
     CLIENT_METHOD_NAMES, CancelRequestNotification, ErrorCode, PROTOCOL_LEVEL_METHOD_NAMES, SelectedPermissionOutcome,
 };
 use ptyard_protocol::ApiError;
-use ptyard_protocol::agent::resume::{self, Join, Position};
+use ptyard_protocol::agent::resume::{self, Join, Position, Repeated};
 use ptyard_protocol::agent::{Entry, Event, Turn};
 use serde_json::{Value, json};
 
@@ -52,6 +52,10 @@ pub enum Command<R> {
     },
     /// Cancel these turns, which are the client's own, and the running one.
     Cancel {
+        turns: Vec<String>,
+    },
+    /// Cancel these turns, and no other.
+    CancelOwn {
         turns: Vec<String>,
     },
     Notify {
@@ -120,7 +124,10 @@ impl<R> Client<R> {
     pub fn received_parsed(&mut self, frame: Result<Message, ParseError>) -> Command<R> {
         match frame {
             Ok(Message::Request { id, method, params }) => self.request(id, method, params),
-            Ok(Message::Notification { method, params }) => match Method::of(&method) {
+            Ok(Message::Notification { method, mut params }) => match Method::of(&method) {
+                Method::Cancel if resume::take(&mut params) == Some(Repeated { repeated: true }) => {
+                    Command::CancelOwn { turns: self.own_turns.clone() }
+                }
                 Method::Cancel => Command::Cancel { turns: self.own_turns.clone() },
                 Method::Connection => Command::Nothing,
                 _ => Command::Notify { method, params },

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 use futures::Stream;
@@ -20,6 +21,9 @@ use crate::body::{self, Body, Request, Response};
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
 use crate::file_path::FilePath;
+
+/// No workspace has this file, so asking for its archive costs nothing.
+const ABSENT: &str = ".ptyard-absent";
 
 /// A handle on a workspace's files. Paths are relative to `/workspace`, or absolute and within it, unless the handle
 /// comes from [`Files::anywhere`].
@@ -115,6 +119,19 @@ impl Files {
         self.put(path, body::stream(pieces), options, TreeQuery::default()).await
     }
 
+    /// The same, and it gives the file a time.
+    pub async fn upload_dated(
+        &self,
+        path: &str,
+        pieces: impl Stream<Item = std::io::Result<Bytes>> + Send + 'static,
+        options: WriteOptions,
+        modified: SystemTime,
+    ) -> Result<Entry> {
+        self.require_trees().await?;
+        let modified_ms = Some(modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64);
+        self.put(path, body::stream(pieces), options, TreeQuery { modified_ms, ..TreeQuery::default() }).await
+    }
+
     /// Writes into the file that is there, so that its other hard links change too. It is not atomic.
     pub async fn write_in_place(&self, path: &str, content: impl Into<Bytes>, options: WriteOptions) -> Result<Entry> {
         self.require_trees().await?;
@@ -158,7 +175,8 @@ impl Files {
     pub async fn ticket(&self, path: &str, methods: &[Method]) -> Result<Ticket> {
         let path = self.locate(path)?;
         let methods = methods.iter().map(Method::as_str).collect::<Vec<_>>().join(",");
-        let query = FileTicketQuery { root: Some(path.root), path: Some(path.relative()), methods: Some(methods) };
+        let relative = format!("./{}", path.relative());
+        let query = FileTicketQuery { root: Some(path.root), path: Some(relative), methods: Some(methods) };
         self.endpoint.get_json(Operation::FileTicket, &query).await
     }
 
@@ -167,13 +185,11 @@ impl Files {
     /// The first release would ignore a root, and write to `/workspace`. It does refuse an `op` that it does not know.
     pub async fn require_trees(&self) -> Result<()> {
         let probe = async || {
-            let mut query = CallQuery::from(Op::Search);
-            query.search.name = Some("*".into());
-            query.tree.exclude = Some("*".into());
-
-            let request = self.endpoint.request(Method::GET, Operation::Files, &query, body::empty())?;
+            let query = CallQuery::from(Op::Archive);
+            let request = self.endpoint.request(Method::GET, Target::file([ABSENT]), &query, body::empty())?;
             match self.send(request).await {
-                Ok(response) => body::read_bytes(response).await.map(drop),
+                Ok(_) => Ok(()),
+                Err(Error::Api(error)) if error.code == 404 && error.message.contains(ABSENT) => Ok(()),
                 Err(error) if error.code() == Some(400) => {
                     let message =
                         "ptyard in this cluster is of an earlier release; upgrade it, and restart the workspace";

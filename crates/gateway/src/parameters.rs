@@ -18,6 +18,8 @@ pub struct Parameters {
     pub validation: FieldValidation,
     /// It decides which rights a file call needs, so the sidecar is told this value and goes by no other.
     pub root: Root,
+    /// Whether the body is an archive to unpack.
+    pub unpacks: bool,
     /// What the sidecar must have announced.
     pub capability: Option<&'static str>,
 }
@@ -35,10 +37,12 @@ impl Parameters {
             let tree: TreeQuery = parse(text)?;
             let file: FileQuery = parse(text)?;
             parameters.root = tree.root.unwrap_or_default();
+            parameters.unpacks = method == http::Method::PUT && file.op == Some(Op::Archive);
 
             let is_on_a_tree = matches!(file.op, Some(Op::Archive | Op::Search | Op::Watch));
             let lists_a_tree = file.recursive && method.is_safe();
-            if parameters.root != Root::Workspace || tree.in_place || is_on_a_tree || lists_a_tree {
+            let has_new_option = tree.in_place || tree.modified_ms.is_some() || tree.exclude.is_some();
+            if parameters.root != Root::Workspace || has_new_option || is_on_a_tree || lists_a_tree {
                 parameters.capability = Some(capability::TREES);
             }
         }
@@ -82,6 +86,8 @@ mod tests {
             (Method::GET, "recursive=true", Some("trees")),
             (Method::GET, "root=home", Some("trees")),
             (Method::PUT, "inPlace=true", Some("trees")),
+            (Method::PUT, "modifiedMs=0", Some("trees")),
+            (Method::GET, "exclude=a", Some("trees")),
             (Method::PUT, "op=archive", Some("trees")),
             (Method::GET, "op=search&text=a", Some("trees")),
             (Method::GET, "op=watch", Some("trees")),

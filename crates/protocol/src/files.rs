@@ -87,6 +87,8 @@ pub struct TreeQuery {
     /// Write into the file that is there, and so not atomically.
     #[serde(skip_serializing_if = "is_false")]
     pub in_place: bool,
+    /// For a write: the file's time, in milliseconds since the Unix epoch. Default: now.
+    pub modified_ms: Option<u64>,
     /// Globs with commas between them, for the names to leave out of a whole tree.
     pub exclude: Option<String>,
     /// Leave out of an archive what cannot be read, in place of failing.
@@ -117,7 +119,7 @@ pub struct SearchQuery {
 pub struct FileTicketQuery {
     /// Default: `workspace`.
     pub root: Option<Root>,
-    /// The one path that the ticket opens, relative to the root. Default: the root itself.
+    /// The one path that the ticket opens, relative to the root, which is `.` itself.
     pub path: Option<String>,
     /// Any of GET, PUT and DELETE, with commas between them. Default: GET, which includes HEAD.
     pub methods: Option<String>,

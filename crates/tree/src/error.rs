@@ -10,6 +10,8 @@ pub enum Error {
     Entry { name: PathBuf, cause: io::Error },
     #[error("the archive's entry {0:?} leads outside the directory")]
     Outside(PathBuf),
+    #[error("the archive's entry {0:?} is sparse; pack it as an ordinary file")]
+    Sparse(PathBuf),
     #[error("the archive is damaged, or is not an uncompressed tar archive: {0}")]
     Damaged(String),
     /// The archive's bytes stopped coming, or could not be sent.

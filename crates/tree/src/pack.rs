@@ -173,7 +173,12 @@ impl<'a> Packer<'a> {
         io::copy(&mut zeros, self.archive.get_mut()).map_err(Error::Transfer)?;
         self.summary.files += 1;
         self.summary.bytes += size;
-        copied
+        copied.map_err(|error| match error {
+            Error::Entry { name, cause } => {
+                Error::Entry { name, cause: io::Error::other(format!("{cause}, so its copy ends in zeros")) }
+            }
+            other => other,
+        })
     }
 
     fn copy(&mut self, name: &Path, rest: &mut io::Take<File>) -> Result<(), Error> {

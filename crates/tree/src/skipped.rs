@@ -7,11 +7,14 @@ use ptyard_protocol::files::Skipped;
 use ptyard_protocol::limits;
 
 const COMMENT_PREFIX: &str = "ptyard:skipped ";
+/// The most of a name or a cause that is kept. Both can come from an archive.
+const CHARACTERS: usize = 1024;
 
 /// Adds to a list, unless that is full.
 pub fn note_skipped(list: &mut Vec<Skipped>, name: &Path, cause: impl Display) {
     if list.len() < limits::SKIPPED {
-        list.push(Skipped { name: name.to_string_lossy().into(), cause: cause.to_string() });
+        let start = |text: &str| text.chars().take(CHARACTERS).collect();
+        list.push(Skipped { name: start(&name.to_string_lossy()), cause: start(&cause.to_string()) });
     }
 }
 

@@ -70,6 +70,10 @@ impl Unpacker<'_, '_> {
         }
 
         let path = confined(&entry.path().map_err(explain)?)?;
+        if is_sparse(entry).map_err(explain)? {
+            return Err(Error::Sparse(path));
+        }
+
         let is_unwanted_top = self.options.contents_only && path.as_os_str().is_empty();
         if is_unwanted_top || path.iter().any(|name| self.options.exclude.matches(name)) {
             return Ok(());
@@ -80,9 +84,7 @@ impl Unpacker<'_, '_> {
 
         match kind {
             EntryType::Directory => self.destination.add_directory(&path, attributes),
-            EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                self.add_file(entry, &path, attributes)
-            }
+            EntryType::Regular | EntryType::Continuous => self.add_file(entry, &path, attributes),
             EntryType::Symlink => {
                 self.destination.draft(&path)?.commit_symlink(&target, attributes).map_err(Error::at(&path))
             }
@@ -132,6 +134,16 @@ impl Unpacker<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// A few bytes of such an entry can stand for terabytes. The library would also misread the form that pax archives have.
+fn is_sparse(entry: &mut Entry) -> io::Result<bool> {
+    if entry.header().entry_type() == EntryType::GNUSparse {
+        return Ok(true);
+    }
+
+    let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
+    Ok(records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")))
 }
 
 /// The path with nothing but plain names in it.

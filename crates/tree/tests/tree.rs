@@ -146,6 +146,28 @@ fn a_name_without_end_is_not_read_into_memory() {
 }
 
 #[test]
+fn a_sparse_entry_is_refused_in_either_form() {
+    for format in ["gnu", "pax"] {
+        let folder =
+            folder_with(&format!("mkdir target; truncate -s 1T hole; tar -S --format {format} -cf a.tar hole"));
+        let error = unpack(File::open(folder.path().join("a.tar")).unwrap(), folder.path().join("target")).unwrap_err();
+        assert!(matches!(error, Error::Sparse(_)), "for {format}: {error}");
+    }
+}
+
+#[test]
+fn a_comment_in_an_archive_takes_little_memory() {
+    let comment = format!(r#"comment=ptyard:skipped {{"name": "{0}", "cause": "{0}"}}"#, "x".repeat(50_000));
+    let folder = folder_with(&format!(
+        "mkdir target; tar --format pax --pax-option '{}' -cf a.tar target",
+        comment.replace(", ", r"\,")
+    ));
+
+    let unpacked = unpack(File::open(folder.path().join("a.tar")).unwrap(), folder.path().join("target")).unwrap();
+    assert_eq!(unpacked.skipped[0].name.len() + unpacked.skipped[0].cause.len(), 2048);
+}
+
+#[test]
 fn what_is_left_out_is_named_to_us_and_troubles_no_other_reader() {
     let folder = folder_with("mkdir tree target; : >tree/a");
     let _socket = UnixListener::bind(folder.path().join("tree/socket")).unwrap();

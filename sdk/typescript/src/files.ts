@@ -157,7 +157,7 @@ export class Files {
   /** Lets a browser call this one path for 60 seconds, with `Authorization: Bearer ticket.ptyard.dev.TICKET`. */
   async ticket(path: string, options: FileTicketOptions = {}): Promise<Ticket> {
     const location = locate(path);
-    const query = { ...location, methods: options.methods?.join(",") };
+    const query = { root: location.root, path: location.path || ".", methods: options.methods?.join(",") };
     const ticket = await this.endpoint.call<wire.Ticket>("GET", "proxy/ticket", { query, signal: options.signal });
     return { ...ticket, url: this.endpoint.publicUrl(routeOf(location), options, { root: location.root }) };
   }

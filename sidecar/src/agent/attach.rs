@@ -137,6 +137,12 @@ impl Connection {
                 self.respond_later(request, None, answer.inspect(move |_| drop(kept)));
             }
             Command::Cancel { turns } => self.conversation.cancel_with_running(&turns),
+            Command::CancelOwn { turns } => {
+                // The last first, so that none starts when the one before it ends.
+                for turn in turns.iter().rev() {
+                    self.conversation.cancel(Some(turn));
+                }
+            }
             Command::Notify { method, params } => self.conversation.forward_notification(method, params),
             Command::Decide { permission, option } => {
                 // It is a response, so there is no way to tell the client that another answer came first.

@@ -15,12 +15,13 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Memory;
+use super::ender::Ender;
 use super::ids::Ids;
 use super::launch::{self, Input, Launched};
 use super::output::Output;
 use crate::disk;
 use crate::host::{Hold, Host};
-use crate::process::{Child, DEFAULT_GRACE};
+use crate::process::Child;
 use crate::store::Runs;
 
 /// A command holds back an eviction once it has run this long. Telling the operator of each would cost API writes.
@@ -31,6 +32,7 @@ pub struct Commands {
     pub(super) ids: Arc<Ids>,
     pub(super) memory: Memory,
     slots: Arc<Semaphore>,
+    ender: Ender,
     /// Opened by the first command with an id.
     ledger: OnceLock<Arc<Runs>>,
 }
@@ -55,6 +57,7 @@ impl Commands {
             ids: Arc::default(),
             memory: Memory::new(host.budget().clone()),
             slots: Arc::new(Semaphore::new(limits::COMMANDS)),
+            ender: Ender::default(),
             ledger: OnceLock::new(),
             host,
         })
@@ -101,7 +104,7 @@ impl Commands {
 
         let ended = CancellationToken::new();
         let output = Output::new(stdout, stderr, ended.clone());
-        let supervised = supervise(self.host.clone(), child.clone(), timeout, cancel);
+        let supervised = supervise(self.host.clone(), self.ender.clone(), child.clone(), timeout, cancel);
         let exit = tokio::spawn(async move {
             let exit = supervised.await;
             ended.cancel();
@@ -120,7 +123,13 @@ impl Commands {
     }
 }
 
-async fn supervise(host: Arc<Host>, child: Child, timeout: Option<Duration>, cancel: CancellationToken) -> CommandExit {
+async fn supervise(
+    host: Arc<Host>,
+    ender: Ender,
+    child: Child,
+    timeout: Option<Duration>,
+    cancel: CancellationToken,
+) -> CommandExit {
     let started = Instant::now();
     let running_ms = || started.elapsed().as_millis() as u64;
 
@@ -143,6 +152,6 @@ async fn supervise(host: Arc<Host>, child: Child, timeout: Option<Duration>, can
         never = &mut protection => never,
     };
 
-    child.tree().end(DEFAULT_GRACE).await;
+    ender.end(child.tree()).await;
     CommandExit { status, exit_code: None, signal: None, running_ms: running_ms() }
 }

@@ -11,6 +11,7 @@ mod answer;
 mod call;
 mod capture;
 mod commands;
+mod ender;
 mod ids;
 mod launch;
 mod output;

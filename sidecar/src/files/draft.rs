@@ -4,6 +4,7 @@
 
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use cap_std::fs::{File, MetadataExt, Permissions, PermissionsExt};
 use ptyard_protocol::ApiError;
@@ -18,8 +19,16 @@ use super::root::Root;
 pub fn write_file(root: Arc<Root>, path: &str, bytes: &[u8]) -> Result<(), ApiError> {
     let mut draft = Draft::begin(root, path, Preconditions::default(), None)?;
     draft.write(bytes)?;
-    draft.commit()?;
+    draft.commit(None)?;
     Ok(())
+}
+
+/// Gives a file that has been written its time, and returns once it is on the disk.
+pub fn complete(file: &File, modified: Option<SystemTime>) -> io::Result<()> {
+    if let Some(modified) = modified {
+        file.try_clone()?.into_std().set_modified(modified)?;
+    }
+    file.sync_all()
 }
 
 /// A temporary file beside the target. It is removed when this is dropped, unless it has taken the target's place.
@@ -62,8 +71,8 @@ impl Draft {
         self.with_file(|mut file| file.write_all(bytes))
     }
 
-    pub fn commit(&self) -> Result<Entry, ApiError> {
-        self.with_file(File::sync_all)?;
+    pub fn commit(&self, modified: Option<SystemTime>) -> Result<Entry, ApiError> {
+        self.with_file(|file| complete(file, modified))?;
         self.root.replace(&self.target, &self.temporary, &self.preconditions)
     }
 

@@ -1,6 +1,7 @@
 //! The route `proxy/files/{path}`: which root a call is in, and which part serves it.
 
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use ::http::Method;
 use http_body_util::BodyExt;
@@ -80,9 +81,10 @@ async fn put(roots: &Roots, call: FileCall, query: &TreeQuery, body: &mut Body) 
         return archive::upload(&roots.workers, top, exclude, body).await;
     }
 
+    let modified = query.modified_ms.and_then(|time| UNIX_EPOCH.checked_add(Duration::from_millis(time)));
     let in_place = query.in_place;
     let target = blocking(move || call.upload_target(in_place).map(DroppedOffThread::new)).await?;
-    upload::receive(target, body).await
+    upload::receive(target, modified, body).await
 }
 
 /// A download outlasts the call's hold, so each piece of it counts as use.

@@ -21,6 +21,8 @@ pub const DEFAULT_EXCLUDE: &str = ".git";
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const ANSWER_BYTES: usize = 4 * 1024 * 1024;
+const COMPILED_BYTES: usize = 64 * 1024;
+const GROUPS: usize = 16;
 /// A longer line is searched in parts.
 const LINE_BYTES: u64 = 1024 * 1024;
 /// The most of a line that is sent.
@@ -64,10 +66,7 @@ impl Content {
             }
             (Some(text), None) if query.ignore_case => Ok(Some(Self::TextInAnyCase(finder(&text.to_lowercase())))),
             (Some(text), None) => Ok(Some(Self::Text(finder(text)))),
-            (None, Some(pattern)) => match RegexBuilder::new(pattern).case_insensitive(query.ignore_case).build() {
-                Ok(regex) => Ok(Some(Self::Pattern(regex))),
-                Err(error) => Err(ApiError::bad_request(format!("pattern is not a regular expression: {error}"))),
-            },
+            (None, Some(pattern)) => Ok(Some(Self::Pattern(compile(pattern, query.ignore_case)?))),
         }
     }
 
@@ -79,6 +78,17 @@ impl Content {
             Self::Pattern(regex) => regex.find(line).map(|found| found.start()),
         }
     }
+}
+
+/// Matching takes memory for each group in each state, which the library's own limit does not count.
+fn compile(pattern: &str, ignore_case: bool) -> Result<Regex, ApiError> {
+    let compiled = RegexBuilder::new(pattern).case_insensitive(ignore_case).size_limit(COMPILED_BYTES).build();
+    let regex = compiled.map_err(|error| ApiError::bad_request(format!("pattern cannot be used: {error}")))?;
+
+    if regex.captures_len() > GROUPS + 1 {
+        return Err(ApiError::bad_request(format!("pattern may have {GROUPS} groups; write more as (?:…)")));
+    }
+    Ok(regex)
 }
 
 impl Search {

@@ -2,13 +2,14 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use cap_std::fs::File;
 use http_body_util::BodyExt;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::files::Entry;
 
-use super::draft::Draft;
+use super::draft::{self, Draft};
 use super::resolved_path::ResolvedPath;
 use super::root::Root;
 use crate::disk::{self, DroppedOffThread, blocking};
@@ -31,11 +32,11 @@ impl Target {
         }
     }
 
-    fn commit(&self) -> Result<Entry, ApiError> {
+    fn commit(&self, modified: Option<SystemTime>) -> Result<Entry, ApiError> {
         match self {
-            Self::Draft(draft) => draft.commit(),
+            Self::Draft(draft) => draft.commit(modified),
             Self::InPlace { root, path, file } => {
-                file.sync_all().map_err(|error| path.error(error))?;
+                draft::complete(file, modified).map_err(|error| path.error(error))?;
                 root.stat(path)
             }
         }
@@ -49,7 +50,7 @@ impl Target {
     }
 }
 
-pub async fn receive(target: DroppedOffThread<Target>, body: &mut Body) -> Reply {
+pub async fn receive(target: DroppedOffThread<Target>, modified: Option<SystemTime>, body: &mut Body) -> Reply {
     let mut upload = Upload { target, pending: Vec::new() };
     while let Some(frame) = body.frame().await {
         let frame = match frame {
@@ -66,7 +67,7 @@ pub async fn receive(target: DroppedOffThread<Target>, body: &mut Body) -> Reply
         }
     }
 
-    let entry = blocking(move || upload.flush()?.target.commit()).await?;
+    let entry = blocking(move || upload.flush()?.target.commit(modified)).await?;
     http::json(&entry)
 }
 

@@ -24,6 +24,8 @@ use crate::sys;
 
 /// Each takes one of the node's inotify instances, of which a user has 128 by default.
 const WATCHES: usize = 16;
+/// A walk can take seconds, and must leave disk threads for the records.
+static WALKS: Semaphore = Semaphore::const_new(2);
 
 pub struct Watches(Arc<Semaphore>);
 
@@ -57,7 +59,7 @@ impl Watches {
         };
 
         let start = move || Watcher::start(open_top, exclude, is_recursive).map(DroppedOffThread::new);
-        let watcher = disk::blocking(start).await?;
+        let watcher = walk(start).await?;
         let readiness = watcher.readiness().and_then(|fd| sys::watch(fd, Interest::READABLE));
         let readiness = readiness.map_err(|error| ApiError::unavailable(format!("cannot watch: {error}")))?;
 
@@ -92,7 +94,7 @@ async fn next_piece(watch: Option<Watch>) -> io::Result<Option<(Bytes, Option<Wa
         };
 
         let events;
-        (events, watcher) = disk::run(move || (watcher.read(), watcher)).await;
+        (events, watcher) = walk(move || (watcher.read(), watcher)).await;
         let Some(events) = events else {
             ready.clear_ready();
             continue;
@@ -104,6 +106,15 @@ async fn next_piece(watch: Option<Watch>) -> io::Result<Option<(Bytes, Option<Wa
         }
     }
     Ok(Some((text.into(), Some(Watch { host, readiness, watcher, _permit }))))
+}
+
+async fn walk<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let turn = WALKS.acquire().await;
+    disk::run(move || {
+        let _turn = turn;
+        work()
+    })
+    .await
 }
 
 fn encode(events: &[FileEvent]) -> String {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::files::FileEvent;
-use ptyard_tree::{Exclude, Walk, is_temporary_name, open};
+use ptyard_tree::{Exclude, Unreadable, Walk, is_temporary_name, open};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
@@ -159,7 +159,12 @@ impl Watcher {
         }
 
         let mut has_missed = false;
-        for found in Walk::new(directory, self.exclude.clone()).flatten() {
+        for entry in Walk::new(directory, self.exclude.clone()) {
+            let found = match entry {
+                Ok(found) => found,
+                Err(Unreadable { cause, .. }) if cause.kind() == ErrorKind::PermissionDenied => continue,
+                Err(Unreadable { path, cause }) => return Err(error::at(format_args!("{path:?}"), cause)),
+            };
             let path = path.join(&found.path);
             if found.metadata.is_dir() {
                 self.watch(open::directory(&found.parent, found.name()), &path)?;

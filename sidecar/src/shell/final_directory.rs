@@ -22,14 +22,18 @@ fn note_path(paths: &Paths, shell: Pid) -> PathBuf {
 /// Shell text that sets the trap. It does nothing in a shell that was started from the session's own, and never fails.
 /// `scratch` is a file that it may write.
 pub fn trap(paths: &Paths, shell: Pid, dialect: Dialect, scratch: &str) -> String {
-    // These pass by the user's aliases and functions. Only bash can list one trap alone.
-    let (builtin, selection) = match dialect {
-        Dialect::Bash => ("\\builtin", " -p EXIT"),
-        Dialect::Zsh => ("\\builtin", ""),
-        Dialect::Posix => ("\\command", ""),
+    // These pass by the user's aliases and functions.
+    let builtin = match dialect {
+        Dialect::Bash | Dialect::Zsh => "\\builtin",
+        Dialect::Posix => "\\command",
     };
+    let lists_nothing = |arguments| format!("{builtin} trap{arguments} >|{scratch} && {builtin} test ! -s {scratch}");
 
-    let has_none = format!("{builtin} trap{selection} >|{scratch} && {builtin} test ! -s {scratch}");
+    // Only bash can list one trap alone, and in its POSIX mode that prints a line in any case.
+    let has_none = match dialect {
+        Dialect::Bash => format!("{{ {}; }} || {{ {}; }}", lists_nothing(" -p EXIT"), lists_nothing("")),
+        Dialect::Zsh | Dialect::Posix => lists_nothing(""),
+    };
     let note = format!("{{ {builtin} pwd -P >|{} || :; }} 2>/dev/null", note_path(paths, shell).display());
     format!("case $$ in {}) if {has_none}; then {builtin} trap '{note}' EXIT; fi;; esac", shell.as_raw_pid())
 }

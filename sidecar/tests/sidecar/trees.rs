@@ -104,7 +104,18 @@ async fn a_search_finds_names_and_lines() {
         assert_eq!(words.join(" "), expected, "for {query}");
     }
 
-    for query in ["", "pattern=(", "text=a&pattern=a", "text=", "name=a&limit=0", "name=a&exclude=src/deep"] {
+    let many_groups = format!("pattern={}", "()".repeat(200));
+    let many_states = "pattern=(?:a%7B1000%7D)%7B40%7D";
+    for query in [
+        &many_groups,
+        many_states,
+        "",
+        "pattern=(",
+        "text=a&pattern=a",
+        "text=",
+        "name=a&limit=0",
+        "name=a&exclude=src/deep",
+    ] {
         assert_eq!(search(query).await.error().code, 400, "for {query}");
     }
 }

@@ -21,7 +21,7 @@ const CALLS: usize = 101;
 /// Between calls, so that the last one has cleaned up behind itself.
 const CALL_PAUSE: Duration = Duration::from_millis(20);
 const AT_ONCE: usize = 100;
-const BURSTS: usize = 5;
+const BURSTS: usize = 3;
 const FILES: usize = 5000;
 const COPIES: usize = 9;
 
@@ -46,15 +46,32 @@ pub async fn measure(report: &mut Report) {
     report.compare(&one("`exec` on a kept connection, gateway endpoint", gateway), Target::AtMost(0.02));
     report.compare(&one("`exec` on a kept connection, through the API server", api_server), Target::AtMost(0.02));
 
+    report.figure(
+        "Of that, starting `true` and waiting for it, on the node",
+        "ms",
+        start_locally().await,
+        Target::None,
+    );
+
     // The pause lets the user's allowance of calls fill again.
     let [gateway, api_server, kubectl] = callers.medians(AT_ONCE, BURSTS, Duration::from_secs(2)).await;
     let many =
         |measure, ours| Comparison { measure, unit: "ms", ours, baseline: "100 `kubectl exec`", theirs: kubectl };
     report.compare(&many("100 `exec` at once, gateway endpoint", gateway), Target::AtMost(0.05));
-    report.headline(&many("100 `exec` at once, through the API server", api_server), Target::AtMost(0.05));
+    report.compare(&many("100 `exec` at once, through the API server", api_server), Target::AtMost(0.05));
 
     copies(&ns, report).await;
     delete_namespace(&ns).await;
+}
+
+async fn start_locally() -> f64 {
+    let mut samples = Samples::default();
+    for _ in 0..CALLS {
+        sleep(CALL_PAUSE).await;
+        let status = samples.time(async { std::process::Command::new("/bin/true").status() }).await;
+        assert!(status.unwrap().success());
+    }
+    samples.median()
 }
 
 struct Callers<'a> {
@@ -114,7 +131,7 @@ async fn copies(ns: &Namespace, report: &mut Report) {
         baseline: "`kubectl cp`",
         theirs: theirs.median(),
     };
-    report.headline(&compare("`cp` of 5,000 small files, to a workspace", &uploads), Target::AtMost(1.0));
+    report.compare(&compare("`cp` of 5,000 small files, to a workspace", &uploads), Target::AtMost(1.0));
     report.compare(&compare("`cp` of 5,000 small files, from it", &downloads), Target::AtMost(1.0));
 }
 

@@ -77,6 +77,7 @@ async fn a_file_ticket_opens_one_path_and_no_port() {
         ("GET", "proxy/files/out/a%20b?root=home", 200),
         ("DELETE", "proxy/files/out/a%20b?root=home", 403),
         ("POST", "proxy/files/out/a%20b?root=home&op=move&to=.bashrc", 403),
+        ("PUT", "proxy/files/out/a%20b?root=home&op=archive", 403),
         ("GET", "proxy/files/out/a%20b", 403),
         ("GET", "proxy/files/out?root=home", 403),
         ("GET", "proxy/ticket?root=home&path=out/a%20b", 403),

@@ -1,10 +1,13 @@
 //! `exec/command` through the gateway: the command line, sleep, eviction, and who may use it.
 
+use std::process::Stdio;
+
 use ptyard_protocol::command::{Command, CommandStatus, Process};
 use ptyard_tests::faults::{Eviction, rehearse_eviction};
 use ptyard_tests::*;
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 
 /// Runs a bash script in which `ptyard` is in the namespace.
 async fn pipeline(ns: &Namespace, script: &str) -> Output {
@@ -43,6 +46,11 @@ async fn exec_stands_in_a_pipeline() {
     terminal.shows("caught").await;
     assert_eq!(terminal.exit_code().await, Some(7));
 
+    let hang_up = format!("coproc {{ trap '' HUP; exec ptyard -n {} exec demo -i -- cat; }}", ns.name);
+    let round_trip = "echo alive >&${COPROC[1]}; read -u ${COPROC[0]} line; echo $line";
+    let script = format!("{hang_up}; {round_trip}; kill -HUP $COPROC_PID; {round_trip}; {round_trip}");
+    assert_eq!(pipeline(&ns, &script).await.ok(), "alive\n".repeat(3));
+
     assert_eq!(ns.list("Shell", "").await.len(), 1);
 }
 
@@ -54,11 +62,14 @@ async fn a_gibibyte_passes_each_way_in_flat_memory() {
     // The limit is on the command line's heap. `dd` shows progress, so that only a transfer that stalls runs out of time.
     let source = "yes 0123456789abcdefg | head -c 1G";
     let exec = format!("prlimit --data=100000000 ptyard -n {} exec demo -i -- cat", ns.name);
-    let script = format!("{source} | {exec} | dd bs=1M status=progress | cmp - <({source}) && echo same-$((1+1))");
-    let mut terminal = ns.terminal_with("bash", &["-c", &script]);
-    while !terminal.screen().contains("same-2") {
-        terminal.read_on("more of the gibibyte").await;
-    }
+    let script = format!("{source} | {exec} | dd bs=1M status=progress | cmp - <({source})");
+    let mut bash = tokio::process::Command::new("bash");
+    let mut pipeline = bash.args(["-c", &script]).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+
+    let mut progress = pipeline.stderr.take().unwrap();
+    let mut said = Vec::new();
+    while within("more of the gibibyte", progress.read_buf(&mut said)).await.unwrap() > 0 {}
+    assert!(pipeline.wait().await.unwrap().success(), "{}", String::from_utf8_lossy(&said));
 
     let peak = |pod: &Value| faults::footprint(pod).peak_data_mib as u64;
     let sidecar = peak(&pod);

@@ -81,11 +81,11 @@ async fn paths_are_read_as_people_write_them() {
     let mode_before = fs::metadata(local.folder.path()).unwrap().permissions().mode();
 
     let script = "
-        echo rc >rc; echo log >log-12:30.txt
+        echo rc >rc; touch -d @1000000000 rc; echo log >log-12:30.txt
         ptyard cp rc 'demo:~/.bashrc'; ptyard cp rc 'demo:~'; ptyard cp rc demo:/tmp/new/x; ptyard cp rc demo:link
         ptyard cp log-12:30.txt demo:
-        ptyard cp demo:/tmp/new/. .; ptyard cp 'demo:~/.bashrc' home; cat x home";
-    assert_eq!(local.run(script).await.ok(), "rc\nrc\n");
+        ptyard cp demo:/tmp/new/. .; ptyard cp 'demo:~/.bashrc' home; cat x home; stat -c %Y home";
+    assert_eq!(local.run(script).await.ok(), "rc\nrc\n1000000000\n");
     assert_eq!(ns.run("demo", "cat ~/.bashrc ~/rc target; echo *").await, "rc\nrc\nrc\nlink log-12:30.txt target\n");
     assert_eq!(fs::metadata(local.folder.path()).unwrap().permissions().mode(), mode_before);
     assert_has!(local.run("ptyard cp demo:target new-12:30.txt").await.exits(125).stderr, "./");

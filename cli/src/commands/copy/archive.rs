@@ -1,8 +1,8 @@
-//! A copy as one tar stream. A thread packs or unpacks, and a pipe joins it to the connection.
+//! A directory's copy as one tar stream. A thread packs or unpacks, and a pipe joins it to the connection.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufReader, BufWriter};
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use cap_std::fs::Dir;
@@ -18,42 +18,25 @@ use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
 
 use super::download::refuse_link;
-use super::item::{BUFFER_SIZE, Item, base_name};
+use super::item::{BUFFER_SIZE, Item};
 
 /// `root` is a directory.
-pub async fn upload_directory(files: &Files, root: &Item, progress: &ProgressBar) -> Result<Unpacked> {
+pub async fn upload(files: &Files, root: &Item, progress: &ProgressBar) -> Result<Unpacked> {
     let top = open_directory(&root.local)?;
     if !progress.is_hidden() {
         progress.set_length(ptyard_tree::survey(top.try_clone()?, &Exclude::default()).bytes);
     }
 
     let options = PackOptions { partial: true, contents_only: root.is_contents_only(), ..PackOptions::default() };
-    upload(files, &root.remote, progress, move |output| ptyard_tree::pack_directory(top, output, &options)).await
-}
-
-/// `root` is a regular file.
-pub async fn upload_file(files: &Files, root: &Item, progress: &ProgressBar) -> Result<Unpacked> {
-    let file = File::open(&root.local).with_context(|| format!("cannot read {}", root.local.display()))?;
-    let name = PathBuf::from(base_name(&root.remote).with_context(|| format!("{} is no file's name", root.remote))?);
-    progress.set_length(root.size);
-
-    let parent = format!("{}/..", root.remote);
-    upload(files, &parent, progress, move |output| ptyard_tree::pack_file(file, &name, output)).await
-}
-
-async fn upload(
-    files: &Files,
-    directory: &str,
-    progress: &ProgressBar,
-    pack: impl FnOnce(&mut dyn Write) -> Result<Unpacked, ptyard_tree::Error> + Send + 'static,
-) -> Result<Unpacked> {
     let (reader, writer) = io::pipe()?;
-    let packing = spawn_blocking(move || pack(&mut BufWriter::with_capacity(BUFFER_SIZE, writer)));
+    let packing = spawn_blocking(move || {
+        ptyard_tree::pack_directory(top, &mut BufWriter::with_capacity(BUFFER_SIZE, writer), &options)
+    });
 
     let progress = progress.clone();
     let pieces = ReaderStream::with_capacity(pipe::Receiver::from_owned_fd(reader.into())?, BUFFER_SIZE);
     let unpacked =
-        files.upload_archive(directory, pieces.inspect_ok(move |piece| progress.inc(piece.len() as u64))).await;
+        files.upload_archive(&root.remote, pieces.inspect_ok(move |piece| progress.inc(piece.len() as u64))).await;
 
     // Where packing has failed, the workspace only knows that the archive stopped.
     if unpacked.as_ref().is_err_and(|error| error.code() == Some(400))

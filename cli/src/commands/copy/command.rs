@@ -61,15 +61,17 @@ async fn copy(client: &Client, args: &CopyArgs, progress: &ProgressBar, stop: &C
 async fn copy_to(files: Files, source: &str, destination: &str, progress: &ProgressBar) -> Result<Unpacked> {
     let (root, has_archives) = tokio::try_join!(upload::root(&files, source, destination), has_archives(&files))?;
 
-    let copied = match root.kind {
-        Kind::Directory if has_archives => archive::upload_directory(&files, &root, progress).await,
-        // An archive would replace a link, and `cp` writes through it.
-        Kind::File if has_archives && !upload::is_link(&files, &root.remote).await => {
-            archive::upload_file(&files, &root, progress).await
+    if root.kind == Kind::Directory && has_archives {
+        return archive::upload(&files, &root, progress).await.with_context(|| format!("cannot copy {source}"));
+    }
+
+    let mut items = upload::walk(root)?;
+    if !has_archives {
+        for item in &mut items {
+            item.modified = None;
         }
-        _ => return Transfer { items: upload::walk(root)?, files, direction: Direction::Upload }.run(progress).await,
-    };
-    copied.with_context(|| format!("cannot copy {source}"))
+    }
+    Transfer { files, direction: Direction::Upload, items }.run(progress).await
 }
 
 async fn copy_from(
@@ -93,11 +95,11 @@ async fn copy_from(
     stop.run_until_cancelled(one_by_one).await.context("it was stopped")?
 }
 
-/// A pod of the first release has none. Where it has too many under way, a copy does without too.
+/// A pod of the first release has none. Nor can it set a file's time.
 async fn has_archives(files: &Files) -> Result<bool> {
     match files.require_trees().await {
         Ok(()) => Ok(true),
-        Err(Error::Api(error)) if error.reason == reason::RESTART_NEEDED || error.code == 429 => Ok(false),
+        Err(Error::Api(error)) if error.reason == reason::RESTART_NEEDED => Ok(false),
         Err(error) => Err(error.into()),
     }
 }

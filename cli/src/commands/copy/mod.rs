@@ -1,7 +1,7 @@
 //! `cp`: files and trees in either direction, with their modes, times and links, through the files API alone.
 //!
-//! `upload` or `download` works out the root `Item`, and `archive` copies it as one stream. Where the pod is of the first
-//! release, they list every item, and `transfer` copies those one by one.
+//! `upload` or `download` works out the root `Item`, and `archive` copies a directory as one stream. `transfer` copies
+//! anything else, and goes through a directory item by item where the pod is of the first release.
 
 mod archive;
 mod command;

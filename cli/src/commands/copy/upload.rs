@@ -26,10 +26,6 @@ pub async fn root(files: &Files, source: &str, destination: &str) -> Result<Item
     Ok(describe(source.into(), remote_root, &metadata))
 }
 
-pub async fn is_link(files: &Files, path: &str) -> bool {
-    files.stat(path).await.is_ok_and(|entry| entry.kind == Kind::Symlink)
-}
-
 /// A link to a directory counts as one.
 async fn is_directory(files: &Files, path: &str) -> Result<bool> {
     match files.stat(path).await {
@@ -92,7 +88,7 @@ fn describe(local: PathBuf, remote: String, metadata: &Metadata) -> Item {
         kind,
         mode: metadata.permissions().mode() & MODE_MASK,
         size: metadata.len(),
-        modified: None,
+        modified: metadata.modified().ok(),
         link_target,
     }
 }
@@ -126,7 +122,10 @@ async fn create_file(files: &Files, item: &Item, progress: ProgressBar) -> Resul
         ReaderStream::with_capacity(file, BUFFER_SIZE).inspect_ok(move |piece| progress.inc(piece.len() as u64));
 
     let options = WriteOptions { mode: Some(item.mode), if_match: None };
-    files.upload(&item.remote, pieces, options).await?;
+    match item.modified {
+        Some(modified) => files.upload_dated(&item.remote, pieces, options, modified).await?,
+        None => files.upload(&item.remote, pieces, options).await?,
+    };
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! What a file ticket opens: one path of one root, by some methods.
 //!
-//! `POST` is never among them. It could move the file elsewhere, or put a link to anywhere in its place.
+//! `POST` is never among them. It could move the file elsewhere, or put a link to anywhere in its place. An uploaded
+//! archive could hold such links too, so the caller refuses those.
 
 use http::Method;
 use ptyard_protocol::ApiError;
@@ -23,7 +24,10 @@ pub struct FileGrant {
 
 impl FileGrant {
     pub fn new(query: FileTicketQuery) -> Result<Self, ApiError> {
-        let path = query.path.unwrap_or_default();
+        // A name that was lost on its way must not stand for everything.
+        let Some(path) = query.path.filter(|path| !path.is_empty()) else {
+            return Err(ApiError::bad_request("a file ticket needs a path; the root itself is '.'"));
+        };
         let segments: Vec<&str> = path.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
         if path.starts_with('/') || path.len() > PATH_BYTES || path.contains('\0') || segments.contains(&"..") {
             return Err(ApiError::bad_request(format!(
@@ -82,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_bad_path_or_method_is_refused() {
-        for (path, methods) in [("/etc", "GET"), ("a/../b", "GET"), ("a", "POST"), ("a", "")] {
+        for (path, methods) in [("", "GET"), ("/etc", "GET"), ("a/../b", "GET"), ("a", "POST"), ("a", "")] {
             assert_eq!(grant(path, methods).unwrap_err().code, 400, "for {path} by {methods}");
         }
     }

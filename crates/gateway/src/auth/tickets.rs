@@ -93,6 +93,7 @@ impl Tickets {
 
 #[cfg(test)]
 mod tests {
+    use ptyard_protocol::files::FileTicketQuery;
     use ptyard_protocol::routes::{Kind, Subresource};
     use serde_json::{Value, json};
 
@@ -143,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_file_ticket_keeps_its_grant_and_is_unreadable_in_the_released_form() {
-        let file = FileGrant::new(Default::default()).ok();
+        let file = Some(FileGrant::new(FileTicketQuery { path: Some("a".into()), ..Default::default() }).unwrap());
         let scope = Scope { file, on_behalf_of: Some("ann".into()), ..scope() };
         let ticket = Tickets::new(b"key").issue(&user(), &scope, NOW).ticket;
         assert_eq!(Tickets::new(b"key").redeem(&ticket, NOW).unwrap().scope, scope);

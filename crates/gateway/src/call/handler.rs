@@ -72,7 +72,7 @@ async fn authorize(
     let parameters = Parameters::parse(path.route(), &head.method, query_string)?;
     let mut query = Query { capability: parameters.capability, ..Query::new(&path, query_string)? };
     if let Credential::Ticket(scope) = &caller.credential {
-        ticket::check(scope, &head.method, &path, parameters.root)?;
+        ticket::check(scope, &head.method, &path, &parameters)?;
         query.uid = Some(scope.uid.clone());
     }
 

@@ -6,12 +6,12 @@ use axum::response::Response;
 use http::Method;
 use jiff::Timestamp;
 use ptyard_protocol::ApiError;
-use ptyard_protocol::files::Root;
 use ptyard_protocol::routes::{Operation, Style};
 
 use super::authorized_call::AuthorizedCall;
 use crate::auth::{FileGrant, Right, Scope};
 use crate::locate::Search;
+use crate::parameters::Parameters;
 use crate::session_path::SessionPath;
 use crate::{parameters, reply};
 
@@ -44,13 +44,16 @@ async fn file_grant(call: &AuthorizedCall, query_string: &str) -> Result<FileGra
     Ok(grant)
 }
 
-pub fn check(scope: &Scope, method: &Method, path: &SessionPath, root: Root) -> Result<(), ApiError> {
+pub fn check(scope: &Scope, method: &Method, path: &SessionPath, parameters: &Parameters) -> Result<(), ApiError> {
     // A ticket that could mint another would never expire.
     if scope.resource != path.resource || path.route().style == Style::Ticket {
         return Err(ApiError::forbidden("the ticket is for another object or route"));
     }
-    if scope.file.as_ref().is_some_and(|grant| !grant.allows(method, root, &path.target)) {
+    if scope.file.as_ref().is_some_and(|grant| !grant.allows(method, parameters.root, &path.target)) {
         return Err(ApiError::forbidden("the ticket is for another path, root or method"));
+    }
+    if parameters.unpacks {
+        return Err(ApiError::forbidden("a ticket cannot upload an archive"));
     }
     Ok(())
 }

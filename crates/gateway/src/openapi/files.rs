@@ -74,7 +74,7 @@ fn write<'a, 'b>(api: &'a mut Builder<'b>) -> &'a mut Builder<'b> {
     api.summary("Replace a file atomically, or unpack an archive into a directory")
         .parameter(op(&["archive"], "Default: write one file"))
         .query_fields::<FileQuery>(&["mode"])
-        .query_fields::<TreeQuery>(&["inPlace", "exclude"])
+        .query_fields::<TreeQuery>(&["inPlace", "modifiedMs", "exclude"])
         .request_header("If-None-Match", "With `*`, write only a new file")
         .takes_bytes()
         .answers_json(answer)

@@ -107,7 +107,14 @@ pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
         Operation::Files => files::describe(api, method),
         Operation::FileTicket => api
             .summary("Mint a ticket for one path, good for 60 seconds")
-            .query::<FileTicketQuery>()
+            .query_fields::<FileTicketQuery>(&["root", "methods"])
+            .parameter(json!({
+                "name": "path",
+                "in": "query",
+                "required": true,
+                "description": "The one path that the ticket opens, relative to the root, which is `.` itself",
+                "schema": {"type": "string", "minLength": 1},
+            }))
             .answers::<attach::Ticket>(),
         Operation::Command => command(api, method),
         Operation::CommandCancel => {

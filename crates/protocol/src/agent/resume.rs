@@ -32,6 +32,12 @@ pub struct PromptId {
     pub turn: String,
 }
 
+/// In a `session/cancel` that is sent again. It then spares the turns of others, which may have begun meanwhile.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Repeated {
+    pub repeated: bool,
+}
+
 /// Adds to a message's parameters or result, if that is an object.
 pub fn put(object: &mut Value, value: &impl Serialize) {
     let Some(members) = object.as_object_mut() else { return };

@@ -22,6 +22,7 @@ impl Operation {
                 "recursive",
                 "overwrite",
                 "inPlace",
+                "modifiedMs",
                 "exclude",
                 "partial",
                 "name",

@@ -176,7 +176,7 @@ class AsyncFiles:
     async def ticket(self, path: RemotePath, *, methods: str | Sequence[str] = "GET") -> wire.Ticket:
         """Lets a browser call this one path at the gateway endpoint, with GET, PUT or DELETE."""
         location = self._locate(path)
-        query = {"root": _root(location), "path": location.path, "methods": comma_list(methods)}
+        query = {"root": _root(location), "path": location.path or ".", "methods": comma_list(methods)}
         return await self._endpoint.get("proxy/ticket", wire.Ticket, query)
 
     def _request(
