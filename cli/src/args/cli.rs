@@ -77,6 +77,8 @@ pub enum ConnectedCommand {
     /// Run a command in a live shell, which keeps its directory and variables
     Run(RunArgs),
     /// Run a program with pipes and no terminal, and pass its bytes on unchanged
+    ///
+    /// Ctrl-C is passed on to the program. A second one ends it, with all that it started.
     Exec(ExecArgs),
     /// Start a program in a new shell, and print its first output
     Start(StartArgs),

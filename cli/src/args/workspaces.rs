@@ -85,6 +85,9 @@ pub struct CopyArgs {
     pub source: String,
     /// The other of the two. If it is a directory, the copy goes inside it
     pub destination: String,
+    /// Does nothing, since a directory is always copied whole
+    #[arg(short = 'r', short_aliases = ['R', 'a'], hide = true)]
+    pub recursive: bool,
 }
 
 #[derive(Args)]

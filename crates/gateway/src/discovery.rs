@@ -90,7 +90,7 @@ mod tests {
             ["shells/attach", "ShellAttach", ["create", "get"]],
             ["shells/exec", "ShellExec", ["create"]],
             ["shells/log", "ShellLog", ["get"]],
-            ["workspaces/exec", "WorkspaceExec", ["create"]],
+            ["workspaces/exec", "WorkspaceExec", ["create", "get"]],
             ["workspaces/log", "WorkspaceLog", ["get"]],
             ["workspaces/proxy", "WorkspaceProxy", ["create", "delete", "get", "update"]],
         ]);

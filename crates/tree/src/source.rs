@@ -39,8 +39,8 @@ impl<'a> Source<'a> {
     pub fn explain(&self, error: io::Error) -> Error {
         match self.failure.take() {
             Some(failure) => Error::Transfer(failure),
-            // The library quotes the archive's bytes.
-            None => Error::Damaged(error.to_string().escape_default().take(200).collect()),
+            // After a colon, the library quotes the archive's bytes.
+            None => Error::Damaged(error.to_string().chars().take_while(|letter| *letter != ':').take(200).collect()),
         }
     }
 }

@@ -157,13 +157,15 @@ fn a_sparse_entry_is_refused_in_either_form() {
 
 #[test]
 fn a_comment_in_an_archive_takes_little_memory() {
-    let comment = format!(r#"comment=ptyard:skipped {{"name": "{0}", "cause": "{0}"}}"#, "x".repeat(50_000));
-    let folder = folder_with(&format!(
-        "mkdir target; tar --format pax --pax-option '{}' -cf a.tar target",
-        comment.replace(", ", r"\,")
-    ));
+    let record = format!(" comment=ptyard:skipped {{\"name\": \"{0}\", \"cause\": \"{0}\"}}\n", "x".repeat(20_000));
+    let record = format!("{}{record}", record.len() + 5);
+    let mut header = Header::new_ustar();
+    header.set_entry_type(EntryType::XGlobalHeader);
+    header.set_size(record.len() as u64);
+    let mut builder = Builder::new(Vec::new());
+    builder.append_data(&mut header, "comment", record.as_bytes()).unwrap();
 
-    let unpacked = unpack(File::open(folder.path().join("a.tar")).unwrap(), folder.path().join("target")).unwrap();
+    let unpacked = unpack(&builder.into_inner().unwrap()[..], folder_with("").path()).unwrap();
     assert_eq!(unpacked.skipped[0].name.len() + unpacked.skipped[0].cause.len(), 2048);
 }
 

@@ -22,6 +22,20 @@ def test_pipes_and_exit_code(ws: ptyard.Workspace) -> None:
         result.check()
 
 
+def test_streamed_text_is_input_and_never_an_order(ws: ptyard.Workspace) -> None:
+    text = '{"type":"cancel"}'
+    assert ws.exec(["cat"], stdin=[text]).stdout == text
+    assert ws.exec(["cat"], stdin=io.StringIO("é" * MIB), max_bytes=2 * MIB).stdout == "é" * MIB
+
+
+def test_a_misspelled_signal_leaves_the_command_running(ws: ptyard.Workspace) -> None:
+    with ws.exec_stream(["cat"]) as process:
+        with pytest.raises(ValueError, match="SIGFOO"):
+            process.signal("SIGFOO")
+        process.close_stdin()
+        assert process.wait().exit_code == 0
+
+
 def test_bytes_are_exact(ws: ptyard.Workspace) -> None:
     data = bytes(range(256))
     assert ws.exec(["cat"], stdin=data, text=False).stdout == data

@@ -25,7 +25,6 @@ def test_names_arrive_as_they_are(ws: ptyard.Workspace, folder: str, file: str) 
         ("/workspace/{}", "/workspace/{}"),
         ("~/{}", "/home/workspace/{}"),
         ("/tmp/{}", "/tmp/{}"),
-        ("../tmp/{}", "/tmp/{}"),
     ],
 )
 def test_roots(ws: ptyard.Workspace, name: str, path: str, absolute: str) -> None:
@@ -149,3 +148,9 @@ def test_a_ticket_opens_its_path(ws: ptyard.Workspace, gateway: Gateway, folder:
         browser.put(f"{files}/upload", content=b"sent").raise_for_status()
         assert browser.put(f"{files}/other", content=b"sent").status_code in (401, 403)
     assert ws.files.read(f"{folder}/upload") == b"sent"
+
+
+@pytest.mark.parametrize("path", ["../tmp/climbed", "a/../../tmp/climbed", "~/../climbed", "directory/"])
+def test_a_path_that_climbs_out_or_names_no_file_is_refused(ws: ptyard.Workspace, path: str) -> None:
+    with pytest.raises(ValueError, match=path):
+        ws.files.write(path, "x")

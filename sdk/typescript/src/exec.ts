@@ -17,6 +17,7 @@ const LARGEST_INLINE_INPUT = 3 * MIB;
 const DEFAULT_TIMEOUT_MS = 120_000;
 const DEFAULT_MAX_BYTES = MIB;
 const CANCEL_TIMEOUT_MS = 10_000;
+const OPTIONS = ["stdin", "cwd", "env", "timeoutMs", "maxBytes", "encoding", "id", "signal"];
 
 export interface ExecOptions extends ProcessOptions {
   /** Default: end of file. A stream, or more than 3 MiB, is sent through a WebSocket, and is then not retried. */
@@ -40,6 +41,7 @@ export async function exec(
   options: ExecOptions,
 ): Promise<ExecResult<string | Buffer>> {
   holdErrors(options.stdin);
+  checkOptions(options);
   options.signal?.throwIfAborted();
 
   const stdin = typeof options.stdin === "string" ? Buffer.from(options.stdin) : options.stdin;
@@ -51,6 +53,17 @@ export async function exec(
     throw new RangeError("a command with an id takes at most 3 MiB of stdin, and no stream");
   }
   return execThroughStream(endpoint, command, stdin instanceof Uint8Array ? [stdin] : stdin, options);
+}
+
+/** Plain JavaScript has no compiler to say that `timeout` or `input` would do nothing. */
+function checkOptions(options: ExecOptions): void {
+  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
+  if (unknown !== undefined) {
+    throw new TypeError(`exec has no option ${JSON.stringify(unknown)}; it takes ${OPTIONS.join(", ")}`);
+  }
+  if (![undefined, "text", "bytes"].includes(options.encoding)) {
+    throw new TypeError('encoding must be "text" or "bytes"');
+  }
 }
 
 async function execInOneCall(

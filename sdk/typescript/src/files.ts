@@ -81,7 +81,10 @@ export class Files {
   }
 
   /** Replaces the file atomically, and makes missing directories. */
-  write(path: string, content: Content, options: WriteOptions = {}): Promise<wire.FileEntry> {
+  async write(path: string, content: Content, options: WriteOptions = {}): Promise<wire.FileEntry> {
+    if (typeof content === "undefined") throw new TypeError("write needs the file's content");
+    if (path.endsWith("/")) throw new RangeError(`${JSON.stringify(path)} names a directory, and not a file`);
+
     const query = { mode: octal(options.mode), inPlace: options.inPlace };
     const headers = { "if-match": options.ifMatch, "if-none-match": options.ifAbsent ? "*" : undefined };
     return this.call("PUT", locate(path), { query, headers, content, signal: options.signal });

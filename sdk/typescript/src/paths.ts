@@ -10,11 +10,14 @@ export interface Location {
   path: string;
 }
 
-/** A relative path is under `/workspace`, and `~` is the home directory. What leads out of those is in `fs`. */
+/** A relative path is under `/workspace`, and `~` is the home directory. Only an absolute path may leave those. */
 export function locate(path: string): Location {
   const absolute = absolutePath(path);
   if (isWithin(absolute, WORKSPACE)) return { root: "workspace", path: posix.relative(WORKSPACE, absolute) };
   if (startsAtHome(path) && isWithin(absolute, HOME)) return { root: "home", path: posix.relative(HOME, absolute) };
+  if (!posix.isAbsolute(path)) {
+    throw new RangeError(`${JSON.stringify(path)} leads out of its directory; give an absolute path if that is meant`);
+  }
   return { root: "fs", path: absolute.slice(1) };
 }
 

@@ -17,6 +17,11 @@ test("a command gets its input, directory and variables, and keeps stdout and st
   assert.equal((await workspace.exec(["echo", "$HOME *"])).stdout, "$HOME *\n");
 });
 
+test("an option that would do nothing is refused", async () => {
+  const misspelled = { cwd: "/tmp", timeout: 500 };
+  await assert.rejects(workspace.exec("true", misspelled), /no option "timeout"/);
+});
+
 test("bytes are exact, in one call and through the stream", async () => {
   for (const size of [0, 3 * MIB, 3 * MIB + 1]) {
     const stdin = randomBytes(size);

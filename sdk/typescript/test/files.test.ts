@@ -62,13 +62,15 @@ test("a path chooses its root", async () => {
     ["~/.rc", "/home/workspace/.rc", "home"],
     ["~//twice", "/home/workspace/twice", "home"],
     ["/tmp/outside", "/tmp/outside", "fs"],
-    ["../tmp/climbed", "/tmp/climbed", "fs"],
-    ["~/../../tmp/from-home", "/tmp/from-home", "fs"],
   ] as const;
   for (const [path, absolute, root] of cases) {
     await files.write(path, path);
     assert.equal((await workspace.exec(["cat", absolute])).stdout, path);
     assert.ok((await files.ticket(path)).url.endsWith(`?root=${root}`), `${path} is in ${root}`);
+  }
+
+  for (const path of ["../tmp/climbed", "~/../../tmp/climbed", "directory/"]) {
+    await assert.rejects(files.write(path, ""), RangeError);
   }
 
   assert.ok(names(await files.list()).includes("plain"));

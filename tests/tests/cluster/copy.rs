@@ -88,6 +88,8 @@ async fn paths_are_read_as_people_write_them() {
     assert_eq!(local.run(script).await.ok(), "rc\nrc\n1000000000\n");
     assert_eq!(ns.run("demo", "cat ~/.bashrc ~/rc target; echo *").await, "rc\nrc\nrc\nlink log-12:30.txt target\n");
     assert_eq!(fs::metadata(local.folder.path()).unwrap().permissions().mode(), mode_before);
+    let to_pipe = "mkfifo pipe; cat pipe & ptyard cp -r demo:target pipe; wait; test -p pipe";
+    assert_eq!(local.run(to_pipe).await.ok(), "rc\n");
     assert_has!(local.run("ptyard cp demo:target new-12:30.txt").await.exits(125).stderr, "./");
 
     let files = ns.client.files("demo").anywhere();

@@ -41,7 +41,7 @@ pub async fn run(client: &Client, format: Format, args: CopyArgs) -> Result<Exit
 }
 
 async fn copy(client: &Client, args: &CopyArgs, progress: &ProgressBar, stop: &CancellationToken) -> Result<Unpacked> {
-    let CopyArgs { source, destination } = args;
+    let CopyArgs { source, destination, .. } = args;
     let is_local = |path: &str| Path::new(path).symlink_metadata().is_ok();
 
     match (RemotePath::parse(source), RemotePath::parse(destination)) {
@@ -89,6 +89,9 @@ async fn copy_from(
     }
 
     let one_by_one = async {
+        if download::is_stream(&root) {
+            return download::write_to_stream(&files, &root, progress).await;
+        }
         let items = download::walk(&files, root).await?;
         Transfer { files, direction: Direction::Download, items }.run(progress).await
     };

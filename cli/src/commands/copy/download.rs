@@ -3,15 +3,17 @@
 //! Code in the workspace can forge its listings, so nothing in them may lead to a write outside the destination.
 
 use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use futures::TryStreamExt;
 use indicatif::ProgressBar;
 use ptyard_client::Files;
-use ptyard_protocol::files::{Entry, Kind};
+use ptyard_protocol::files::{Entry, Kind, Unpacked};
+use tokio::fs::File;
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::item::{BUFFER_SIZE, Item, MODE_MASK, base_name};
@@ -111,24 +113,42 @@ pub async fn create(files: &Files, item: &Item, progress: &ProgressBar) -> Resul
 
 /// Writes beside the file and then renames, so that a download that fails leaves the file as it was.
 async fn create_file(files: &Files, item: &Item, progress: &ProgressBar) -> Result<()> {
-    let mut body = files.read(&item.remote, None).await?.body;
-
     let directory = item.local.parent().unwrap_or(&item.local);
-    let (file, temporary_path) = tempfile::Builder::new().prefix(".ptyard-").tempfile_in(directory)?.into_parts();
+    let temporary = tempfile::Builder::new().prefix(".ptyard-").tempfile_in(directory);
+    let cannot_write = |error: io::Error| anyhow!("cannot write {}: {}", item.local.display(), error.kind());
+    let (file, temporary_path) = temporary.map_err(cannot_write)?.into_parts();
 
-    let mut writer = BufWriter::with_capacity(BUFFER_SIZE, tokio::fs::File::from_std(file));
-    while let Some(piece) = body.try_next().await? {
-        writer.write_all(&piece).await?;
-        progress.inc(piece.len() as u64);
-    }
-    writer.flush().await?;
+    let file = receive(files, item, file.into(), progress).await?;
     if let Some(modified) = item.modified {
-        writer.into_inner().into_std().await.set_modified(modified)?;
+        file.into_std().await.set_modified(modified)?;
     }
 
     fs::set_permissions(&temporary_path, Permissions::from_mode(item.mode))?;
     temporary_path.persist(&item.local)?;
     Ok(())
+}
+
+/// Whether the user has named a device or a pipe, such as `/dev/stdout`, which is written to and must not be replaced.
+pub fn is_stream(root: &Item) -> bool {
+    root.kind != Kind::Directory && fs::metadata(&root.local).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+pub async fn write_to_stream(files: &Files, root: &Item, progress: &ProgressBar) -> Result<Unpacked> {
+    let stream = File::options().write(true).open(&root.local).await;
+    receive(files, root, stream.with_context(|| format!("cannot write {}", root.local.display()))?, progress).await?;
+    Ok(Unpacked { files: 1, bytes: progress.position(), skipped: Vec::new() })
+}
+
+async fn receive(files: &Files, item: &Item, file: File, progress: &ProgressBar) -> Result<File> {
+    let mut body = files.read(&item.remote, None).await?.body;
+    let mut writer = BufWriter::with_capacity(BUFFER_SIZE, file);
+    while let Some(piece) = body.try_next().await? {
+        writer.write_all(&piece).await?;
+        progress.inc(piece.len() as u64);
+    }
+
+    writer.flush().await?;
+    Ok(writer.into_inner())
 }
 
 pub fn set_directory_mode(directory: &Item) -> Result<()> {

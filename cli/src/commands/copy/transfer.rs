@@ -34,7 +34,7 @@ impl Transfer {
     fn summary(&self) -> Unpacked {
         let mut skipped = Vec::new();
         for item in self.items_of(Kind::Other) {
-            note_skipped(&mut skipped, &item.local, "not a file, directory or link with a UTF-8 name");
+            note_skipped(&mut skipped, &item.local, "it is a pipe, socket or device, or its name is not UTF-8");
         }
 
         let bytes = self.items_of(Kind::File).map(|item| item.size).fold(0, u64::saturating_add);
@@ -59,7 +59,8 @@ impl Transfer {
                 self.set_directory_mode(directory).await?;
             }
         }
-        Ok(summary)
+        // A file that the kernel makes up has no size until it has been read.
+        Ok(Unpacked { bytes: progress.position(), ..summary })
     }
 
     async fn create_all(&self, kind: Kind, progress: &ProgressBar) -> Result<()> {

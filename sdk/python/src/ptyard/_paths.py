@@ -37,4 +37,6 @@ def locate(path: RemotePath) -> Location:
         return Location("workspace", "/".join(absolute.relative_to(WORKSPACE).parts))
     if _is_in_home(str(path)) and absolute.is_relative_to(HOME):
         return Location("home", "/".join(absolute.relative_to(HOME).parts))
+    if not str(path).startswith("/"):
+        raise ValueError(f"{str(path)!r} leads out of its directory; give an absolute path if that is meant")
     return in_fs

@@ -64,8 +64,11 @@ class AsyncFiles:
     ) -> wire.FileEntry:
         """Replaces the file atomically, or with `in_place` writes into it. Makes missing directories.
 
-        `data` is text, bytes, a binary file or an iterable of bytes. The last two are streamed.
+        `data` is text, bytes, a file or an iterable of bytes. The last two are streamed.
         """
+        if str(path).endswith("/"):
+            raise ValueError(f"{str(path)!r} names a directory, and not a file")
+
         headers = _preconditions(if_match)
         if not overwrite:
             headers["If-None-Match"] = "*"
@@ -225,7 +228,11 @@ def _root(location: Location) -> str | None:
 
 
 def _octal(mode: int | None) -> str | None:
-    return None if mode is None else f"{mode:04o}"
+    if mode is None:
+        return None
+    if mode not in range(0o1000):
+        raise ValueError(f"mode must be permission bits, such as 0o644, and is {mode!r}")
+    return f"{mode:04o}"
 
 
 def _preconditions(if_match: str | None) -> dict[str, str]:

@@ -18,6 +18,16 @@ from ptyard._async.chunks import CHUNK_BYTES, chunks
 from ptyard._codec import parse_union
 from ptyard._results import ExecResult, Output, exec_result
 
+# Linux's, which this machine's own `signal` module may lack.
+SIGNAL_NAMES = {
+    f"SIG{name}"
+    for names in (
+        "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT",
+        "CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS",
+    )
+    for name in names.split()
+}
+
 # More unacknowledged input than this would hold back a signal or a cancel.
 WINDOW_BYTES = 1024 * 1024
 DEFAULT_MAX_BYTES = 1024 * 1024
@@ -74,6 +84,9 @@ class AsyncProcess:
     async def signal(self, signal: str | signals.Signals) -> None:
         """Signals the process's group, as with `"SIGINT"`."""
         name = signal if isinstance(signal, str) else signal.name
+        # The server would take it for a broken client, and end the command.
+        if "SIG" + name.upper().removeprefix("SIG") not in SIGNAL_NAMES:
+            raise ValueError(f"there is no signal {name!r}")
         await self._send(wire.SignalFrame(type="signal", signal=name).to_json())
 
     async def cancel(self) -> None:

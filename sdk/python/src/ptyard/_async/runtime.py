@@ -12,7 +12,7 @@ from ptyard._network import CLEANUP_SECONDS, SOCKET_OPTIONS
 
 T = TypeVar("T")
 
-Source = str | bytes | IO[bytes] | Iterable[bytes] | AsyncIterable[bytes]
+Source = str | bytes | IO[bytes] | Iterable[str | bytes] | AsyncIterable[str | bytes]
 Condition = asyncio.Condition
 WebSocket = ClientConnection
 
@@ -30,7 +30,9 @@ def cleanup() -> AbstractContextManager[object]:
     return anyio.move_on_after(CLEANUP_SECONDS, shield=True)
 
 
-async def iterate(source: Iterable[bytes] | AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
+async def iterate(
+    source: Iterable[str | bytes] | AsyncIterable[str | bytes],
+) -> AsyncGenerator[str | bytes, None]:
     if isinstance(source, AsyncIterable):
         async for chunk in source:
             yield chunk

@@ -12,18 +12,27 @@ CHUNK_BYTES = 256 * 1024
 
 def chunks(source: runtime.Source) -> Generator[bytes, None]:
     """Pieces of at most `CHUNK_BYTES`, none of them empty."""
-    if isinstance(source, str):
-        source = source.encode()
-    if isinstance(source, bytes | bytearray | memoryview):
-        source = [bytes(source)]
+    if isinstance(source, str | bytes | bytearray | memoryview):
+        source = [_as_bytes(source)]
 
     # Iterating over a file would go by lines, of any length.
     read = getattr(source, "read", None)
     if read is not None and not inspect.iscoroutinefunction(read):
         while chunk := runtime.run_blocking(read, CHUNK_BYTES):
-            yield chunk
+            for piece in _split(chunk):
+                yield piece
         return
 
-    for piece in runtime.iterate(source):
-        for start in range(0, len(piece), CHUNK_BYTES):
-            yield piece[start : start + CHUNK_BYTES]
+    for chunk in runtime.iterate(source):
+        for piece in _split(chunk):
+            yield piece
+
+
+def _split(chunk: str | bytes) -> list[bytes]:
+    data = _as_bytes(chunk)
+    return [data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
+
+
+def _as_bytes(data: str | bytes | bytearray | memoryview) -> bytes:
+    """Text must never reach a command's stream as it is, where a text frame is an order."""
+    return data.encode() if isinstance(data, str) else bytes(memoryview(data))

@@ -2,6 +2,7 @@
 """Runs a command as one call where it fits in one, and otherwise as a stream."""
 
 import base64
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -26,11 +27,12 @@ MAX_TIMEOUT_MS = 24 * 3600 * 1000
 def start_frame(
     command: str | Sequence[str], cwd: str | None, env: Mapping[str, str] | None, timeout: float | None
 ) -> wire.StartFrame:
-    start = wire.StartFrame(type="start", cwd=cwd, timeout_ms=milliseconds(timeout))
+    directory = None if cwd is None else os.fspath(cwd)
+    start = wire.StartFrame(type="start", cwd=directory, timeout_ms=milliseconds(timeout))
     if isinstance(command, str):
         start.shell = command
     else:
-        start.command = list(command)
+        start.command = [os.fspath(argument) for argument in command]
     if env is not None:
         start.env = dict(env)
     return start

@@ -13,7 +13,7 @@ from ptyard._async import runtime as async_runtime
 
 T = TypeVar("T")
 
-Source = str | bytes | IO[bytes] | Iterable[bytes]
+Source = str | bytes | IO[bytes] | Iterable[str | bytes]
 Condition = threading.Condition
 
 
@@ -30,7 +30,7 @@ def cleanup() -> AbstractContextManager[object]:
     return nullcontext()
 
 
-def iterate(source: Iterable[bytes]) -> Generator[bytes, None, None]:
+def iterate(source: Iterable[str | bytes]) -> Generator[str | bytes, None, None]:
     yield from source
 
 
