@@ -46,7 +46,7 @@ impl Pod {
     /// `action` completes "may not".
     pub fn require_workspace(&self, action: &str) -> Result<(), Refusal> {
         match self.role {
-            Role::Workspace => Ok(()),
+            Role::Workspace | Role::Task => Ok(()),
             Role::WarmPod => Err(Ground::Denied.because(format!("a pod in a warm pool may not {action}"))),
         }
     }

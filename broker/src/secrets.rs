@@ -142,7 +142,7 @@ mod tests {
             fs::write(folder.path().join("s").join(key), bytes).unwrap();
         }
 
-        let rule = GitRule { url: "https://git.example.com".parse().unwrap(), secret: Some("s".into()), push: vec![] };
+        let rule = GitRule { secret: Some("s".into()), ..GitRule::new("https://git.example.com".parse().unwrap()) };
         Secrets::new(folder.path().into()).for_git(&rule)
     }
 

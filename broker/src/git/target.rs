@@ -163,7 +163,7 @@ mod tests {
     /// The prefix whose credentials a fetch would get.
     fn credited(prefixes: &[&str], repository: &str) -> Option<String> {
         let rules: Vec<_> =
-            prefixes.iter().map(|url| GitRule { url: url.parse().unwrap(), secret: None, push: vec![] }).collect();
+            prefixes.iter().map(|url| GitRule::new(url.parse().unwrap())).collect();
         let target = parse(Method::GET, &format!("{repository}{FETCH}")).ok()?;
         target.rule(&rules).map(|rule| rule.url.to_string())
     }

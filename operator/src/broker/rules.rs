@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use kube::ResourceExt;
-use ptyard_api::{AccessBroker, Egress, GitAccess, Price, Provider, parse_duration};
+use ptyard_api::{AccessBroker, Egress, Forge, GitAccess, Price, Provider, parse_duration};
 use ptyard_protocol::broker::{self, EgressRule, GitRule, InvalidMoney, ProviderRule, Rules};
 
 const DEFAULT_PORTS: [u16; 2] = [80, 443];
+const DEFAULT_DELIVER: &str = "refs/heads/agent/*";
 
 /// An entry that is not valid allows nothing, and the others stay in force.
 pub struct Checked {
@@ -86,6 +87,12 @@ fn git(git: &GitAccess) -> Result<GitRule, String> {
         url: git.url.parse().map_err(in_field("url"))?,
         secret: git.secret_ref.as_ref().map(|secret| secret.name.clone()),
         push: git.push.clone().unwrap_or_default(),
+        deliver: git.deliver.clone().unwrap_or_else(|| vec![DEFAULT_DELIVER.into()]),
+        forge: git.forge.map(|forge| match forge {
+            Forge::GitHub => broker::Forge::GitHub,
+            Forge::GitLab => broker::Forge::GitLab,
+            Forge::Gitea => broker::Forge::Gitea,
+        }),
     })
 }
 
@@ -105,6 +112,7 @@ mod tests {
         let prices = json!({"m": {"input": "3", "output": "15", "cacheRead": "0.3"}});
         let spec = json!({
             "providers": [{"name": "p", "api": "Anthropic", "secretRef": {"name": "s", "key": "k"}, "prices": prices}],
+            "git": [{"url": "https://git.example.com/", "forge": "Gitea"}],
             "egress": [{"host": "https://example.com"}, {"host": "example.com"}],
             "budget": {"cost": "200", "per": "24h"},
         });
@@ -113,6 +121,8 @@ mod tests {
         assert_eq!(rules.providers[0].url.to_string(), "https://api.anthropic.com/");
         assert_eq!(rules.providers[0].prices["m"].cache_write.to_string(), "3");
         assert_eq!(rules.egress, [EgressRule { host: "example.com".parse().unwrap(), ports: vec![80, 443] }]);
+        assert_eq!(rules.git[0].deliver, ["refs/heads/agent/*"]);
+        assert_eq!(rules.git[0].forge, Some(broker::Forge::Gitea));
         assert_eq!(rules.budget_period_seconds, Some(86_400));
         assert!(
             mistakes.len() == 1

@@ -43,11 +43,60 @@ pub struct Grant {
     pub budget: Budget,
     /// What the operator has saved, as with [`Update::window`].
     pub usage: Usage,
+    /// Only for [`Role::Task`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub push: Option<PushGrant>,
+    /// Only for [`Role::Task`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequestOrder>,
+}
+
+/// The one ref command that a task's pod may send, if the rule's `deliver` allows that ref.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PushGrant {
+    /// The repository's ordinary URL.
+    pub url: String,
+    /// `refs/heads/…`
+    pub reference: String,
+    /// The commit that the ref has now. With none, the ref must be new.
+    pub old: Option<String>,
+    pub new: String,
+}
+
+/// Asks that one pull request be open for a branch, with this title and body.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PullRequestOrder {
+    /// A broker works on an id until it has a final outcome, or no grant has the order any more.
+    pub id: String,
+    /// The repository's ordinary URL.
+    pub url: String,
+    /// A branch, without `refs/heads/`.
+    pub head: String,
+    /// Default: the repository's default branch.
+    pub base: Option<String>,
+    pub title: String,
+    pub body: String,
+}
+
+/// It has either `url` or `error`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PullRequestOutcome {
+    pub id: String,
+    /// The pull request's page.
+    pub url: Option<String>,
+    pub error: Option<String>,
+    /// If not, the broker will try again.
+    pub is_final: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Workspace,
+    /// A workspace to which the rules' `push` gives nothing.
+    Task,
     /// It may read from git and reach listed hosts.
     #[default]
     #[serde(other)]
@@ -68,12 +117,18 @@ pub struct Report {
 
 /// What one Workspace has used.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Account {
     pub uid: String,
     pub name: String,
     pub usage: Usage,
     pub failing: Option<Failing>,
+    /// The `new` of the [`PushGrant`] that is in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub granted_push: Option<String>,
+    /// Of the latest order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequestOutcome>,
 }
 
 /// A provider that has failed a workspace's last few calls, or has refused its key.

@@ -8,19 +8,28 @@
 
 mod base_url;
 mod budget;
+mod delivery;
 mod host_pattern;
 mod link;
 mod money;
+mod pull_request_text;
+mod repository;
 mod rules;
 mod usage;
 mod window;
 
 pub use base_url::{BaseUrl, InvalidUrl};
 pub use budget::{Budget, Limit, Standing};
+pub use delivery::{Delivery, Undeliverable};
 pub use host_pattern::{HostPattern, InvalidHost};
-pub use link::{Account, EgressRefusal, Failing, Grant, HEARTBEAT, MESSAGE_BYTES, Report, Role, SILENCE, Update};
+pub use link::{
+    Account, EgressRefusal, Failing, Grant, HEARTBEAT, MESSAGE_BYTES, PullRequestOrder, PullRequestOutcome, PushGrant,
+    Report, Role, SILENCE, Update,
+};
 pub use money::{InvalidMoney, Money};
-pub use rules::{Api, EgressRule, GitRule, Price, ProviderRule, ProviderTool, Rules};
+pub use pull_request_text::{PullRequestText, TaskSummary};
+pub use repository::{InvalidRepository, Repository};
+pub use rules::{Api, EgressRule, Forge, GitRule, Price, ProviderRule, ProviderTool, Rules};
 use serde_json::json;
 pub use usage::Usage;
 pub use window::Window;

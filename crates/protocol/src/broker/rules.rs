@@ -83,6 +83,25 @@ pub struct GitRule {
     pub secret: Option<String>,
     /// Patterns of refs.
     pub push: Vec<String>,
+    /// Patterns of the refs for which the operator may grant a task a push.
+    #[serde(default)]
+    pub deliver: Vec<String>,
+    #[serde(default)]
+    pub forge: Option<Forge>,
+}
+
+impl GitRule {
+    /// It allows reading, with no credentials.
+    pub fn new(url: BaseUrl) -> Self {
+        Self { url, secret: None, push: Vec::new(), deliver: Vec::new(), forge: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Forge {
+    GitHub,
+    GitLab,
+    Gitea,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
