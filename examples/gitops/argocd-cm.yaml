@@ -4,7 +4,8 @@
 #
 # Sleeping, suspended, expired and stopped are Healthy, since they are what the spec asks. A prompt,
 # or a command that runs once, is Progressing until it ends, as a Job is: so give a Shell that runs a
-# server `restartPolicy: Always`.
+# server `restartPolicy: Always`. An AgentTask is Progressing from the queue to its verdict, Healthy
+# if it has succeeded, and Degraded if it has failed, is cancelled or cannot start.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -37,3 +38,4 @@ data:
   resource.customizations.health.ptyard.dev_Shell: *health
   resource.customizations.health.ptyard.dev_AgentSession: *health
   resource.customizations.health.ptyard.dev_AccessBroker: *health
+  resource.customizations.health.ptyard.dev_AgentTask: *health

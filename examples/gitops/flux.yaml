@@ -1,4 +1,4 @@
-# A Flux (2.5 or later) Kustomization that applies a fleet, and is Ready once every task is done.
+# A Flux (2.5 or later) Kustomization that applies a fleet, and is Ready once every task has succeeded.
 #
 # Flux reads Ready, Reconciling and Stalled with no help. These expressions also make it wait for a
 # prompt, or a command that runs once, to end: so give a Shell that runs a server
@@ -16,8 +16,8 @@ spec:
   interval: 10m
   prune: true
   wait: true
-  # Longer than an agent's turnTimeout.
-  timeout: 35m
+  # Longer than the whole queue takes.
+  timeout: 8h
   healthCheckExprs:
     - apiVersion: ptyard.dev/v1alpha1
       kind: Workspace
@@ -46,3 +46,8 @@ spec:
       current: >-
         has(status.conditions) && status.conditions.exists(c, c.status == 'True' && (c.type == 'Complete' ||
         c.type == 'Ready' && (status.phase == 'Suspended' || !has(spec.prompt))))
+    - apiVersion: ptyard.dev/v1alpha1
+      kind: AgentTask
+      failed: *failed
+      current: >-
+        has(status.conditions) && status.conditions.exists(c, c.status == 'True' && c.type == 'Complete')

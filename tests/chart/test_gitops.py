@@ -59,6 +59,22 @@ def cases() -> list[tuple[str, Json]]:
         (HEALTHY, resource("AgentSession", PROMPT, "Pending", "Reconciling", "Complete")),
         (HEALTHY, resource("AgentSession", PROMPT, "Suspended", "Ready")),
         (DEGRADED, resource("AgentSession", PROMPT, "Idle", "Ready", "Failed")),
+        *task_cases(),
+    ]
+
+
+def task_cases() -> list[tuple[str, Json]]:
+    succeeded = resource("AgentTask", PROMPT, "Succeeded", "Ready", "Complete")
+    failed = resource("AgentTask", PROMPT, "Failed", "Stalled", "Failed")
+    under_way = ("Queued", "Running", "AwaitingPermission", "Verifying")
+    return [
+        *[(PROGRESSING, resource("AgentTask", PROMPT, phase, "Reconciling")) for phase in under_way],
+        (PROGRESSING, succeeded | {"status": {"observedGeneration": -1}}),
+        (PROGRESSING, failed | {"metadata": {"generation": 3}}),
+        (HEALTHY, succeeded),
+        (DEGRADED, failed),
+        (DEGRADED, resource("AgentTask", PROMPT, "Queued", "Stalled")),
+        (DEGRADED, resource("AgentTask", PROMPT | {"cancel": True}, "Cancelled", "Stalled", "Failed")),
     ]
 
 
@@ -73,7 +89,8 @@ def lua(value: object) -> str:
 class Cases(unittest.TestCase):
     def test_cover_every_kind(self) -> None:
         crds = [crd for path in (ROOT / "crds").glob("*.yaml") for crd in parse(path.read_text())]
-        self.assertCountEqual(KINDS, [crd["spec"]["names"]["kind"] for crd in crds])
+        covered = {item["kind"] for _, item in cases()}
+        self.assertCountEqual(covered, [crd["spec"]["names"]["kind"] for crd in crds])
 
 
 class ArgoCD(unittest.TestCase):

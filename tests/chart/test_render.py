@@ -66,7 +66,7 @@ class Rendering(unittest.TestCase):
 
     def test_installs_the_crds_unless_told_not_to(self) -> None:
         plurals = [crd["spec"]["names"]["plural"] for crd in Release({}).all("CustomResourceDefinition")]
-        expected = ["workspaces", "workspacetemplates", "shells", "agentsessions", "accessbrokers"]
+        expected = ["workspaces", "workspacetemplates", "shells", "agentsessions", "accessbrokers", "agenttasks"]
         self.assertCountEqual(plurals, expected)
         self.assertEqual(Release({"crds": {"install": False}}).all("CustomResourceDefinition"), [])
 
@@ -110,6 +110,13 @@ class Rights(unittest.TestCase):
         ):
             self.assertEqual(verbs(rules, resource), expected, resource)
 
+    def test_the_operator_runs_tasks_and_cannot_change_what_they_ask(self) -> None:
+        rules = Release({}).rules(CLUSTER)
+        self.assertEqual(verbs(rules, "agenttasks"), {"get", "list", "watch"})
+        self.assertEqual(verbs(rules, "agenttasks/status"), {"patch"})
+        for resource in ("workspaces", "agentsessions"):
+            self.assertLessEqual({"create", "patch", "delete"}, verbs(rules, resource), resource)
+
     def test_watch_namespaces_confines_the_operator(self) -> None:
         # YAML reads an unquoted 123 as a number.
         release = Release({"watchNamespaces": ["red", "123"]})
@@ -135,19 +142,21 @@ class Rights(unittest.TestCase):
             self.assertEqual(bool(release.all("APIService")), enabled)
             self.assertEqual(bool(release.flag("api-service")), enabled)
 
-    def test_only_managers_write_templates_and_brokers(self) -> None:
+    def test_only_managers_write_templates_brokers_and_tasks(self) -> None:
         release = Release({})
         read, write = {"get", "list", "watch"}, {"create", "update", "patch", "delete"}
         for role, expected in (("view", read), ("use", read), ("manage", read | write)):
             rules = release.get("ClusterRole", f"ptyard-{role}")["rules"]
             self.assertEqual(verbs(rules, "workspacetemplates"), expected, role)
             self.assertEqual(verbs(rules, "accessbrokers"), expected, role)
+            self.assertEqual(verbs(rules, "agenttasks"), expected, role)
+            self.assertEqual(verbs(rules, "agenttasks/log"), {"get"}, role)
 
-    def test_no_user_writes_the_counts_that_budgets_rest_on(self) -> None:
+    def test_no_user_writes_the_status_that_budgets_and_pushes_rest_on(self) -> None:
         release = Release({})
         for role in ("view", "use", "manage"):
             rules = release.get("ClusterRole", f"ptyard-{role}")["rules"]
-            for resource in ("workspaces/status", "accessbrokers/status"):
+            for resource in ("workspaces/status", "accessbrokers/status", "agenttasks/status"):
                 self.assertEqual(verbs(rules, resource), {"get"}, role)
 
 

@@ -2,13 +2,19 @@
 
 {{- define "ptyard.rules.view" -}}
 - apiGroups: [ptyard.dev]
-  resources: [workspaces, shells, agentsessions, workspacetemplates, accessbrokers]
+  resources: [workspaces, shells, agentsessions, workspacetemplates, accessbrokers, agenttasks]
   verbs: [get, list, watch]
 - apiGroups: [ptyard.dev]
-  resources: [workspaces/status, shells/status, agentsessions/status, workspacetemplates/status, accessbrokers/status]
+  resources:
+    - workspaces/status
+    - shells/status
+    - agentsessions/status
+    - workspacetemplates/status
+    - accessbrokers/status
+    - agenttasks/status
   verbs: [get]
 - apiGroups: [connect.ptyard.dev]
-  resources: [workspaces/log, shells/log, agentsessions/log, console]
+  resources: [workspaces/log, shells/log, agentsessions/log, agenttasks/log, console]
   verbs: [get]
 {{- end }}
 
@@ -34,6 +40,6 @@
 {{- define "ptyard.rules.manage" -}}
 {{ include "ptyard.rules.use" . }}
 - apiGroups: [ptyard.dev]
-  resources: [workspaces, workspacetemplates, accessbrokers]
+  resources: [workspaces, workspacetemplates, accessbrokers, agenttasks]
   verbs: [create, update, patch, delete]
 {{- end }}

@@ -19,12 +19,22 @@ rules:
     resources: [workspaces, shells, agentsessions]
     verbs: [get, list, watch, patch]
   - apiGroups: [ptyard.dev]
-    resources: [workspacetemplates, accessbrokers]
+    resources: [workspacetemplates, accessbrokers, agenttasks]
     verbs: [get, list, watch]
   - apiGroups: [ptyard.dev]
-    resources: [workspaces/status, shells/status, agentsessions/status, workspacetemplates/status, accessbrokers/status]
+    resources:
+      - workspaces/status
+      - shells/status
+      - agentsessions/status
+      - workspacetemplates/status
+      - accessbrokers/status
+      - agenttasks/status
     verbs: [patch]
-  # For ttlAction: Delete.
+  # What an AgentTask runs as.
+  - apiGroups: [ptyard.dev]
+    resources: [workspaces, agentsessions]
+    verbs: [create]
+  # For ttlAction: Delete, and for a task that starts afresh.
   - apiGroups: [ptyard.dev]
     resources: [workspaces]
     verbs: [delete]
