@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use ptyard_protocol::broker::{EgressRefusal, Report, Role, Rules, Update, Usage};
+use ptyard_protocol::broker::{EgressRefusal, PullRequestOutcome, Report, Role, Rules, Update, Usage};
 use ring::aead::LessSafeKey;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::ledger::{Ledger, Outcome, Spent};
+use crate::ledger::{Ledger, OpenOrder, Outcome, Spent};
 use crate::limits;
 use crate::metrics::Metrics;
 use crate::pod::Pod;
@@ -38,6 +38,8 @@ pub struct Broker {
     pub cut_off: CancellationToken,
     /// Notified when there is something to report.
     pub news: Notify,
+    /// Notified after each update, which may have changed the orders.
+    pub updated: Notify,
     rules: watch::Sender<Option<Arc<Rules>>>,
     /// By token.
     pods: watch::Sender<HashMap<String, Arc<Pod>>>,
@@ -52,7 +54,8 @@ pub enum Extent {
     Changes,
 }
 
-fn now() -> u64 {
+/// In seconds since the Unix epoch.
+pub fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
@@ -68,6 +71,7 @@ impl Broker {
             tasks: TaskTracker::new(),
             cut_off: CancellationToken::new(),
             news: Notify::new(),
+            updated: Notify::new(),
             rules: watch::Sender::default(),
             pods: watch::Sender::default(),
             ledger: Mutex::default(),
@@ -81,7 +85,7 @@ impl Broker {
         if let Some(window) = update.window {
             ledger.window_restored(window);
         }
-        for grant in update.grants.values().flatten().filter(|grant| grant.role == Role::Workspace) {
+        for grant in update.grants.values().flatten().filter(|grant| grant.role != Role::WarmPod) {
             ledger.granted(grant);
         }
         if let Some(rules) = update.rules {
@@ -103,11 +107,23 @@ impl Broker {
 
             for (token, grant) in update.grants {
                 let Some(grant) = grant else { continue };
-                pods.entry(token).or_insert_with(|| Arc::new(Pod::new(&grant, self.cut_off.child_token())));
+                pods.entry(token)
+                    .and_modify(|pod| pod.granted(&grant))
+                    .or_insert_with(|| Arc::new(Pod::new(&grant, self.cut_off.child_token())));
             }
             let uids: HashSet<_> = pods.values().map(|pod| pod.uid.as_str()).collect();
             ledger.pods_are(&uids, now());
         });
+
+        self.updated.notify_one();
+        if ledger.is_awaited() {
+            self.news.notify_one();
+        }
+    }
+
+    /// Whether a delivery is waiting for the next report.
+    pub fn is_report_awaited(&self) -> bool {
+        self.ledger.lock().is_awaited()
     }
 
     /// What has happened since the last one.
@@ -123,6 +139,18 @@ impl Broker {
 
     pub fn is_configured(&self) -> bool {
         self.rules.borrow().is_some()
+    }
+}
+
+/// The forges' side.
+impl Broker {
+    pub fn open_orders(&self) -> Vec<OpenOrder> {
+        self.ledger.lock().open_orders()
+    }
+
+    pub fn order_tried(&self, uid: &str, outcome: PullRequestOutcome) {
+        self.ledger.lock().order_tried(uid, outcome);
+        self.news.notify_one();
     }
 }
 

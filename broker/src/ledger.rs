@@ -2,10 +2,15 @@
 //!
 //! Counts only grow. The operator's saved counts and the broker's own are two readings of one counter, so the larger
 //! stands, and an update can be repeated.
+//!
+//! A task's account also says how its delivery stands.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use ptyard_protocol::broker::{Account, Budget, Failing, Grant, Limit, Standing, Usage, Window};
+use ptyard_protocol::broker::{
+    Account, Budget, Failing, Grant, Limit, PullRequestOrder, PullRequestOutcome, Role, Standing, Usage, Window,
+};
 
 /// A provider is failing once it has failed this many of a workspace's calls in a row, or has refused its key.
 const FAILURES: u32 = 3;
@@ -21,6 +26,8 @@ pub struct Ledger {
     entries: HashMap<String, Entry>,
     /// The UIDs of those that have changed since the last report.
     unreported: HashSet<String>,
+    /// Whether the operator is waiting for one of those changes.
+    is_awaited: bool,
 }
 
 #[derive(Default)]
@@ -30,6 +37,14 @@ struct Entry {
     /// By provider, since one that works must not hide one that does not.
     failures: HashMap<String, u32>,
     podless_since: Option<u64>,
+    order: Option<Arc<PullRequestOrder>>,
+}
+
+/// An order that has no final outcome.
+pub struct OpenOrder {
+    pub uid: String,
+    pub workspace: String,
+    pub order: Arc<PullRequestOrder>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -62,6 +77,15 @@ impl Ledger {
         entry.account.name = grant.name.clone();
         entry.account.usage = entry.account.usage.latest(grant.usage);
         entry.budget = grant.budget;
+
+        let is_task = grant.role == Role::Task;
+        entry.order = grant.pull_request.clone().filter(|_| is_task).map(Arc::new);
+        let granted_push = grant.push.as_ref().filter(|_| is_task).map(|push| push.new.clone());
+        if entry.account.granted_push != granted_push {
+            entry.account.granted_push = granted_push;
+            self.unreported.insert(grant.uid.clone());
+            self.is_awaited = true;
+        }
     }
 
     /// Only the workspaces with these UIDs have pods now.
@@ -69,8 +93,14 @@ impl Ledger {
         for (uid, entry) in &mut self.entries {
             if uids.contains(uid.as_str()) {
                 entry.podless_since = None;
-            } else {
-                entry.podless_since.get_or_insert(now);
+                continue;
+            }
+
+            entry.podless_since.get_or_insert(now);
+            entry.order = None;
+            if entry.account.granted_push.take().is_some() {
+                self.unreported.insert(uid.clone());
+                self.is_awaited = true;
             }
         }
         self.entries.retain(|_, entry| entry.podless_since.is_none_or(|since| now < since + KEPT_SECONDS));
@@ -130,8 +160,37 @@ impl Ledger {
     }
 }
 
+/// Pull requests.
+impl Ledger {
+    pub fn open_orders(&self) -> Vec<OpenOrder> {
+        let open = |entry: &Entry| {
+            let Account { uid, name, pull_request: outcome, .. } = &entry.account;
+            let order = entry.order.clone()?;
+            let has_ended = outcome.as_ref().is_some_and(|outcome| outcome.is_final && outcome.id == order.id);
+            (!has_ended).then(|| OpenOrder { uid: uid.clone(), workspace: name.clone(), order })
+        };
+        self.entries.values().filter_map(open).collect()
+    }
+
+    pub fn order_tried(&mut self, uid: &str, outcome: PullRequestOutcome) {
+        let Some(entry) = self.entries.get_mut(uid) else { return };
+        let is_replaced = entry.order.as_ref().is_some_and(|order| order.id != outcome.id);
+
+        if !is_replaced && entry.account.pull_request.as_ref() != Some(&outcome) {
+            entry.account.pull_request = Some(outcome);
+            self.unreported.insert(uid.into());
+            self.is_awaited = true;
+        }
+    }
+}
+
 /// What the operator is told.
 impl Ledger {
+    /// Whether the next report should leave at once.
+    pub fn is_awaited(&self) -> bool {
+        self.is_awaited
+    }
+
     pub fn window(&mut self, now: u64) -> Window {
         self.window = self.window.at(now, self.period);
         self.window
@@ -143,6 +202,7 @@ impl Ledger {
     }
 
     pub fn take_unreported(&mut self) -> Vec<Account> {
+        self.is_awaited = false;
         let entries = self.unreported.drain().filter_map(|uid| self.entries.get(&uid));
         entries.map(|entry| entry.account.clone()).collect()
     }
@@ -150,6 +210,8 @@ impl Ledger {
 
 #[cfg(test)]
 mod tests {
+    use ptyard_protocol::broker::PushGrant;
+
     use super::*;
 
     fn tokens(input: u64) -> Usage {
@@ -209,6 +271,42 @@ mod tests {
 
         ledger.report_all();
         assert_eq!(ledger.take_unreported()[0].usage, tokens(7));
+    }
+
+    fn delivering(role: Role, id: &str) -> Grant {
+        let push = PushGrant { new: id.into(), ..PushGrant::default() };
+        let order = PullRequestOrder { id: id.into(), ..PullRequestOrder::default() };
+        Grant { role, push: Some(push), pull_request: Some(order), ..grant("a", 100, 0) }
+    }
+
+    #[test]
+    fn an_order_is_open_until_its_own_outcome_is_final() {
+        let mut ledger = Ledger::default();
+        let steps = [("1", "1", false, 1), ("1", "1", true, 0), ("2", "1", true, 1), ("2", "2", true, 0)];
+
+        for (ordered, tried, is_final, open) in steps {
+            ledger.granted(&delivering(Role::Task, ordered));
+            ledger.order_tried("a", PullRequestOutcome { id: tried.into(), is_final, ..Default::default() });
+            ledger.granted(&delivering(Role::Task, ordered));
+            assert_eq!(ledger.open_orders().len(), open, "{ordered} {tried} {is_final}");
+        }
+    }
+
+    #[test]
+    fn only_a_task_that_has_a_pod_delivers_and_each_change_is_awaited() {
+        let mut ledger = Ledger::default();
+        ledger.granted(&delivering(Role::Workspace, "1"));
+        assert!(!ledger.is_awaited() && ledger.open_orders().is_empty());
+
+        ledger.granted(&delivering(Role::Task, "1"));
+        assert!(ledger.is_awaited());
+        assert_eq!(ledger.take_unreported()[0].granted_push.as_deref(), Some("1"));
+        ledger.granted(&delivering(Role::Task, "1"));
+        assert!(!ledger.is_awaited());
+
+        ledger.pods_are(&HashSet::new(), 0);
+        assert!(ledger.is_awaited() && ledger.open_orders().is_empty());
+        assert_eq!(ledger.take_unreported()[0].granted_push, None);
     }
 
     #[test]

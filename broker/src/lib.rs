@@ -4,7 +4,7 @@
 //!                      ┌─▶ model ──┐
 //! server ─▶ call ──────┼─▶ git ────┼─▶ upstream ─▶ answer, redactor
 //! (TLS, tokens,        └─▶ egress  └─▶ secrets
-//!  the link) ─▶ broker (rules, pods, ledger)
+//!  the link) ─▶ broker (rules, pods, ledger) ─▶ forge (pull requests)
 //! ```
 //!
 //! It knows nothing of Kubernetes: the operator dials it, and sends the rules, the pods' tokens and the saved counts.
@@ -14,6 +14,7 @@ mod answer;
 mod broker;
 mod call;
 mod egress;
+mod forge;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
 mod git;

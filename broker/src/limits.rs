@@ -48,6 +48,17 @@ pub const LFS_ANSWER: usize = MIB;
 /// A body that is passed on as it comes: a push, an LFS object, a plain HTTP request.
 pub const UPLOAD: usize = 4096 * MIB;
 
+/// One answer of a forge's API, and how many pages of open pull requests are searched.
+pub const FORGE_ANSWER: usize = 8 * MIB;
+pub const FORGE_PAGES: usize = 200;
+/// How long a forge may take to begin its answer, and again to end it.
+pub const FORGE_TIME: Duration = Duration::from_secs(60);
+/// The pause between two tries at a pull request doubles, from the first to the longest.
+pub const FORGE_FIRST_PAUSE: Duration = Duration::from_millis(500);
+pub const FORGE_LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// The longest wait that a forge can ask for.
+pub const FORGE_LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
 pub const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// How long a server may be silent within its answer, and a provider before it.
 pub const SILENCE: Duration = Duration::from_secs(15 * 60);

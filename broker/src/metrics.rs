@@ -6,7 +6,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-use ptyard_protocol::broker::Usage;
+use ptyard_protocol::broker::{Forge, Usage};
 
 use crate::ledger::Outcome;
 
@@ -17,6 +17,7 @@ pub struct Metrics {
     pub open_calls: Gauge,
     calls: Family<[Label; 2], Counter>,
     answers: Family<[Label; 2], Counter>,
+    forge_calls: Family<[Label; 2], Counter>,
     tokens: Family<[Label; 2], Counter>,
     cost: Family<[Label; 1], Counter<f64, AtomicU64>>,
 }
@@ -28,6 +29,7 @@ impl Metrics {
             open_calls: Gauge::default(),
             calls: Family::default(),
             answers: Family::default(),
+            forge_calls: Family::default(),
             tokens: Family::default(),
             cost: Family::default(),
         };
@@ -36,6 +38,7 @@ impl Metrics {
         registry.register("open_calls", "Calls, streams and tunnels that are open", metrics.open_calls.clone());
         registry.register("calls", "Calls that have ended, by kind and verdict", metrics.calls.clone());
         registry.register("provider_answers", "Providers' answers by status", metrics.answers.clone());
+        registry.register("forge_calls", "Calls to forges' APIs by status", metrics.forge_calls.clone());
         registry.register("tokens", "Tokens by provider and type", metrics.tokens.clone());
         registry.register("cost", "What the priced calls have cost, by provider", metrics.cost.clone());
         metrics
@@ -51,6 +54,11 @@ impl Metrics {
             Outcome::NoAnswer => "none".into(),
         };
         self.answers.get_or_create(&[("provider", provider.into()), ("status", status)]).inc();
+    }
+
+    pub fn forge_called(&self, forge: Forge, status: Option<u16>) {
+        let status = status.map_or_else(|| "none".into(), |status| status.to_string());
+        self.forge_calls.get_or_create(&[("forge", format!("{forge:?}")), ("status", status)]).inc();
     }
 
     /// The types do not overlap, so their sum is the total.

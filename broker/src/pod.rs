@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
-use ptyard_protocol::broker::{Grant, Role};
+use ptyard_protocol::broker::{Grant, PushGrant, Role};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +16,6 @@ pub struct Pod {
     /// Of the Workspace or template that it belongs to.
     pub uid: String,
     pub name: String,
-    pub role: Role,
     /// All its connections end with this.
     pub revoked: CancellationToken,
     pub connections: Arc<Semaphore>,
@@ -24,7 +23,21 @@ pub struct Pod {
     pub held_bytes: Arc<Semaphore>,
     pub lookups: Arc<Semaphore>,
     pub rate: DefaultDirectRateLimiter,
+    rights: Mutex<Rights>,
     refusals: Mutex<HashSet<String>>,
+}
+
+/// The part of a grant that can change while the pod keeps its connections.
+#[derive(Clone)]
+pub struct Rights {
+    pub role: Role,
+    pub push: Option<PushGrant>,
+}
+
+impl From<&Grant> for Rights {
+    fn from(grant: &Grant) -> Self {
+        Self { role: grant.role, push: grant.push.clone() }
+    }
 }
 
 impl Pod {
@@ -32,20 +45,28 @@ impl Pod {
         Self {
             uid: grant.uid.clone(),
             name: grant.name.clone(),
-            role: grant.role,
             revoked,
             connections: Arc::new(Semaphore::new(limits::POD_CONNECTIONS)),
             model_calls: Arc::new(Semaphore::new(limits::MODEL_CALLS)),
             held_bytes: Arc::new(Semaphore::new(limits::POD_HELD_BYTES)),
             lookups: Arc::new(Semaphore::new(limits::LOOKUPS)),
             rate: RateLimiter::direct(Quota::per_second(limits::CALLS_PER_SECOND).allow_burst(limits::CALL_BURST)),
+            rights: Mutex::new(grant.into()),
             refusals: Mutex::default(),
         }
     }
 
+    pub fn granted(&self, grant: &Grant) {
+        *self.rights.lock() = grant.into();
+    }
+
+    pub fn rights(&self) -> Rights {
+        self.rights.lock().clone()
+    }
+
     /// `action` completes "may not".
     pub fn require_workspace(&self, action: &str) -> Result<(), Refusal> {
-        match self.role {
+        match self.rights.lock().role {
             Role::Workspace | Role::Task => Ok(()),
             Role::WarmPod => Err(Ground::Denied.because(format!("a pod in a warm pool may not {action}"))),
         }

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use ptyard_protocol::broker::{Api, GitRule, ProviderRule, Rules};
+use ptyard_protocol::broker::{Api, Forge, GitRule, ProviderRule, Rules};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
@@ -78,6 +78,19 @@ impl Secrets {
             credentials.secrets = vec![token];
         } else if credentials.authorities.is_empty() {
             return Err(SecretError::Missing { secret: secret.clone(), key: "password or bearerToken".into() });
+        }
+        Ok(credentials)
+    }
+
+    /// GitLab's API takes no password, and GitHub's prefers a token. On both, git's password is a token.
+    pub fn for_forge(&self, rule: &GitRule, forge: Forge) -> Result<Credentials, SecretError> {
+        let mut credentials = self.for_git(rule)?;
+        if let Some(secret) = &rule.secret
+            && forge != Forge::Gitea
+            && let Some(token) = self.line(secret, "password")?
+        {
+            credentials.header = header(AUTHORIZATION, &format!("Bearer {token}"));
+            credentials.secrets.push(token);
         }
         Ok(credentials)
     }

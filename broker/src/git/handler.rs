@@ -30,11 +30,11 @@ pub async fn forward(call: Arc<Call>, request: Request) -> Result<Response, Refu
     let (head, body) = request.into_parts();
     let target = Target::parse(&head.method, &head.uri)?;
     call.note(|entry| {
-        entry.host = Some(target.server.authority());
-        entry.repository = Some(target.repository());
+        entry.host = Some(target.repository.server().authority());
+        entry.repository = Some(target.repository.to_string());
     });
 
-    let Some(rule) = target.rule(&call.rules.git).cloned() else { return outside_the_rules(&call, &target) };
+    let Some(rule) = target.repository.rule(&call.rules.git).cloned() else { return outside_the_rules(&call, &target) };
     if target.service != Service::Fetch && head.headers.contains_key(CONTENT_ENCODING) {
         return Err(Ground::Invalid.because("only a fetch may be compressed"));
     }
@@ -56,11 +56,11 @@ pub async fn forward(call: Arc<Call>, request: Request) -> Result<Response, Refu
 
 /// git sends all of a server's URLs here. If `egress` lists that server, git is sent on to it, through the proxy.
 fn outside_the_rules(call: &Call, target: &Target) -> Result<Response, Refusal> {
-    if egress::lists(&call.rules.egress, &target.server) {
+    if egress::lists(&call.rules.egress, target.repository.server()) {
         return Ok(Redirect::temporary(&target.url()).into_response());
     }
     let message =
-        format!("{} is not under any url in spec.git of the AccessBroker {}", target.repository(), call.rules.name);
+        format!("{} is not under any url in spec.git of the AccessBroker {}", target.repository, call.rules.name);
     Err(Ground::Denied.because(message))
 }
 
@@ -83,18 +83,13 @@ async fn push(remote: Remote, body: Body) -> Result<Response, Refusal> {
         read.map_err(|_| Ground::Invalid.because("the push's ref commands took too long to arrive"))??;
     remote.call.note(|entry| entry.refs = Some(push.refs.join(" ")));
 
-    let message = if let Some(name) = push.first_outside(&remote.rule.push) {
-        format!("{name} is outside {}, which allows {}", remote.field("push"), remote.rule.push.join(", "))
-    } else if push.has_options() {
-        "the broker forwards no push options".into()
-    } else {
+    let Err(refusal) = remote.check(&push) else {
         let body = Body::from_stream(stream::iter([Ok(start)]).chain(pieces));
         return remote.relay(Content::Typed(PUSH_REQUEST, body)).await;
     };
 
     // git reads no answer before it has sent the whole pack.
     let _ = timeout(limits::UPLOAD_TIME, async { while let Some(Ok(_)) = pieces.next().await {} }).await;
-    let refusal = Ground::Denied.because(message);
     let Some(report) = push.rejection(&format!("ptyard: {}", refusal.message)) else { return Err(refusal) };
     remote.call.note(|entry| entry.refusal = Some(refusal));
     Ok(([(CONTENT_TYPE, PUSH_RESULT)], report).into_response())

@@ -130,13 +130,13 @@ async fn read_answer(remote: &Remote, response: Response) -> Result<BatchAnswer,
     let answer = read.ok().and_then(Result::ok).and_then(|body| serde_json::from_slice(&body).ok());
 
     // The parser's error could quote the credentials.
-    let host = remote.target.server.authority();
+    let host = remote.target.repository.server().authority();
     answer.ok_or_else(|| Ground::Upstream.because(format!("{host} gave an LFS answer that is too long or not valid")))
 }
 
 /// Leads each transfer to the broker.
 fn sealed(remote: &Remote, mut answer: BatchAnswer, operation: Action) -> Result<BatchAnswer, Refusal> {
-    let server = &remote.target.server;
+    let server = remote.target.repository.server();
     let batch = remote.target.url().replacen(&format!("{}/", server.origin()), &git_url(server), 1);
 
     for (index, object) in answer.objects.iter_mut().enumerate() {

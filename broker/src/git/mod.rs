@@ -2,7 +2,7 @@
 //!
 //! | File | Does |
 //! | --- | --- |
-//! | `target` | Takes a path apart, and finds the rule for its repository. No I/O. |
+//! | `target` | Takes a path apart. No I/O. |
 //! | `push` | Reads a push's ref commands, and words a refusal as git expects it. No I/O. |
 //! | `handler`, `remote` | Forward fetches and pushes with the credentials |
 //! | `lfs`, `sealed_link`, `transfer` | Forward LFS batches, and relay the transfers that they lead to |

@@ -2,6 +2,7 @@
 //!
 //! The same bytes go on to the server. So whatever a server might read in another way is refused here.
 
+use ptyard_protocol::broker::PushGrant;
 use wildmatch::WildMatch;
 
 const LENGTH_DIGITS: usize = 4;
@@ -13,7 +14,16 @@ const REF_BYTES: usize = 1024;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Push {
     pub refs: Vec<String>,
+    /// For each ref.
+    moves: Vec<Move>,
     capabilities: String,
+}
+
+/// Object ids. Nothing stands for git's id of zeros, of a ref that is created or deleted.
+#[derive(Debug, PartialEq, Eq)]
+struct Move {
+    old: Option<String>,
+    new: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,7 +61,20 @@ impl Push {
             self.capabilities = capabilities.into();
         }
         let [old, new, name] = command.split(' ').collect::<Vec<_>>()[..] else { return None };
-        (is_object_id(old) && is_object_id(new) && is_ref(name)).then(|| self.refs.push(name.into()))
+        if !(is_object_id(old) && is_object_id(new) && is_ref(name)) {
+            return None;
+        }
+
+        let object = |id: &str| id.contains(|digit| digit != '0').then(|| id.to_owned());
+        self.refs.push(name.into());
+        self.moves.push(Move { old: object(old), new: object(new) });
+        Some(())
+    }
+
+    /// Before a large push, git sends one with no commands, to see whether it needs credentials.
+    pub fn is_within(&self, grant: &PushGrant) -> bool {
+        let granted = Move { old: grant.old.clone(), new: Some(grant.new.clone()) };
+        self.refs.is_empty() || (self.refs == [grant.reference.as_str()] && self.moves == [granted])
     }
 
     pub fn first_outside(&self, patterns: &[String]) -> Option<&str> {
@@ -139,6 +162,28 @@ mod tests {
 
         for length in 0..body.len() - b"PACK".len() {
             assert_eq!(Push::parse(&body[..length]), Ok(None));
+        }
+    }
+
+    #[test]
+    fn a_grant_is_for_one_command() {
+        let [none, a, b] = ["0", "a", "b"].map(|digit| digit.repeat(40));
+        let cases = [
+            (None, &a, vec![format!("{none} {a} refs/heads/x")], true),
+            (Some(&b), &a, vec![format!("{b} {a} refs/heads/x")], true),
+            (None, &a, vec![], true),
+            (None, &a, vec![format!("{b} {a} refs/heads/x")], false),
+            (Some(&b), &a, vec![format!("{none} {a} refs/heads/x")], false),
+            (None, &a, vec![format!("{none} {b} refs/heads/x")], false),
+            (None, &a, vec![format!("{none} {a} refs/heads/y")], false),
+            (None, &a, vec![format!("{none} {a} refs/heads/x"), format!("{none} {a} refs/tags/x")], false),
+            (Some(&b), &none, vec![format!("{b} {none} refs/heads/x")], false),
+        ];
+
+        for (old, new, commands, expected) in cases {
+            let reference = "refs/heads/x".into();
+            let grant = PushGrant { url: String::new(), reference, old: old.cloned(), new: new.clone() };
+            assert_eq!(Push::parse(&body(&commands)).unwrap().unwrap().is_within(&grant), expected, "{commands:?}");
         }
     }
 

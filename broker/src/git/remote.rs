@@ -6,8 +6,9 @@ use axum::body::Body;
 use axum::response::Response;
 use http::header::{CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use ptyard_protocol::broker::{BaseUrl, GitRule, git_url};
+use ptyard_protocol::broker::{BaseUrl, GitRule, PushGrant, Role, git_url};
 
+use super::push::Push;
 use super::target::Target;
 use crate::answer::{self, Unobserved};
 use crate::call::Call;
@@ -25,6 +26,12 @@ pub struct Remote {
     pub rule: GitRule,
     pub credentials: Credentials,
     headers: HeaderMap,
+}
+
+enum PushRight {
+    /// The rule's `push`.
+    Patterns,
+    Granted(PushGrant),
 }
 
 /// What a request carries.
@@ -49,12 +56,54 @@ impl Remote {
         format!("{name} for {} in the AccessBroker {}", self.rule.url, self.call.rules.name)
     }
 
+    /// Whether the pod may push anything to this repository.
     pub fn require_push(&self) -> Result<(), Refusal> {
+        self.push_right().map(drop)
+    }
+
+    pub fn check(&self, push: &Push) -> Result<(), Refusal> {
+        let message = match self.push_right()? {
+            PushRight::Patterns => push.first_outside(&self.rule.push).map(|name| {
+                format!("{name} is outside {}, which allows {}", self.field("push"), self.rule.push.join(", "))
+            }),
+            PushRight::Granted(grant) => (!push.is_within(&grant)).then(|| {
+                let place =
+                    grant.old.as_ref().map_or("which must be new".into(), |old| format!("which must be at {old}"));
+                format!("this task may push only {} to {}, {place}", grant.new, grant.reference)
+            }),
+        };
+
+        match message {
+            Some(message) => Err(Ground::Denied.because(message)),
+            None if push.has_options() => Err(Ground::Denied.because("the broker forwards no push options")),
+            None => Ok(()),
+        }
+    }
+
+    fn push_right(&self) -> Result<PushRight, Refusal> {
         self.call.pod.require_workspace("push")?;
+        let rights = self.call.pod.rights();
+        if rights.role == Role::Task {
+            return self.delivery(rights.push).map(PushRight::Granted);
+        }
+
         if self.rule.push.is_empty() {
             return Err(Ground::Denied.because(format!("no ref may be pushed; add some to {}", self.field("push"))));
         }
-        Ok(())
+        Ok(PushRight::Patterns)
+    }
+
+    fn delivery(&self, grant: Option<PushGrant>) -> Result<PushGrant, Refusal> {
+        let Some(grant) = grant else {
+            return Err(Ground::Denied.because("a task may not push by itself; ptyard delivers its result"));
+        };
+
+        let delivery = self.call.rules.delivery(&grant.url, &grant.reference);
+        let granted = delivery.map_err(|error| Ground::Denied.because(error.to_string()))?.repository;
+        if !granted.is_same_as(&self.target.repository) {
+            return Err(Ground::Denied.because(format!("this task delivers only to {granted}")));
+        }
+        Ok(grant)
     }
 
     pub async fn send(&self, content: Content) -> Result<Response, Refusal> {

@@ -1,17 +1,11 @@
-//! Which repository a call is for, and whether a rule covers it.
-//!
-//! Servers differ in how they decode and tidy a path. So a segment is either plain, and means the same to all of them,
-//! or is refused; and the URL that gets the credentials is built again from those segments.
+//! Which repository a call is for, and which of git's services.
 
 use http::{Method, Uri};
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
-use ptyard_protocol::broker::{BaseUrl, GitRule};
+use ptyard_protocol::broker::Repository;
 
 use crate::refusal::{Ground, Refusal};
 
 pub const PREFIX: &str = "/git/";
-
-const ENCODED: &AsciiSet = &CONTROLS.add(b' ');
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Service {
@@ -36,14 +30,10 @@ const ROUTES: [(Service, &str, &str); 7] = [
 ];
 const LOCK_PARAMETERS: [&str; 5] = ["path", "id", "cursor", "limit", "refspec"];
 
-type Spelling = fn(&str) -> String;
-
 #[derive(Debug, PartialEq, Eq)]
 pub struct Target {
-    pub server: BaseUrl,
+    pub repository: Repository,
     pub service: Service,
-    /// Decoded.
-    segments: Vec<String>,
     /// What follows the repository.
     ending: String,
 }
@@ -67,76 +57,14 @@ impl Target {
         let (authority, path) = rest.split_once('/').ok_or_else(unknown)?;
         let server = format!("{scheme}://{authority}").parse().map_err(|_| unknown())?;
 
-        let Some(segments) = path.split('/').map(plain_segment).collect() else {
-            return Err(
-                Ground::Invalid.because(format!("the repository's path {path:?} has a part that is not a plain name"))
-            );
-        };
+        let repository = Repository::new(server, path).map_err(|error| Ground::Invalid.because(error.to_string()))?;
         let ending = if is_lock_list { format!("{ending}{}", lock_query(uri)) } else { ending.into() };
-        Ok(Self { server, service, segments, ending })
-    }
-
-    /// The rule with the longest prefix that covers the repository.
-    ///
-    /// Most servers ignore case and some do not. So a repository has no rule if the two ways of reading its name would
-    /// choose different ones, or `team/INFRA` would get the rights of `team/` and not those of `team/infra`.
-    pub fn rule<'a>(&self, rules: &'a [GitRule]) -> Option<&'a GitRule> {
-        let longest = |spelling: Spelling| {
-            let covering = rules.iter().filter_map(|rule| Some((self.covered_segments(&rule.url, spelling)?, rule)));
-            covering.rev().max_by_key(|(length, _)| *length)
-        };
-
-        let (length, rule) = longest(str::to_owned)?;
-        let (length_in_any_case, _) = longest(str::to_lowercase)?;
-        (length == length_in_any_case).then_some(rule)
-    }
-
-    fn covered_segments(&self, prefix: &BaseUrl, spelling: Spelling) -> Option<usize> {
-        if prefix.origin() != self.server.origin() {
-            return None;
-        }
-        let parts = prefix.path().split('/').filter(|part| !part.is_empty());
-        let wanted: Vec<_> = parts.map(|part| spelling(&percent_decode_str(part).decode_utf8_lossy())).collect();
-        let segments: Vec<_> = self.segments.iter().map(|segment| spelling(segment)).collect();
-
-        let is_covered = match segments.strip_prefix(wanted.as_slice()) {
-            // A forge's API is under its root too, and takes the same credentials.
-            Some(rest @ [_, ..]) => !rest.windows(2).any(|pair| is_api(&pair[0], &pair[1])),
-            // A repository is the same with and without `.git`. A prefix that ends in a slash is not a repository.
-            _ => {
-                let may_be_repository = !prefix.path().ends_with('/') || prefix.path().ends_with(".git/");
-                may_be_repository && bare(&wanted.join("/")) == bare(&segments.join("/"))
-            }
-        };
-        is_covered.then_some(wanted.len())
-    }
-
-    pub fn repository(&self) -> String {
-        let path = self.segments.join("/");
-        format!("{}/{}", self.server.origin(), utf8_percent_encode(&path, ENCODED))
+        Ok(Self { repository, service, ending })
     }
 
     pub fn url(&self) -> String {
-        self.repository() + &self.ending
+        format!("{}{}", self.repository, self.ending)
     }
-}
-
-fn bare(path: &str) -> &str {
-    path.strip_suffix(".git").unwrap_or(path)
-}
-
-fn is_api(first: &str, second: &str) -> bool {
-    let is_version = second.strip_prefix(['v', 'V']).is_some_and(|number| number.parse::<u8>().is_ok());
-    first.eq_ignore_ascii_case("api") && is_version
-}
-
-fn plain_segment(encoded: &str) -> Option<String> {
-    let segment = percent_decode_str(encoded).decode_utf8().ok()?;
-    let is_allowed = |character: char| character.is_alphanumeric() || "-._~+@ ".contains(character);
-
-    // `..` is not a name, and neither is the `-` after which GitLab has its pages. Windows drops a last dot or space.
-    let is_name = segment.contains(char::is_alphanumeric) && !segment.ends_with(['.', ' ']);
-    (is_name && segment.chars().all(is_allowed)).then(|| segment.into_owned())
 }
 
 /// Gitea takes `sudo` from any query.
@@ -152,6 +80,8 @@ fn lock_query(uri: &Uri) -> String {
 
 #[cfg(test)]
 mod tests {
+    use ptyard_protocol::broker::GitRule;
+
     use super::*;
 
     const FETCH: &str = "/info/refs?service=git-upload-pack";
@@ -162,10 +92,9 @@ mod tests {
 
     /// The prefix whose credentials a fetch would get.
     fn credited(prefixes: &[&str], repository: &str) -> Option<String> {
-        let rules: Vec<_> =
-            prefixes.iter().map(|url| GitRule::new(url.parse().unwrap())).collect();
+        let rules: Vec<_> = prefixes.iter().map(|url| GitRule::new(url.parse().unwrap())).collect();
         let target = parse(Method::GET, &format!("{repository}{FETCH}")).ok()?;
-        target.rule(&rules).map(|rule| rule.url.to_string())
+        target.repository.rule(&rules).map(|rule| rule.url.to_string())
     }
 
     #[test]

@@ -75,10 +75,10 @@ fn open(call: Arc<Call>, headers: &HeaderMap) -> Result<(Remote, Link), Refusal>
     let link = Link::open(sealed, &call.broker.sealing_key, &call.pod.uid).ok_or_else(stale)?;
 
     let target = Target::parse(&Method::POST, &link.batch.parse().map_err(|_| stale())?)?;
-    let rule = target.rule(&call.rules.git).cloned().ok_or_else(stale)?;
+    let rule = target.repository.rule(&call.rules.git).cloned().ok_or_else(stale)?;
     call.note(|entry| {
         entry.host = Url::parse(&link.href).ok().and_then(|url| url.host_str().map(String::from));
-        entry.repository = Some(target.repository());
+        entry.repository = Some(target.repository.to_string());
     });
     Ok((Remote::new(call, target, rule, headers)?, link))
 }
@@ -96,7 +96,7 @@ fn with_links_own(mut headers: HeaderMap, link: &Link) -> HeaderMap {
 /// As with git-lfs itself, the repository's credentials go only to its own server, and only if the link has none.
 fn for_link(mut credentials: Credentials, link: &Link, target: &Target) -> Credentials {
     let own = link.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("authorization"));
-    let is_same_server = link.href.starts_with(&format!("{}/", target.server.origin()));
+    let is_same_server = link.href.starts_with(&format!("{}/", target.repository.server().origin()));
 
     if own.is_some() || !is_same_server {
         credentials.header = None;

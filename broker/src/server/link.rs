@@ -101,7 +101,10 @@ impl Link {
                         look_at = heard_at;
                     }
                 }
-                () = self.broker.news.notified() => look_at = look_at.min(self.reported_at + REPORT_SPACING),
+                () = self.broker.news.notified() => {
+                    let spacing = if self.broker.is_report_awaited() { Duration::ZERO } else { REPORT_SPACING };
+                    look_at = look_at.min(self.reported_at + spacing);
+                }
                 () = sleep_until(look_at) => {
                     self.report_if_due().await?;
                     look_at = Instant::now() + LOOK_INTERVAL;

@@ -26,7 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::broker::Broker;
 use crate::secrets::Secrets;
-use crate::{git, limits};
+use crate::{forge, git, limits};
 
 /// How long the last report may take to leave.
 const LAST_REPORT: Duration = Duration::from_secs(3);
@@ -54,6 +54,7 @@ pub async fn run(folders: Folders, listeners: Listeners, stop: impl Future<Outpu
 
     let _probe = AbortOnDropHandle::new(tokio::spawn(plain::serve_probe(listeners.probe)));
     let _health = AbortOnDropHandle::new(tokio::spawn(plain::serve_health(listeners.health, broker.clone())));
+    let _orders = AbortOnDropHandle::new(tokio::spawn(forge::serve(broker.clone())));
     let links = link::serve(listeners.link, broker.clone(), identity.clone(), settled.clone());
     let links = AbortOnDropHandle::new(tokio::spawn(links));
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::ResourceRequirements;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
-pub use ptyard_protocol::broker::{Api as ProviderApi, ProviderTool};
+pub use ptyard_protocol::broker::{Api as ProviderApi, Forge, ProviderTool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -103,23 +103,16 @@ pub struct GitAccess {
     pub url: String,
     /// A Secret with username and password, or bearerToken; and perhaps ca.crt. Default: no credentials.
     pub secret_ref: Option<SecretRef>,
-    /// The refs that a workspace may push, such as refs/heads/wip/*. Default: none.
+    /// The refs that a workspace may push, such as refs/heads/wip/*. Default: none. It does not apply to tasks.
     #[serde(default)]
     #[schemars(schema_with = "schema::ref_patterns")]
     pub push: Option<Vec<String>>,
-    /// Reserved for tasks that the operator delivers. It gives a workspace no right.
+    /// The refs to which tasks may deliver. Default: refs/heads/agent/*. It gives a workspace no right.
     #[serde(default)]
     #[schemars(schema_with = "schema::ref_patterns")]
     pub deliver: Option<Vec<String>>,
-    /// Reserved for pull requests that the operator opens. A workspace cannot call a forge's API.
+    /// Whose API opens tasks' pull requests. A workspace cannot call it.
     pub forge: Option<Forge>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Forge {
-    GitHub,
-    GitLab,
-    Gitea,
 }
 
 #[skip_serializing_none]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use kube::ResourceExt;
-use ptyard_api::{AccessBroker, Egress, Forge, GitAccess, Price, Provider, parse_duration};
+use ptyard_api::{AccessBroker, Egress, GitAccess, Price, Provider, parse_duration};
 use ptyard_protocol::broker::{self, EgressRule, GitRule, InvalidMoney, ProviderRule, Rules};
 
 const DEFAULT_PORTS: [u16; 2] = [80, 443];
@@ -88,11 +88,7 @@ fn git(git: &GitAccess) -> Result<GitRule, String> {
         secret: git.secret_ref.as_ref().map(|secret| secret.name.clone()),
         push: git.push.clone().unwrap_or_default(),
         deliver: git.deliver.clone().unwrap_or_else(|| vec![DEFAULT_DELIVER.into()]),
-        forge: git.forge.map(|forge| match forge {
-            Forge::GitHub => broker::Forge::GitHub,
-            Forge::GitLab => broker::Forge::GitLab,
-            Forge::Gitea => broker::Forge::Gitea,
-        }),
+        forge: git.forge,
     })
 }
 

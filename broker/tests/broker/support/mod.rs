@@ -1,11 +1,13 @@
 //! The parts around a broker.
 
 mod authority;
+mod forge;
 mod server;
 mod site;
 
 use std::time::Duration;
 
+pub use forge::{FORK, Pull, ScriptedForge};
 pub use server::{Incoming, Server};
 pub use site::{Answer, KEY, PASSWORD, Site};
 

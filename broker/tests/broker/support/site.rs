@@ -96,10 +96,15 @@ impl Site {
         json!({"uid": name, "name": name, "role": "Workspace", "budget": budget})
     }
 
-    /// Sends these grants and `self.rules`, and returns once they are in force.
-    pub async fn update(&mut self, grants: Value) {
+    /// Sends these grants and `self.rules`.
+    pub async fn send(&mut self, grants: Value) {
         self.rules.generation += 1;
         self.link.send(json!({"rules": self.rules, "grants": grants}).to_string()).await.unwrap();
+    }
+
+    /// The same, and returns once they are in force.
+    pub async fn update(&mut self, grants: Value) {
+        self.send(grants).await;
 
         let generation = self.rules.generation;
         self.report(|report| report.generation == generation).await;

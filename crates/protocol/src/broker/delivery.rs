@@ -1,5 +1,7 @@
 //! Where a task may deliver. The operator asks before a task starts, and the broker before each push and pull request.
 
+use wildmatch::WildMatch;
+
 use super::base_url::BaseUrl;
 use super::repository::{InvalidRepository, Repository};
 use super::rules::{Forge, GitRule, Rules};
@@ -32,7 +34,7 @@ impl Rules {
             return Err(Undeliverable::NoRule { repository: repository.to_string(), broker: self.name.clone() });
         };
 
-        if !rule.deliver.iter().any(|pattern| matches(pattern, reference)) {
+        if !rule.deliver.iter().any(|pattern| WildMatch::new(pattern).matches(reference)) {
             return Err(Undeliverable::Reference {
                 reference: reference.into(),
                 rule: rule.url.to_string(),
@@ -50,15 +52,6 @@ impl Delivery<'_> {
             .forge
             .ok_or_else(|| Undeliverable::NoForge { rule: self.rule.url.clone(), broker: self.broker.into() })
     }
-}
-
-/// `*` stands for any text, slashes included.
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((start, pattern)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-
-    let between = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-    between.and_then(|text| middle.split('*').try_fold(text, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 #[cfg(test)]
@@ -95,23 +88,6 @@ mod tests {
             let forge = rules().delivery(url, reference).and_then(|delivery| delivery.forge());
             let said = forge.map_or_else(|error| error.to_string(), |forge| format!("{forge:?}"));
             assert!(said.contains(expected), "{url} {reference}: {said}");
-        }
-    }
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        let cases = [
-            ("a", "a", true),
-            ("a", "ab", false),
-            ("a/*", "a/b/c", true),
-            ("a/*", "b/a/c", false),
-            ("a*a", "a", false),
-            ("a/*/b-*-c", "a/x/b--c", true),
-            ("a/*/b-*-c", "a/x/b-c", false),
-        ];
-
-        for (pattern, text, expected) in cases {
-            assert_eq!(matches(pattern, text), expected, "{pattern} {text}");
         }
     }
 }

@@ -15,8 +15,10 @@ const NAME_BYTES: usize = 200;
 const COLUMNS: usize = 100;
 
 const WORD_JOINER: char = '\u{2060}';
-/// Followed by a number, each of these refers to an issue or a pull request.
-const BEFORE_NUMBER: [&str; 11] = [
+/// Followed by a number, each of these refers to an issue or a pull request, or escapes a character of such a reference.
+const BEFORE_NUMBER: [&str; 13] = [
+    "%",
+    "#x",
     "#",
     "!",
     "gh-",
@@ -182,6 +184,7 @@ mod tests {
             ("cc @all and @org/team @ noon", "cc @|all and @|org/team @ noon"),
             ("Closes #1, a/b#2, !3, gh-4 and KEY2-5", "Closes #|1, a/b#|2, !|3, gh-|4 and KEY2-|5"),
             ("Fixes https://git.test/a/b/-/issues/7", "Fixes https://git.test/a/b/-/issues/|7"),
+            ("Fixes https://git.test/a/b/%69&#x73;sues/7", "Fixes https://git.test/a/b/%|69&#x|73;sues/7"),
             ("Closes [issue:8]", "Closes [issue:|8]"),
             ("/merge\n  /approve\na/b", "|/merge\n  |/approve\na/b"),
             ("a\n\r/merge #\u{0}1", "a\n|/merge #|1"),
