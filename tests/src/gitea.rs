@@ -1,5 +1,6 @@
 //! A test's own organization on the real Gitea that `tests/gitea` deploys.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,6 +13,7 @@ use crate::program::program;
 
 const SERVER: &str = "ptyard-gitea";
 const SECRET: &str = "git-credentials";
+const PAGE: usize = 50;
 
 pub struct Gitea {
     pub organization: String,
@@ -20,6 +22,15 @@ pub struct Gitea {
     pub authority: String,
     pub address: String,
     authority_file: NamedTempFile,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct GiteaPullRequest {
+    pub url: String,
+    pub head: String,
+    pub base: String,
+    pub title: String,
+    pub body: String,
 }
 
 impl Gitea {
@@ -31,12 +42,13 @@ impl Gitea {
         let data = server.get("Secret", "gitea").await["data"].take();
         ns.try_create("Secret", SECRET, json!({"data": data})).await.unwrap();
 
-        let text = |key: &str| String::from_utf8(BASE64_STANDARD.decode(data[key].as_str().unwrap()).unwrap()).unwrap();
+        let decoded =
+            |key: &str| String::from_utf8(BASE64_STANDARD.decode(data[key].as_str().unwrap()).unwrap()).unwrap();
         let gitea = Self {
             organization: ns.name.clone(),
-            username: text("username"),
-            password: text("password"),
-            authority: text("ca.crt"),
+            username: decoded("username"),
+            password: decoded("password"),
+            authority: decoded("ca.crt"),
             address: server.get("Service", "gitea").await["spec"]["clusterIP"].as_str().unwrap().into(),
             authority_file: NamedTempFile::new().unwrap(),
         };
@@ -79,6 +91,32 @@ impl Gitea {
         (output.code == 0).then_some(output.stdout)
     }
 
+    /// Each branch's commit, by its name.
+    pub async fn branches(&self, repository: &str) -> BTreeMap<String, String> {
+        let branches = self.list(repository, "branches?").await;
+        branches.iter().map(|branch| (text(&branch["name"]), text(&branch["commit"]["id"]))).collect()
+    }
+
+    /// Closed ones too, the oldest first.
+    pub async fn pull_requests(&self, repository: &str) -> Vec<GiteaPullRequest> {
+        let read = |pull: &Value| GiteaPullRequest {
+            url: text(&pull["html_url"]),
+            head: text(&pull["head"]["ref"]),
+            base: text(&pull["base"]["ref"]),
+            title: text(&pull["title"]),
+            body: text(&pull["body"]),
+        };
+        self.list(repository, "pulls?state=all&sort=oldest&").await.iter().map(read).collect()
+    }
+
+    /// `route` ends where a parameter can follow.
+    async fn list(&self, repository: &str, route: &str) -> Vec<Value> {
+        let route = format!("repos/{}/{repository}/{route}limit={PAGE}", self.organization);
+        let items = self.api("GET", &route, json!({})).await.json().as_array().unwrap().clone();
+        assert!(items.len() < PAGE, "{route} has more than one page");
+        items
+    }
+
     pub async fn api(&self, method: &str, route: &str, body: Value) -> Output {
         let arguments = format!(
             "--silent --show-error --fail-with-body --cacert {} --user {}:{} --request {method} --json @- https://{}/api/v1/{route}",
@@ -89,4 +127,8 @@ impl Gitea {
         );
         program("curl", &arguments.split(' ').collect::<Vec<_>>(), &body.to_string()).await
     }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap().into()
 }
