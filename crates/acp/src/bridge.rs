@@ -191,6 +191,13 @@ impl Bridge {
         }
     }
 
+    /// `notice` is what the conversation's readers should know of it.
+    pub fn checkpointed(&mut self, id: &ConversationId, token: Token, notice: Option<String>) {
+        if let Some(conversation) = self.conversations.get_mut(id) {
+            conversation.checkpointed(token, notice, &mut self.out);
+        }
+    }
+
     /// What the session has used since it began, if opencode said.
     pub fn usage_counted(&mut self, id: &ConversationId, token: Token, total: Option<Usage>) {
         if let Some(conversation) = self.conversations.get_mut(id) {

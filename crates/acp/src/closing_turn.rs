@@ -1,17 +1,19 @@
 //! A turn that is over, until the history has all of it. Only then does anyone see it as ended.
 //!
-//! It waits twice: for its entries, since one that fails changes how it ends, and then for the entry of its end.
+//! It waits for its checkpoint, if it has one. Then it waits for its entries, since one that fails changes how it ends,
+//! and last for the entry of its end.
 
 use ptyard_protocol::agent::Event;
 use serde_json::json;
 
+use crate::effect::Moment;
 use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::ids::{ConversationId, Token};
 use crate::json;
 use crate::outbox::Outbox;
 use crate::prompt::Origin;
-use crate::running_turn::Finish;
+use crate::running_turn::{Finish, RunningTurn};
 
 pub(crate) struct ClosingTurn {
     id: String,
@@ -23,6 +25,7 @@ pub(crate) struct ClosingTurn {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
+    AwaitingCheckpoint(Token),
     AwaitingEntries(Token),
     AwaitingEnd(Token),
 }
@@ -30,6 +33,22 @@ enum Stage {
 impl ClosingTurn {
     pub fn new(id: String, origin: Option<Origin>, finish: Finish, entries_written: Token) -> Self {
         Self { id, origin, finish, stage: Stage::AwaitingEntries(entries_written) }
+    }
+
+    /// For the turn that was running.
+    pub fn of_running(turn: &RunningTurn, finish: Finish, conversation: &ConversationId, out: &mut Outbox) -> Self {
+        let stage = if turn.has_checkpoint() {
+            Stage::AwaitingCheckpoint(out.checkpoint(conversation, turn.id(), Moment::After))
+        } else {
+            Stage::AwaitingEntries(out.confirm(conversation))
+        };
+        Self { id: turn.id().into(), origin: Some(turn.origin()), finish, stage }
+    }
+
+    pub fn checkpointed(&mut self, token: Token, conversation: &ConversationId, out: &mut Outbox) {
+        if self.stage == Stage::AwaitingCheckpoint(token) {
+            self.stage = Stage::AwaitingEntries(out.confirm(conversation));
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -43,7 +62,7 @@ impl ClosingTurn {
     /// The agent's own verdict does not stand for a turn that is not recorded whole.
     pub fn history_failed(&mut self, cause: &str) {
         let is_agents_verdict = self.finish.response["stopReason"] == self.finish.ending.stop_reason;
-        if matches!(self.stage, Stage::AwaitingEntries(_)) && is_agents_verdict {
+        if !matches!(self.stage, Stage::AwaitingEnd(_)) && is_agents_verdict {
             self.finish = Ending::failed(cause.into()).into();
         }
     }

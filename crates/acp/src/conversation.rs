@@ -337,6 +337,13 @@ impl Conversation {
         }
     }
 
+    pub(crate) fn checkpointed(&mut self, token: Token, notice: Option<String>, out: &mut Outbox) {
+        if let Some(text) = notice {
+            out.append(&self.id, Event::Notice { text });
+        }
+        self.turns.checkpointed(token, out);
+    }
+
     pub(crate) fn usage_counted(&mut self, token: Token, total: Option<Usage>, out: &mut Outbox) {
         self.drive_turn(out, |turn, out| turn.usage_counted(token, total, out));
     }

@@ -51,6 +51,9 @@ pub enum ConversationEffect {
     CheckOpencode { token: Token, directory: String },
     /// Call `usage_counted`, within a few seconds, with what opencode says that this session has used.
     CountUsage { token: Token, directory: String, session: String },
+    /// Record the workspace's files, and call `checkpointed`, whatever comes of it. A conversation's checkpoints are
+    /// taken in order.
+    Checkpoint { token: Token, turn: String, moment: Moment },
     /// Its status or one of its turns has changed.
     Changed,
     /// For the clients that are attached now: the parameters of a `session/update` that history leaves out.
@@ -61,4 +64,11 @@ pub enum ConversationEffect {
     Request { id: Value, method: String, params: Value },
     /// Its turns have ended. Call `remove`, and delete what is stored.
     Erase,
+}
+
+/// When in a turn a checkpoint is taken. One `After` follows each `Before`, unless the sidecar is killed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Before,
+    After,
 }

@@ -64,7 +64,7 @@ pub use catch_up::CatchUp;
 pub use client::{Client, Command, IN_FLIGHT, Start, answer_from_record};
 pub use conversation::Conversation;
 pub use decoder::{Decoder, Line, Oversize, SHORT_LINE};
-pub use effect::{ConversationEffect, Effect};
+pub use effect::{ConversationEffect, Effect, Moment};
 pub use failure::Failure;
 pub use file_request::{Access, FileRequest};
 pub use ids::{ConversationId, Ticket, Token};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use ptyard_protocol::agent::Event;
 use serde_json::Value;
 
-use crate::effect::{ConversationEffect, Effect};
+use crate::effect::{ConversationEffect, Effect, Moment};
 use crate::failure::Failure;
 use crate::ids::{CallId, ConversationId, Ticket, Token};
 use crate::rpc::Message;
@@ -58,6 +58,13 @@ impl Outbox {
     pub fn confirm(&mut self, conversation: &ConversationId) -> Token {
         let token = self.new_token();
         self.push_for(conversation, ConversationEffect::Confirm(token));
+        token
+    }
+
+    /// The token comes back once the workspace's files have been recorded, or could not be.
+    pub fn checkpoint(&mut self, conversation: &ConversationId, turn: &str, moment: Moment) -> Token {
+        let token = self.new_token();
+        self.push_for(conversation, ConversationEffect::Checkpoint { token, turn: turn.into(), moment });
         token
     }
 

@@ -1,9 +1,11 @@
 //! The turn that a conversation is taking: how far it has got, how long it may go on, and what it has used.
 //!
 //! ```text
-//! Held ◀─▶ AwaitingSession ─▶ (CountingBefore) ─▶ Flushing ─▶ Prompted ─▶ (CountingAfter) ─▶ the end
-//!                                                                │           ▲      │
-//!                                                                └▶ Cancelling      └▶ Unanswered ─▶ AwaitingExit
+//! Held ◀─▶ AwaitingSession ─▶ Checkpointing ─▶ (CountingBefore) ─▶ Flushing ─▶ Prompted
+//!
+//! Prompted ─▶ (CountingAfter) ─▶ the end
+//!    │           ▲      │
+//!    └▶ Cancelling      └▶ Unanswered ─▶ AwaitingExit
 //! ```
 //!
 //! Only opencode has the stages in brackets. An event that ends the turn returns a [`Finish`], which can happen at any
@@ -15,7 +17,7 @@ use agent_client_protocol_schema::v1::{AGENT_METHOD_NAMES, CancelNotification, S
 use ptyard_protocol::agent::{Usage, stop_reason};
 use serde_json::Value;
 
-use crate::effect::ConversationEffect;
+use crate::effect::{ConversationEffect, Moment};
 use crate::ending::Ending;
 use crate::failure::Failure;
 use crate::ids::{ConversationId, Token};
@@ -35,6 +37,8 @@ pub(crate) enum Stage {
     Held,
     /// It waits for the agent process, and for the session in it.
     AwaitingSession,
+    /// The workspace's files are being recorded as the agent will find them.
+    Checkpointing(Token),
     /// opencode is asked what the session has used so far.
     CountingBefore(Token),
     /// Its id is being written to the volume, so that a retry after a crash sends nothing.
@@ -130,9 +134,21 @@ impl RunningTurn {
         self.aborted.as_ref()
     }
 
+    /// Whether a checkpoint has been asked for, so that its end needs one too.
+    pub fn has_checkpoint(&self) -> bool {
+        self.session.is_some()
+    }
+
     /// Whether the agent has been sent its prompt.
     pub fn is_sent(&self) -> bool {
-        !matches!(self.stage, Stage::Held | Stage::AwaitingSession | Stage::CountingBefore(_) | Stage::Flushing(_))
+        !matches!(
+            self.stage,
+            Stage::Held
+                | Stage::AwaitingSession
+                | Stage::Checkpointing(_)
+                | Stage::CountingBefore(_)
+                | Stage::Flushing(_)
+        )
     }
 
     /// Whether ending the agent would interrupt it.
@@ -180,7 +196,13 @@ impl RunningTurn {
     pub fn session_ready(&mut self, session: SessionId, opencode_directory: Option<&str>, out: &mut Outbox) {
         self.session = Some(session);
         self.counter = opencode_directory.map(|directory| Counter { directory: directory.into(), before: None });
+        self.stage = Stage::Checkpointing(out.checkpoint(&self.conversation, self.id(), Moment::Before));
+    }
 
+    pub fn checkpointed(&mut self, token: Token, out: &mut Outbox) {
+        if self.stage != Stage::Checkpointing(token) {
+            return;
+        }
         match self.ask_for_count(out) {
             Some(token) => self.stage = Stage::CountingBefore(token),
             None => self.flush(out),
@@ -222,7 +244,11 @@ impl RunningTurn {
     /// Makes the turn stop, and end like this. The first reason counts.
     pub fn abort(&mut self, ending: Ending, now: Time, out: &mut Outbox) -> Option<Finish> {
         match self.stage {
-            Stage::Held | Stage::AwaitingSession | Stage::CountingBefore(_) | Stage::Flushing(_) => {
+            Stage::Held
+            | Stage::AwaitingSession
+            | Stage::Checkpointing(_)
+            | Stage::CountingBefore(_)
+            | Stage::Flushing(_) => {
                 return Some(ending.into());
             }
             Stage::Prompted => {
@@ -254,7 +280,11 @@ impl RunningTurn {
         let finish = match self.stage {
             Stage::Held | Stage::AwaitingSession => return None,
             Stage::Prompted | Stage::Cancelling { .. } | Stage::CountingAfter(_) => self.settle(None),
-            Stage::CountingBefore(_) | Stage::Flushing(_) | Stage::Unanswered | Stage::AwaitingExit => None,
+            Stage::Checkpointing(_)
+            | Stage::CountingBefore(_)
+            | Stage::Flushing(_)
+            | Stage::Unanswered
+            | Stage::AwaitingExit => None,
         };
         finish.or_else(|| Some(Ending::from(failure.clone()).into()))
     }

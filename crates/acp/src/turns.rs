@@ -136,7 +136,7 @@ impl Turns {
             Some(ending) => Finish { ending: ending.clone(), ..finish },
             None => finish,
         };
-        self.close(turn.id().into(), Some(turn.origin()), finish, out);
+        self.closing.push(ClosingTurn::of_running(&turn, finish, &self.conversation, out));
     }
 
     /// Ends every open turn as lost, also those of an earlier sidecar. Only a caller sends one again, and only one
@@ -152,7 +152,6 @@ impl Turns {
             }
             let running = running.as_ref().filter(|turn| turn.id() == id);
             let queued = queue.iter().find(|prompt| prompt.id == id);
-            let origin = running.map(RunningTurn::origin).or(queued.map(|prompt| prompt.origin));
 
             let may_be_sent = match running {
                 Some(turn) => turn.is_sent(),
@@ -160,12 +159,24 @@ impl Turns {
             };
             record.usage.partial |= may_be_sent;
             let ending = if may_be_sent { Ending::lost() } else { Ending::unsent() };
-            self.close(id, origin, ending.into(), out);
+            match running {
+                Some(turn) => self.closing.push(ClosingTurn::of_running(turn, ending.into(), &self.conversation, out)),
+                None => self.close(id, queued.map(|prompt| prompt.origin), ending.into(), out),
+            }
         }
     }
 
     fn close(&mut self, id: String, origin: Option<Origin>, finish: Finish, out: &mut Outbox) {
         self.closing.push(ClosingTurn::new(id, origin, finish, out.confirm(&self.conversation)));
+    }
+
+    pub fn checkpointed(&mut self, token: Token, out: &mut Outbox) {
+        if let Some(turn) = &mut self.running {
+            turn.checkpointed(token, out);
+        }
+        for turn in &mut self.closing {
+            turn.checkpointed(token, &self.conversation, out);
+        }
     }
 
     pub fn history_failed(&mut self, cause: &str) {

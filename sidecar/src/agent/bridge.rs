@@ -14,6 +14,7 @@ use super::driver::{Driver, Machine};
 use super::memory::Memory;
 use super::opener::Opener;
 use super::process::Launcher;
+use crate::checkpoint::Checkpoints;
 use crate::files::Root;
 use crate::host::Host;
 use crate::tail::Tail;
@@ -54,6 +55,10 @@ impl Bridge {
             return None;
         }
         Conversation::find(&self.driver, id).map(Arc::new)
+    }
+
+    pub fn checkpoints(&self) -> &Arc<Checkpoints> {
+        self.driver.checkpoints()
     }
 
     pub fn reports(&self) -> Vec<ConversationReport> {

@@ -6,8 +6,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ptyard_acp::{Admission, ConversationId, Prompt, Record, Refusal, size};
-use ptyard_protocol::agent::{ConversationState, Decision, Turn};
+use ptyard_acp::{Admission, ConversationId, Origin, Prompt, Record, Refusal, size};
+use ptyard_protocol::agent::{ConversationState, Decision, Turn, TurnStatus, stop_reason};
 use ptyard_protocol::records::ConversationRecords;
 use ptyard_protocol::{ApiError, limits};
 use serde_json::Value;
@@ -17,7 +17,8 @@ use super::driver::{Answer, Driver};
 use super::feed::Feed;
 use super::history::Reader;
 use super::journal::Journal;
-use super::memory::{Kept, Memory};
+use super::memory::{Kept, Memory, Shortage};
+use super::message;
 use super::storage::{self, Storage};
 use crate::descriptors;
 use crate::host::{self, Host};
@@ -88,6 +89,26 @@ impl Conversation {
         self.read(|conversation| conversation.turn(id).cloned())
     }
 
+    /// Waits until a turn has ended. One that the conversation does not know, or no longer, is answered as failed.
+    pub async fn ended(&self, id: &str) -> Turn {
+        self.until(|state| state.turn(Some(id)).is_none_or(|turn| turn.status == TurnStatus::Completed)).await;
+        self.turn(Some(id)).unwrap_or_else(|| Turn {
+            id: id.into(),
+            status: TurnStatus::Completed,
+            stop_reason: Some(stop_reason::ERROR.into()),
+            error: Some(format!("this conversation has no turn {id:?}")),
+            ..Turn::default()
+        })
+    }
+
+    /// The start of what the agent said after a turn's last tool call. It is empty if the history cannot be read.
+    pub async fn final_message(&self, turn: &Turn, max_bytes: usize) -> String {
+        message::text(self.reader(turn.seq), turn, max_bytes).await.unwrap_or_else(|error| {
+            eprintln!("cannot read a turn's final message: {error}");
+            String::new()
+        })
+    }
+
     /// Waits until its record is on disk, or has failed to get there.
     pub(super) async fn flushed(&self) -> io::Result<()> {
         match self.driver.with_resources(&self.id, |resources| resources.storage.flushed()) {
@@ -132,6 +153,23 @@ impl Conversation {
 
 /// Taking a prompt.
 impl Conversation {
+    /// Queues a turn, as the route `exec/prompt` does. A known id answers that turn and queues nothing.
+    pub async fn submit(&self, id: &str, text: &str, user: &str) -> Result<Turn, ApiError> {
+        let kept = self.memory().try_keep(text.len()).map_err(Shortage::refuse_prompt)?;
+        self.submit_kept(Prompt::text(id.into(), text, user.into(), Origin::Route), kept).await
+    }
+
+    /// [`Self::submit`] for a prompt whose memory is counted already.
+    pub(super) async fn submit_kept(&self, prompt: Prompt, kept: Kept) -> Result<Turn, ApiError> {
+        if let Some(failure) = self.host().setup().failure {
+            return Err(ApiError::conflict(format!("the workspace's setup has not succeeded: {}", failure.message)));
+        }
+        let turn = self.prompt_in_time(prompt, kept).await?;
+        // If this fails, so does the turn, with the cause. If it is slow, the turn waits for it.
+        let _ = timeout(VOLUME_WAIT, self.flushed()).await;
+        Ok(turn)
+    }
+
     /// Queues a turn. A known id answers that turn and queues nothing. `kept` is the prompt's memory.
     pub(super) async fn prompt(&self, prompt: Prompt, kept: Kept) -> Result<Turn, ApiError> {
         let intake = self.intake.clone().lock_owned().await;
@@ -221,7 +259,7 @@ impl Conversation {
     }
 
     /// Cancels one turn, or all that have not ended. Returns the running turn, if it is among them.
-    pub(super) fn cancel(&self, turn: Option<&str>) -> Option<String> {
+    pub fn cancel(&self, turn: Option<&str>) -> Option<String> {
         self.driver.update(|machine, now| machine.cancel(&self.id, turn, now))
     }
 

@@ -31,6 +31,8 @@ use super::opencode::Opencode;
 use super::process::{self, Launcher, Process};
 use super::resources::Resources;
 use super::storage::Opened;
+use super::turn_checkpoints::TurnCheckpoints;
+use crate::checkpoint::Checkpoints;
 use crate::clock::now_ms;
 use crate::disk;
 use crate::host::{Hold, Host};
@@ -40,6 +42,7 @@ pub type Machine = ptyard_acp::Bridge;
 pub struct Driver {
     host: Arc<Host>,
     memory: Memory,
+    checkpoints: Arc<Checkpoints>,
     started: Instant,
     state: Mutex<State>,
     schedule: watch::Sender<Schedule>,
@@ -86,7 +89,9 @@ impl Driver {
             awake: None,
         };
         let schedule = watch::Sender::default();
-        let driver = Arc::new(Self { host, memory, started: Instant::now(), state: Mutex::new(state), schedule });
+        let checkpoints = Checkpoints::new(host.clone());
+        let driver =
+            Arc::new(Self { host, memory, checkpoints, started: Instant::now(), state: Mutex::new(state), schedule });
         tokio::spawn(driver.clone().keep_time());
         driver
     }
@@ -97,6 +102,10 @@ impl Driver {
 
     pub fn memory(&self) -> &Memory {
         &self.memory
+    }
+
+    pub fn checkpoints(&self) -> &Arc<Checkpoints> {
+        &self.checkpoints
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Machine) -> T) -> T {
@@ -110,8 +119,9 @@ impl Driver {
 
     /// Adds a conversation that is new, or was found on the volume.
     pub fn add(self: &Arc<Self>, id: &ConversationId, opened: Opened) {
+        let checkpoints = TurnCheckpoints::new(self.host.clone(), self.checkpoints.clone(), id.clone());
         self.change(|state, now| {
-            state.conversations.insert(id.clone(), Resources::new(opened.storage));
+            state.conversations.insert(id.clone(), Resources::new(opened.storage, checkpoints));
             state.machine.add(id.clone(), opened.record, now);
         });
     }
@@ -325,7 +335,7 @@ impl Driver {
     }
 
     fn carry_out_for(self: &Arc<Self>, id: ConversationId, effect: ConversationEffect, state: &mut State) {
-        let Some(resources) = state.conversations.get(&id) else { return };
+        let Some(resources) = state.conversations.get_mut(&id) else { return };
         let journal = &resources.storage.journal;
         let driver = self.clone();
 
@@ -366,6 +376,10 @@ impl Driver {
                     let total = opencode.usage(Path::new(&directory), &session).await;
                     driver.update(|machine, _| machine.usage_counted(&id, token, total));
                 });
+            }
+            ConversationEffect::Checkpoint { token, turn, moment } => {
+                let done = move |notice| driver.update(|machine, _| machine.checkpointed(&id, token, notice));
+                resources.checkpoints.take(turn, moment, async {}, done);
             }
             ConversationEffect::Changed => resources.feed.announce(),
             ConversationEffect::Snapshot(params) => {
@@ -417,6 +431,7 @@ impl State {
             && let Some(conversation) = self.machine.remove(id)
         {
             resources.storage.erase(host.clone());
+            resources.checkpoints.forget();
             resources.feed.close(conversation);
         }
     }

@@ -28,6 +28,11 @@ impl Reader {
         Self { position: history::Reader::new(journal.folder().into(), after), journal, is_at_end: false }
     }
 
+    /// A reader of the same history, for the entries whose `seq` is greater than `after`.
+    pub fn moved_to(self, after: u64) -> Self {
+        Self::new(self.journal, after)
+    }
+
     /// The `seq` of the last entry read.
     pub fn after(&self) -> u64 {
         self.position.after()

@@ -26,6 +26,7 @@ mod input;
 mod journal;
 mod live;
 mod memory;
+mod message;
 mod meter;
 mod open_requests;
 mod opencode;
@@ -36,6 +37,7 @@ mod resources;
 pub mod routes;
 mod scribe;
 mod storage;
+mod turn_checkpoints;
 
 pub use bridge::Bridge;
 pub use conversation::Conversation;

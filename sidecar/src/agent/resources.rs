@@ -10,9 +10,11 @@ use super::feed::Feed;
 use super::live::{Live, Params};
 use super::memory::Kept;
 use super::storage::Storage;
+use super::turn_checkpoints::TurnCheckpoints;
 
 pub struct Resources {
     pub storage: Storage,
+    pub checkpoints: TurnCheckpoints,
     pub feed: Arc<Feed>,
     /// By the id of the turn, until the agent has the prompt or the turn is over.
     pub prompts: BTreeMap<String, Kept>,
@@ -23,9 +25,10 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn new(storage: Storage) -> Self {
+    pub fn new(storage: Storage, checkpoints: TurnCheckpoints) -> Self {
         Self {
             storage,
+            checkpoints,
             feed: Arc::new(Feed::new()),
             prompts: BTreeMap::new(),
             intake: Arc::default(),

@@ -48,16 +48,10 @@ pub async fn prompt(conversation: Arc<Conversation>, request: Request) -> Reply 
     if text.trim().is_empty() {
         return Err(ApiError::bad_request("the prompt's text is empty"));
     }
-    if let Some(failure) = conversation.host().setup().failure {
-        return Err(ApiError::conflict(format!("the workspace's setup has not succeeded: {}", failure.message)));
-    }
 
     let prompt = ptyard_acp::Prompt::text(id.unwrap_or_else(new_id), &text, user, Origin::Route);
     drop(text);
-    let turn = conversation.prompt_in_time(prompt, kept).await?;
-    // If this fails, so does the turn, with the cause. If it is slow, the turn waits for it.
-    let _ = timeout(VOLUME_WAIT, conversation.flushed()).await;
-    http::json(&turn)
+    http::json(&conversation.submit_kept(prompt, kept).await?)
 }
 
 pub async fn wait(conversation: Arc<Conversation>, request: Request) -> Reply {
@@ -118,6 +112,14 @@ pub async fn history(conversation: Arc<Conversation>, request: Request) -> Reply
     Ok(http::response(http::JSON, answers::page(reader, limit).await.map_err(unreadable)?))
 }
 
+pub async fn commands(_: Arc<Conversation>, _: Request) -> Reply {
+    http::json(&ptyard_protocol::agent::CommandLogPage::default())
+}
+
+pub async fn interrupt(_: Arc<Conversation>, _: Request) -> Reply {
+    Err(ApiError::conflict("the agent is running no command"))
+}
+
 pub async fn start(bridge: &Bridge, request: Request) -> Reply {
     let StartAgent { if_needed } = http::body(request).await?;
     if !if_needed && bridge.has_agent() {
@@ -148,10 +150,7 @@ async fn stop_in_time(bridge: &Bridge) -> Result<AgentAnswer, ApiError> {
 /// The turn once it has ended, or as it is at the deadline.
 async fn wait_for_end(conversation: &Conversation, id: Option<&str>, deadline: Instant) -> Result<Turn, ApiError> {
     let id = find_turn(conversation, id)?.id;
-    let has_ended = |state: &ptyard_acp::Conversation| {
-        state.turn(Some(&id)).is_none_or(|turn| turn.status == TurnStatus::Completed)
-    };
-    let _ = timeout_at(deadline, conversation.until(has_ended)).await;
+    let _ = timeout_at(deadline, conversation.ended(&id)).await;
     find_turn(conversation, Some(&id))
 }
 

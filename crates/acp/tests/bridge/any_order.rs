@@ -6,15 +6,23 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::sample::select;
 use ptyard_acp::profile::opencode::{OwnConfig, Verdict};
-use ptyard_acp::{Origin, Ticket};
+use ptyard_acp::{Moment, Origin, Ticket};
 use ptyard_protocol::agent::Event;
 use ptyard_protocol::link::Policy;
 use serde_json::json;
 
 use crate::sim::{Sim, Step, id};
 
-const STEPS: [Step; 7] =
-    [Step::Initialize, Step::OpenSession, Step::Confirm, Step::Flush, Step::Check, Step::Count, Step::Exit];
+const STEPS: [Step; 8] = [
+    Step::Initialize,
+    Step::OpenSession,
+    Step::Confirm,
+    Step::Flush,
+    Step::Check,
+    Step::Count,
+    Step::Checkpoint,
+    Step::Exit,
+];
 
 #[derive(Debug, Clone, Copy)]
 enum Action {
@@ -129,6 +137,18 @@ proptest! {
         prop_assert_eq!(BTreeSet::from_iter(sim.prompted()).len(), sim.prompted().len());
         for request in 0..actions.len() as u64 {
             prop_assert!(sim.responses(request).len() <= 1);
+        }
+
+        let mut recorded = BTreeSet::new();
+        for (moment, turn) in &sim.checkpoints {
+            match moment {
+                Moment::Before => prop_assert!(recorded.insert(turn)),
+                Moment::After => prop_assert!(recorded.remove(turn)),
+            }
+        }
+        prop_assert!(recorded.is_empty(), "{:?}", recorded);
+        for turn in sim.prompted() {
+            prop_assert!(sim.checkpoints.contains(&(Moment::Before, turn.into())));
         }
 
         for history in sim.history.values() {

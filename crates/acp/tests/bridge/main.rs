@@ -1,6 +1,7 @@
 //! The bridge against a simulated sidecar, volume, clock and agent.
 
 mod any_order;
+mod checkpoints;
 mod clients;
 mod opencode;
 mod permissions;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use ptyard_acp::profile::opencode::Verdict;
 use ptyard_acp::{
     Admission, Bridge, Conversation, ConversationEffect, ConversationId, Effect, Exit, Failure, FileRequest, Message,
-    Origin, Outcome, Prompt, Record, Refusal, Ticket, Time, Token, Workspace,
+    Moment, Origin, Outcome, Prompt, Record, Refusal, Ticket, Time, Token, Workspace,
 };
 use ptyard_protocol::agent::{AgentState, Decision, Event, Turn, Usage};
 use ptyard_protocol::link::{AgentSettings, Policy, Settings};
@@ -30,6 +30,7 @@ pub enum Step {
     Flush,
     Check,
     Count,
+    Checkpoint,
     Exit,
 }
 
@@ -55,6 +56,8 @@ pub struct Sim {
     /// What opencode's next checks and counts give. After these it may proceed, and has no count.
     pub verdicts: VecDeque<Result<Verdict, String>>,
     pub totals: VecDeque<Usage>,
+    /// What every checkpoint has to say.
+    pub checkpoint_notice: Option<&'static str>,
 
     pub history: BTreeMap<String, Vec<Event>>,
     /// The record of each conversation as it was saved last.
@@ -62,6 +65,7 @@ pub struct Sim {
     pub sent: Vec<Message>,
     pub calls: Vec<Call>,
     pub files: Vec<FileRequest>,
+    pub checkpoints: Vec<(Moment, String)>,
     /// What was for attached clients only.
     pub live: Vec<(String, ConversationEffect)>,
     pub answers: BTreeMap<Ticket, Result<Value, Failure>>,
@@ -97,11 +101,13 @@ impl Sim {
             missing_directory: false,
             verdicts: VecDeque::new(),
             totals: VecDeque::new(),
+            checkpoint_notice: None,
             history: BTreeMap::new(),
             saved: BTreeMap::new(),
             sent: Vec::new(),
             calls: Vec::new(),
             files: Vec::new(),
+            checkpoints: Vec::new(),
             live: Vec::new(),
             answers: BTreeMap::new(),
             launches: Vec::new(),
@@ -186,6 +192,10 @@ impl Sim {
             ConversationEffect::Flush(token) => self.begin(Step::Flush, id, token),
             ConversationEffect::CheckOpencode { token, .. } => self.begin(Step::Check, id, token),
             ConversationEffect::CountUsage { token, .. } => self.begin(Step::Count, id, token),
+            ConversationEffect::Checkpoint { token, turn, moment } => {
+                self.checkpoints.push((moment, turn));
+                self.begin(Step::Checkpoint, id, token);
+            }
             ConversationEffect::Changed => {}
             ConversationEffect::Erase => self.erased.extend(self.bridge.remove(&id)),
             live => self.live.push((name, live)),
@@ -205,6 +215,7 @@ impl Sim {
             Step::Confirm => self.bridge.history_confirmed(id, token, self.now),
             Step::Flush => self.bridge.record_flushed(id, token, Ok(())),
             Step::Count => self.bridge.usage_counted(id, token, self.totals.pop_front()),
+            Step::Checkpoint => self.bridge.checkpointed(id, token, self.checkpoint_notice.map(String::from)),
             Step::Check => {
                 self.checks += 1;
                 let verdict = self.verdicts.pop_front().unwrap_or(Ok(Verdict::Proceed));
@@ -214,7 +225,7 @@ impl Sim {
         }
     }
 
-    /// Lets the oldest delayed confirmation, flush, check or count end. Returns whether there was one.
+    /// Lets the oldest delayed confirmation, flush, check, count or checkpoint end. Returns whether there was one.
     pub fn complete_oldest(&mut self) -> bool {
         if self.waiting.is_empty() {
             return false;

@@ -1,5 +1,6 @@
 //! Conversations with a coding agent: calls, live state and history.
 
+mod commands;
 mod conversation;
 mod cost;
 mod final_message;
@@ -9,6 +10,9 @@ mod process;
 pub mod resume;
 mod turn;
 
+pub use commands::{
+    AgentCommand, CommandEntry, CommandEvent, CommandLogPage, CommandLogQuery, InterruptCommand, StopCause,
+};
 pub use conversation::{ConversationPhase, ConversationState, Usage};
 pub use cost::Cost;
 pub use final_message::FinalMessage;
