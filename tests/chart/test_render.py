@@ -66,8 +66,8 @@ class Rendering(unittest.TestCase):
 
     def test_installs_the_crds_unless_told_not_to(self) -> None:
         plurals = [crd["spec"]["names"]["plural"] for crd in Release({}).all("CustomResourceDefinition")]
-        expected = ["workspaces", "workspacetemplates", "shells", "agentsessions", "accessbrokers", "agenttasks"]
-        self.assertCountEqual(plurals, expected)
+        expected = ["workspaces", "workspacetemplates", "shells", "agentsessions", "agenttasks"]
+        self.assertCountEqual(plurals, [*expected, "accessbrokers"])
         self.assertEqual(Release({"crds": {"install": False}}).all("CustomResourceDefinition"), [])
 
     def test_leaves_out_what_is_optional(self) -> None:
