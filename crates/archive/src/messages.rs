@@ -11,6 +11,10 @@
 //! | `POST shells/{uid}/sessions` | A `StoredSession` | |
 //! | `GET agentsessions/{uid}` | | Its [`Cursor`] |
 //! | `POST agentsessions/{uid}` | An [`Append`] on one line, and then one line for each entry | |
+//! | `GET agentsessions/{uid}/checkpoints` | | Its `CheckpointIndex`, or null |
+//! | `POST agentsessions/{uid}/checkpoints` | A `CheckpointUpdate` on one line, and then its patch | |
+//! | `GET task` | | The `TaskIndex` |
+//! | `POST task` | A `TaskUpdate` on one line, and then its content | |
 
 use std::collections::HashMap;
 
@@ -22,7 +26,7 @@ use crate::format::{Cursor, TurnEvent};
 
 /// The largest blob. A recording is stored in parts, and a screen of 1000×500 fits.
 pub const BLOB_BYTES: usize = 4 * 1024 * 1024;
-/// The largest body of any call. It fits a page of history that ends in the largest entry.
+/// The largest body of any call. It fits a page of history that ends in the largest entry, and the largest patch.
 pub const BODY_BYTES: usize = 24 * 1024 * 1024;
 
 /// Opens a pull. Only the objects that have been named here can be written to.

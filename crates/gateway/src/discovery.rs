@@ -87,6 +87,7 @@ mod tests {
             ["agentsessions/attach", "AgentSessionAttach", ["create", "get"]],
             ["agentsessions/exec", "AgentSessionExec", ["create"]],
             ["agentsessions/log", "AgentSessionLog", ["get"]],
+            ["agenttasks/log", "AgentTaskLog", ["get"]],
             ["shells/attach", "ShellAttach", ["create", "get"]],
             ["shells/exec", "ShellExec", ["create"]],
             ["shells/log", "ShellLog", ["get"]],

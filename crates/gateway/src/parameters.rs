@@ -28,11 +28,8 @@ impl Parameters {
     /// `text` is the URL's query string.
     pub fn parse(route: &Route, method: &http::Method, text: &str) -> Result<Self, ApiError> {
         let validation = parse::<ValidationQuery>(text)?.field_validation;
-        let mut parameters = Self { validation, ..Self::default() };
+        let mut parameters = Self { validation, capability: route.capability(), ..Self::default() };
 
-        if route.runs_programs() {
-            parameters.capability = Some(capability::COMMANDS);
-        }
         if matches!(route.operation, Operation::Files | Operation::FileTicket) {
             let tree: TreeQuery = parse(text)?;
             let file: FileQuery = parse(text)?;

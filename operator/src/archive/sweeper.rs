@@ -86,7 +86,7 @@ impl Sweeper {
             let exists = match object.kind {
                 Kind::Shell => self.exists::<Shell>(&key.namespace, object).await?,
                 Kind::AgentSession => self.exists::<AgentSession>(&key.namespace, object).await?,
-                Kind::Workspace => true,
+                Kind::Workspace | Kind::AgentTask => true,
             };
             if !exists {
                 self.archive.delete_object(key, &object.uid).await?;

@@ -12,10 +12,11 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use crate::agent::Conversation;
+use crate::checkpoint::Checkpoints;
 use crate::http::{self, FieldCheck, Reply, Request, Response};
 use crate::shell::{self, Shell};
 use crate::sidecar::Sidecar;
-use crate::{agent, command, drive, files};
+use crate::{agent, checkpoint, command, drive, files, task};
 
 /// How long a call waits for the order that introduces its object, which travels on another connection.
 const ORDER_WAIT: Duration = Duration::from_secs(20);
@@ -77,6 +78,22 @@ impl<'a> Call<'a> {
             Operation::ConversationWait => agent::routes::wait(self.conversation().await?, request).await,
             Operation::ConversationCancel => agent::routes::cancel(self.conversation().await?, request).await,
             Operation::ConversationPermission => agent::routes::permission(self.conversation().await?, request).await,
+            Operation::ConversationCommands => agent::routes::commands(self.conversation().await?, request).await,
+            Operation::ConversationInterrupt => agent::routes::interrupt(self.conversation().await?, request).await,
+
+            Operation::ConversationCheckpoints => {
+                checkpoint::routes::list(self.checkpoints().await?, self.parameters.uid.clone(), request).await
+            }
+            Operation::ConversationDiff => {
+                checkpoint::routes::diff(self.checkpoints().await?, self.parameters.uid.clone(), request).await
+            }
+            Operation::ConversationUndo => {
+                checkpoint::routes::undo(self.checkpoints().await?, self.parameters.uid.clone(), request).await
+            }
+
+            Operation::TaskSummary => task::routes::summary(self.workspace().await?.tasks.clone(), request).await,
+            Operation::TaskVerifyLog => task::routes::verify(self.workspace().await?.tasks.clone(), request).await,
+            Operation::TaskDiff => task::routes::diff(self.workspace().await?.tasks.clone(), request).await,
 
             Operation::AgentStart => agent::routes::start(&self.workspace().await?.agent, request).await,
             Operation::AgentStop => agent::routes::stop(&self.workspace().await?.agent, request).await,
@@ -126,6 +143,12 @@ impl<'a> Call<'a> {
 
     async fn conversation(&self) -> Result<Arc<Conversation>, ApiError> {
         self.wait_for("agent session", || self.sidecar.agent.conversation(&self.parameters.uid)).await
+    }
+
+    /// The checkpoints, once the conversation that the call names is known.
+    async fn checkpoints(&self) -> Result<Arc<Checkpoints>, ApiError> {
+        self.conversation().await?;
+        Ok(self.sidecar.agent.checkpoints().clone())
     }
 
     /// The sidecar, once it belongs to the workspace that the call names.

@@ -24,7 +24,7 @@ async fn populate(pod: &Pod) -> Link {
 
 fn uid(kind: Kind) -> &'static str {
     match kind {
-        Kind::Workspace => WORKSPACE,
+        Kind::Workspace | Kind::AgentTask => WORKSPACE,
         Kind::Shell => "main",
         Kind::AgentSession => "talk",
     }
@@ -97,6 +97,12 @@ async fn every_route_of_the_table_is_served() {
             }
             (_, Operation::ConversationPermission | Operation::CommandCancel) => {
                 assert!(response.error().message.contains("unasked"))
+            }
+            (_, Operation::ConversationUndo | Operation::ConversationInterrupt) => {
+                assert_eq!(response.error().code, 409, "for {operation:?}")
+            }
+            (_, Operation::TaskSummary | Operation::TaskVerifyLog | Operation::TaskDiff) => {
+                assert!(response.error().message.contains("no attempt"), "for {operation:?}")
             }
             _ => assert_eq!(response.status, 200, "for {operation:?}: {response:?}"),
         }

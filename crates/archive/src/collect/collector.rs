@@ -1,4 +1,4 @@
-//! One pull of one workspace: its two logs, its conversations and its Shells, a few at a time.
+//! One pull of one workspace: its two logs, its task, its conversations and its Shells, a few at a time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use super::memory::Memory;
 use super::pull::Pull;
 use super::sink::Sink;
 use super::source::{Resource, Source};
-use super::{conversation, shell};
+use super::{checkpoints, conversation, shell, task};
 use crate::format::{LogKind, digest};
 use crate::messages::{Mark, Marks, Registration};
 
@@ -109,9 +109,16 @@ fn jobs<'a>(pull: &'a Pull<'a>, marks: &'a Marks) -> Vec<BoxFuture<'a, Pulled<'a
         let key = kind.name();
         jobs.push(async move { Pulled { key, result: pull_log(pull, kind, marks.get(key)).await } }.boxed());
     }
+    // Diffs and a task's records have no marks. Their indexes tell what is new.
+    if pull.inventory.has_task {
+        jobs.push(async move { Pulled { key: "task", result: task::pull(pull).await.map(|()| None) } }.boxed());
+    }
     for known in &pull.inventory.conversations {
         let key = known.uid.as_str();
         jobs.push(async move { Pulled { key, result: conversation::pull(pull, key, marks.get(key)).await } }.boxed());
+        if pull.inventory.has_checkpoints {
+            jobs.push(async move { Pulled { key, result: checkpoints::pull(pull, key).await.map(|()| None) } }.boxed());
+        }
     }
     for known in &pull.inventory.shells {
         let key = known.uid.as_str();

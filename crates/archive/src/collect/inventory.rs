@@ -16,6 +16,10 @@ pub struct Inventory {
     pub keep_output: bool,
     /// Whether the sidecar announces `capability::RECORDS`.
     pub has_records: bool,
+    /// Whether it announces `capability::CHECKPOINTS`.
+    pub has_checkpoints: bool,
+    /// Whether the workspace is a task's, and the sidecar announces `capability::TASKS`.
+    pub has_task: bool,
     /// Whether the pod is about to be deleted.
     pub stopping: bool,
 }

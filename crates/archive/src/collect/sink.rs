@@ -8,7 +8,7 @@ use ptyard_cluster::archive::{Archive, Error, WorkspaceKey};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::format::{Blob, Cursor, LogKind, StoredSession};
+use crate::format::{Blob, CheckpointIndex, CheckpointUpdate, Cursor, LogKind, StoredSession, TaskIndex, TaskUpdate};
 use crate::messages::{Append, Marks, Registration, Runs};
 
 /// The UIDs and session ids that it is given have been checked as segments.
@@ -62,6 +62,22 @@ impl<'a> Sink<'a> {
         self.call(Method::POST, &format!("/agentsessions/{uid}"), entries).await
     }
 
+    pub async fn checkpoints(&self, uid: &str) -> Result<Option<CheckpointIndex>, Error> {
+        self.call(Method::GET, &format!("/agentsessions/{uid}/checkpoints"), Body::empty()).await
+    }
+
+    pub async fn update_checkpoints(&self, uid: &str, update: &CheckpointUpdate, patch: &[u8]) -> Result<(), Error> {
+        self.call(Method::POST, &format!("/agentsessions/{uid}/checkpoints"), line_before(update, patch)?).await
+    }
+
+    pub async fn task(&self) -> Result<TaskIndex, Error> {
+        self.call(Method::GET, "/task", Body::empty()).await
+    }
+
+    pub async fn update_task(&self, update: &TaskUpdate, content: &[u8]) -> Result<(), Error> {
+        self.call(Method::POST, "/task", line_before(update, content)?).await
+    }
+
     async fn call<T: DeserializeOwned>(&self, method: Method, tail: &str, body: impl Into<Body>) -> Result<T, Error> {
         self.archive.call(method, &format!("{}{tail}", self.path), body.into()).await
     }
@@ -69,4 +85,8 @@ impl<'a> Sink<'a> {
 
 fn json(value: &impl Serialize) -> Result<Vec<u8>, Error> {
     serde_json::to_vec(value).map_err(|error| Error::Refused(error.to_string()))
+}
+
+fn line_before(value: &impl Serialize, content: &[u8]) -> Result<Vec<u8>, Error> {
+    Ok([&json(value)?[..], b"\n", content].concat())
 }

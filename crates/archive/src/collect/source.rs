@@ -38,6 +38,7 @@ pub struct Resource {
 
 /// An answer that is being read. What is read from it counts against the leader's memory until it is dropped.
 pub struct Download<'a> {
+    pub status: StatusCode,
     pub headers: HeaderMap,
     resource: Resource,
     body: Incoming,
@@ -74,21 +75,38 @@ impl<'a> Source<'a> {
 
     /// `None` if the sidecar says that it does not have it.
     pub async fn get_if_kept(&self, resource: Resource) -> Result<Option<Download<'a>>, CollectError> {
+        let download = self.get_or_refusal(resource, &[StatusCode::NOT_FOUND, StatusCode::GONE]).await?;
+        Ok((download.status == StatusCode::OK).then_some(download))
+    }
+
+    /// A success, or an answer with one of these statuses.
+    pub async fn get_or_refusal(
+        &self,
+        resource: Resource,
+        refusals: &[StatusCode],
+    ) -> Result<Download<'a>, CollectError> {
         let started = Instant::now();
         let response = match timeout(ANSWER_TIME, self.send(&resource)).await {
             Ok(response) => response?,
             Err(_elapsed) => return Err(resource.bad_answer(too_slow())),
         };
 
-        match response.status() {
-            StatusCode::OK => {}
-            StatusCode::NOT_FOUND | StatusCode::GONE => return Ok(None),
-            status => return Err(resource.bad_answer(format!("was refused with {status}"))),
+        let status = response.status();
+        if status != StatusCode::OK && !refusals.contains(&status) {
+            return Err(resource.bad_answer(format!("was refused with {status}")));
         }
 
         let (head, body) = response.into_parts();
         let time_left = ANSWER_TIME.saturating_sub(started.elapsed());
-        Ok(Some(Download { headers: head.headers, resource, body, received: 0, time_left, lease: self.memory.lease() }))
+        Ok(Download {
+            status,
+            headers: head.headers,
+            resource,
+            body,
+            received: 0,
+            time_left,
+            lease: self.memory.lease(),
+        })
     }
 
     async fn send(&self, resource: &Resource) -> Result<http::Response<Incoming>, CollectError> {

@@ -7,6 +7,8 @@
 //!                                          shells/{UID}/{session id}/{SHA-256}
 //!                                          agentsessions/{UID}/index.json
 //!                                          agentsessions/{UID}/history-{first seq}.ndjson
+//!                                          agentsessions/{UID}/checkpoints/{index.json,SHA-256}
+//!                                          task/{index.json,SHA-256}
 //! ```
 
 use object_store::path::Path;
@@ -32,6 +34,10 @@ pub struct ObjectFolder {
     pub uid: String,
 }
 
+/// A folder with an index, and the blobs that it names.
+#[derive(Debug, Clone)]
+pub struct ContentFolder(Path);
+
 impl WorkspaceFolder {
     pub fn new(cluster: &str, key: &WorkspaceKey) -> Result<Self, Error> {
         Ok(Self(cluster_folder(cluster)?.join(segment(&key.namespace)?).join(segment(&key.uid)?)))
@@ -47,6 +53,10 @@ impl WorkspaceFolder {
 
     pub fn log(&self, kind: LogKind) -> Path {
         self.0.clone().join("logs").join(format!("{}.json", kind.name()))
+    }
+
+    pub fn task(&self) -> ContentFolder {
+        ContentFolder(self.0.clone().join("task"))
     }
 
     pub fn object(&self, kind: Kind, uid: &str) -> Result<ObjectFolder, Error> {
@@ -69,15 +79,37 @@ impl ObjectFolder {
     }
 
     pub fn blob(&self, session_id: &str, blob: &Blob) -> Result<Path, Error> {
-        if blob.sha256.len() != 64 || !blob.sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(Error::Refused("a blob's name must be its SHA-256".into()));
-        }
-        Ok(self.session(session_id)?.join(blob.sha256.as_str()))
+        Ok(self.session(session_id)?.join(blob_name(blob)?))
     }
 
     pub fn history(&self, first_seq: u64) -> Path {
         self.path.clone().join(format!("history-{first_seq:016}.ndjson"))
     }
+
+    pub fn checkpoints(&self) -> ContentFolder {
+        ContentFolder(self.path.clone().join("checkpoints"))
+    }
+}
+
+impl ContentFolder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn index(&self) -> Path {
+        self.0.clone().join("index.json")
+    }
+
+    pub fn blob(&self, blob: &Blob) -> Result<Path, Error> {
+        Ok(self.0.clone().join(blob_name(blob)?))
+    }
+}
+
+fn blob_name(blob: &Blob) -> Result<&str, Error> {
+    if blob.sha256.len() != 64 || !blob.sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(Error::Refused("a blob's name must be its SHA-256".into()));
+    }
+    Ok(&blob.sha256)
 }
 
 #[cfg(test)]

@@ -7,8 +7,8 @@ use ptyard_protocol::routes::{Operation, Subresource};
 
 use super::call::Call;
 use super::reply::{NoAnswer, Reply, TEXT, response};
-use super::{history, run, session, turn};
-use crate::format::{Log, LogKind, Manifest};
+use super::{changes, history, run, session, turn};
+use crate::format::{Log, LogKind, Manifest, TaskPart};
 
 pub async fn answer(operation: Operation, mut call: Call) -> Reply {
     let reply = match operation {
@@ -19,6 +19,11 @@ pub async fn answer(operation: Operation, mut call: Call) -> Reply {
         Operation::ConversationHistory => history::entries(&call).await,
         Operation::ConversationStatus => history::status(&call).await,
         Operation::ConversationWait => turn::wait(&mut call).await,
+        Operation::ConversationCheckpoints => changes::checkpoints(&call).await,
+        Operation::ConversationDiff => changes::diff(&call).await,
+        Operation::TaskSummary => changes::task(&call, TaskPart::Summary).await,
+        Operation::TaskVerifyLog => changes::task(&call, TaskPart::Verify).await,
+        Operation::TaskDiff => changes::task(&call, TaskPart::Diff).await,
         Operation::SetupLog => log(&call, LogKind::Setup).await,
         Operation::AgentLog => log(&call, LogKind::Agent).await,
 
@@ -38,6 +43,9 @@ pub async fn answer(operation: Operation, mut call: Call) -> Reply {
         | Operation::ConversationPrompt
         | Operation::ConversationCancel
         | Operation::ConversationPermission
+        | Operation::ConversationUndo
+        | Operation::ConversationCommands
+        | Operation::ConversationInterrupt
         | Operation::AgentStart
         | Operation::AgentStop
         | Operation::AgentRestart

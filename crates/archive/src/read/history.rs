@@ -9,8 +9,8 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use ptyard_cluster::archive::Error;
 use ptyard_protocol::agent::{ConversationPhase, ConversationState, HistoryQuery};
 use ptyard_protocol::{ApiError, limits};
-use ring::digest::{Context, SHA256};
 
+use super::blob_reader::BlobReader;
 use super::call::{Call, Records};
 use super::reply::{EVENTS, JSON, Reply, json, streamed};
 use crate::format::{ConversationIndex, Line, ObjectFolder, Segment, lines};
@@ -18,8 +18,6 @@ use crate::store::{Store, damaged};
 
 /// A page ends with the entry that takes it past this, as a sidecar's does.
 const PAGE_BYTES: usize = 1024 * 1024;
-/// How much of a large entry is read at a time.
-const PIECE_BYTES: u64 = 1024 * 1024;
 
 type Pieces = BoxStream<'static, Result<Bytes, Error>>;
 
@@ -135,13 +133,8 @@ impl History {
 
     /// A large entry between two texts. Its first piece is read now, so that a failure can still be an error.
     async fn large_entry(&self, before: Vec<u8>, segment: Segment, after: String) -> Result<Pieces, Error> {
-        let mut entry = LargeEntry {
-            store: self.store.clone(),
-            folder: self.folder.clone(),
-            segment,
-            offset: 0,
-            digest: Context::new(&SHA256),
-        };
+        let mut entry =
+            LargeEntry(BlobReader::new(self.store.clone(), self.folder.history(segment.first), segment.content));
         let first = entry.next().await?.unwrap_or_default();
 
         let rest = stream::try_unfold(entry, async |mut entry| Ok(entry.next().await?.map(|piece| (piece, entry))));
@@ -185,32 +178,13 @@ impl Page {
 }
 
 /// Reads an entry that has a segment to itself.
-struct LargeEntry {
-    store: Store,
-    folder: ObjectFolder,
-    segment: Segment,
-    offset: u64,
-    digest: Context,
-}
+struct LargeEntry(BlobReader);
 
 impl LargeEntry {
-    /// The last piece comes without the newline, and only if the whole matches its checksum.
+    /// The last piece comes without the newline.
     async fn next(&mut self) -> Result<Option<Bytes>, Error> {
-        let content = &self.segment.content;
-        if self.offset == content.bytes {
-            return Ok(None);
-        }
-
-        let key = self.folder.history(self.segment.first);
-        let end = content.bytes.min(self.offset + PIECE_BYTES);
-        let mut piece = self.store.range(&key, self.offset..end).await?;
-        self.digest.update(&piece);
-        self.offset = end;
-
-        if end == content.bytes {
-            if !content.has_digest(self.digest.clone().finish()) {
-                return Err(damaged(&key, "it does not match its checksum"));
-            }
+        let Some(mut piece) = self.0.next().await? else { return Ok(None) };
+        if self.0.has_ended() {
             piece.truncate(piece.len() - 1);
         }
         Ok(Some(piece))

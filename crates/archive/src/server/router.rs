@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::state::{State, read_body};
 use crate::format::{LogKind, WorkspaceFolder};
 use crate::read::{self, Call, NoAnswer, error_response};
-use crate::write::{Workspace, conversation, listing, shell};
+use crate::write::{Workspace, content, conversation, listing, shell};
 
 /// Only `wait` has a body, with a few short fields.
 const READ_BODY_BYTES: usize = 64 * 1024;
@@ -54,6 +54,10 @@ enum Command {
     PutSession,
     Cursor,
     Append,
+    Checkpoints,
+    UpdateCheckpoints,
+    Task,
+    UpdateTask,
     DeleteWorkspace,
     RemoveRecords,
     DeleteObject,
@@ -75,7 +79,12 @@ pub fn router(state: Arc<State>) -> Router {
         .route(&path("/shells/{uid}/runs"), post(run(Command::PutRuns)))
         .route(&path("/shells/{uid}/sessions"), post(run(Command::PutSession)))
         .route(&path("/shells/{uid}/sessions/{session}/blobs"), post(run(Command::PutBlob)))
-        .route(&path("/agentsessions/{uid}"), get(run(Command::Cursor)).post(run(Command::Append)));
+        .route(&path("/agentsessions/{uid}"), get(run(Command::Cursor)).post(run(Command::Append)))
+        .route(
+            &path("/agentsessions/{uid}/checkpoints"),
+            get(run(Command::Checkpoints)).post(run(Command::UpdateCheckpoints)),
+        )
+        .route(&path("/task"), get(run(Command::Task)).post(run(Command::UpdateTask)));
 
     for route in ROUTES {
         let read = move |state, parameters, request| serve_read(route.operation, state, parameters, request);
@@ -182,9 +191,19 @@ impl Command {
 
             Self::Cursor => conversation::cursor(workspace, &conversation()?).await.map(reply),
             Self::Append => {
-                let entries_start = memchr::memchr(b'\n', &body).map_or(body.len(), |newline| newline + 1);
-                let append = parse(&body[..entries_start])?;
-                conversation::append(workspace, &conversation()?, append, body.slice(entries_start..)).await.map(reply)
+                let (append, entries) = parse_first_line(body)?;
+                conversation::append(workspace, &conversation()?, append, entries).await.map(reply)
+            }
+
+            Self::Checkpoints => content::checkpoints(workspace, &conversation()?).await.map(reply),
+            Self::UpdateCheckpoints => {
+                let (update, patch) = parse_first_line(body)?;
+                content::update_checkpoints(workspace, &conversation()?, update, patch).await.map(reply)
+            }
+            Self::Task => content::task(workspace).await.map(reply),
+            Self::UpdateTask => {
+                let (update, record) = parse_first_line(body)?;
+                content::update_task(workspace, update, record).await.map(reply)
             }
 
             Self::DeleteWorkspace => workspace.delete().await.map(reply),
@@ -203,6 +222,12 @@ impl Parameters {
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
     serde_json::from_slice(body).map_err(|_| Error::Refused("the body is not what this release expects".into()))
+}
+
+/// A line of JSON, and what follows it.
+fn parse_first_line<T: DeserializeOwned>(body: Bytes) -> Result<(T, Bytes), Error> {
+    let end = memchr::memchr(b'\n', &body).map_or(body.len(), |newline| newline + 1);
+    Ok((parse(&body[..end])?, body.slice(end..)))
 }
 
 fn reply(value: impl Serialize) -> Response {

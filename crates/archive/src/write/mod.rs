@@ -4,8 +4,10 @@
 //! | --- | --- |
 //! | `workspace` | A workspace's locks, its limit, its manifest and its logs, and deleting |
 //! | `shell`, `conversation` | Writing the records of one object |
+//! | `content` | Writing a conversation's checkpoints and a task's records |
 //! | `listing` | What the sweeper is told |
 
+pub mod content;
 pub mod conversation;
 pub mod listing;
 pub mod shell;

@@ -87,8 +87,7 @@ impl Workspace {
     }
 
     pub async fn merge_log(&self, kind: LogKind, text: &str) -> Result<(), Error> {
-        let lock = self.lock(kind.name()).await;
-        self.open_manifest(&lock.structure).await?;
+        let _lock = self.lock_own(kind.name()).await?;
 
         let key = self.folder.log(kind);
         let stored: Option<Log> = self.store.document(&key).await?;
@@ -99,6 +98,13 @@ impl Workspace {
             return Ok(());
         }
         self.put(&key, log.encode().into()).await
+    }
+
+    /// For a record of the workspace itself, by a name that is no object's UID.
+    pub(super) async fn lock_own(&self, name: &str) -> Result<ObjectLock<'_>, Error> {
+        let lock = self.lock(name).await;
+        self.open_manifest(&lock.structure).await?;
+        Ok(lock)
     }
 
     pub(super) async fn lock_object(&self, object: &ObjectFolder) -> Result<ObjectLock<'_>, Error> {

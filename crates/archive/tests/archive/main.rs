@@ -3,6 +3,7 @@
 //! The records come from a real sidecar in this process, or from an impostor that answers what a test tells it to.
 
 mod access;
+mod changes;
 mod damage;
 mod fixture;
 mod hostile;

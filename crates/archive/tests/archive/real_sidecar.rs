@@ -2,9 +2,11 @@
 
 use ptyard_archive::Inventory;
 use ptyard_protocol::agent::{ConversationPhase, ConversationState, Event, HistoryPage, Turn};
+use ptyard_protocol::checkpoint::{CheckpointList, FILE_BYTES, TurnChanges};
 use ptyard_protocol::drive::{self, Outcome};
 use ptyard_protocol::link::SessionPhase;
 use ptyard_protocol::routes::Operation::*;
+use ptyard_protocol::task::{AttemptState, Summary};
 use serde_json::json;
 
 use crate::support::{Call, Pod, Site, inventory, with_conversation, with_shell};
@@ -16,8 +18,18 @@ async fn assert_same_answers(pod: &Pod, site: &Site, calls: impl IntoIterator<It
 
         assert_eq!(archived.status, expected.status, "for {call:?}");
         assert_eq!(archived.headers, expected.headers, "for {call:?}");
-        assert!(archived.body == expected.body, "for {call:?}:\n{:.900}\n{:.900}", archived.text(), expected.text());
+        assert_eq!(archived.warnings, expected.warnings, "for {call:?}");
+        assert!(
+            archived.body == expected.body,
+            "for {call:?}:\n{:.900}\n{:.900}",
+            lossy(&archived.body),
+            lossy(&expected.body)
+        );
     }
+}
+
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
 async fn take_turn(pod: &Pod, id: &str, text: &str) {
@@ -172,4 +184,62 @@ async fn a_history_on_a_new_volume_follows_the_old_one() {
         let turn: Turn = site.read(&Call::new(ConversationWait, "talk").body(body)).await.json();
         assert_eq!(turn.message.as_deref(), Some(message));
     }
+}
+
+#[tokio::test]
+async fn checkpoints_and_diffs_read_the_same() {
+    let site = Site::start().await;
+    let inventory = Inventory { has_checkpoints: true, ..with_conversation(inventory()) };
+    let mut pod = Pod::start().await;
+    pod.converse().await;
+    let list = Call::new(ConversationCheckpoints, "talk");
+    let diff = |query| Call::new(ConversationDiff, "talk").query(query);
+
+    site.collect(&pod.address, &inventory).await.unwrap();
+    assert_same_answers(&pod, &site, [list.clone(), diff("")]).await;
+
+    // A file that is too large for a checkpoint gives a notice.
+    let first = format!(r"sh printf 'caf\351\n' >notes; truncate -s {} huge", FILE_BYTES + 1);
+    for (id, text) in [("one", first.as_str()), ("two", "sh echo more >>notes")] {
+        take_turn(&pod, id, text).await;
+        site.collect(&pod.address, &inventory).await.unwrap();
+    }
+    take_turn(&pod, "idle", "say nothing changed").await;
+    pod.call(&Call::new(ConversationUndo, "talk")).await.json::<TurnChanges>();
+    pod.wind_down().await;
+    site.collect(&pod.address, &Inventory { stopping: true, ..inventory }).await.unwrap();
+
+    let queries = ["", "turn=1", "turn=2", "turn=3", "turn=4", "turn=5", "turn=x"];
+    assert_same_answers(&pod, &site, queries.map(diff)).await;
+    assert_same_answers(&pod, &site, [list.clone()]).await;
+
+    assert_eq!(site.read(&list).await.json::<CheckpointList>().turns[3].undoes, Some(2));
+    let whole = site.read(&diff("")).await;
+    assert!(whole.body.ends_with(b"+caf\xe9\n"), "{}", lossy(&whole.body));
+    assert!(whole.warnings.iter().any(|notice| notice.contains("huge")), "{:?}", whole.warnings);
+}
+
+#[tokio::test]
+async fn a_tasks_records_read_the_same() {
+    let site = Site::start().await;
+    let inventory = Inventory { has_task: true, has_checkpoints: true, ..with_conversation(inventory()) };
+    let mut pod = Pod::start().await;
+    pod.converse().await;
+    let commit = "git add notes; git -c user.name=a -c user.email=a@example.com commit -qm notes";
+    take_turn(&pod, "clone", &format!(r"sh git init -q app; cd app; printf 'caf\351\n' >notes; {commit}")).await;
+
+    site.collect(&pod.address, &inventory).await.unwrap();
+    assert_eq!(site.try_read(&Call::new(TaskSummary, "workspace")).await, Ok(None));
+
+    pod.attempt("sh echo more >>app/notes", "echo failing; exit 3").await;
+    pod.wind_down().await;
+    site.collect(&pod.address, &Inventory { stopping: true, ..inventory }).await.unwrap();
+
+    let calls = [TaskSummary, TaskVerifyLog, TaskDiff].map(|operation| Call::new(operation, "workspace"));
+    assert_same_answers(&pod, &site, calls.clone()).await;
+
+    let [summary, verify, diff] = calls;
+    assert_eq!(site.read(&summary).await.json::<Summary>().attempts[0].state, AttemptState::VerifyFailed);
+    assert!(site.read(&verify).await.text().contains("failing"));
+    assert!(site.read(&diff).await.body.ends_with(b" caf\xe9\n+more\n"));
 }

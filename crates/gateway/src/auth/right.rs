@@ -25,6 +25,17 @@ impl Right {
         rights
     }
 
+    /// What a route that shows or changes files also needs, once the name of its object's workspace is known.
+    pub fn on_files(path: &SessionPath, workspace: &str) -> Vec<Self> {
+        let resource = ResourceRef {
+            namespace: path.resource.namespace.clone(),
+            kind: Kind::Workspace,
+            name: workspace.into(),
+            subresource: Subresource::Proxy,
+        };
+        path.route().file_verbs().iter().map(|verb| Self { resource: resource.clone(), verb: *verb }).collect()
+    }
+
     /// A verb on the call's own subresource.
     pub fn on(path: &SessionPath, verb: Verb) -> Self {
         Self { resource: path.resource.clone(), verb }

@@ -15,7 +15,7 @@ use super::forward::forward;
 use super::{readiness, ticket};
 use crate::app_state::AppState;
 use crate::auth::{ClientCertificates, Credential, Right};
-use crate::locate::Query;
+use crate::locate::{Query, Search};
 use crate::parameters::Parameters;
 use crate::reply::ErrorResponse;
 use crate::session_path::SessionPath;
@@ -76,8 +76,18 @@ async fn authorize(
         query.uid = Some(scope.uid.clone());
     }
 
-    let rights = Right::needed(&path, parameters.root);
+    let mut rights = Right::needed(&path, parameters.root);
     state.reviews.authorize(&caller.user, &rights).await?;
+
+    // Only a caller who may call the route learns whether its object exists.
+    if !path.route().file_verbs().is_empty() {
+        let workspace = Search::new(&state.locator, &query).workspace_name().await?;
+        let on_files = Right::on_files(&path, &workspace);
+        state.reviews.authorize(&caller.user, &on_files).await?;
+
+        rights.extend(on_files);
+        query.workspace = Some(workspace);
+    }
 
     let is_via_api_server = matches!(caller.credential, Credential::ApiServer);
     record.warning = parameters.check_names(path.route(), query_string, is_via_api_server)?;

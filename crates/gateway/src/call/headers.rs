@@ -3,9 +3,10 @@
 //! User code shares the sidecar's uid, so no credential goes down, and only listed headers and content types come up.
 
 use http::HeaderMap;
-use http::header::{CONNECTION, CONTENT_TYPE, HOST, HeaderName, HeaderValue, SEC_WEBSOCKET_PROTOCOL, UPGRADE};
+use http::header::{CONNECTION, CONTENT_TYPE, HOST, HeaderName, HeaderValue, SEC_WEBSOCKET_PROTOCOL, UPGRADE, WARNING};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use ptyard_protocol::attach::{CAST_TYPE, SUBPROTOCOL, TICKET_PREFIX};
+use ptyard_protocol::checkpoint::PATCH_TYPE;
 use ptyard_protocol::files::Root;
 use ptyard_protocol::{ApiError, header};
 
@@ -22,7 +23,6 @@ const RESPONSE_HEADERS: &[&str] = &[
     "content-range",
     "accept-ranges",
     "etag",
-    "warning",
     "sec-websocket-accept",
     header::SESSION,
     header::START,
@@ -34,7 +34,7 @@ const RESPONSE_HEADERS: &[&str] = &[
 ];
 
 const CONTENT_TYPES: &[&str] =
-    &["application/json", "text/plain; charset=utf-8", "text/event-stream", "application/x-tar", CAST_TYPE];
+    &["application/json", "text/plain; charset=utf-8", "text/event-stream", "application/x-tar", CAST_TYPE, PATCH_TYPE];
 
 /// What the sidecar is told of a client's request.
 pub fn for_sidecar(client: &HeaderMap, user: &str, root: Root) -> HeaderMap {
@@ -52,7 +52,12 @@ pub fn for_sidecar(client: &HeaderMap, user: &str, root: Root) -> HeaderMap {
 
 /// What the client is told of a sidecar's answer, apart from its content type.
 pub fn for_client(sidecar: &HeaderMap) -> HeaderMap {
-    select(sidecar, RESPONSE_HEADERS)
+    let mut headers = select(sidecar, RESPONSE_HEADERS);
+    // A diff has one for each of its notices.
+    for warning in sidecar.get_all(WARNING) {
+        headers.append(WARNING, warning.clone());
+    }
+    headers
 }
 
 /// The sidecar's content type if it is one that no browser runs, and otherwise plain bytes.
@@ -102,5 +107,21 @@ impl Handshake {
         if self.offers_subprotocol {
             headers.insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(SUBPROTOCOL));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ptyard_protocol::warning;
+
+    use super::*;
+
+    #[test]
+    fn every_warning_reaches_the_client_in_order() {
+        let mut sidecar = HeaderMap::new();
+        warning::append(&mut sidecar, "first");
+        warning::append(&mut sidecar, "second");
+
+        assert!(warning::texts(&for_client(&sidecar)).eq(["first", "second"]));
     }
 }

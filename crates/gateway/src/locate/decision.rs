@@ -16,7 +16,7 @@ use ptyard_cluster::sidecars::Address;
 use ptyard_protocol::ApiError;
 use ptyard_protocol::error::reason;
 use ptyard_protocol::readiness::Readiness;
-use ptyard_protocol::routes::Operation;
+use ptyard_protocol::routes::{Kind, Operation};
 
 use super::query::Query;
 use super::view::{Subject, View};
@@ -44,6 +44,14 @@ pub enum Obstacle {
 /// The UID of the call's object. This is all that a ticket needs.
 pub fn subject_uid(query: &Query, view: &View) -> Result<String, Obstacle> {
     Ok(subject(query, view)?.uid().to_owned())
+}
+
+/// The name of the workspace that the call's object belongs to.
+pub fn workspace_name(query: &Query, view: &View) -> Result<String, Obstacle> {
+    match &view.subject {
+        Some(subject) => Ok(subject.workspace_name().to_owned()),
+        None => Err(missing_subject(query, view)),
+    }
 }
 
 /// The call's workspace, if it is as its spec asks.
@@ -113,6 +121,17 @@ pub fn subject<'a>(query: &Query, view: &'a View) -> Result<&'a Subject, Obstacl
         return Err(missing_subject(query, view));
     };
 
+    if let Subject::Workspace(workspace) = subject
+        && query.route.kind == Kind::AgentTask
+        && !query.names_owner_of(workspace)
+    {
+        return Err(missing_subject(query, view));
+    }
+    if query.workspace.as_deref().is_some_and(|authorized| authorized != subject.workspace_name()) {
+        let message = format!("{:?} has been replaced by another of its name since the call began", query.name);
+        return Err(Obstacle::Refuse(ApiError::conflict(message)));
+    }
+
     // The garbage collector is about to delete it, or else the cached workspace is the one that is out of date.
     if let Some(workspace) = &view.workspace
         && has_other_owner_named_like(subject, workspace)
@@ -139,6 +158,10 @@ fn missing_subject(query: &Query, view: &View) -> Obstacle {
 
     let workspace = match view.workspace_with_default_shell() {
         Some(workspace) if query.may_precede_its_shell() => workspace,
+        _ if route.kind == Kind::AgentTask => {
+            let message = format!("task {name:?} does not exist in the namespace {namespace:?}, or has not started");
+            return Obstacle::Refuse(ApiError::not_found(message));
+        }
         _ => {
             let message = format!("{} {name:?} not found in the namespace {namespace:?}", route.kind.plural());
             return Obstacle::Refuse(ApiError::not_found(message));
@@ -199,6 +222,14 @@ fn check_workspace<'a>(query: &Query, workspace: &'a Arc<Workspace>) -> Result<&
             reason::SLEEPING,
             "is asleep, so there is no session to watch; watching does not wake it, and `ptyard resume` does",
         ),
+        WorkspacePhase::Sleeping if query.route.operation == Operation::ConversationCommands => refuse(
+            409,
+            reason::SLEEPING,
+            "is asleep, and the agent's commands went with its pod; the history has its tool calls",
+        ),
+        WorkspacePhase::Sleeping if query.route.operation == Operation::ConversationInterrupt => {
+            refuse(409, reason::SLEEPING, "is asleep, so no command is running")
+        }
         WorkspacePhase::Sleeping if !query.route.wakes_workspace() => {
             refuse(409, reason::SLEEPING, "is asleep; reading a log does not wake it, and `ptyard resume` does")
         }

@@ -84,6 +84,10 @@ impl Locator {
             Kind::Workspace => Subject::Workspace(self.cache.get(namespace, name)?),
             Kind::Shell => Subject::Shell(self.cache.get(namespace, name)?),
             Kind::AgentSession => Subject::AgentSession(self.cache.get(namespace, name)?),
+            Kind::AgentTask => {
+                let workspace = self.cache.get::<Workspace>(namespace, name);
+                Subject::Workspace(workspace.filter(|workspace| query.names_owner_of(workspace))?)
+            }
         };
 
         query.uid.as_deref().is_none_or(|uid| uid == subject.uid()).then_some(subject)
@@ -101,7 +105,7 @@ impl Locator {
     async fn live_view(&self, query: &Query) -> Result<View, ApiError> {
         let Query { namespace, name, .. } = query;
         let subject = match query.route.kind {
-            Kind::Workspace => self.read(namespace, name).await?.map(Subject::Workspace),
+            Kind::Workspace | Kind::AgentTask => self.read(namespace, name).await?.map(Subject::Workspace),
             Kind::Shell => self.read(namespace, name).await?.map(Subject::Shell),
             Kind::AgentSession => self.read(namespace, name).await?.map(Subject::AgentSession),
         };

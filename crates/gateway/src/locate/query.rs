@@ -1,5 +1,7 @@
 //! What a call says about the object that it means.
 
+use kube::{Resource, ResourceExt};
+use ptyard_api::{AgentTask, Workspace};
 use ptyard_protocol::ApiError;
 use ptyard_protocol::routes::{Kind, Route, Style};
 
@@ -12,6 +14,10 @@ pub struct Query {
     pub route: &'static Route,
     /// The caller has seen the object with this UID, perhaps before this replica has.
     pub uid: Option<String>,
+    /// On a task's route, `uid` is this. The object that is looked for is the task's Workspace.
+    pub task_uid: Option<String>,
+    /// The workspace whose files the caller has been found to have the rights for.
+    pub workspace: Option<String>,
     /// The caller is coming back to a session, and a new pod would be of no use to it.
     pub resumes: bool,
     /// The session that the call names.
@@ -30,6 +36,8 @@ impl Query {
             name: path.resource.name.clone(),
             route: path.route(),
             uid: None,
+            task_uid: None,
+            workspace: None,
             resumes: false,
             session_id: None,
             archived: false,
@@ -38,6 +46,7 @@ impl Query {
 
         for (key, value) in form_urlencoded::parse(parameters.as_bytes()) {
             match &*key {
+                "uid" if query.route.kind == Kind::AgentTask => query.task_uid = Some(value.into_owned()),
                 "uid" => query.uid = Some(value.into_owned()),
                 "sessionId" => {
                     query.resumes = query.route.style == Style::Socket;
@@ -58,6 +67,15 @@ impl Query {
     /// operator makes is a workspace's default Shell. A caller that knows a UID or a session means one that existed.
     pub fn may_precede_its_shell(&self) -> bool {
         self.route.kind == Kind::Shell && self.uid.is_none() && !self.resumes
+    }
+
+    /// Whether the task that the call names is this workspace's controller.
+    pub fn names_owner_of(&self, workspace: &Workspace) -> bool {
+        workspace.owner_references().iter().any(|owner| {
+            let is_task = owner.kind == AgentTask::kind(&()) && owner.api_version == AgentTask::api_version(&());
+            let is_named = owner.name == self.name && self.task_uid.as_ref().is_none_or(|uid| *uid == owner.uid);
+            is_task && is_named && owner.controller == Some(true)
+        })
     }
 
     /// Whether the call may bring work to a workspace that was about to sleep.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ptyard_protocol::readiness::Readiness;
+use ptyard_protocol::routes::Kind;
 use ptyard_protocol::{ApiError, limits};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
@@ -43,6 +44,15 @@ impl<'a> Search<'a> {
     /// The UID of the call's object, once it exists.
     pub async fn subject_uid(&mut self) -> Result<String, ApiError> {
         self.until(decision::subject_uid).await
+    }
+
+    /// The name of the workspace that the call's object belongs to. It waits for nothing.
+    pub async fn workspace_name(&mut self) -> Result<String, ApiError> {
+        // A task has its workspace's name, whether or not it has started.
+        if self.query.route.kind == Kind::AgentTask {
+            return Ok(self.query.name.clone());
+        }
+        self.until(decision::workspace_name).await
     }
 
     /// The sidecar that serves the call, once there is one.

@@ -1,6 +1,7 @@
 //! Tables for the decision: what a call to the Shell `demo` does, for each state of the cluster.
 
 mod archive;
+mod tasks;
 
 use std::sync::Arc;
 
@@ -45,6 +46,8 @@ fn query(operation: Operation) -> Query {
         name: "demo".into(),
         route: operation.route(),
         uid: None,
+        task_uid: None,
+        workspace: None,
         resumes: false,
         session_id: None,
         archived: false,

@@ -18,7 +18,7 @@ pub struct View {
     pub pod: Option<Arc<Pod>>,
 }
 
-/// The object that a call's path names.
+/// The object that a call's path names, or for a task its Workspace.
 pub enum Subject {
     Workspace(Arc<Workspace>),
     Shell(Arc<Shell>),

@@ -11,7 +11,7 @@ use super::builder::Builder;
 use super::operations;
 use super::schemas::{Schemas, string_schema};
 
-const ABOUT: &str = "Reaches what is running in a workspace: terminals, commands, conversations, files and ports. \
+const ABOUT: &str = "Reaches what is running in a workspace: terminals, commands, conversations, tasks, files and ports. \
     With no pod, the archive answers the `log` routes, and `wait` on finished work. The same \
     routes are served through the Kubernetes API server and at the gateway's Service. Answers may gain fields and \
     values, so ignore those that you do not know. After a 502, a 503 or a broken connection, a call may have taken \
@@ -22,7 +22,7 @@ const FAILURES: &[(&str, &str)] = &[
     ("400", "A bad path, query or body"),
     ("401", "Missing or bad credentials"),
     ("403", "A missing right, or a file outside its root"),
-    ("404", "No such object, session, run, turn or file"),
+    ("404", "No such object, session, run, turn, diff or file"),
     ("409", "A state rules the call out; `reason` says which"),
     ("410", "The workspace has expired, or the output is no longer kept"),
     ("413", "Over a size limit"),
@@ -136,11 +136,11 @@ fn operation(schemas: &mut Schemas, route: &Route, method: &Method) -> Value {
     let resource = route.kind.plural();
     let id = format!("{}_{resource}_{}", method.as_str().to_lowercase(), route.fixed_path().replace('/', "_"));
     let verbs: Vec<_> = route.verbs(method).into_iter().map(Verb::as_str).collect();
-    let extra = if route.runs_programs() { ", and `create` on `shells/exec`," } else { "" };
     let rights = format!(
-        "Needs `{}` on `{resource}/{}`{extra} in the group `{GROUP}`.",
+        "Needs `{}` on `{resource}/{}`{} in the group `{GROUP}`.",
         verbs.join("` and `"),
-        route.subresource
+        route.subresource,
+        further_rights(route)
     );
 
     let mut tags = vec![resource];
@@ -163,6 +163,18 @@ fn operation(schemas: &mut Schemas, route: &Route, method: &Method) -> Value {
     let mut builder = Builder::new(schemas, object, parameters);
     operations::describe(&mut builder, route.operation, method);
     builder.build()
+}
+
+fn further_rights(route: &Route) -> String {
+    let on_files: Vec<_> = route.file_verbs().iter().map(|verb| verb.as_str()).collect();
+
+    if route.runs_programs() {
+        ", and `create` on `shells/exec`,".into()
+    } else if on_files.is_empty() {
+        String::new()
+    } else {
+        format!(", and `{}` on `workspaces/proxy` for its workspace,", on_files.join("` and `"))
+    }
 }
 
 fn reference(section: &str, name: &str) -> Value {

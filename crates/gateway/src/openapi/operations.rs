@@ -3,12 +3,13 @@
 use http::Method;
 use ptyard_protocol::agent::{self, AgentAnswer, ConversationState, Turn};
 use ptyard_protocol::attach::{self, AttachQuery, CastQuery, ClientFrame, LogQuery, ServerFrame};
+use ptyard_protocol::checkpoint::{CheckpointList, DiffQuery, PATCH_TYPE, TurnChanges, Undo};
 use ptyard_protocol::command::{CancelCommand, Command, CommandClientFrame, CommandResult, CommandServerFrame};
 use ptyard_protocol::files::FileTicketQuery;
 use ptyard_protocol::readiness::{Readiness, ReadyQuery};
 use ptyard_protocol::routes::Operation;
 use ptyard_protocol::tunnel::TunnelFrame;
-use ptyard_protocol::{drive, header};
+use ptyard_protocol::{drive, header, task};
 use schemars::JsonSchema;
 use serde_json::json;
 
@@ -27,6 +28,10 @@ const ARCHIVED: Header = Header {
     description: "On an answer from the archive: `complete`, or `behind` if the workspace may have done more",
 };
 const WARNING: Header = Header { name: "Warning", description: "Why the archive's copy may be behind" };
+const NOTICES: Header = Header {
+    name: "Warning",
+    description: "One for each notice about the patch, and then why the archive's copy may be behind",
+};
 
 const AGENT_FAILED: &str = "The agent would not start";
 
@@ -91,6 +96,32 @@ pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
         Operation::ConversationPermission => {
             api.summary("Answer a permission request").takes::<agent::Decision>().answers::<ConversationState>()
         }
+        Operation::ConversationCheckpoints => api.summary("List what each turn changed").answers::<CheckpointList>(),
+        Operation::ConversationDiff => api
+            .summary("Read one turn's changes, or the whole conversation's, as a patch that need not be UTF-8")
+            .query::<DiffQuery>()
+            .answers_raw(PATCH_TYPE),
+        Operation::ConversationUndo => {
+            api.summary("Reverse one turn's changes").takes::<Undo>().answers::<TurnChanges>().fails(507, VOLUME_FULL)
+        }
+        Operation::ConversationCommands => {
+            let entry = api.schema::<agent::CommandEntry>();
+            api.summary("Read or follow the commands that the agent has run in this pod, with their output")
+                .query::<agent::CommandLogQuery>()
+                .request_header("Last-Event-ID", "Resume a followed log after this `seq`")
+                .answers::<agent::CommandLogPage>()
+                .answers_events(entry)
+        }
+        Operation::ConversationInterrupt => api
+            .summary("End the agent's running command and all that it started; the turn goes on")
+            .takes::<agent::InterruptCommand>()
+            .answers::<agent::AgentCommand>(),
+
+        Operation::TaskSummary => api.summary("Read what the task's attempts have done").answers::<task::Summary>(),
+        Operation::TaskVerifyLog => api.summary("Read what `verify` printed in each attempt").answers_raw(TEXT),
+        Operation::TaskDiff => {
+            api.summary("Read the task's changes, as a patch that need not be UTF-8").answers_raw(PATCH_TYPE)
+        }
 
         Operation::AgentStart => api
             .summary("Start the agent process")
@@ -127,6 +158,9 @@ pub fn describe(api: &mut Builder, operation: Operation, method: &Method) {
 
     if operation.route().is_archived() {
         api.answer_headers(200, &[ARCHIVED, WARNING]);
+    }
+    if matches!(operation, Operation::ConversationDiff | Operation::TaskDiff) {
+        api.answer_headers(200, &[NOTICES]);
     }
 }
 

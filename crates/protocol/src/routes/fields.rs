@@ -11,6 +11,8 @@ impl Operation {
             Self::ShellLog => &["sessionId", "offset", "raw", "follow"],
             Self::ShellScreen | Self::ShellCast => &["sessionId"],
             Self::ConversationHistory => &["after", "limit", "follow"],
+            Self::ConversationDiff => &["turn"],
+            Self::ConversationCommands => &["after", "follow"],
             Self::Ready => &["timeoutMs"],
             Self::FileTicket => &["root", "path", "methods"],
             Self::Files => &[
@@ -47,7 +49,8 @@ impl Operation {
             Self::ShellResize => &["cols", "rows", "raw", "maxBytes", "offset", "sessionId"],
             Self::ConversationPrompt => &["text", "id"],
             Self::ConversationWait => &["id", "timeoutMs"],
-            Self::ConversationCancel | Self::CommandCancel => &["id"],
+            Self::ConversationCancel | Self::ConversationInterrupt | Self::CommandCancel => &["id"],
+            Self::ConversationUndo => &["turn", "id"],
             Self::ConversationPermission => &["id", "optionId"],
             Self::AgentStart => &["ifNeeded"],
             Self::Command => {

@@ -8,6 +8,8 @@ pub enum Kind {
     Workspace,
     Shell,
     AgentSession,
+    /// Its routes read the records of the Workspace that it owns. A sidecar knows it by that Workspace's UID.
+    AgentTask,
 }
 
 impl Kind {
@@ -17,6 +19,7 @@ impl Kind {
             Self::Workspace => "Workspace",
             Self::Shell => "Shell",
             Self::AgentSession => "AgentSession",
+            Self::AgentTask => "AgentTask",
         }
     }
 
@@ -26,6 +29,7 @@ impl Kind {
             Self::Workspace => "workspaces",
             Self::Shell => "shells",
             Self::AgentSession => "agentsessions",
+            Self::AgentTask => "agenttasks",
         }
     }
 }

@@ -53,6 +53,23 @@ pub enum Operation {
     ConversationCancel,
     /// Answer a permission request.
     ConversationPermission,
+    /// List what each turn changed.
+    ConversationCheckpoints,
+    /// Read one turn's changes, or the whole conversation's, as a patch.
+    ConversationDiff,
+    /// Reverse one turn's changes.
+    ConversationUndo,
+    /// Read the agent's commands and their output, or follow them.
+    ConversationCommands,
+    /// End the agent's running command.
+    ConversationInterrupt,
+
+    /// Read what a task's attempts have done.
+    TaskSummary,
+    /// Read what `verify` printed in each attempt.
+    TaskVerifyLog,
+    /// Read a task's changes as a patch.
+    TaskDiff,
 
     /// Start the agent process.
     AgentStart,

@@ -5,6 +5,7 @@ use http::Method;
 use super::kind::Kind;
 use super::operation::Operation;
 use super::rights::{Subresource, Verb};
+use crate::link::capability;
 
 /// What the paths of a sidecar's session routes start with.
 pub(super) const SIDECAR_PREFIX: &str = "/v1";
@@ -72,6 +73,32 @@ impl Route {
         matches!(self.operation, Operation::Command | Operation::CommandCancel)
     }
 
+    /// The verbs that the caller also needs on `workspaces/proxy` for the workspace's name, because the route shows or
+    /// changes files. They are those that the files route needs for the same.
+    pub fn file_verbs(&self) -> &'static [Verb] {
+        match self.operation {
+            // The notices in a list of checkpoints name files.
+            Operation::ConversationCheckpoints | Operation::ConversationDiff | Operation::TaskDiff => {
+                &[Verb::Get, Verb::Create]
+            }
+            Operation::ConversationUndo => &[Verb::Update, Verb::Delete, Verb::Create],
+            _ => &[],
+        }
+    }
+
+    /// What a sidecar must have announced to serve any call of this route.
+    pub fn capability(&self) -> Option<&'static str> {
+        match self.operation {
+            Operation::Command | Operation::CommandCancel => Some(capability::COMMANDS),
+            Operation::ConversationCheckpoints | Operation::ConversationDiff | Operation::ConversationUndo => {
+                Some(capability::CHECKPOINTS)
+            }
+            Operation::ConversationCommands | Operation::ConversationInterrupt => Some(capability::AGENT_COMMANDS),
+            Operation::TaskSummary | Operation::TaskVerifyLog | Operation::TaskDiff => Some(capability::TASKS),
+            _ => None,
+        }
+    }
+
     /// Whether a call wakes a workspace that is asleep.
     pub fn wakes_workspace(&self) -> bool {
         self.activity != Activity::Looks
@@ -84,7 +111,8 @@ impl Route {
 
     /// Whether the archive can answer when the workspace has no pod. It answers a `wait` only for finished work.
     pub fn is_archived(&self) -> bool {
-        self.style == Style::Json && self.activity != Activity::Works
+        let needs_pod = matches!(self.operation, Operation::ConversationCommands | Operation::ConversationInterrupt);
+        self.style == Style::Json && self.activity != Activity::Works && !needs_pod
     }
 
     /// Whether it takes the parameter `archived`.

@@ -15,7 +15,7 @@ const FILE_METHODS: &[Method] = &[Method::GET, Method::HEAD, Method::PUT, Method
 /// Every session route, in the order of [`Operation`]'s variants.
 pub const ROUTES: &[Route] = {
     use Activity::{Looks, Waits, Works};
-    use Kind::{AgentSession, Shell, Workspace};
+    use Kind::{AgentSession, AgentTask, Shell, Workspace};
     use Operation::*;
     use Style::{File, Json, JsonOrSocket, Socket, Status, Ticket};
     use Subresource::{Attach, Exec, Log, Proxy};
@@ -44,6 +44,15 @@ pub const ROUTES: &[Route] = {
         route(ConversationWait, AgentSession, Exec, "wait", POST, Json, Waits),
         route(ConversationCancel, AgentSession, Exec, "cancel", POST, Json, Works),
         route(ConversationPermission, AgentSession, Exec, "permission", POST, Json, Works),
+        route(ConversationCheckpoints, AgentSession, Log, "checkpoints", GET, Json, Looks),
+        route(ConversationDiff, AgentSession, Log, "diff", GET, Json, Looks),
+        route(ConversationUndo, AgentSession, Exec, "undo", POST, Json, Works),
+        route(ConversationCommands, AgentSession, Log, "commands", GET, Json, Looks),
+        // Where there is no pod, there is nothing to interrupt.
+        route(ConversationInterrupt, AgentSession, Exec, "interrupt", POST, Json, Looks),
+        route(TaskSummary, AgentTask, Log, "summary", GET, Json, Looks),
+        route(TaskVerifyLog, AgentTask, Log, "verify", GET, Json, Looks),
+        route(TaskDiff, AgentTask, Log, "diff", GET, Json, Looks),
         route(AgentStart, Workspace, Exec, "agent/start", POST, Json, Works),
         route(AgentStop, Workspace, Exec, "agent/stop", POST, Json, Works),
         route(AgentRestart, Workspace, Exec, "agent/restart", POST, Json, Works),
@@ -118,7 +127,8 @@ mod tests {
         let archived: Vec<_> = ROUTES.iter().filter(|route| route.is_archived()).map(|route| route.operation).collect();
         let of_shells = [ShellLog, ShellScreen, ShellCast, ShellWait];
         let of_conversations = [ConversationHistory, ConversationStatus, ConversationWait];
-        assert_eq!(archived, [&of_shells[..], &of_conversations, &[AgentLog, SetupLog]].concat());
+        let of_changes = [ConversationCheckpoints, ConversationDiff, TaskSummary, TaskVerifyLog, TaskDiff];
+        assert_eq!(archived, [&of_shells[..], &of_conversations, &of_changes, &[AgentLog, SetupLog]].concat());
     }
 
     #[test]

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use kube::ResourceExt;
-use ptyard_api::{AgentSession, Shell};
+use ptyard_api::{AgentSession, Shell, TASK_LABEL};
 use ptyard_archive::{Inventory, KnownConversation, KnownShell};
 use ptyard_cluster::archive::WorkspaceKey;
 use ptyard_protocol::limits;
-use ptyard_protocol::link::{ConversationReport, Session, SessionPhase, SetupPhase};
+use ptyard_protocol::link::{ConversationReport, Session, SessionPhase, SetupPhase, capability};
 
 use super::settings;
 use crate::sidecar::SidecarState;
@@ -105,6 +105,7 @@ pub fn request(observed: &Observed, sidecar: &SidecarState, mark: Mark) -> PullR
         }
     }
 
+    let announces = |capability: &str| sidecar.call_capabilities.iter().any(|word| word == capability);
     let inventory = Inventory {
         workspace: WorkspaceKey {
             namespace: workspace.namespace().unwrap_or_default(),
@@ -115,6 +116,8 @@ pub fn request(observed: &Observed, sidecar: &SidecarState, mark: Mark) -> PullR
         conversations,
         keep_output: settings::keeps_output(observed),
         has_records: sidecar.keeps_records,
+        has_checkpoints: announces(capability::CHECKPOINTS),
+        has_task: announces(capability::TASKS) && workspace.labels().contains_key(TASK_LABEL),
         stopping: mark.is_last,
     };
     PullRequest { mark, inventory }

@@ -7,6 +7,7 @@ use http::{Request, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use ptyard_protocol::routes::{Operation, Target};
+use ptyard_protocol::warning;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -54,6 +55,7 @@ pub struct Answer {
     pub status: u16,
     /// The content type, and ptyard's own.
     pub headers: BTreeMap<String, String>,
+    pub warnings: Vec<String>,
     pub body: Bytes,
 }
 
@@ -67,7 +69,8 @@ impl Answer {
         }
 
         let status = response.status().as_u16();
-        Self { status, headers, body: response.into_body().collect().await.unwrap().to_bytes() }
+        let warnings = warning::texts(response.headers()).map(String::from).collect();
+        Self { status, headers, warnings, body: response.into_body().collect().await.unwrap().to_bytes() }
     }
 
     pub fn text(&self) -> &str {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
+use http::header::ETAG;
 use http::{HeaderMap, Request, StatusCode};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -14,7 +15,7 @@ use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use ptyard_cluster::pki;
 use ptyard_cluster::sidecars::Address;
-use ptyard_protocol::header;
+use ptyard_protocol::{ApiError, header};
 use rustls::ServerConfig;
 use rustls::sign::SingleCertAndKey;
 use serde_json::{Value, json};
@@ -35,6 +36,12 @@ struct Canned {
     body: Bytes,
     /// Gets a permit when the answer begins, whose body then never ends.
     stall: Option<Arc<Semaphore>>,
+}
+
+impl Canned {
+    fn failure(error: &ApiError) -> Self {
+        Self { status: StatusCode::from_u16(error.code).unwrap(), body: error.to_status().into(), ..Self::default() }
+    }
 }
 
 #[derive(Default)]
@@ -76,6 +83,16 @@ impl Impostor {
 
     pub fn refuse(&self, path: &str, status: StatusCode) {
         self.script.lock().answers.insert(path.into(), Canned { status, body: "secret".into(), ..Canned::default() });
+    }
+
+    /// Refuses as a sidecar does, with a `Status`.
+    pub fn fail(&self, path: &str, error: &ApiError) {
+        self.script.lock().answers.insert(path.into(), Canned::failure(error));
+    }
+
+    /// Gives an answer that is there already an `ETag`.
+    pub fn tag(&self, path: &str, etag: &str) {
+        self.script.lock().answers.get_mut(path).unwrap().headers.insert(ETAG, etag.parse().unwrap());
     }
 
     pub fn stall(&self, path: &str, begun: Arc<Semaphore>) {
@@ -154,7 +171,7 @@ impl Script {
         let canned = match self.answers.get(&uri.to_string()).or(self.answers.get(uri.path())) {
             Some(canned) => canned.clone(),
             None if uri.path() == HISTORY_PATH => self.page(uri.query().unwrap()),
-            None => Canned { status: StatusCode::NOT_FOUND, ..Canned::default() },
+            None => Canned::failure(&ApiError::not_found("no such record")),
         };
 
         let mut body = Body::from(canned.body);

@@ -10,7 +10,8 @@ use futures::{SinkExt, StreamExt};
 use ptyard_cluster::sidecars::{Address, Sidecars};
 use ptyard_protocol::layout;
 use ptyard_protocol::link::{
-    self, AgentSettings, Converse, Order, Provision, Report, Session, SessionPhase, Settings, SetupPhase, Start,
+    self, AgentSettings, AttemptOrder, Converse, Order, Provision, Report, Session, SessionPhase, Settings, SetupPhase,
+    Start, TaskOrder, TaskStep,
 };
 use ptyard_sidecar::{Paths, Reaper};
 use tempfile::TempDir;
@@ -107,6 +108,27 @@ impl Pod {
     /// Opens the conversation `talk`.
     pub async fn converse(&mut self) {
         self.order(Order::Converse(Converse { uid: "talk".into(), name: "fix".into(), ..Converse::default() })).await;
+    }
+
+    /// Has the conversation `talk` make a task's first attempt in `app`, and waits for its end.
+    pub async fn attempt(&mut self, prompt: &str, verify: &str) {
+        let attempt = AttemptOrder {
+            number: 1,
+            working_dir: Some("app".into()),
+            boot_id: self.boot_id.clone(),
+            conversation_uid: "talk".into(),
+            prompt: prompt.into(),
+            verify: Some(verify.into()),
+            ..AttemptOrder::default()
+        };
+        let order = TaskOrder { run: 1, repository: "app".into(), step: TaskStep::Attempt(attempt) };
+        self.order(Order::Task(Box::new(order))).await;
+
+        self.until(|report| match report {
+            Report::Task(task) if task.attempt.state.has_ended() => Some(()),
+            _ => None,
+        })
+        .await;
     }
 
     pub async fn forget(&mut self, uid: &str) {

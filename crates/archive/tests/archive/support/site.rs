@@ -33,6 +33,8 @@ pub fn inventory() -> Inventory {
         conversations: Vec::new(),
         keep_output: true,
         has_records: true,
+        has_checkpoints: false,
+        has_task: false,
         stopping: false,
     }
 }

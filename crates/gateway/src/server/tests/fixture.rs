@@ -40,13 +40,15 @@ pub struct ApiServer {
     /// By path.
     pub objects: HashMap<String, Value>,
     pub denies_access: bool,
+    /// If set, the only rights that it allows, each such as `get shells/log demo`.
+    pub granted: Option<Vec<&'static str>>,
     pub reads: usize,
     /// It counts them, and refuses each.
     pub patches: usize,
 }
 
 impl ApiServer {
-    fn answer(&mut self, method: &Method, path: &str) -> Response {
+    fn answer(&mut self, method: &Method, path: &str, body: &[u8]) -> Response {
         if method == Method::GET {
             self.reads += 1;
             return match self.objects.get(path) {
@@ -60,7 +62,12 @@ impl ApiServer {
             return ErrorResponse::from(ApiError::forbidden("no patches")).into_response();
         }
 
-        let status = json!({"authenticated": true, "user": {"username": "ann"}, "allowed": !self.denies_access});
+        let review: Value = serde_json::from_slice(body).unwrap();
+        let asked = |name: &str| review["spec"]["resourceAttributes"][name].as_str().unwrap_or_default();
+        let right = format!("{} {}/{} {}", asked("verb"), asked("resource"), asked("subresource"), asked("name"));
+        let allowed = !self.denies_access && self.granted.as_ref().is_none_or(|granted| granted.contains(&&*right));
+
+        let status = json!({"authenticated": true, "user": {"username": "ann"}, "allowed": allowed});
         reply::json(json!({"metadata": {}, "spec": {}, "status": status}))
     }
 }
@@ -102,8 +109,12 @@ impl Fixture {
         let api_server = Arc::new(Mutex::new(ApiServer::default()));
         let served = api_server.clone();
         let service = tower::service_fn(move |request: http::Request<kube::client::Body>| {
-            let response = served.lock().answer(request.method(), request.uri().path());
-            std::future::ready(Ok::<_, Infallible>(response))
+            let served = served.clone();
+            async move {
+                let (head, body) = request.into_parts();
+                let body = body.collect_bytes().await.unwrap();
+                Ok::<_, Infallible>(served.lock().answer(&head.method, head.uri.path(), &body))
+            }
         });
         let client = kube::Client::new(service, "default");
 

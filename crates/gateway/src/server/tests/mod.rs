@@ -2,5 +2,6 @@
 
 mod archive;
 mod calls;
+mod file_rights;
 mod fixture;
 mod routing;
