@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::budget::Budget;
 use crate::damage::Damage;
 use crate::ids::new_id;
+use crate::outside_work::OutsideWork;
 use crate::paths::Paths;
 use crate::process::Reaper;
 use crate::sdk_variables::sdk_variables;
@@ -29,6 +30,7 @@ pub struct Host {
     /// New each time the sidecar starts.
     pub boot_id: String,
     pub reaper: Reaper,
+    pub outside_work: OutsideWork,
     budget: Budget,
     state: Mutex<State>,
     /// Fires when anything that the operator is told about has changed.
@@ -61,6 +63,7 @@ impl Host {
             paths,
             boot_id: new_id(),
             reaper,
+            outside_work: OutsideWork::default(),
             budget: Budget::default(),
             state: Mutex::new(state),
             changed: watch::Sender::new(()),

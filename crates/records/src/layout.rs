@@ -15,6 +15,9 @@
 //!   conversations/{AgentSession's UID}/
 //!     conversation.json
 //!     history-000000000001.ndjson
+//!   checkpoints/{AgentSession's UID}/
+//!     checkpoints.json
+//!   checkpoints.git/
 //! ```
 
 use std::cmp::Reverse;
@@ -25,6 +28,7 @@ pub(crate) const SETUP_FILE: &str = "setup.json";
 pub(crate) const SETUP_LOG_FILE: &str = "setup-log.json";
 pub(crate) const SHELL_FILE: &str = "shell.json";
 pub(crate) const CONVERSATION_FILE: &str = "conversation.json";
+pub(crate) const CHECKPOINTS_FILE: &str = "checkpoints.json";
 
 /// The folder that holds a folder for each Shell.
 pub fn shells(state: &Path) -> PathBuf {
@@ -34,6 +38,16 @@ pub fn shells(state: &Path) -> PathBuf {
 /// The folder that holds a folder for each conversation.
 pub fn conversations(state: &Path) -> PathBuf {
     state.join("conversations")
+}
+
+/// The folder that holds a folder for each conversation with checkpoints.
+pub fn checkpoints(state: &Path) -> PathBuf {
+    state.join("checkpoints")
+}
+
+/// The git directory that holds the files of all checkpoints.
+pub fn checkpoint_store(state: &Path) -> PathBuf {
+    state.join("checkpoints.git")
 }
 
 /// The folder of one Workspace's commands.
@@ -73,7 +87,7 @@ pub fn sessions_by_age(folder: &Path) -> Vec<String> {
     sessions
 }
 
-/// The UIDs that have a folder in [`shells`] or in [`conversations`], in order.
+/// The UIDs that have a folder in [`shells`], [`conversations`] or [`checkpoints`], in order.
 pub fn uids(parent: &Path) -> Vec<String> {
     let mut uids: Vec<String> = entries(parent).filter_map(|entry| entry.file_name().into_string().ok()).collect();
     uids.sort_unstable();

@@ -10,6 +10,8 @@
 //! | `output/{session}/` | [`output`] |
 //! | `conversation.json` | [`ConversationRecord`] |
 //! | `history-{seq}.ndjson` | [`history`] |
+//! | `task.json` | [`TaskRecord`] |
+//! | `checkpoints.json` | [`CheckpointRecord`] |
 //!
 //! [`layout`] says where each file is, and `docs/reference/storage.md` describes them for users.
 //!
@@ -20,6 +22,7 @@
 
 pub mod atomic;
 pub mod cast;
+mod checkpoint_record;
 mod conversation_record;
 mod document;
 mod error;
@@ -30,8 +33,10 @@ pub mod output;
 mod setup_log;
 mod setup_record;
 mod shell_record;
+mod task_record;
 mod version;
 
+pub use checkpoint_record::{CheckpointRecord, InvalidObjectId, ObjectId, Total, TreePair, TurnRecord};
 pub use conversation_record::ConversationRecord;
 pub use document::Document;
 pub use error::Error;
@@ -39,4 +44,5 @@ pub use ledger::{Ledger, RunRecord};
 pub use setup_log::SetupLog;
 pub use setup_record::SetupRecord;
 pub use shell_record::ShellRecord;
+pub use task_record::{Snapshot, TaskRecord};
 pub use version::VERSION;

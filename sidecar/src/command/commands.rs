@@ -21,6 +21,7 @@ use super::launch::{self, Input, Launched};
 use super::output::Output;
 use crate::disk;
 use crate::host::{Hold, Host};
+use crate::outside_work::{Work, WorkKind};
 use crate::process::Child;
 use crate::store::Runs;
 
@@ -41,6 +42,7 @@ pub struct Commands {
 pub struct Slot {
     _permit: OwnedSemaphorePermit,
     _hold: Hold,
+    _work: Work,
 }
 
 pub struct Running {
@@ -65,7 +67,11 @@ impl Commands {
 
     pub(super) fn admit(&self) -> Result<Slot, ApiError> {
         match self.slots.clone().try_acquire_owned() {
-            Ok(permit) => Ok(Slot { _permit: permit, _hold: self.host.hold() }),
+            Ok(permit) => Ok(Slot {
+                _permit: permit,
+                _hold: self.host.hold(),
+                _work: self.host.outside_work.begin(WorkKind::Command),
+            }),
             Err(_) => Err(ApiError::too_many(format!(
                 "this workspace is running {} commands, which is the limit; nothing was run",
                 limits::COMMANDS

@@ -17,11 +17,15 @@ use super::{archive, tree, upload};
 use crate::disk::{DroppedOffThread, blocking};
 use crate::host::Host;
 use crate::http::{self, Body, Reply, Request, Response};
+use crate::outside_work::WorkKind;
 
 /// `path` has been percent-decoded, and is empty for the root itself.
 pub async fn serve(host: Arc<Host>, roots: Arc<Roots>, path: String, request: Request) -> Reply {
     let query: TreeQuery = http::query(&request)?;
-    let root = match authorized_root(&query, &request)? {
+    let root = authorized_root(&query, &request)?;
+    let is_write = root == files::Root::Workspace && !request.method().is_safe();
+    let _work = is_write.then(|| host.outside_work.begin(WorkKind::FileWrite));
+    let root = match root {
         files::Root::Workspace => roots.workspace.clone(),
         other => {
             let roots = roots.clone();

@@ -30,6 +30,7 @@ use super::view::View;
 use super::viewer::{Next, ViewerEvent};
 use super::viewers::{Admission, JoinRequest, Joined, ViewerId, Viewers};
 use crate::host::{self, Host};
+use crate::outside_work::WorkKind;
 use crate::process::{Child, Exit, inspect};
 
 /// How often a program that waits for the volume looks whether that has turned out to be slow.
@@ -260,6 +261,7 @@ impl Session {
         if admission != Admission::Replaced {
             self.write(state, bytes);
             state.tty.input.note_typing(now);
+            self.host.outside_work.note(WorkKind::Shell);
             self.note_activity(state);
         }
         if admission == Admission::AcknowledgementDue {

@@ -3,6 +3,7 @@
 use tokio::time::Instant;
 
 use super::{Session, State};
+use crate::outside_work::WorkKind;
 use crate::shell::output::Substitution;
 
 impl Session {
@@ -38,6 +39,7 @@ impl Session {
         let state = &mut *self.state.lock();
         self.drain_pty(state);
         state.tty.output.hold();
+        self.host.outside_work.note(WorkKind::Shell);
         self.write(state, bytes);
     }
 

@@ -7,6 +7,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Shell;
 use crate::clock::now_ms;
+use crate::outside_work::WorkKind;
 use crate::shell::session::Session;
 
 /// How soon after input or output the directory and the foreground are looked at.
@@ -28,9 +29,12 @@ impl Shell {
 
     /// Never returns. An idle session costs it no wake-ups.
     async fn observe_after_activity(&self, session: &Session) {
+        // A Shell with a command is at work from its start.
+        let mut work = (!session.interactive).then(|| self.host.outside_work.begin(WorkKind::Shell));
         loop {
             sleep(OBSERVE_AFTER).await;
             let busy = self.observe(session);
+            work = busy.then(|| work.unwrap_or_else(|| self.host.outside_work.begin(WorkKind::Shell)));
             if busy && session.interactive {
                 let _ = timeout(OBSERVE_WHILE_BUSY, session.activity()).await;
             } else {
