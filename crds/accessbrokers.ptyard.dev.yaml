@@ -100,7 +100,7 @@ spec:
                 items:
                   properties:
                     deliver:
-                      description: Reserved for tasks that the operator delivers. It gives a workspace no right.
+                      description: "The refs to which tasks may deliver. Default: refs/heads/agent/*. It gives a workspace no right."
                       items:
                         maxLength: 255
                         type: string
@@ -110,16 +110,14 @@ spec:
                       maxItems: 32
                       type: array
                     forge:
-                      description: >-
-                        Reserved for pull requests that the operator opens. A workspace cannot call a
-                        forge's API.
+                      description: Whose API opens tasks' pull requests. A workspace cannot call it.
                       enum:
                       - GitHub
                       - GitLab
                       - Gitea
                       type: string
                     push:
-                      description: "The refs that a workspace may push, such as refs/heads/wip/*. Default: none."
+                      description: "The refs that a workspace may push, such as refs/heads/wip/*. Default: none. It does not apply to tasks."
                       items:
                         maxLength: 255
                         type: string

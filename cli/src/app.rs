@@ -9,7 +9,8 @@ use ptyard_client::Client;
 
 use crate::args::{self, Cli, Command, ConnectedCommand};
 use crate::commands::{
-    agent, attach, copy, delete, doctor, exec, export, forward, list, logs, shells, watch, workspaces,
+    agent, attach, checkpoints, copy, delete, doctor, exec, export, forward, list, logs, shells, task, watch,
+    workspaces,
 };
 use crate::exit::Exit;
 use crate::output::{self, Format};
@@ -97,6 +98,9 @@ async fn dispatch_connected(client: &Client, format: Format, command: ConnectedC
         ConnectedCommand::Cp(args) => copy::run(client, format, args).await,
         ConnectedCommand::PortForward(args) => forward::run(client, format, args).await,
         ConnectedCommand::Prompt(args) => agent::prompt(client, format, args).await,
+        ConnectedCommand::Diff(args) => checkpoints::diff(client, format, args).await,
+        ConnectedCommand::Undo(args) => checkpoints::undo(client, format, args).await,
+        ConnectedCommand::Task(command) => task::run(client, format, command).await,
         ConnectedCommand::Agent(command) => agent::run(client, format, command).await,
         ConnectedCommand::Acp { target, cwd } => acp::serve(client.clone(), target, cwd).await,
         ConnectedCommand::Mcp { workspace } => mcp::serve(client.clone(), workspace).await,

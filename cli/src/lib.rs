@@ -13,7 +13,7 @@
 //! | `acp`, `mcp`, `ui` | The commands that serve another program: an editor, a model or a browser |
 //! | `output`, `exit`, `hint` | Writing to stdout and stderr, exit codes, and what to suggest after an error |
 //! | `source` | Saying that an answer comes from the archive, and may be behind |
-//! | `listing`, `summary`, `transcript`, `table`, `duration` | Turning answers into text |
+//! | `listing`, `summary`, `task_report`, `transcript`, `table`, `duration` | Turning answers into text |
 //! | `input`, `signals`, `tty` | Reading stdin, catching signals, and the user's terminal during an attach |
 //!
 //! Scripts depend on the flags, the output and the exit codes, so these keep their released form.
@@ -34,6 +34,7 @@ mod source;
 mod spending;
 mod summary;
 mod table;
+mod task_report;
 mod transcript;
 mod tty;
 mod ui;

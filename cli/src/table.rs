@@ -14,6 +14,12 @@ pub fn lines(rows: &[Vec<&str>]) -> Vec<String> {
     rows.iter().map(|row| line(row, &widths)).collect()
 }
 
+/// The same as one text, for rows of owned cells.
+pub fn text<'a>(rows: impl Iterator<Item = &'a [String]>) -> String {
+    let rows: Vec<Vec<&str>> = rows.map(|row| row.iter().map(String::as_str).collect()).collect();
+    lines(&rows).into_iter().map(|line| line + "\n").collect()
+}
+
 fn line(row: &[&str], widths: &[usize]) -> String {
     let cells: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
     let line = cells.join("  ").replace('\n', " ");

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::ResourceExt;
-use ptyard_api::Workspace;
+use ptyard_api::{AgentTask, AgentTaskPhase, Reason, Workspace, condition};
 use ptyard_cluster::cache::{Cache, Family, Head, Member};
 use tokio::sync::Notify;
 use tokio::task::{self, JoinSet};
@@ -19,6 +19,7 @@ use crate::environment::{Error, Kubernetes};
 use crate::metrics::{Metrics, ReconcileResult};
 use crate::pool::PoolReconciler;
 use crate::reconcile::{Context, Next, Reconciler};
+use crate::task::QueueReconciler;
 use crate::undecodable::UndecodableReconciler;
 use crate::workspace::WorkspaceReconciler;
 
@@ -51,7 +52,8 @@ pub async fn run(context: &Arc<Context<Kubernetes>>) {
         let touched = cache.take_touched();
         let dependents = dependents(cache, &touched);
         let brokers = brokers(cache, &touched);
-        for family in touched.into_iter().chain(dependents).chain(brokers) {
+        let tasks = waiting_tasks(cache, &touched);
+        for family in touched.into_iter().chain(dependents).chain(brokers).chain(tasks) {
             dispatcher.wake(family);
         }
 
@@ -96,6 +98,31 @@ fn brokers(cache: &Cache, touched: &HashSet<Family>) -> HashSet<Family> {
     brokers
 }
 
+/// The queue of each namespace in which a task may now start, and its tasks that wait for a template or a broker.
+fn waiting_tasks(cache: &Cache, touched: &HashSet<Family>) -> Vec<Family> {
+    let mut has_other_change: HashMap<&str, bool> = HashMap::new();
+    for family in touched {
+        *has_other_change.entry(&family.namespace).or_default() |= !matches!(family.head, Head::Workspace(_));
+    }
+
+    let mut families = Vec::new();
+    for (namespace, has_other_change) in has_other_change {
+        let family = |head| Family { namespace: namespace.into(), head };
+        let queued = cache.find::<AgentTask>(namespace, |task| task.phase() == AgentTaskPhase::Queued);
+        if !queued.is_empty() {
+            families.push(family(Head::Queue));
+        }
+        if has_other_change {
+            families.extend(queued.iter().filter(|task| is_held_up(task)).map(|task| family(task.head())));
+        }
+    }
+    families
+}
+
+fn is_held_up(task: &AgentTask) -> bool {
+    task.status.as_ref().and_then(|status| condition::reason(&status.conditions)) != Some(Reason::Queued)
+}
+
 impl Dispatcher {
     fn wake(&mut self, family: Family) {
         if let Some(task) = self.running.get(&family) {
@@ -119,6 +146,7 @@ impl Dispatcher {
                 let reconciler = BrokerReconciler::new(context, namespace, name, wake.clone());
                 self.spawn(family, wake, reconciler);
             }
+            Head::Queue => self.spawn(family, wake, QueueReconciler::new(context, namespace)),
             Head::OtherBudgets | Head::OtherPolicies => {}
             Head::Undecodable => self.spawn(family, wake, UndecodableReconciler::new(context, namespace)),
         }

@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! cache ─▶ dispatch ─┬▶ workspace ─┐   observe ─▶ plan ─▶ apply ─▶ report ─▶ delete
-//!                    ├▶ pool ──────┤              (pure)
+//!                    ├▶ task ──────┤              (pure)
+//!                    ├▶ pool ──────┤
 //!                    └▶ broker ────┘
 //! ```
 //!
@@ -11,7 +12,7 @@
 //! | `process`, `bootstrap`, `leader`, `health` | Start-up, leader election, probes and metrics |
 //! | `archive` | The archive's process, its claim and pod, and the sweeper |
 //! | `dispatch` | One task for each Workspace, template and AccessBroker, so that the parts of one never race each other |
-//! | `workspace`, `pool`, `broker`, `undecodable` | The reconcilers |
+//! | `workspace`, `task`, `pool`, `broker`, `undecodable` | The reconcilers |
 //! | `sessions` | The plans for a workspace's Shells and AgentSessions |
 //! | `spec`, `pod` | What a spec asks for, the pod that follows from it, and what is wrong with a pod |
 //! | `reconcile` | The steps that plans are made of, and the executor that carries them out |
@@ -48,6 +49,7 @@ mod sidecar;
 mod simulation;
 mod spec;
 mod stop_reason;
+mod task;
 mod text;
 mod typed;
 mod undecodable;

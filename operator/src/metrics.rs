@@ -10,7 +10,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use ptyard_api::{AccessBroker, AgentSession, BrokeredUsage, Shell, Workspace};
+use ptyard_api::{AccessBroker, AgentSession, AgentTask, AgentTaskStatus, BrokeredUsage, Shell, Workspace};
 use ptyard_cluster::cache::Cache;
 use ptyard_protocol::broker::Usage;
 use strum::Display;
@@ -66,6 +66,9 @@ pub struct Metrics {
     start_seconds: Family<[Label; 1], Histogram>,
     workspaces: Family<[Label; 1], Gauge>,
     sessions: Family<[Label; 2], Gauge>,
+    tasks: Family<[Label; 1], Gauge>,
+    task_verdicts: Family<[Label; 2], Counter>,
+    task_seconds: Family<[Label; 1], Histogram>,
     turns: Family<[Label; 1], Counter>,
     events: Family<[Label; 1], Counter>,
     pulls: Family<[Label; 1], Counter>,
@@ -83,6 +86,9 @@ impl Metrics {
             start_seconds: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.0625, 2.0, 14))),
             workspaces: Family::default(),
             sessions: Family::default(),
+            tasks: Family::default(),
+            task_verdicts: Family::default(),
+            task_seconds: Family::new_with_constructor(|| Histogram::new(exponential_buckets(1.0, 3.0, 11))),
             turns: Family::default(),
             events: Family::default(),
             pulls: Family::default(),
@@ -98,6 +104,9 @@ impl Metrics {
             start_seconds,
             workspaces,
             sessions,
+            tasks,
+            task_verdicts,
+            task_seconds,
             turns,
             events,
             pulls,
@@ -111,6 +120,9 @@ impl Metrics {
         registry.register("start_seconds", "From wanting a pod to a ready workspace, cold or warm", start_seconds);
         registry.register("workspaces", "Workspaces by phase; every replica reports them all", workspaces);
         registry.register("sessions", "Shells and AgentSessions by phase; every replica reports them all", sessions);
+        registry.register("tasks", "AgentTasks by phase; every replica reports them all", tasks);
+        registry.register("task_verdicts", "Runs of AgentTasks that have ended, by phase and reason", task_verdicts);
+        registry.register("task_seconds", "How long those runs were queued, and how long they ran", task_seconds);
         registry.register("turns", "Agent turns by stop reason", turns);
         registry.register("events", "Kubernetes Events by what became of them", events);
         registry.register("pulls", "Pulls of a workspace's records into the archive, by result", pulls);
@@ -135,6 +147,21 @@ impl Metrics {
 
     pub fn turns_ended(&self, count: u32, reason: StopReason) {
         self.turns.get_or_create(&[("stop_reason", reason.to_string())]).inc_by(count.into());
+    }
+
+    /// A verdict's reason is always one of the operator's own words.
+    pub fn task_finished(&self, status: &AgentTaskStatus) {
+        let reason = status.reason.clone().unwrap_or_default();
+        self.task_verdicts.get_or_create(&[phase_label(status.phase), ("reason", reason)]).inc();
+
+        let stages =
+            [("queued", &status.queued_at, &status.started_at), ("running", &status.started_at, &status.finished_at)];
+        for (stage, start, end) in stages {
+            if let (Some(start), Some(end)) = (start, end) {
+                let seconds = end.0.duration_since(start.0).as_secs_f64();
+                self.task_seconds.get_or_create(&[("stage", stage.into())]).observe(seconds);
+            }
+        }
     }
 
     pub fn event(&self, result: EventResult) {
@@ -162,6 +189,11 @@ impl Metrics {
         for session in cache.all::<AgentSession>() {
             let phase = session.status.as_ref().and_then(|status| status.phase);
             self.sessions.get_or_create(&[("kind", "AgentSession".into()), phase_label(phase)]).inc();
+        }
+
+        self.tasks.clear();
+        for task in cache.all::<AgentTask>() {
+            self.tasks.get_or_create(&[phase_label(Some(task.phase()))]).inc();
         }
 
         self.tokens.clear();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
-use ptyard_api::{WORKSPACE_LABEL, Workspace};
+use ptyard_api::{AgentTask, WORKSPACE_LABEL, Workspace};
 
 /// Deleting the owner deletes the object. Blocking that would take a right on finalizers.
 pub fn owner_reference(owner: &impl Resource<DynamicType = ()>) -> OwnerReference {
@@ -18,6 +18,11 @@ pub fn is_owned_by(object: &impl Resource, owner: &impl Resource) -> bool {
 /// The Workspaces among an object's owners.
 pub fn owning_workspaces(object: &impl Resource) -> impl Iterator<Item = &OwnerReference> {
     object.owner_references().iter().filter(|reference| reference.kind == Workspace::kind(&()))
+}
+
+/// Whether an AgentTask has made it, which may be gone by now.
+pub fn is_task_workspace(workspace: &Workspace) -> bool {
+    workspace.owner_references().iter().any(|owner| owner.kind == AgentTask::kind(&()))
 }
 
 pub fn is_deleting(object: &impl Resource) -> bool {

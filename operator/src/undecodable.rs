@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
 use kube::core::DeserializeGuard;
-use ptyard_api::{AccessBroker, AgentSession, Reason, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, AgentTask, Reason, Shell, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::Member;
 use serde_json::json;
 
@@ -51,6 +51,7 @@ impl Reconciler for UndecodableReconciler {
         self.report::<WorkspaceTemplate>().await?;
         self.report::<Shell>().await?;
         self.report::<AgentSession>().await?;
+        self.report::<AgentTask>().await?;
         self.report::<AccessBroker>().await?;
         Ok(Next::Finished)
     }

@@ -5,6 +5,7 @@
 //! server ─▶ sidecar ─┬─ drive ─▶ shell ───────┬─▶ host (settings, use, damage, budget) ─▶ process
 //! (TLS, routes,      ├─ agent ────────────────┤
 //!  the link)         ├─ background ─▶ setup ──┤
+//!                    ├─ task ─▶ agent ────────┤
 //!                    ├─ broker ───────────────┤
 //!                    ├─ command ──────────────┤
 //!                    ├─ tunnel ───────────────┤
@@ -17,6 +18,7 @@ mod agent;
 mod background;
 mod broker;
 mod budget;
+mod checkpoint;
 mod clock;
 mod command;
 mod crypto;
@@ -32,6 +34,7 @@ mod host;
 mod http;
 mod ids;
 pub mod install;
+mod outside_work;
 mod panics;
 mod paths;
 mod process;
@@ -44,12 +47,14 @@ mod socket;
 mod store;
 mod sys;
 mod tail;
+mod task;
 mod tunnel;
 mod usage;
 
 use std::io;
 use std::sync::Arc;
 
+pub use agent::Wrapper;
 pub use panics::stop_on_panic;
 pub use paths::Paths;
 pub use process::Reaper;

@@ -22,6 +22,7 @@ use crate::paths::Paths;
 use crate::process::{Reaper, Tree};
 use crate::setup::Setup;
 use crate::shell::Shells;
+use crate::task::Tasks;
 use crate::tunnel::Tunnels;
 use crate::usage::{Activity, WindDownEnd};
 
@@ -37,7 +38,8 @@ const SHUTDOWN_LINGER: Duration = Duration::from_millis(50);
 pub struct Sidecar {
     pub host: Arc<Host>,
     pub shells: Shells,
-    pub agent: Bridge,
+    pub agent: Arc<Bridge>,
+    pub tasks: Arc<Tasks>,
     pub commands: Arc<Commands>,
     pub files: Arc<Roots>,
     pub setup: Arc<Setup>,
@@ -54,13 +56,14 @@ impl Sidecar {
         let host = Host::new(paths, reaper);
         drive::clear_scripts(&host);
         let setup = Setup::start(host.clone());
-        let agent = Bridge::open(host.clone(), files.workspace.clone());
+        let agent = Arc::new(Bridge::open(host.clone(), files.workspace.clone()));
 
         Ok(Self {
             shells: Shells::open(host.clone()),
             broker: Broker::new(host.clone(), agent.on_spent_budget()),
             background: Background::start(host.clone(), setup.clone()),
             commands: Commands::new(host.clone()),
+            tasks: Tasks::open(host.clone(), agent.clone()),
             tunnels: Tunnels::new(host.clone()),
             deleted: Deleted::default(),
             agent,
@@ -142,6 +145,7 @@ impl Sidecar {
                 sidecar.end_sessions(),
                 sidecar.agent.abandon(),
                 sidecar.setup.abandon(),
+                sidecar.tasks.abandon(),
                 sidecar.commands.abandon()
             );
             if !is_abandoned {

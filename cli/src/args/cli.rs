@@ -6,10 +6,12 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use ptyard_client::Target;
 
 use super::agent::{AgentCommand, PromptArgs};
+use super::checkpoints::{DiffArgs, UndoArgs};
 use super::examples;
 use super::exec::ExecArgs;
 use super::global::GlobalArgs;
 use super::shells::{AttachArgs, LogsArgs, RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
+use super::task::TaskCommand;
 use super::workspaces::parse_workspace;
 use super::workspaces::{CopyArgs, CreateArgs, DeleteArgs, ExportArgs, ForwardArgs, ListArgs};
 
@@ -23,7 +25,8 @@ Examples:
   ptyard run demo 'cargo test'           one command in that same shell
   ptyard exec demo -i -- wc -l <a.txt    a program with exact pipes
   ptyard start demo/git -- git add -p    an interactive program; answer it with step
-  ptyard prompt demo 'Fix the test'      a task for the coding agent
+  ptyard prompt demo 'Fix the test'      a turn of the coding agent
+  ptyard task run fix 'Fix the test'     the same unattended, with a verdict
 
 run, exec, wait and attach exit with the command's code, 124 on a timeout, and 125 for ptyard's own errors and lost work.";
 
@@ -106,6 +109,13 @@ pub enum ConnectedCommand {
     PortForward(ForwardArgs),
     /// Send the coding agent a prompt, and show its work
     Prompt(PromptArgs),
+    /// Print what the agent's turns changed, as a patch
+    Diff(DiffArgs),
+    /// Reverse what one turn changed, unless later edits conflict
+    Undo(UndoArgs),
+    /// Hand work to agents that run unattended, and read their verdicts
+    #[command(subcommand)]
+    Task(TaskCommand),
     /// Manage the coding agent and its conversations
     #[command(subcommand)]
     Agent(AgentCommand),
@@ -117,9 +127,9 @@ pub enum ConnectedCommand {
         #[arg(long, value_name = "DIR")]
         cwd: Option<String>,
     },
-    /// Serve shells, commands and files as MCP tools on stdio
+    /// Serve shells, commands, files and tasks as MCP tools on stdio
     Mcp {
-        /// Offer this workspace only, and make it the tools' default
+        /// Offer this workspace only, and make it the tools' default; tasks are then left out
         workspace: Option<Target>,
     },
     /// Open the web console, with your own rights

@@ -1,15 +1,19 @@
 //! The command line's grammar. The doc comments on commands and fields are the help that users read.
 
 mod agent;
+mod checkpoints;
 mod cli;
 mod examples;
 mod exec;
 mod global;
 mod shells;
+mod task;
 mod workspaces;
 
 pub use agent::{AgentCommand, DecisionArgs, HistoryArgs, PromptArgs};
+pub use checkpoints::{DiffArgs, UndoArgs};
 pub use cli::{Cli, Command, ConnectedCommand, UiArgs, grammar};
 pub use exec::ExecArgs;
 pub use shells::{AttachArgs, LogsArgs, RunArgs, SendArgs, SignalArgs, StartArgs, StepArgs, StopArgs, WaitArgs};
+pub use task::{TaskCommand, TaskRetryArgs, TaskRunArgs};
 pub use workspaces::{CopyArgs, CreateArgs, DeleteArgs, DeleteKind, ExportArgs, ForwardArgs, ListArgs};

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod attach;
+pub mod checkpoints;
 pub mod copy;
 pub mod delete;
 pub mod doctor;
@@ -11,5 +12,6 @@ pub mod forward;
 pub mod list;
 pub mod logs;
 pub mod shells;
+pub mod task;
 pub mod watch;
 pub mod workspaces;

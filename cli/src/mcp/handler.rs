@@ -17,15 +17,18 @@ pub async fn serve(client: Client, only: Option<Target>) -> Result<Exit> {
 }
 
 #[tool_handler(
-    router = all_tools(),
+    router = tools_of(self),
     name = "ptyard",
     instructions = "Persistent terminals and files in remote workspaces. People may be watching or typing in the same \
                     terminals. Each result ends with a status line in brackets. A terminal's long output keeps its head and tail."
 )]
 impl ServerHandler for Server {}
 
-fn all_tools() -> ToolRouter<Server> {
+fn tools_of(server: &Server) -> ToolRouter<Server> {
     let mut tools = Server::shell_tools() + Server::command_tools() + Server::file_tools();
+    if server.only_workspace().is_none() {
+        tools += Server::task_tools();
+    }
 
     // Like all JSON that the command prints, the schemas have sorted keys in every build.
     for route in tools.map.values_mut() {

@@ -1,4 +1,4 @@
-//! `ptyard mcp`: shells, commands and files as MCP tools on stdio.
+//! `ptyard mcp`: shells, commands, files and tasks as MCP tools on stdio.
 //!
 //! The doc comments on the tools and on their inputs are the descriptions that a model reads, so they are written for one.
 
@@ -9,5 +9,6 @@ mod inputs;
 mod reply;
 mod server;
 mod shell_tools;
+mod task_tools;
 
 pub use handler::serve;

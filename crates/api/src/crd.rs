@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::access_broker::AccessBroker;
 use crate::agent_session::AgentSession;
+use crate::agent_task::AgentTask;
 use crate::schema::{BROKER_NAME_LENGTH, DNS_LABEL};
 use crate::shell::Shell;
 use crate::template::WorkspaceTemplate;
@@ -102,6 +103,20 @@ const TEMPLATE_COLUMNS: &[Column] = &[
 const BROKER_COLUMNS: &[Column] =
     &[READY, REASON, Column::new("Pods", "integer", ".status.pods"), TOKENS, COST, BUDGET, AGE];
 
+const TASK_COLUMNS: &[Column] = &[
+    PHASE,
+    Column::new("Reason", "string", ".status.reason"),
+    Column::new("Attempts", "integer", ".status.attempts"),
+    Column::new("Changes", "string", ".status.changes.summary"),
+    COST,
+    Column::new("Branch", "string", ".status.branch"),
+    AGE,
+    Column::new("Template", "string", ".spec.template").wide(),
+    Column::new("Priority", "integer", ".spec.priority").wide(),
+    TOKENS.wide(),
+    Column::new("Pull request", "string", ".status.pullRequest").wide(),
+];
+
 /// Each file's name and text.
 pub fn files() -> Vec<(String, String)> {
     let prefixed_by_workspace = json!({
@@ -115,6 +130,7 @@ pub fn files() -> Vec<(String, String)> {
         file::<AgentSession>(&prefixed_by_workspace, AGENT_SESSION_COLUMNS),
         file::<WorkspaceTemplate>(&dns_label(63), TEMPLATE_COLUMNS),
         file::<AccessBroker>(&dns_label(BROKER_NAME_LENGTH), BROKER_COLUMNS),
+        file::<AgentTask>(&dns_label(63), TASK_COLUMNS),
     ]
 }
 

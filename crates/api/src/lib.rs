@@ -2,13 +2,15 @@
 //!
 //! ```text
 //! WorkspaceTemplate ◀─template─ Workspace ◀─workspace─ Shell, AgentSession
-//!                                   └─broker─▶ AccessBroker
+//!        ▲                       ▲  └─broker─▶ AccessBroker
+//!        └─template─ AgentTask ─owns
 //! ```
 //!
 //! A spec has no schema defaults, since they would beat a template's values.
 
 mod access_broker;
 mod agent_session;
+mod agent_task;
 pub mod condition;
 pub mod crd;
 mod duration;
@@ -23,9 +25,11 @@ mod workspace;
 
 pub use access_broker::*;
 pub use agent_session::*;
+pub use agent_task::*;
 pub use duration::parse_duration;
 pub use metadata::{
-    BROKER_LABEL, PART_OF_BROKER_LABEL, POOL_LABEL, RESTARTED_AT, WAKE_AT, WORKSPACE_LABEL, annotation, is_requested,
+    BROKER_LABEL, FRESH, PART_OF_BROKER_LABEL, POOL_LABEL, RESTARTED_AT, TASK_LABEL, WAKE_AT, WORKSPACE_LABEL,
+    annotation, is_requested,
 };
 pub use progress::Progress;
 pub use reason::Reason;

@@ -10,8 +10,12 @@ pub const POOL_LABEL: &str = "ptyard.dev/pool";
 pub const BROKER_LABEL: &str = "ptyard.dev/broker";
 /// On a broker's own pod, Deployment, Service and NetworkPolicies: the AccessBroker's name.
 pub const PART_OF_BROKER_LABEL: &str = "ptyard.dev/part-of-broker";
-/// A new value restarts a Workspace, a Shell or an AgentSession's prompt.
+/// On an AgentTask's Workspace and AgentSession: the task's name.
+pub const TASK_LABEL: &str = "ptyard.dev/task";
+/// A new value restarts a Workspace, a Shell or an AgentSession's prompt, and retries an AgentTask.
 pub const RESTARTED_AT: &str = "ptyard.dev/restartedAt";
+/// With the same value as [`RESTARTED_AT`], that retry of an AgentTask gets a new workspace.
+pub const FRESH: &str = "ptyard.dev/fresh";
 /// A new value wakes a sleeping Workspace.
 pub const WAKE_AT: &str = "ptyard.dev/wakeAt";
 

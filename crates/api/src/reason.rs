@@ -143,6 +143,24 @@ pub enum Reason {
     PromptFailed,
     TooManySessions,
 
+    // AgentTasks.
+    Queued,
+    Verifying,
+    Delivering,
+    Verified,
+    Unverified,
+    NoChanges,
+    VerifyFailed,
+    TimedOut,
+    AgentFailed,
+    PushRejected,
+    DeliveryFailed,
+    PullRequestFailed,
+    AttemptFailed,
+    Cancelled,
+    InvalidStorage,
+    InvalidDelivery,
+
     // A template's warm pool.
     Warming,
     Ready,

@@ -53,3 +53,11 @@ pub fn ref_patterns(_: &mut SchemaGenerator) -> Schema {
     }]});
     json_schema!({"type": "array", "maxItems": 32, "items": pattern})
 }
+
+/// The rules of `git check-ref-format --branch`.
+pub fn branch(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "minLength": 1, "maxLength": 200, "x-kubernetes-validations": [{
+        "rule": r"!self.matches(r'^[-/.]|[/.]$|[.][.]|//|/[.]|[.]lock(/|$)|@[{]|[[:cntrl:] ~^:?*\[\\]|^refs/|^@$|^HEAD$')",
+        "message": "must be a name that git takes for a branch, such as agent/fix-typos, without refs/heads/",
+    }]})
+}

@@ -13,12 +13,16 @@ use crate::workspace::WorkspaceFields;
 #[derive(CustomResource, Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "ptyard.dev", version = "v1alpha1", kind = "WorkspaceTemplate", namespaced, status = "TemplateStatus")]
 #[kube(category = "ptyard", shortname = "wst", doc = "Defaults for Workspaces, and pods kept ready for them to claim.")]
+#[serde(rename_all = "camelCase")]
 pub struct WorkspaceTemplateSpec {
     /// A Workspace's spec. Maps merge with the Workspace's own, env merges by name, and other lists are replaced.
     pub workspace: Option<WorkspaceFields>,
     /// How many pods to keep ready, with their volumes, sources and setup done.
     #[schemars(range(max = 200))]
     pub warm: Option<u32>,
+    /// How many of its AgentTasks run at once. The others wait, with no pod. 0 pauses the queue. Default: no limit.
+    #[schemars(range(max = 100_000))]
+    pub max_tasks: Option<u32>,
 }
 
 /// What the operator has observed.

@@ -16,6 +16,7 @@ use crate::files::Files;
 use crate::settings::Settings;
 use crate::shell::Shell;
 use crate::sourced::Sourced;
+use crate::task::Task;
 use crate::transport::Transport;
 use crate::tunnel::Tunnel;
 
@@ -82,6 +83,10 @@ impl Client {
 
     pub fn conversation(&self, name: &str) -> Conversation {
         Conversation::new(self.endpoint(name))
+    }
+
+    pub fn task(&self, name: &str) -> Task {
+        Task::new(self.endpoint(name))
     }
 
     pub fn agent(&self, workspace: &str) -> Agent {

@@ -30,7 +30,7 @@ use kube::{Api, Client, Resource, ResourceExt};
 pub use member::Member;
 use member::Stores;
 use parking_lot::{Mutex, MutexGuard};
-use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, AgentTask, Shell, Workspace, WorkspaceTemplate};
 pub use store::version;
 use store::{Entry, Key, Scope, Store};
 use threat::{ClaimMetadata, Threat, Threats, TrimmedNode};
@@ -68,6 +68,7 @@ impl Cache {
                 cache.spawn_watch::<WorkspaceTemplate>(client, scope),
                 cache.spawn_watch::<Shell>(client, scope),
                 cache.spawn_watch::<AgentSession>(client, scope),
+                cache.spawn_watch::<AgentTask>(client, scope),
                 cache.spawn_watch::<Pod>(client, scope),
                 cache.spawn_watch::<PersistentVolumeClaim>(client, scope),
                 cache.spawn_watch::<PodDisruptionBudget>(client, scope),

@@ -3,7 +3,7 @@
 //! | Module | Holds |
 //! | --- | --- |
 //! | [`routes`] | The one table of session routes |
-//! | [`attach`], [`drive`], [`command`], [`files`], [`tunnel`], [`agent`] | What clients and sidecars exchange through the gateway |
+//! | [`attach`], [`drive`], [`command`], [`files`], [`tunnel`], [`agent`], [`checkpoint`], [`task`] | What clients and sidecars exchange through the gateway |
 //! | [`readiness`] | What the gateway answers itself |
 //! | [`error`], [`header`], [`archived`], [`warning`], [`validation`] | The errors, headers and checks of those calls |
 //! | [`link`] | What the controllers and sidecars exchange |
@@ -20,6 +20,7 @@ mod api_group;
 pub mod archived;
 pub mod attach;
 pub mod broker;
+pub mod checkpoint;
 pub mod command;
 pub mod drive;
 pub mod error;
@@ -32,6 +33,7 @@ pub mod readiness;
 pub mod records;
 pub mod routes;
 mod skip;
+pub mod task;
 pub mod tunnel;
 pub mod validation;
 pub mod warning;

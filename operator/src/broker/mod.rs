@@ -23,5 +23,6 @@ mod view;
 
 pub use policy::policy_name;
 pub use reconciler::BrokerReconciler;
+pub use rules::check as check_rules;
 pub use standing::budget_condition;
 pub use view::{BrokerView, broker_of};

@@ -134,7 +134,7 @@ impl<E: Environment> BrokerReconciler<E> {
         confinement: Option<Step>,
     ) -> Timer {
         let pod = self.keep_link();
-        let grants = grants::grants(&self.context.environment, &self.context.counts, users);
+        let grants = grants::grants(&self.context, users);
         let observed = self.observe(broker, pod, grants.len());
         self.instruct(&observed, grants);
 

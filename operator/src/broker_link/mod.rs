@@ -7,6 +7,7 @@ mod connection;
 mod counts;
 mod instructions;
 mod link;
+mod pull_requests;
 
 pub use connection::maintain;
 pub use counts::{Count, Counts};
@@ -14,3 +15,4 @@ pub use instructions::Instructions;
 #[cfg(test)]
 pub use link::FarEnd;
 pub use link::{BrokerAddress, BrokerLink};
+pub use pull_requests::PullRequests;

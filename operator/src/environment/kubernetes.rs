@@ -10,7 +10,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::DeserializeGuard;
 use kube::{Api, Client, ResourceExt};
-use ptyard_api::{AccessBroker, AgentSession, Reason, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, AgentTask, Reason, Shell, Workspace, WorkspaceTemplate};
 use ptyard_archive::{Collector, Inventory};
 use ptyard_cluster::archive::Archive;
 use ptyard_cluster::cache::{BrokerPod, Cache, Family, version};
@@ -217,6 +217,7 @@ impl Environment for Kubernetes {
             Kind::Template => self.write_as::<WorkspaceTemplate>(write).await,
             Kind::Shell => self.write_as::<Shell>(write).await,
             Kind::AgentSession => self.write_as::<AgentSession>(write).await,
+            Kind::Task => self.write_as::<AgentTask>(write).await,
             Kind::Pod => self.write_as::<Pod>(write).await,
             Kind::Claim => self.write_as::<PersistentVolumeClaim>(write).await,
             Kind::Budget => self.write_as::<PodDisruptionBudget>(write).await,

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
-use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, AgentTask, Shell, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::{BrokerPod, Member};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -16,6 +16,7 @@ pub enum Kind {
     Template,
     Shell,
     AgentSession,
+    Task,
     Pod,
     Claim,
     Budget,
@@ -45,6 +46,10 @@ impl Object for Shell {
 
 impl Object for AgentSession {
     const KIND: Kind = Kind::AgentSession;
+}
+
+impl Object for AgentTask {
+    const KIND: Kind = Kind::Task;
 }
 
 impl Object for Pod {

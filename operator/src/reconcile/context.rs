@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::reservations::Reservations;
-use crate::broker_link::Counts;
+use crate::broker_link::{Counts, PullRequests};
 use crate::metrics::Metrics;
 use crate::options::PodOptions;
 
@@ -13,6 +13,7 @@ pub struct Context<E> {
     pub metrics: Metrics,
     pub reservations: Reservations,
     pub counts: Counts,
+    pub pull_requests: PullRequests,
 }
 
 impl<E> Context<E> {
@@ -23,6 +24,7 @@ impl<E> Context<E> {
             metrics,
             reservations: Reservations::default(),
             counts: Counts::default(),
+            pull_requests: PullRequests::default(),
         })
     }
 }

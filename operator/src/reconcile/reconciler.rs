@@ -11,6 +11,19 @@ pub enum Next {
     Finished,
 }
 
+impl Next {
+    /// For a family that has two parts.
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Wait(mut timer), Self::Wait(other)) => {
+                timer.within(other.delay());
+                Self::Wait(timer)
+            }
+            (Self::Finished, next) | (next, Self::Finished) => next,
+        }
+    }
+}
+
 /// Looks after one family of objects. It can be dropped at any point, so what it keeps between reconciles may only
 /// save work and space out retries.
 pub trait Reconciler: Send + 'static {

@@ -16,6 +16,13 @@ pub enum Purpose {
     #[strum(to_string = "delete the Workspace")]
     DeleteWorkspace,
 
+    #[strum(to_string = "create the task's Workspace")]
+    CreateWorkspace,
+    #[strum(to_string = "give the task's budget to its Workspace")]
+    SetBudget,
+    #[strum(to_string = "create the task's AgentSession")]
+    CreateSession,
+
     #[strum(to_string = "read the pod")]
     ReadPod,
     #[strum(to_string = "create the pod")]

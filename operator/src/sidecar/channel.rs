@@ -21,6 +21,7 @@ const QUEUED_ORDERS: usize = 2048;
 enum Subject {
     Settings,
     Child(String),
+    Task,
     Other,
 }
 
@@ -29,6 +30,7 @@ impl Subject {
         match order.uid() {
             Some(uid) => Self::Child(uid.into()),
             None if matches!(order, Order::Configure(_)) => Self::Settings,
+            None if matches!(order, Order::Task(_)) => Self::Task,
             None => Self::Other,
         }
     }

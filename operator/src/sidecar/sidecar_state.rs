@@ -6,8 +6,10 @@ use std::sync::Arc;
 use ptyard_protocol::agent::AgentState;
 use ptyard_protocol::limits;
 use ptyard_protocol::link::{
-    BrokerReport, ConversationReport, Hello, Report, SetupReport, ShellReport, UsageReport, VolumeReport, capability,
+    BrokerReport, ConversationReport, Hello, Report, SetupReport, ShellReport, TaskReport, UsageReport, VolumeReport,
+    capability,
 };
+use ptyard_protocol::task;
 use serde_json::Value;
 
 use crate::text::{MESSAGE_BYTES, clip};
@@ -34,6 +36,8 @@ pub struct SidecarState {
     pub keeps_records: bool,
     /// Whether it announces `capability::BROKER`.
     pub has_relay: bool,
+    /// Whether it announces `capability::PROFILES`.
+    pub has_profiles: bool,
     /// Those of `capability::FOR_CALLS` that it announces.
     pub call_capabilities: Vec<String>,
     /// By UID.
@@ -46,6 +50,7 @@ pub struct SidecarState {
     pub usage: UsageReport,
     pub volume: VolumeReport,
     pub broker: BrokerReport,
+    pub task: Option<Arc<TaskReport>>,
 }
 
 impl SidecarState {
@@ -59,6 +64,7 @@ impl SidecarState {
             configured: hello.configured,
             keeps_records: announces(capability::RECORDS),
             has_relay: announces(capability::BROKER),
+            has_profiles: announces(capability::PROFILES),
             call_capabilities: call_capabilities.map(String::from).collect(),
             broker: hello.broker,
             setup: hello.setup,
@@ -68,6 +74,9 @@ impl SidecarState {
 
         state.update(Report::Agent(hello.agent));
         state.update(Report::Volume(hello.volume));
+        if let Some(task) = hello.task {
+            state.update(Report::Task(task));
+        }
         for shell in hello.shells {
             state.update(Report::Shell(shell));
         }
@@ -94,6 +103,10 @@ impl SidecarState {
             Report::Setup(setup) => self.setup = setup,
             Report::Usage(usage) => self.usage = usage,
             Report::Broker(broker) => self.broker = broker,
+            Report::Task(mut task) => {
+                bound_task(&mut task);
+                self.task = Some(task.into());
+            }
             Report::Volume(volume) => {
                 let damage = findings(&volume.damage);
                 self.volume = VolumeReport { damage, differing_sources: findings(&volume.differing_sources) };
@@ -152,6 +165,30 @@ fn bound_conversation(conversation: &mut ConversationReport) {
         bound(&mut turn.id, WORD_BYTES);
         bound_optional(&mut turn.stop_reason, WORD_BYTES);
         bound_optional(&mut turn.error, MESSAGE_BYTES);
+    }
+}
+
+fn bound_task(report: &mut TaskReport) {
+    let attempt = &mut report.attempt;
+    bound(&mut attempt.turn, WORD_BYTES);
+    bound_optional(&mut attempt.stop_reason, WORD_BYTES);
+    bound_optional(&mut attempt.error, MESSAGE_BYTES);
+    bound_optional(&mut attempt.message, task::MESSAGE_BYTES);
+    bound_optional(&mut report.verify, task::MESSAGE_BYTES);
+
+    match &mut report.commit {
+        Some(Ok(committed)) => {
+            bound(&mut committed.branch, MESSAGE_BYTES);
+            bound(&mut committed.commit, WORD_BYTES);
+            bound_optional(&mut committed.onto, WORD_BYTES);
+        }
+        Some(Err(error)) => bound(&mut error.message, MESSAGE_BYTES),
+        None => {}
+    }
+    match &mut report.push {
+        Some(Ok(commit)) => bound(commit, WORD_BYTES),
+        Some(Err(error)) => bound(&mut error.message, MESSAGE_BYTES),
+        None => {}
     }
 }
 

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, AgentTask, Shell, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::BrokerPod;
 use serde_json::{Value, json};
 
@@ -133,6 +133,7 @@ impl ApiServer {
             Kind::Template => decode::<WorkspaceTemplate>(&object),
             Kind::Shell => decode::<Shell>(&object),
             Kind::AgentSession => decode::<AgentSession>(&object),
+            Kind::Task => decode::<AgentTask>(&object),
             Kind::Pod => decode::<Pod>(&object),
             Kind::Claim => decode::<PersistentVolumeClaim>(&object),
             Kind::Budget => decode::<PodDisruptionBudget>(&object),

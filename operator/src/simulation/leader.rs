@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
-use ptyard_api::{AccessBroker, AgentSession, Shell, Workspace, WorkspaceTemplate};
+use ptyard_api::{AccessBroker, AgentSession, AgentTask, Shell, Workspace, WorkspaceTemplate};
 use ptyard_cluster::cache::Head;
 
 use super::api_server::{ApiServer, NAMESPACE};
@@ -21,6 +21,7 @@ use crate::metrics::Metrics;
 use crate::options::PodOptions;
 use crate::pool::PoolReconciler;
 use crate::reconcile::{Context, Next, Reconciler};
+use crate::task::QueueReconciler;
 use crate::workspace::WorkspaceReconciler;
 
 const RETRY: Duration = Duration::from_millis(200);
@@ -93,6 +94,8 @@ fn heads(api: &ApiServer) -> BTreeSet<Head> {
         of::<WorkspaceTemplate>(api),
         of::<Shell>(api),
         of::<AgentSession>(api),
+        of::<AgentTask>(api),
+        api.all::<AgentTask>().iter().map(|_| Head::Queue).collect(),
         of::<Pod>(api),
         of::<AccessBroker>(api),
         of::<NetworkPolicy>(api),
@@ -106,6 +109,7 @@ fn new_task(context: &Arc<Context<SimulatedEnvironment>>, head: &Head) -> Task {
         Head::Workspace(name) => polling(WorkspaceReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
         Head::Template(name) => polling(PoolReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
         Head::Broker(name) => polling(BrokerReconciler::new(context, NAMESPACE.into(), name, Arc::default())),
+        Head::Queue => polling(QueueReconciler::new(context, NAMESPACE.into())),
         Head::Undecodable | Head::OtherBudgets | Head::OtherPolicies => {
             unreachable!("no object of those kinds here has such a head")
         }

@@ -44,9 +44,10 @@ impl Children {
         self.shells.is_empty() && self.sessions.is_empty()
     }
 
-    /// Whether any waits for a start that it has never had.
-    pub fn has_work(&self) -> bool {
-        self.shells.iter().take(limits::SHELLS).any(|it| shell::has_work(it))
+    /// Whether any but the Shell of this name waits for a start that it has never had.
+    pub fn has_work(&self, ignored_shell: Option<&str>) -> bool {
+        let mut shells = self.shells.iter().take(limits::SHELLS);
+        shells.any(|it| it.metadata.name.as_deref() != ignored_shell && shell::has_work(it))
             || self.sessions.iter().take(limits::CONVERSATIONS).any(|it| agent_session::has_work(it))
     }
 

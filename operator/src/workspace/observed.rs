@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::api::ObjectMeta;
-use ptyard_api::{PodStop, Shell, Workspace, WorkspaceStatus};
+use ptyard_api::{AgentTask, AgentTaskPhase, PodStop, Shell, Workspace, WorkspaceStatus};
 
 use super::brokering::Brokering;
 use super::budgets::Budgets;
@@ -60,6 +60,8 @@ pub struct Observed {
     pub budgets: Option<Budgets>,
     pub brokering: Brokering,
 
+    /// The one that owns the workspace.
+    pub task: Option<Arc<AgentTask>>,
     pub children: Children,
     pub default_shell: DefaultShell,
 
@@ -85,6 +87,25 @@ impl Observed {
 
     pub fn ttl(&self) -> Option<Duration> {
         self.resolved()?.ttl()
+    }
+
+    /// Whether its task has left the queue, and has no verdict yet.
+    pub fn has_running_task(&self) -> bool {
+        self.task.as_ref().is_some_and(|task| task.phase().takes_slot())
+    }
+
+    /// The run of its task that has ended, if the workspace has not been put to sleep after it yet.
+    pub fn run_to_sleep_after(&self) -> Option<u32> {
+        let task = self.task.as_ref().filter(|task| !task.phase().takes_slot())?;
+        let run = task.status.as_ref()?.run?;
+        let ended = if task.phase() == AgentTaskPhase::Queued { run.checked_sub(1)? } else { run };
+        (self.status.slept_after_run < Some(ended)).then_some(ended)
+    }
+
+    /// Whether anything waits for a pod. The default Shell of a task that was cancelled before it had one does not.
+    pub fn has_work(&self) -> bool {
+        let ignored = self.task.as_ref().map(|_| self.name.as_str());
+        self.has_running_task() || self.children.has_work(ignored)
     }
 
     /// The workspace's pod, unless it is being deleted.

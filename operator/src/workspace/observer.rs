@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{Resource, ResourceExt};
-use ptyard_api::{RESTARTED_AT, Shell, Workspace, WorkspaceTemplate, annotation};
+use ptyard_api::{AgentTask, RESTARTED_AT, Shell, Workspace, WorkspaceTemplate, annotation};
 use ptyard_cluster::cache::{Family, Head};
 use ptyard_cluster::sidecars::Address;
 use tokio::sync::Notify;
@@ -171,6 +171,7 @@ impl<E: Environment> Observer<E> {
             budgets: self.budgets(),
             brokering: Brokering::observe(&self.context, &workspace, desired.as_deref().ok(), pod.as_deref()),
             pulls: environment.has_archive().then(|| self.pulls.clone()),
+            task: environment.get::<AgentTask>(namespace, &self.name).filter(|it| is_owned_by(&*workspace, &**it)),
             children: self.children(Some(&workspace)),
             default_shell: self.default_shell(),
             link: self.link.as_ref().map(Link::state),

@@ -19,6 +19,7 @@ use crate::environment::{Environment, Error, Event, Result, Write};
 use crate::metrics::StartKind;
 use crate::reconcile::{Action, Context, Executor, Next, Outcome, Purpose, Reconciler, Step};
 use crate::sidecar::ConnectionId;
+use crate::task::TaskReconciler;
 use crate::verdict::Health;
 
 /// What one workspace may write to the API server, however often its sidecar reports.
@@ -37,6 +38,7 @@ pub struct WorkspaceReconciler<E> {
     context: Arc<Context<E>>,
     observer: Observer<E>,
     executor: Executor<E>,
+    task: TaskReconciler<E>,
     memory: Memory,
     start: Option<Start>,
     write_limit: RateLimit,
@@ -62,14 +64,17 @@ impl<E: Environment> Reconciler for WorkspaceReconciler<E> {
             }
         };
 
-        self.write_limit.spend(self.executor.writes()).await;
-        next
+        let next_for_task = self.task.reconcile(self.observer.link()).await;
+
+        self.write_limit.spend(self.executor.writes() + self.task.writes()).await;
+        Ok(next?.and(next_for_task?))
     }
 }
 
 impl<E: Environment> WorkspaceReconciler<E> {
     pub fn new(context: Arc<Context<E>>, namespace: String, name: String, wake: Arc<Notify>) -> Self {
         Self {
+            task: TaskReconciler::new(context.clone(), namespace.clone(), name.clone()),
             observer: Observer::new(context.clone(), namespace.clone(), name, wake),
             executor: Executor::new(context.clone(), namespace),
             context,

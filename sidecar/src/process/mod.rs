@@ -7,6 +7,7 @@
 //!
 //! Nothing but the [`Reaper`] may wait for a process, or it would take an exit that a [`Child`] is waiting for.
 
+mod bounded;
 mod child;
 mod environment;
 mod exit;
@@ -15,6 +16,7 @@ mod reaper;
 mod tag;
 mod tree;
 
+pub use bounded::{BoundedError, Bounds, Finished, output_pipe, run_bounded};
 pub use child::Child;
 pub use environment::Environment;
 pub use exit::{Exit, signal_by_name};

@@ -132,7 +132,7 @@ async fn clone_whole(runner: &Runner, target: &Path, source: &Source, config: Op
 
 /// The addresses of a repository's remotes, which can hold tokens. There are none if git cannot say.
 pub async fn remotes(runner: &Runner, repository: &Path) -> Vec<String> {
-    let mut command = git();
+    let mut command = git_command();
     command.arg("--git-dir").arg(repository.join(".git"));
     command.args(["config", "--local", "--get-regexp", r"^remote\..*\.url$"]);
 
@@ -141,7 +141,8 @@ pub async fn remotes(runner: &Runner, repository: &Path) -> Vec<String> {
     settings.filter_map(|line| line.split_once(' ')).map(|(_, url)| url.into()).collect()
 }
 
-fn git() -> Command {
+/// It never asks for a password, and gives up on a transfer that has stalled.
+pub fn git_command() -> Command {
     let mut command = Command::new("git");
     command
         .env("GIT_TERMINAL_PROMPT", "0")
@@ -151,7 +152,7 @@ fn git() -> Command {
 }
 
 fn clone_command(source: &Source, config: Option<&Path>, folder: &Path) -> Command {
-    let mut command = git();
+    let mut command = git_command();
     if let Some(config) = config {
         // Once for this command, and once to be kept in the new repository.
         let include = format!("include.path={}", config.display());
@@ -168,7 +169,7 @@ fn clone_command(source: &Source, config: Option<&Path>, folder: &Path) -> Comma
 
 async fn check_out(runner: &Runner, repository: &Path, reference: &str) -> Result<(), CloneError> {
     let run = |arguments: &[&str]| {
-        let mut command = git();
+        let mut command = git_command();
         command.current_dir(repository).args(["-c", "advice.detachedHead=false"]).args(arguments);
         runner.run(command)
     };

@@ -22,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use credentials::answer_git;
+pub use git::git_command;
 use log::Log;
 use parking_lot::Mutex;
 use ptyard_protocol::link::{Failure, Provision, SetupPhase, SetupReport};

@@ -72,15 +72,107 @@ spec:
                 description: The coding agent that AgentSessions talk to.
                 properties:
                   command:
-                    description: "Any program that speaks ACP on stdio. Default: [opencode, acp]."
+                    description: "Any other program that speaks ACP on stdio. Default: [opencode, acp], from the image."
                     items:
                       type: string
                     minItems: 1
                     type: array
                   config:
-                    description: opencode's configuration, such as its model and providers.
+                    description: The agent's own configuration, such as its model.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  mcpServers:
+                    description: MCP servers whose tools the agent gets in every conversation.
+                    items:
+                      properties:
+                        args:
+                          description: The command's arguments.
+                          items:
+                            type: string
+                          maxItems: 64
+                          type: array
+                        command:
+                          description: A program in the image that speaks MCP on stdio. The agent starts it.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        env:
+                          description: Variables for the command.
+                          items:
+                            properties:
+                              name:
+                                description: The name of the variable or header.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              value:
+                                description: Plain text, which whoever may read this object can see.
+                                type: string
+                            required:
+                            - name
+                            - value
+                            type: object
+                          maxItems: 64
+                          type: array
+                        headers:
+                          description: Headers for the calls to that address.
+                          items:
+                            properties:
+                              name:
+                                description: The name of the variable or header.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              value:
+                                description: Plain text, which whoever may read this object can see.
+                                type: string
+                            required:
+                            - name
+                            - value
+                            type: object
+                          maxItems: 64
+                          type: array
+                        name:
+                          description: The agent puts it in the names of the server's tools.
+                          maxLength: 63
+                          pattern: ^[a-zA-Z0-9][-_a-zA-Z0-9]*$
+                          type: string
+                        type:
+                          description: "How to talk to that address. Default: http."
+                          enum:
+                          - http
+                          - sse
+                          type: string
+                        url:
+                          description: The address of a server that runs already.
+                          maxLength: 2048
+                          pattern: ^https?://\S+$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give either command or url
+                        rule: has(self.command) != has(self.url)
+                      - message: args and env need a command
+                        rule: has(self.command) || !(has(self.args) || has(self.env))
+                      - message: type and headers need a url
+                        rule: has(self.url) || !(has(self.type) || has(self.headers))
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  name:
+                    description: >-
+                      An agent that ptyard knows, and brings along if the image lacks it. Changing it
+                      replaces the pod.
+                    enum:
+                    - opencode
+                    - claude
+                    - codex
+                    - gemini
+                    type: string
                   permissions:
                     description: "What the agent may do, by ACP tool kind. Default: {default: Ask, read: Allow, search: Allow}."
                     properties:
@@ -164,8 +256,8 @@ spec:
                     type: object
                   projectConfig:
                     description: >-
-                      Let opencode read a repository's own opencode.json and plugins, which can
-                      redirect the provider's key.
+                      Let the agent load a repository's own settings, hooks and plugins, which can
+                      run code and redirect the key.
                     type: boolean
                   turnTimeout:
                     description: "How long a turn may take, not counting time spent waiting for a permission. Default: 30m."
@@ -177,6 +269,9 @@ spec:
                         self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
                         duration('1s')
                 type: object
+                x-kubernetes-validations:
+                - message: give either name or command
+                  rule: "!(has(self.name) && has(self.command))"
               broker:
                 description: >-
                   An AccessBroker in this namespace. It adds keys to the workspace's calls, and
@@ -798,6 +893,10 @@ spec:
                 type: string
               shells:
                 description: How many Shells name this workspace.
+                minimum: 0
+                type: integer
+              sleptAfterRun:
+                description: The last run of its AgentTask after which it was put to sleep.
                 minimum: 0
                 type: integer
               stopsWhenIdle:

@@ -3,6 +3,8 @@
 mod conversations;
 mod object;
 mod shells;
+mod tasks;
 mod workspaces;
 
 pub use object::Object;
+pub use tasks::Retry;

@@ -1,7 +1,7 @@
 //! The groups in which objects are indexed and reconciled.
 
-/// Objects that are reconciled together: a Workspace with its pod, claim, Shells and AgentSessions, a template with
-/// its warm pool, or an AccessBroker with what runs it.
+/// Objects that are reconciled together: a Workspace with its pod, claim, Shells, AgentSessions and the AgentTask of its
+/// name, a template with its warm pool, or an AccessBroker with what runs it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Family {
     pub namespace: String,
@@ -14,6 +14,8 @@ pub enum Head {
     Workspace(String),
     Template(String),
     Broker(String),
+    /// The order in which the namespace's AgentTasks start. No object belongs to it.
+    Queue,
     /// The namespace's PodDisruptionBudgets that are not ptyard's. Any of them may select a workspace's pod.
     OtherBudgets,
     /// The namespace's NetworkPolicies that are not a broker's. Any of them may give a workspace's pod a way out.

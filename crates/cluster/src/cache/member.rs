@@ -11,8 +11,8 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
 use ptyard_api::{
-    AccessBroker, AgentSession, BROKER_LABEL, PART_OF_BROKER_LABEL, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace,
-    WorkspaceTemplate,
+    AccessBroker, AgentSession, AgentTask, BROKER_LABEL, PART_OF_BROKER_LABEL, POOL_LABEL, Shell, WORKSPACE_LABEL,
+    Workspace, WorkspaceTemplate,
 };
 use serde::de::DeserializeOwned;
 
@@ -47,6 +47,7 @@ pub struct Stores {
     templates: Mutex<Store<WorkspaceTemplate>>,
     shells: Mutex<Store<Shell>>,
     agent_sessions: Mutex<Store<AgentSession>>,
+    tasks: Mutex<Store<AgentTask>>,
     pods: Mutex<Store<Pod>>,
     claims: Mutex<Store<PersistentVolumeClaim>>,
     budgets: Mutex<Store<PodDisruptionBudget>>,
@@ -65,6 +66,7 @@ impl Stores {
         families.extend(self.templates.lock().families());
         families.extend(self.shells.lock().families());
         families.extend(self.agent_sessions.lock().families());
+        families.extend(self.tasks.lock().families());
         families.extend(self.pods.lock().families());
         families.extend(self.brokers.lock().families());
         families.extend(self.policies.lock().families());
@@ -117,6 +119,19 @@ impl Member for AgentSession {
 
     fn store(stores: &Stores) -> &Mutex<Store<Self>> {
         &stores.agent_sessions
+    }
+}
+
+impl Member for AgentTask {
+    /// As with [`AccessBroker`].
+    const IS_OPTIONAL: bool = true;
+
+    fn head(&self) -> Head {
+        Head::Workspace(self.name_any())
+    }
+
+    fn store(stores: &Stores) -> &Mutex<Store<Self>> {
+        &stores.tasks
     }
 }
 

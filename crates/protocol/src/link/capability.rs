@@ -8,6 +8,14 @@ pub const BROKER: &str = "broker";
 pub const COMMANDS: &str = "commands";
 /// Its files have other roots, writes in place, and calls on whole trees.
 pub const TREES: &str = "trees";
+/// It records the files before and after each turn, and serves [`crate::checkpoint`].
+pub const CHECKPOINTS: &str = "checkpoints";
+/// It runs the agent's commands itself, so that they can be watched and interrupted.
+pub const AGENT_COMMANDS: &str = "agent-commands";
+/// It carries out the steps of a [`crate::task`].
+pub const TASKS: &str = "tasks";
+/// It knows the agents that `AgentSettings` can name, and gives them MCP servers.
+pub const PROFILES: &str = "profiles";
 
 /// Those that decide whether a call can be served. The Workspace's status has them, for every gateway to see.
-pub const FOR_CALLS: [&str; 2] = [COMMANDS, TREES];
+pub const FOR_CALLS: [&str; 5] = [COMMANDS, TREES, CHECKPOINTS, AGENT_COMMANDS, TASKS];

@@ -8,6 +8,7 @@ pub mod capability;
 mod order;
 mod report;
 mod settings;
+mod task;
 
 pub use broker_access::{BrokerAccess, BrokerEndpoint, BrokerReport, BrokeredModels, BrokeredProvider, Probe};
 pub use order::{Converse, FirstPrompt, Loss, Order, Restart, Start};
@@ -15,7 +16,8 @@ pub use report::{
     ConversationReport, Failure, Hello, Report, Session, SessionPhase, SetupPhase, SetupReport, ShellReport,
     UsageReport, VolumeReport,
 };
-pub use settings::{AgentSettings, Drain, Policy, Provision, Settings, Source};
+pub use settings::*;
+pub use task::{AttemptOrder, CommitOrder, Committed, DeliveryError, Destination, TaskOrder, TaskReport, TaskStep};
 
 /// The link's path on the sidecar.
 pub const PATH: &str = "/v1/link";

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::ShellReport;
 use super::settings::Settings;
+use super::task::TaskOrder;
 use crate::attach::Size;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,7 @@ pub enum Order {
         uid: String,
     },
     Converse(Converse),
+    Task(Box<TaskOrder>),
     /// Asks whether the workspace has been idle this long. If so, it refuses all work from then on.
     #[serde(rename_all = "camelCase")]
     Sleep {
@@ -52,7 +54,12 @@ impl Order {
             | Self::Remember(ShellReport { uid, .. })
             | Self::Forget { uid }
             | Self::Converse(Converse { uid, .. }) => Some(uid),
-            Self::Configure(_) | Self::Sleep { .. } | Self::WindDown | Self::Renew { .. } | Self::Unknown => None,
+            Self::Configure(_)
+            | Self::Task(_)
+            | Self::Sleep { .. }
+            | Self::WindDown
+            | Self::Renew { .. }
+            | Self::Unknown => None,
         }
     }
 }

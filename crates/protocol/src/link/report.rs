@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::broker_access::BrokerReport;
+use super::task::TaskReport;
 use crate::agent::{AgentState, ConversationState, Turn};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,6 +17,7 @@ pub enum Report {
     Usage(UsageReport),
     Volume(VolumeReport),
     Broker(BrokerReport),
+    Task(Box<TaskReport>),
     /// A shell or conversation has been forgotten.
     Gone {
         uid: String,
@@ -39,6 +41,8 @@ pub struct Hello {
     pub usage: UsageReport,
     pub volume: VolumeReport,
     pub broker: BrokerReport,
+    /// Set if the volume has the records of an AgentTask.
+    pub task: Option<Box<TaskReport>>,
     /// Whether the sidecar can do without settings on this connection. The first release's say so once their boot
     /// has been given any. Later ones never do.
     pub configured: bool,

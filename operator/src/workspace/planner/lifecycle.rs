@@ -25,7 +25,8 @@ pub fn goal(observed: &Observed) -> Goal {
     if is_suspended(observed) {
         return Goal::Suspend;
     }
-    if has_agreed_to_sleep(observed) {
+    // A task's workspace is not asked, since what the agent has left running would keep it awake.
+    if has_agreed_to_sleep(observed) || observed.run_to_sleep_after().is_some() {
         return Goal::Sleep;
     }
 
@@ -71,7 +72,7 @@ fn has_outlived_its_ttl(observed: &Observed) -> bool {
 
     // Only a sidecar can say that a running workspace is unused.
     let may_be_in_use = observed.staying_pod().is_some_and(pod::is_running) || observed.status.boot_id.is_some();
-    !may_be_in_use && until_expiry(observed, &observed.status).is_none()
+    !may_be_in_use && !observed.has_running_task() && until_expiry(observed, &observed.status).is_none()
 }
 
 fn is_suspended(observed: &Observed) -> bool {
@@ -86,7 +87,7 @@ fn is_suspended(observed: &Observed) -> bool {
 fn stays_asleep(observed: &Observed) -> bool {
     let is_wanted = is_restart_requested(observed)
         || is_requested(&*observed.workspace, WAKE_AT, &observed.status.wake_at)
-        || observed.children.has_work();
+        || observed.has_work();
     // Without its template, nothing says that the idleTimeout has been taken away.
     let may_sleep = observed.idle_timeout().is_some() || observed.resolved().is_none();
     may_sleep && !is_wanted
@@ -114,6 +115,7 @@ pub fn note_use(observed: &Observed, goal: Goal) -> WorkspaceStatus {
     if restarts {
         status.restarted_at = annotation(workspace, RESTARTED_AT).map(String::from);
     }
+    status.slept_after_run = observed.run_to_sleep_after().or(status.slept_after_run);
     if goal == Goal::Run {
         status.wake_at = annotation(workspace, WAKE_AT).map(String::from);
     }

@@ -120,6 +120,9 @@ impl PodPlan {
 /// `status` is what a step towards a new pod writes first.
 pub fn plan(observed: &Observed, goal: Goal, status: &WorkspaceStatus) -> Result<PodPlan, Blocker> {
     let inactive = match goal {
+        Goal::Sleep if observed.task.is_some() => {
+            Verdict::ready(Reason::Sleeping, "asleep, since its task is not running; any use wakes it")
+        }
         Goal::Sleep => Verdict::ready(Reason::Sleeping, "asleep after its idleTimeout; any use wakes it"),
         Goal::Suspend => Verdict::ready(Reason::Suspended, "spec.suspend is true"),
         Goal::Expire => expiry::verdict(observed, status),

@@ -41,12 +41,12 @@ fn idle_limit(observed: &Observed) -> Option<Duration> {
 pub fn plan(observed: &Observed, goal: Goal, status: &WorkspaceStatus) -> Sleep {
     let Some(limit) = idle_limit(observed) else { return Sleep::No };
     let Some(sidecar) = observed.usable_sidecar() else { return Sleep::No };
-    if goal != Goal::Run || is_awaiting_answer(observed) {
+    if goal != Goal::Run || is_awaiting_answer(observed) || observed.has_running_task() {
         return Sleep::No;
     }
 
     // Sleep would only be followed by waking. But work that waits on a failed setup does not put off a `ttl`.
-    if observed.children.has_work() {
+    if observed.has_work() {
         if sidecar.setup.phase != SetupPhase::Failed || observed.ttl().is_none() {
             return Sleep::No;
         }

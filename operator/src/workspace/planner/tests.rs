@@ -81,6 +81,7 @@ impl Given {
             desired: Desired::new(&workspace, Some(template), &pod_options).map(Arc::new),
             pod_options,
             workspace,
+            task: None,
             pod: None,
             mounted_claim: None,
             is_claim_deleting: false,

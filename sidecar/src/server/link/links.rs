@@ -111,7 +111,7 @@ impl Links {
 
         let refuses_work = sidecar.host.is_asleep();
         match order {
-            Order::Start(_) | Order::Stop { .. } if refuses_work => {}
+            Order::Start(_) | Order::Stop { .. } | Order::Task(_) if refuses_work => {}
             // Its history can be read only once it is known.
             Order::Converse(converse) if refuses_work => sidecar.agent.converse(Converse { prompt: None, ..converse }),
 
@@ -120,6 +120,7 @@ impl Links {
             Order::Stop { uid, session_id } => sidecar.shells.stop(&uid, &session_id),
             Order::Remember(report) => sidecar.shells.remember(report),
             Order::Converse(converse) => sidecar.agent.converse(converse),
+            Order::Task(order) => sidecar.tasks.obey(*order),
             Order::Sleep { question, idle_ms } => sidecar.ask_to_sleep(question, Duration::from_millis(idle_ms)),
             Order::Forget { uid } => sidecar.forget(uid),
             Order::Renew { identity } => {

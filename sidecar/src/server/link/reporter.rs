@@ -6,7 +6,7 @@ use ptyard_protocol::link::{Hello, Report, capability};
 
 use crate::sidecar::Sidecar;
 
-const CAPABILITIES: [&str; 12] = [
+const CAPABILITIES: [&str; 16] = [
     "shells",
     "drive",
     "files",
@@ -19,6 +19,10 @@ const CAPABILITIES: [&str; 12] = [
     capability::BROKER,
     capability::COMMANDS,
     capability::TREES,
+    capability::CHECKPOINTS,
+    capability::AGENT_COMMANDS,
+    capability::TASKS,
+    capability::PROFILES,
 ];
 
 /// What a report is about. A later report on a subject replaces the earlier one.
@@ -28,6 +32,7 @@ enum Subject {
     Setup,
     Volume,
     Broker,
+    Task,
     /// A Shell or an AgentSession, by its UID.
     Object(String),
     /// It is sent last, so that whoever hears of the wind-down has heard how all work ended.
@@ -82,6 +87,7 @@ fn whole_state(sidecar: &Sidecar) -> Hello {
         usage: sidecar.host.usage(),
         volume: sidecar.host.volume(),
         broker: sidecar.host.broker(),
+        task: sidecar.tasks.report(),
         // An operator that is told `true` sends no settings while the workspace's template is missing. The settings
         // gate needs some on every link, and the host keeps what it has in that case.
         configured: false,
@@ -95,6 +101,9 @@ fn by_subject(state: Hello) -> BTreeMap<Subject, Report> {
     reports.insert(Subject::Usage, Report::Usage(state.usage));
     reports.insert(Subject::Volume, Report::Volume(state.volume));
     reports.insert(Subject::Broker, Report::Broker(state.broker));
+    if let Some(task) = state.task {
+        reports.insert(Subject::Task, Report::Task(task));
+    }
     for shell in state.shells {
         reports.insert(Subject::Object(shell.uid.clone()), Report::Shell(shell));
     }

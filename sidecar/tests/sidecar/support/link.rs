@@ -47,7 +47,7 @@ impl Reports {
             Report::Volume(volume) => self.volume = volume,
             Report::Setup(setup) => self.setup = setup,
             Report::Usage(usage) => self.usage = usage,
-            Report::Agent(_) | Report::Broker(_) | Report::Unknown => {}
+            Report::Agent(_) | Report::Broker(_) | Report::Task(_) | Report::Unknown => {}
         }
     }
 }

@@ -1,0 +1,147 @@
+//! The repository that a task works in: its files as a tree, and their difference from where the task began.
+//!
+//! Snapshots go through an index of their own, so what the agent has staged stays as it is.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use ptyard_protocol::link::Destination;
+use ptyard_protocol::task::Changes;
+use ptyard_records::Snapshot;
+
+use super::git::{Git, GitError};
+use crate::disk;
+
+/// Beside the repository's own index, since a split index is found by a relative path.
+const INDEX: &str = "ptyard-task-index";
+
+#[derive(Debug, thiserror::Error)]
+pub enum RepositoryError {
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error("cannot {0}: {1}")]
+    Disk(&'static str, #[source] io::Error),
+}
+
+#[derive(Clone)]
+pub struct Repository {
+    /// It runs at the top of the work tree.
+    pub git: Git,
+    git_directory: PathBuf,
+}
+
+impl Repository {
+    /// The one that holds `git`'s directory.
+    pub async fn find(git: Git) -> Result<Self, GitError> {
+        let directory = git.run(&["rev-parse", "--show-toplevel"]).await?.into();
+        let git_directory = git.run(&["rev-parse", "--absolute-git-dir"]).await?.into();
+        Ok(Self { git: Git { directory, ..git }, git_directory })
+    }
+
+    pub async fn head(&self) -> Result<Option<String>, GitError> {
+        self.git.ask(&["rev-parse", "--verify", "--quiet", "HEAD"]).await
+    }
+
+    /// With no commit, the empty tree.
+    pub async fn tree_of(&self, commit: Option<&str>) -> Result<String, GitError> {
+        match commit {
+            Some(commit) => self.git.run(&["rev-parse", &format!("{commit}^{{tree}}")]).await,
+            None => self.git.run(&["mktree"]).await,
+        }
+    }
+
+    /// The commit that a branch is at on the server, if it is there.
+    pub async fn tip(&self, of: &Destination) -> Result<Option<String>, GitError> {
+        let reference = of.reference();
+        let listed = self.git.run(&["ls-remote", "--", &of.url, &reference]).await?;
+
+        // The pattern also matches longer names that end in it.
+        let mut references = listed.lines().filter_map(|line| line.split_once('\t'));
+        Ok(references.find(|(_, name)| *name == reference).map(|(commit, _)| commit.into()))
+    }
+
+    /// Fetches a branch, and gives its commit.
+    pub async fn fetch(&self, from: &Destination) -> Result<String, GitError> {
+        self.git.run(&["fetch", "--quiet", "--no-tags", "--", &from.url, &from.reference()]).await?;
+        self.git.run(&["rev-parse", "FETCH_HEAD"]).await
+    }
+
+    /// Every file that `git add --all` would take.
+    pub async fn snapshot(&self) -> Result<Snapshot, RepositoryError> {
+        let git_directory = self.git_directory.clone();
+        let copied = disk::run(move || copy_index(&git_directory)).await;
+        copied.map_err(|error| RepositoryError::Disk("copy git's index", error))?;
+
+        self.git.output(self.with_index(&["add", "--all"])).await?;
+        let tree = self.git.text(self.with_index(&["write-tree"])).await?;
+
+        // All else has just been added, so only a submodule can still differ.
+        let differing = ["diff-files", "--raw", "--ignore-submodules=none"];
+        let differing = self.git.text(self.with_index(&differing)).await?;
+        let submodule = differing.lines().find_map(|line| line.strip_prefix(":160000 ")?.split_once('\t'));
+
+        Ok(Snapshot { tree, head: self.head().await?, submodule: submodule.map(|(_, path)| path.into()) })
+    }
+
+    fn with_index(&self, arguments: &[&str]) -> Command {
+        let mut command = self.git.command(arguments);
+        command.env("GIT_INDEX_FILE", self.git_directory.join(INDEX));
+        command
+    }
+
+    /// Removes the files that the later tree has and the earlier one lacks, and counts them.
+    pub async fn remove_additions(&self, earlier: &str, later: &str) -> Result<usize, RepositoryError> {
+        let added = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", earlier, later];
+        let names = self.git.output(self.git.command(&added)).await?;
+
+        let top = self.git.directory.clone();
+        Ok(disk::run(move || {
+            let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+            // What cannot be removed shows in the next snapshot.
+            names.filter(|name| fs::remove_file(top.join(OsStr::from_bytes(name))).is_ok()).count()
+        })
+        .await)
+    }
+
+    pub async fn changes(&self, base: &str, tree: &str) -> Result<Changes, GitError> {
+        Ok(count_changes(&self.git.run(&["diff-tree", "-r", "--find-renames", "--numstat", base, tree]).await?))
+    }
+
+    /// Writes a patch that `git apply` takes.
+    pub async fn write_patch(&self, base: &str, tree: &str, path: &Path) -> Result<(), GitError> {
+        let output = format!("--output={}", path.display());
+        self.git.run(&["diff-tree", "--patch", "--binary", "--find-renames", &output, base, tree]).await?;
+        Ok(())
+    }
+}
+
+/// The copy keeps the index's time, by which git knows which files it must read again.
+fn copy_index(git_directory: &Path) -> io::Result<()> {
+    let original = git_directory.join("index");
+    let copy = git_directory.join(INDEX);
+    // A git that was killed leaves its lock.
+    let _ = fs::remove_file(copy.with_extension("lock"));
+    let _ = fs::remove_file(&copy);
+
+    if !original.try_exists()? {
+        return Ok(());
+    }
+    let modified = original.metadata()?.modified()?;
+    fs::copy(original, &copy)?;
+    fs::File::open(copy)?.set_modified(modified)
+}
+
+/// A binary file has dashes for its numbers.
+fn count_changes(numstat: &str) -> Changes {
+    let mut changes = Changes::default();
+    for line in numstat.lines() {
+        let mut numbers = line.split('\t').map(|number| number.parse().unwrap_or(0));
+        changes.files += 1;
+        changes.insertions = changes.insertions.saturating_add(numbers.next().unwrap_or(0));
+        changes.deletions = changes.deletions.saturating_add(numbers.next().unwrap_or(0));
+    }
+    changes
+}
