@@ -11,7 +11,8 @@ use ptyard_client::{Error, Result};
 use super::finding::Finding;
 
 const INSTALL_COMMAND: &str = "helm upgrade --install ptyard CHART --namespace ptyard-system --create-namespace";
-const RESOURCES: [&str; 5] = ["workspaces", "workspacetemplates", "shells", "agentsessions", "accessbrokers"];
+const RESOURCES: [&str; 6] =
+    ["workspaces", "workspacetemplates", "shells", "agentsessions", "agenttasks", "accessbrokers"];
 const OPERATOR_SELECTOR: &str = "app.kubernetes.io/name=ptyard";
 const LEASE_NAME: &str = "ptyard";
 const DEFAULT_CLASS_ANNOTATION: &str = "storageclass.kubernetes.io/is-default-class";
@@ -33,7 +34,7 @@ pub async fn definitions(kube: &kube::Client) -> Result<Finding> {
     let missing: Vec<&str> = RESOURCES.into_iter().filter(|name| !is_served(name)).collect();
 
     if missing.is_empty() {
-        return Ok(Finding::ok(format!("all five of {api_version} are served")));
+        return Ok(Finding::ok(format!("all six of {api_version} are served")));
     }
     Ok(Finding::failed(format!("{api_version} lacks {}", missing.join(", ")), INSTALL_COMMAND))
 }

@@ -1,33 +1,29 @@
 //! Goes through a workspace's objects, and saves each record. One that fails stops no other.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use kube::api::ListParams;
 use kube::core::DeserializeGuard;
 use kube::{Api, ResourceExt};
-use ptyard_api::{AgentSession, Shell, ShellStatus, Workspace};
-use ptyard_client::{Client, Error, Object};
+use ptyard_api::{AgentSession, AgentTask, Shell, ShellStatus, TASK_LABEL, Workspace};
+use ptyard_client::{Client, Conversation, Error, Object};
 use ptyard_protocol::ApiError;
 use serde_json::json;
 
+use super::calls::{UNANSWERED_LIMIT, ask, unthrottled};
 use super::comparison::Comparison;
 use super::folder::{Existing, Folder};
 use super::index::{self, File, Index, Saved, State, Volume};
 use super::records::{self, Record, Session};
+use super::refusals::{excuse, excuse_list};
 use crate::args::ExportArgs;
 use crate::exit::Exit;
 use crate::output::{Format, note};
 
 const SHELLS: &str = "shells";
 const CONVERSATIONS: &str = "conversations";
-
-/// How often a record is asked for again when the gateway says that this user calls too fast, and how soon.
-const THROTTLED_RETRIES: u32 = 10;
-const THROTTLED_PAUSE: Duration = Duration::from_secs(1);
-/// After this many records in a row got no answer, the rest are not asked for. Each could take minutes to fail.
-const UNANSWERED_LIMIT: u32 = 8;
+const TASK: &str = "task";
 
 pub async fn run(client: &Client, format: Format, args: ExportArgs) -> Result<Exit> {
     let workspace = client.api::<Workspace>()?.get(&args.workspace).await.map_err(Error::from)?;
@@ -98,6 +94,9 @@ impl Export<'_> {
         for session in self.list::<AgentSession>(CONVERSATIONS).await {
             self.save_conversation(&session).await;
         }
+        if object.labels().contains_key(TASK_LABEL) {
+            self.save_task(workspace).await;
+        }
 
         self.save_growing(&["setup.log"], Record::SetupLog { client, workspace }, None).await;
         let path = ["setup.archived.log"];
@@ -160,6 +159,45 @@ impl Export<'_> {
             self.save_beside(&archived_path, Record::Entries(archived)).await;
             self.save_beside(&[CONVERSATIONS, name, "history.archived.txt"], Record::Transcript(archived)).await;
         }
+        self.save_diffs(name, conversation).await;
+    }
+
+    /// The patches' notices are in the list.
+    async fn save_diffs(&mut self, name: &str, conversation: &Conversation) {
+        let path = [CONVERSATIONS, name, "checkpoints.json"];
+        let list = match ask(&mut self.unanswered, async || {
+            Ok(conversation.checkpoints_sourced().await.map_err(excuse_list)?)
+        })
+        .await
+        {
+            Ok(list) => list,
+            Err(error) => return self.report(&path, &Err(error)),
+        };
+        self.save_growing(&path, Record::Checkpoints(&list), None).await;
+
+        if list.value.diff_id.is_some() {
+            let whole = Record::Diff { conversation, turn: None };
+            self.save_growing(&[CONVERSATIONS, name, "changes.patch"], whole, None).await;
+        }
+        for turn in list.value.turns.iter().filter(|turn| turn.diff_id.is_some()) {
+            let file = format!("turn-{}.patch", turn.number);
+            self.save(&[CONVERSATIONS, name, &file], Record::Diff { conversation, turn: Some(turn.number) }).await;
+        }
+    }
+
+    async fn save_task(&mut self, name: &str) {
+        let client = self.client;
+        let read = async || Ok::<_, Error>(client.api::<AgentTask>()?.get(name).await?);
+        let path = [TASK, "agenttask.json"];
+        match read().await.map_err(excuse) {
+            Ok(object) => self.save(&path, Record::status_of(&object)).await,
+            Err(error) => self.report(&path, &Err(error.into())),
+        }
+
+        let task = &client.task(name);
+        self.save_growing(&[TASK, "summary.json"], Record::TaskSummary(task), None).await;
+        self.save_growing(&[TASK, "verify.log"], Record::VerifyLog(task), None).await;
+        self.save_growing(&[TASK, "changes.patch"], Record::TaskDiff(task), None).await;
     }
 
     /// If that cannot be told, it is reported under `path`, where the archive's copy would go.
@@ -223,16 +261,11 @@ impl Export<'_> {
     }
 
     async fn write(&mut self, path: &[&str], record: &Record<'_>) -> Result<Saved> {
-        let is_remote = !matches!(record, Record::Json(_));
-        if is_remote && self.unanswered >= UNANSWERED_LIMIT {
-            bail!("not asked for, since {UNANSWERED_LIMIT} records in a row got no answer");
+        let write = async || write_once(&self.folder, path, record).await;
+        match record {
+            Record::Json(_) | Record::Checkpoints(_) => write().await,
+            _ => ask(&mut self.unanswered, write).await,
         }
-
-        let result = unthrottled(async || write_once(&self.folder, path, record).await).await;
-        if is_remote {
-            self.unanswered = if is_unanswered(&result) { self.unanswered + 1 } else { 0 };
-        }
-        result
     }
 
     fn report(&mut self, path: &[&str], result: &Result<Saved>) {
@@ -274,18 +307,6 @@ fn uncompared(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
-/// Tries again while the gateway says that this user calls too fast.
-async fn unthrottled<T>(attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
-    for _ in 0..THROTTLED_RETRIES {
-        let result = attempt().await;
-        if client_error(&result).and_then(Error::code) != Some(429) {
-            return result;
-        }
-        tokio::time::sleep(THROTTLED_PAUSE).await;
-    }
-    attempt().await
-}
-
 async fn list_children<K: Object>(client: &Client, workspace: &str) -> Result<Vec<DeserializeGuard<K>>, Error> {
     let api: Api<DeserializeGuard<K>> = Api::namespaced(client.kube()?, client.namespace());
     let children = ListParams::default().fields(&format!("spec.workspace={workspace}"));
@@ -297,15 +318,6 @@ async fn write_once(folder: &Folder, path: &[&str], record: &Record<'_>) -> Resu
     let saved = record.copy_to(&mut file).await?;
     file.finish()?;
     Ok(saved)
-}
-
-fn client_error<T>(result: &Result<T>) -> Option<&Error> {
-    result.as_ref().err()?.downcast_ref()
-}
-
-/// A 500 is an answer, about one record that is damaged.
-fn is_unanswered(result: &Result<Saved>) -> bool {
-    client_error(result).is_some_and(|error| error.is_transient() && error.code() != Some(500))
 }
 
 #[cfg(test)]

@@ -1,12 +1,13 @@
-//! Copies one record into a file. No more than a piece of output or a page of history is in memory at once.
+//! Copies one record into a file. No more than a piece of output, a page of history or a patch is in memory at once.
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use kube::Resource;
-use ptyard_client::{Client, Conversation, Shell, Sourced};
+use ptyard_client::{Client, Conversation, Patch, Shell, Sourced, Task};
 use ptyard_protocol::attach::{CastQuery, LogQuery};
+use ptyard_protocol::checkpoint::CheckpointList;
 use ptyard_protocol::limits;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -14,6 +15,7 @@ use tokio::time::timeout;
 
 use super::folder::Draft;
 use super::index::Saved;
+use super::refusals::excuse;
 use crate::output::{compact_json, sanitize};
 use crate::transcript::Transcript;
 
@@ -31,6 +33,11 @@ pub enum Record<'a> {
     Status(&'a Conversation),
     Entries(&'a Conversation),
     Transcript(&'a Conversation),
+    Checkpoints(&'a Sourced<CheckpointList>),
+    Diff { conversation: &'a Conversation, turn: Option<u32> },
+    TaskSummary(&'a Task),
+    VerifyLog(&'a Task),
+    TaskDiff(&'a Task),
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +95,16 @@ impl Record<'_> {
             }
             Self::Entries(conversation) => copy_history(file, conversation, None).await,
             Self::Transcript(conversation) => copy_history(file, conversation, Some(Transcript::default())).await,
+            Self::Checkpoints(list) => write_text(file, list.with(pretty(json!(list.value)))),
+            Self::Diff { conversation, turn } => {
+                write_patch(file, conversation.diff_sourced(*turn).await.map_err(excuse)?)
+            }
+            Self::TaskSummary(task) => {
+                let summary = task.summary().await.map_err(excuse)?;
+                write_text(file, summary.map(|summary| pretty(json!(summary))))
+            }
+            Self::VerifyLog(task) => write_text(file, task.verify_log().await.map_err(excuse)?),
+            Self::TaskDiff(task) => write_patch(file, task.diff().await.map_err(excuse)?),
         }
     }
 }
@@ -100,6 +117,11 @@ pub fn pretty(mut value: Value) -> String {
 fn write_text(file: &mut Draft, text: Sourced<String>) -> Result<Saved> {
     file.write(&text.value)?;
     Ok(text.with(Vec::new()))
+}
+
+fn write_patch(file: &mut Draft, patch: Sourced<Patch>) -> Result<Saved> {
+    file.write(&patch.value.bytes)?;
+    Ok(patch.with(Vec::new()))
 }
 
 async fn copy_output(file: &mut Draft, session: Session<'_>, query: LogQuery) -> Result<Saved> {
