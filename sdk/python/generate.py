@@ -43,8 +43,8 @@ UNIONS = {
     "FileEvent": "{}FileEvent",
     "HistoryEntry": "{}Entry",
 }
-# Terminals and ports have no client here.
-UNUSED = ["ClientFrame", "ServerFrame", "TunnelFrame"]
+# Terminals, ports and the log of an agent's commands have no client here.
+UNUSED = ["ClientFrame", "CommandEntry", "CommandLogPage", "ServerFrame", "TunnelFrame"]
 # The server checks these, and a later one may allow more.
 CONSTRAINTS = ["format", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern"]
 # The server leaves out some fields while they have these values.

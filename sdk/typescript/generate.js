@@ -1,4 +1,4 @@
-// Writes src/generated from the session API's OpenAPI document and from the Workspace CRD.
+// Writes src/generated from the session API's OpenAPI document and from the Workspace and AgentTask CRDs.
 // With --check it writes nothing, and fails if a file is out of date.
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -30,14 +30,16 @@ function schemasOfOpenApi(text) {
 }
 
 function schemasOfCrd(text) {
-  const schema = parse(text).spec.versions[0].schema.openAPIV3Schema;
+  const { names, versions } = parse(text).spec;
+  const schema = versions[0].schema.openAPIV3Schema;
   const { spec, status } = JSON.parse(JSON.stringify(schema), normalize).properties;
-  return { WorkspaceSpec: spec, WorkspaceStatus: status };
+  return { [`${names.kind}Spec`]: spec, [`${names.kind}Status`]: status };
 }
 
 const outputs = [
   { file: "wire.ts", title: "Wire", source: "docs/openapi.json", schemasOf: schemasOfOpenApi },
   { file: "resources.ts", title: "Resources", source: "crds/workspaces.ptyard.dev.yaml", schemasOf: schemasOfCrd },
+  { file: "tasks.ts", title: "Tasks", source: "crds/agenttasks.ptyard.dev.yaml", schemasOf: schemasOfCrd },
 ];
 
 for (const { file, title, source, schemasOf } of outputs) {

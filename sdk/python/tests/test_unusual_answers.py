@@ -149,3 +149,9 @@ def test_an_archive_that_numbers_differently(fake_ws: ptyard.Workspace, server: 
     assert next(history).seq == 1
     with pytest.raises(ptyard.ConflictError, match="differ at entry 1"):
         next(history)
+
+
+def test_a_diff_has_each_notice(server: Server, fake_ws: ptyard.Workspace) -> None:
+    server.answer("patch", headers={"Warning": '299 - "one, with a comma"', "warning": '299 - "two"'})
+
+    assert fake_ws.conversation().diff().notices == ["one, with a comma", "two"]

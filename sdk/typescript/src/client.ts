@@ -9,6 +9,8 @@ import {
 import { type Context, Endpoint } from "./endpoint.js";
 import { ConfigError } from "./errors.js";
 import { Resources } from "./resources.js";
+import { Task } from "./task.js";
+import { Tasks } from "./tasks.js";
 import { Transport } from "./transport.js";
 import { Workspace } from "./workspace.js";
 import { Workspaces } from "./workspaces.js";
@@ -33,7 +35,7 @@ export interface ClientOptions {
   gatewayCa?: string;
   /** A name for the call log, histories and tickets, beside the real caller's. It grants nothing. */
   onBehalfOf?: string;
-  /** How often `exec`, `run` and `prompt` are repeated after a broken connection, a 502 or a 503. Default: 5. */
+  /** How often `exec`, `run`, `prompt` and `undo` are repeated after a broken connection, a 502 or a 503. Default: 5. */
   retries?: number;
 }
 
@@ -73,6 +75,15 @@ export class Client implements AsyncDisposable {
   /** A handle on a workspace that exists. Making one sends nothing, so it also serves a client with only a gateway. */
   workspace(name: string): Workspace {
     return new Workspace(new Endpoint(this.context, "Workspace", name));
+  }
+
+  get tasks(): Tasks {
+    return new Tasks(this.context);
+  }
+
+  /** A handle on a task that exists. A client with only a gateway can read its records. */
+  task(name: string): Task {
+    return new Task(new Endpoint(this.context, "AgentTask", name));
   }
 
   /** A client that calls for that user, on this one's connections. Closing it leaves those open. */

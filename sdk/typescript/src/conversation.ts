@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { type Approval, toApproval } from "./approvals.js";
 import type { CallOptions } from "./call-options.js";
+import { type Diff, readDiff } from "./diff.js";
 import type { Endpoint } from "./endpoint.js";
 import type * as wire from "./generated/wire.js";
 import { HistoryReader } from "./history.js";
 import { type HistoryEvent, toEvent } from "./history-event.js";
+import { withRetries } from "./retry.js";
 import { deleteObject, type Session } from "./session.js";
 import { TurnStream } from "./turn-stream.js";
 
@@ -24,6 +26,11 @@ export interface HistoryOptions extends CallOptions {
   after?: number;
   /** Go on with new entries, also after a broken connection. */
   follow?: boolean;
+}
+
+export interface DiffOptions extends CallOptions {
+  /** A number from `checkpoints`. Default: the whole conversation. */
+  turn?: number;
 }
 
 /** One conversation with a workspace's agent. It takes one turn at a time, and queues the rest. */
@@ -65,6 +72,31 @@ export class Conversation {
   /** Cancels a turn, by default all that are open. */
   cancel(options: wire.CancelTurn & CallOptions = {}): Promise<wire.ConversationState> {
     return this.endpoint.post("exec/cancel", options);
+  }
+
+  /** Ends the agent's running command, and the turn goes on. It throws a `ConflictError` if none runs. */
+  interrupt(options: wire.InterruptCommand & CallOptions = {}): Promise<wire.AgentCommand> {
+    return this.endpoint.post("exec/interrupt", options);
+  }
+
+  /** What each turn changed, with the numbers that `diff` and `undo` take. */
+  checkpoints({ signal }: CallOptions = {}): Promise<wire.CheckpointList> {
+    return this.endpoint.call("GET", "log/checkpoints", { signal });
+  }
+
+  /** One turn's changes, by default the whole conversation's. It needs no pod. */
+  async diff({ turn, signal }: DiffOptions = {}): Promise<Diff> {
+    return readDiff(await this.endpoint.send("GET", "log/diff", { query: { turn }, signal }));
+  }
+
+  /**
+   * Reverses a turn, by default the latest that changed files, once, even if the connection breaks. It throws a
+   * `ConflictError`, and changes nothing, where later edits conflict.
+   */
+  undo({ turn, id, signal }: wire.Undo & CallOptions = {}): Promise<wire.TurnChanges> {
+    const json: wire.Undo = { turn, id: id ?? randomUUID() };
+    const send = () => this.endpoint.call<wire.TurnChanges>("POST", "exec/undo", { json, signal });
+    return withRetries(this.endpoint.context.retries, signal, send);
   }
 
   status({ signal }: CallOptions = {}): Promise<wire.ConversationState> {

@@ -42,12 +42,18 @@ export type * from "./call-options.js";
 export type { Command, Exit, Output, ProcessOptions } from "./command.js";
 export type * from "./conversation.js";
 export type { LoadedKubeconfig, Token } from "./credentials.js";
+export type { Diff } from "./diff.js";
 export type { ExecOptions, ExecResult } from "./exec.js";
 export type { FileWatch } from "./file-watch.js";
 export type * from "./files.js";
 export type { WorkspaceSpec, WorkspaceStatus } from "./generated/resources.js";
+export type { AgentTaskSpec, AgentTaskStatus } from "./generated/tasks.js";
 export type {
+  AgentCommand,
   Answer,
+  Attempt,
+  Changes,
+  CheckpointList,
   ConversationState,
   FileEntry,
   FileEvent,
@@ -57,13 +63,17 @@ export type {
   SearchMatch,
   SearchResult,
   Skipped,
+  Summary,
   Turn,
+  TurnChanges,
   Unpacked,
   Usage,
 } from "./generated/wire.js";
 export type { HistoryEvent } from "./history-event.js";
 export type { Process } from "./process.js";
 export type * from "./shell.js";
+export type * from "./task.js";
+export type * from "./tasks.js";
 export type * from "./ticket.js";
 export type { TurnStream } from "./turn-stream.js";
 export type * from "./workspace.js";

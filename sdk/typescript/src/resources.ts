@@ -1,18 +1,22 @@
 // The custom resources of one namespace, at the API server.
 import type { Dispatcher } from "undici";
 import type { CallOptions } from "./call-options.js";
-import { ConfigError } from "./errors.js";
-import { readJson, type Request, type Transport } from "./transport.js";
+import { ConfigError, NotFoundError } from "./errors.js";
+import { parseJson, readJson, type Request, type Response, type Transport } from "./transport.js";
 
 const API_VERSION = "ptyard.dev/v1alpha1";
 const PAGE_SIZE = 500;
+const WATCH_SECONDS = 300;
+/** A watch that is silent for this long has missed its own end. */
+const WATCH_SILENCE_MS = (WATCH_SECONDS + 30) * 1000;
 
-export type Kind = "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession";
+export type Kind = "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" | "AgentTask";
 
 export interface Metadata {
   name: string;
   namespace: string;
   uid: string;
+  generation?: number;
   creationTimestamp: string;
   deletionTimestamp?: string;
   labels?: Record<string, string>;
@@ -27,7 +31,7 @@ export interface Resource<Spec = object, Status = object> {
 
 interface Page<T> {
   items: T[];
-  metadata: { continue?: string };
+  metadata: { continue?: string; resourceVersion: string };
 }
 
 /** @internal */
@@ -63,6 +67,25 @@ export class Resources {
     return items;
   }
 
+  /** The object as it is, and then each change for some minutes. Watch again when it ends. */
+  async *watch<T extends Resource>(kind: Kind, name: string, { signal }: CallOptions): AsyncGenerator<T, void> {
+    const fieldSelector = `metadata.name=${name}`;
+    const { items, metadata } = await this.call<Page<T>>("GET", kind, "", { query: { fieldSelector }, signal });
+    if (!items[0])
+      throw new NotFoundError({ code: 404, reason: "NotFound", message: `${plural(kind)} "${name}" not found` });
+    yield items[0];
+
+    const { resourceVersion } = metadata;
+    const query = { fieldSelector, watch: true, resourceVersion, timeoutSeconds: WATCH_SECONDS };
+    const { body } = await this.send("GET", kind, "", { query, silenceMs: WATCH_SILENCE_MS, signal });
+    for await (const line of readLines(body)) {
+      const event = parseJson<{ type: string; object: T }>(line);
+      // After a deletion or an error, the next list tells what is so.
+      if (event.type !== "MODIFIED") return;
+      yield event.object;
+    }
+  }
+
   patch<T extends Resource>(kind: Kind, name: string, patch: object, { signal }: CallOptions): Promise<T> {
     const headers = { "content-type": "application/merge-patch+json" };
     const query = { fieldValidation: "Strict" };
@@ -75,6 +98,10 @@ export class Resources {
   }
 
   private async call<T>(method: Dispatcher.HttpMethod, kind: Kind, suffix: string, request: Request): Promise<T> {
+    return readJson(await this.send(method, kind, suffix, request));
+  }
+
+  private send(method: Dispatcher.HttpMethod, kind: Kind, suffix: string, request: Request): Promise<Response> {
     if (!this.transport) {
       throw new ConfigError(
         `this client has only a gateway, which cannot create, read or change a ${kind}; ` +
@@ -82,7 +109,19 @@ export class Resources {
       );
     }
     const path = `/apis/${API_VERSION}/namespaces/${encodeName(this.namespace)}/${plural(kind)}${suffix}`;
-    return readJson(await this.transport.send(method, path, request));
+    return this.transport.send(method, path, request);
+  }
+}
+
+/** Only a newline ends one. `node:readline` would also split at other characters, which JSON may hold. */
+async function* readLines(body: AsyncIterable<Uint8Array>): AsyncGenerator<string, void> {
+  const decoder = new TextDecoder();
+  let rest = "";
+
+  for await (const chunk of body) {
+    const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
+    rest = lines.pop() ?? "";
+    yield* lines;
   }
 }
 

@@ -1,8 +1,8 @@
 // The real opencode, whose model follows the directives of hack/scripted-model/script.py.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { type HistoryEvent, messageText, NotFoundError } from "@ptyard/sdk";
-import { client, opencode, relayed, sharedWorkspace, toArray } from "./support/cluster.js";
+import { ConflictError, type HistoryEvent, messageText, NotFoundError } from "@ptyard/sdk";
+import { client, newPipe, opencode, relayed, sharedWorkspace, toArray } from "./support/cluster.js";
 
 const workspace = await sharedWorkspace(opencode({ default: "Ask" }));
 
@@ -106,4 +106,36 @@ test("a prompt whose answer is lost is sent once", async () => {
   assert.equal((await (await sending).wait()).message, "Once.");
   const prompts = (await toArray(direct.history())).filter((event) => event.type === "prompt");
   assert.equal(prompts.length, 1);
+});
+
+test("a turn is shown and undone", async () => {
+  const original = Buffer.from("caf\xe9\n", "latin1");
+  await workspace.files.write("notes", original);
+  const conversation = workspace.conversation("undone");
+  for await (const event of await conversation.prompt("bash echo overwritten > notes")) {
+    if (event.type === "permissionRequested") await event.permission.approve();
+  }
+
+  const { turns } = await conversation.checkpoints();
+  const { patch } = await conversation.diff({ turn: turns[0]?.number });
+  assert.ok(patch.includes("-caf\xe9\n+overwritten\n", "latin1"));
+
+  assert.equal((await conversation.undo()).undoes, 1);
+  assert.deepEqual(await workspace.files.read("notes"), original);
+  await assert.rejects(conversation.diff({ turn: 9 }), NotFoundError);
+});
+
+test("an interrupt ends the command and not the turn", async () => {
+  const pipe = await newPipe(workspace);
+  const conversation = workspace.conversation("interrupted");
+  const turn = await conversation.prompt(`bash sh -c 'echo > ${pipe.path}; exec sleep 600'`);
+  for await (const event of turn) {
+    if (event.type !== "permissionRequested") continue;
+    await event.permission.approve();
+    await pipe.read();
+    assert.match((await conversation.interrupt()).command, /sleep 600/);
+  }
+
+  assert.equal((await turn.wait()).stopReason, "end_turn");
+  await assert.rejects(conversation.interrupt(), ConflictError);
 });

@@ -6,15 +6,19 @@ from ptyard._async.conversation import AsyncConversation
 from ptyard._async.files import AsyncFiles
 from ptyard._async.process import AsyncProcess
 from ptyard._async.shell import AsyncShell
+from ptyard._async.task import AsyncTask
+from ptyard._async.tasks import AsyncTasks
 from ptyard._async.turn import AsyncTurnStream
 from ptyard._async.workspace import AsyncWorkspace
 from ptyard._async.workspaces import AsyncWorkspaces
-from ptyard._results import ExecResult, Log, Output
+from ptyard._results import Diff, ExecResult, Log, Output
 from ptyard._sync.client import Client
 from ptyard._sync.conversation import Conversation
 from ptyard._sync.files import Files
 from ptyard._sync.process import Process
 from ptyard._sync.shell import Shell
+from ptyard._sync.task import Task
+from ptyard._sync.tasks import Tasks
 from ptyard._sync.turn import TurnStream
 from ptyard._sync.workspace import Workspace
 from ptyard._sync.workspaces import Workspaces
@@ -64,6 +68,8 @@ __all__ = [
     "AsyncFiles",
     "AsyncProcess",
     "AsyncShell",
+    "AsyncTask",
+    "AsyncTasks",
     "AsyncTurnStream",
     "AsyncWorkspace",
     "AsyncWorkspaces",
@@ -80,6 +86,7 @@ __all__ = [
     "ConfigError",
     "ConflictError",
     "Conversation",
+    "Diff",
     "ExecResult",
     "ExpiredError",
     "Files",
@@ -101,6 +108,8 @@ __all__ = [
     "SleepingError",
     "StalledError",
     "SuspendedError",
+    "Task",
+    "Tasks",
     "TooLargeError",
     "TooManyRequestsError",
     "TransportError",

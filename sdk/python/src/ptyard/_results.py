@@ -1,12 +1,16 @@
 """What calls return, where that is not one of the wire types."""
 
+import re
 from dataclasses import dataclass
 from typing import AnyStr, Generic, Literal
+
+import httpx
 
 from ptyard import wire
 from ptyard.errors import CommandCancelledError, CommandFailedError, CommandLostError, CommandTimeoutError
 
 _QUOTED_STDERR = 1000
+_WARNING = re.compile(r'299 - "([^"]*)"')
 
 
 @dataclass(frozen=True)
@@ -64,3 +68,19 @@ class Log:
     @property
     def text(self) -> str:
         return self.content.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Diff:
+    patch: bytes
+    """What `git apply` takes. It need not be UTF-8."""
+    notices: list[str]
+    """What its reader should know, such as that someone else was at work, or that the archive is behind."""
+
+    @property
+    def text(self) -> str:
+        return self.patch.decode(errors="replace")
+
+
+def diff_result(response: httpx.Response) -> Diff:
+    return Diff(response.content, _WARNING.findall(response.headers.get("Warning", "")))

@@ -10,7 +10,37 @@ from typing_extensions import TypeAliasType
 
 from ptyard._model import Model
 
+
+class AgentCommand(Model):
+    command: str
+    """
+    The command line, as plain text. A long one is cut.
+    """
+    cwd: str
+    """
+    The directory that it started in.
+    """
+    id: str
+
+
 AgentPhase = TypeAliasType("AgentPhase", Literal["Starting", "Running", "Stopped", "Exited", "Failed"] | str)
+
+
+AttemptState = TypeAliasType(
+    "AttemptState",
+    Literal[
+        "Verifying",
+        "VerifyFailed",
+        "Working",
+        "Verified",
+        "Unverified",
+        "TurnFailed",
+        "Stopped",
+        "Lost",
+        "Failed",
+    ]
+    | str,
+)
 
 
 class Cancel(Model):
@@ -53,6 +83,16 @@ class CancelTurn(Model):
     """
     Default: the running turn and all that are queued.
     """
+
+
+class Changes(Model):
+    """
+    The size of a diff. A binary file has no lines.
+    """
+
+    deletions: int
+    files: int
+    insertions: int
 
 
 class StartFrame(Model):
@@ -330,6 +370,17 @@ class UnknownEntry(Model):
     Milliseconds since the Unix epoch.
     """
     seq: int
+
+
+class InterruptCommand(Model):
+    """
+    `exec/interrupt`: ends a command with all that it started, and answers when they have gone. The turn goes on.
+    """
+
+    id: str | None = None
+    """
+    Default: the running command that started last.
+    """
 
 
 class LostSession(Model):
@@ -646,6 +697,9 @@ class Stop(Model):
     """
 
 
+StopCause = TypeAliasType("StopCause", Literal["interrupted", "cancelled", "lost"] | str)
+
+
 class Ticket(Model):
     """
     The answer of `attach/ticket` and `log/ticket`.
@@ -658,7 +712,61 @@ class Ticket(Model):
     ticket: str
 
 
+class TurnChanges(Model):
+    """
+    What one turn, or one undo, changed.
+    """
+
+    changes: Changes | None = None
+    """
+    Absent while it runs, and where a checkpoint could not be taken.
+    """
+    checkpoint_micros: Annotated[int | None, Field(alias="checkpointMicros")] = None
+    """
+    How long the checkpoint at its end took, in microseconds.
+    """
+    diff_id: Annotated[str | None, Field(alias="diffId")] = None
+    """
+    Names its patch, which never changes once it has one. Absent if there is no patch.
+    """
+    id: str
+    """
+    The turn's or the undo's id.
+    """
+    notices: list[str] = []
+    """
+    What a reader of its patch should know, such as that someone else was at work, or why there is none.
+    """
+    number: int
+    """
+    Turns and undos are counted together, from 1.
+    """
+    running: bool = False
+    """
+    Whether it has not ended yet.
+    """
+    undoes: int | None = None
+    """
+    On an undo: the number of what it reversed.
+    """
+
+
 TurnStatus = TypeAliasType("TurnStatus", Literal["queued", "running", "completed"] | str)
+
+
+class Undo(Model):
+    """
+    `exec/undo`: reverses what one turn changed, and answers the undo's own entry in the list.
+    """
+
+    id: str | None = None
+    """
+    A repeated id answers the first undo and changes nothing.
+    """
+    turn: int | None = None
+    """
+    A number from `log/checkpoints`. Default: the latest turn or undo that changed files.
+    """
 
 
 class Unpacked(Model):
@@ -799,6 +907,71 @@ class Answer(Model):
     signal: str | None = None
     status: Outcome
     truncated: bool
+
+
+class Attempt(Model):
+    """
+    One turn of the agent, and the verify that followed it.
+    """
+
+    changes: Changes | None = None
+    """
+    Since the task began. It is absent outside a git repository.
+    """
+    error: str | None = None
+    """
+    The cause, where the turn or ptyard's own work failed.
+    """
+    finished_ms: Annotated[int | None, Field(alias="finishedMs")] = None
+    message: str | None = None
+    """
+    What the agent said after its last tool call.
+    """
+    number: int
+    """
+    From 1 in each run.
+    """
+    run: int
+    """
+    1, and one more after each retry.
+    """
+    started_ms: Annotated[int, Field(alias="startedMs")]
+    state: AttemptState
+    stop_reason: Annotated[str | None, Field(alias="stopReason")] = None
+    """
+    The turn's.
+    """
+    turn: str
+    """
+    The turn's id in the conversation.
+    """
+    verify_exit_code: Annotated[int | None, Field(alias="verifyExitCode")] = None
+    """
+    How `verify` ended: 128 plus the number of a signal that ended it.
+    """
+
+
+class CheckpointList(Model):
+    """
+    `log/checkpoints`: what the conversation's turns changed.
+    """
+
+    changes: Changes | None = None
+    """
+    From before the first turn that has a diff to after the last. Absent if none has.
+    """
+    diff_id: Annotated[str | None, Field(alias="diffId")] = None
+    """
+    Names the whole conversation's patch: equal ids mean equal bytes. Absent if there is no patch.
+    """
+    notices: list[str] = []
+    """
+    What a reader of the whole conversation's patch should know, or why there is none.
+    """
+    turns: list[TurnChanges]
+    """
+    Oldest first.
+    """
 
 
 class Command(Model):
@@ -972,6 +1145,21 @@ class SearchResult(Model):
     truncated: bool
     """
     Whether the search stopped before it had seen everything.
+    """
+
+
+class Summary(Model):
+    """
+    What a task's attempts have done.
+    """
+
+    attempts: list[Attempt]
+    """
+    The oldest first.
+    """
+    no_diff: Annotated[str | None, Field(alias="noDiff")] = None
+    """
+    Why `log/diff` has no patch, if it has none.
     """
 
 

@@ -13,17 +13,80 @@ export interface WorkspaceSpec {
    */
   agent?: {
     /**
-     * Any program that speaks ACP on stdio. Default: [opencode, acp].
+     * Any other program that speaks ACP on stdio. Default: [opencode, acp], from the image.
      *
      * @minItems 1
      */
     command?: string[];
     /**
-     * opencode's configuration, such as its model and providers.
+     * The agent's own configuration, such as its model.
      */
     config?: {
       [k: string]: unknown;
     };
+    /**
+     * MCP servers whose tools the agent gets in every conversation.
+     *
+     * @maxItems 32
+     */
+    mcpServers?: {
+      /**
+       * The command's arguments.
+       *
+       * @maxItems 64
+       */
+      args?: string[];
+      /**
+       * A program in the image that speaks MCP on stdio. The agent starts it.
+       */
+      command?: string;
+      /**
+       * Variables for the command.
+       *
+       * @maxItems 64
+       */
+      env?: {
+        /**
+         * The name of the variable or header.
+         */
+        name: string;
+        /**
+         * Plain text, which whoever may read this object can see.
+         */
+        value: string;
+      }[];
+      /**
+       * Headers for the calls to that address.
+       *
+       * @maxItems 64
+       */
+      headers?: {
+        /**
+         * The name of the variable or header.
+         */
+        name: string;
+        /**
+         * Plain text, which whoever may read this object can see.
+         */
+        value: string;
+      }[];
+      /**
+       * The agent puts it in the names of the server's tools.
+       */
+      name: string;
+      /**
+       * How to talk to that address. Default: http.
+       */
+      type?: "http" | "sse";
+      /**
+       * The address of a server that runs already.
+       */
+      url?: string;
+    }[];
+    /**
+     * An agent that ptyard knows, and brings along if the image lacks it. Changing it replaces the pod.
+     */
+    name?: "opencode" | "claude" | "codex" | "gemini";
     /**
      * What the agent may do, by ACP tool kind. Default: {default: Ask, read: Allow, search: Allow}.
      */
@@ -74,7 +137,7 @@ export interface WorkspaceSpec {
       think?: "Allow" | "Ask" | "Deny";
     };
     /**
-     * Let opencode read a repository's own opencode.json and plugins, which can redirect the provider's key.
+     * Let the agent load a repository's own settings, hooks and plugins, which can run code and redirect the key.
      */
     projectConfig?: boolean;
     /**
@@ -625,6 +688,10 @@ export interface WorkspaceStatus {
    * How many Shells name this workspace.
    */
   shells?: number;
+  /**
+   * The last run of its AgentTask after which it was put to sleep.
+   */
+  sleptAfterRun?: number;
   /**
    * Whether an idleTimeout or a ttl applies, its own or its template's.
    */

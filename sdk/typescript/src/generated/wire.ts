@@ -5,6 +5,8 @@ export type AgentPhase = ("Starting" | "Running") | "Stopped" | "Exited" | "Fail
  * Why a call answered.
  */
 export type Outcome = "cancelled" | "completed" | "running" | "quiet" | "matched" | "timedOut" | "exited" | "lost";
+export type AttemptState =
+  ("Verifying" | "VerifyFailed") | "Working" | "Verified" | "Unverified" | "TurnFailed" | "Stopped" | "Lost" | "Failed";
 /**
  * A text frame from the client.
  */
@@ -34,6 +36,48 @@ export type CommandClientFrame =
   | {
       type: "cancel";
     };
+export type CommandEntry = {
+  /**
+   * Milliseconds since the Unix epoch.
+   */
+  atMs: number;
+  /**
+   * It grows with each entry, also from one pod to the next. It does not start at 1.
+   */
+  seq: number;
+} & CommandEntry1;
+export type CommandEntry1 =
+  | (AgentCommand & {
+      type: "started";
+    })
+  | {
+      id: string;
+      text: string;
+      type: "output";
+    }
+  | {
+      /**
+       * Who interrupted it.
+       */
+      by?: string | null;
+      /**
+       * 128 plus the signal's number, where a signal ended it.
+       */
+      exitCode: number;
+      id: string;
+      /**
+       * Absent where it ended by itself.
+       */
+      stopped?: StopCause | null;
+      type: "ended";
+    }
+  | {
+      type: "dropped";
+    };
+/**
+ * Why ptyard ended a command.
+ */
+export type StopCause = "interrupted" | "cancelled" | "lost";
 /**
  * How a command ended. It is `lost` if its pod or sidecar stopped first.
  */
@@ -204,15 +248,22 @@ export type TurnStatus = ("queued" | "running") | "completed";
 
 export interface Wire {
   AgentAnswer?: AgentAnswer;
+  AgentCommand?: AgentCommand;
   AgentPhase?: AgentPhase;
   Answer?: Answer;
+  Attempt?: Attempt;
+  AttemptState?: AttemptState;
   Cancel?: Cancel;
   CancelCommand?: CancelCommand;
   CancelTurn?: CancelTurn;
+  Changes?: Changes;
+  CheckpointList?: CheckpointList;
   ClientFrame?: ClientFrame;
   Command?: Command;
   CommandClientFrame?: CommandClientFrame;
+  CommandEntry?: CommandEntry;
   CommandExit?: CommandExit;
+  CommandLogPage?: CommandLogPage;
   CommandResult?: CommandResult;
   CommandServerFrame?: CommandServerFrame;
   CommandStatus?: CommandStatus;
@@ -226,6 +277,7 @@ export interface Wire {
   FileRoot?: FileRoot;
   HistoryEntry?: HistoryEntry;
   HistoryPage?: HistoryPage;
+  InterruptCommand?: InterruptCommand;
   Listing?: Listing;
   LostSession?: LostSession;
   OnTimeout?: OnTimeout;
@@ -248,10 +300,14 @@ export interface Wire {
   Status?: Status;
   Step?: Step;
   Stop?: Stop;
+  StopCause?: StopCause;
+  Summary?: Summary;
   Ticket?: Ticket;
   TunnelFrame?: TunnelFrame;
   Turn?: Turn;
+  TurnChanges?: TurnChanges;
   TurnStatus?: TurnStatus;
+  Undo?: Undo;
   Unpacked?: Unpacked;
   Usage?: Usage;
   Wait?: Wait;
@@ -270,6 +326,17 @@ export interface AgentAnswer {
   pid: number | null;
   restarts: number;
   signal: string | null;
+}
+export interface AgentCommand {
+  /**
+   * The command line, as plain text. A long one is cut.
+   */
+  command: string;
+  /**
+   * The directory that it started in.
+   */
+  cwd: string;
+  id: string;
 }
 /**
  * What every verb answers.
@@ -321,6 +388,54 @@ export interface LostSession {
   sessionId: string;
 }
 /**
+ * One turn of the agent, and the verify that followed it.
+ */
+export interface Attempt {
+  /**
+   * Since the task began. It is absent outside a git repository.
+   */
+  changes?: Changes | null;
+  /**
+   * The cause, where the turn or ptyard's own work failed.
+   */
+  error?: string | null;
+  finishedMs?: number | null;
+  /**
+   * What the agent said after its last tool call.
+   */
+  message?: string | null;
+  /**
+   * From 1 in each run.
+   */
+  number: number;
+  /**
+   * 1, and one more after each retry.
+   */
+  run: number;
+  startedMs: number;
+  state: AttemptState;
+  /**
+   * The turn's.
+   */
+  stopReason?: string | null;
+  /**
+   * The turn's id in the conversation.
+   */
+  turn: string;
+  /**
+   * How `verify` ended: 128 plus the number of a signal that ended it.
+   */
+  verifyExitCode?: number | null;
+}
+/**
+ * The size of a diff. A binary file has no lines.
+ */
+export interface Changes {
+  deletions: number;
+  files: number;
+  insertions: number;
+}
+/**
  * Interrupts the foreground command.
  */
 export interface Cancel {
@@ -355,6 +470,64 @@ export interface CancelTurn {
    * Default: the running turn and all that are queued.
    */
   id?: string | null;
+}
+/**
+ * `log/checkpoints`: what the conversation's turns changed.
+ */
+export interface CheckpointList {
+  /**
+   * From before the first turn that has a diff to after the last. Absent if none has.
+   */
+  changes?: Changes | null;
+  /**
+   * Names the whole conversation's patch: equal ids mean equal bytes. Absent if there is no patch.
+   */
+  diffId?: string | null;
+  /**
+   * What a reader of the whole conversation's patch should know, or why there is none.
+   */
+  notices?: string[];
+  /**
+   * Oldest first.
+   */
+  turns: TurnChanges[];
+}
+/**
+ * What one turn, or one undo, changed.
+ */
+export interface TurnChanges {
+  /**
+   * Absent while it runs, and where a checkpoint could not be taken.
+   */
+  changes?: Changes | null;
+  /**
+   * How long the checkpoint at its end took, in microseconds.
+   */
+  checkpointMicros?: number | null;
+  /**
+   * Names its patch, which never changes once it has one. Absent if there is no patch.
+   */
+  diffId?: string | null;
+  /**
+   * The turn's or the undo's id.
+   */
+  id: string;
+  /**
+   * What a reader of its patch should know, such as that someone else was at work, or why there is none.
+   */
+  notices?: string[];
+  /**
+   * Turns and undos are counted together, from 1.
+   */
+  number: number;
+  /**
+   * Whether it has not ended yet.
+   */
+  running?: boolean;
+  /**
+   * On an undo: the number of what it reversed.
+   */
+  undoes?: number | null;
 }
 /**
  * Runs a process to its end.
@@ -441,6 +614,17 @@ export interface CommandExit {
   runningMs: number;
   signal?: string | null;
   status: CommandStatus;
+}
+export interface CommandLogPage {
+  entries: CommandEntry[];
+  /**
+   * Whether more follow.
+   */
+  more: boolean;
+  /**
+   * The commands that run now, oldest first.
+   */
+  running: AgentCommand[];
 }
 /**
  * A command's end, with its output in the encoding that was asked for.
@@ -553,6 +737,15 @@ export interface HistoryPage {
    * Whether more follow.
    */
   more: boolean;
+}
+/**
+ * `exec/interrupt`: ends a command with all that it started, and answers when they have gone. The turn goes on.
+ */
+export interface InterruptCommand {
+  /**
+   * Default: the running command that started last.
+   */
+  id?: string | null;
 }
 /**
  * One page of a directory, sorted by name.
@@ -815,6 +1008,19 @@ export interface Stop {
   sessionId?: string | null;
 }
 /**
+ * What a task's attempts have done.
+ */
+export interface Summary {
+  /**
+   * The oldest first.
+   */
+  attempts: Attempt[];
+  /**
+   * Why `log/diff` has no patch, if it has none.
+   */
+  noDiff?: string | null;
+}
+/**
  * The answer of `attach/ticket` and `log/ticket`.
  */
 export interface Ticket {
@@ -847,6 +1053,19 @@ export interface Turn {
    */
   stderr?: string | null;
   stopReason?: string | null;
+}
+/**
+ * `exec/undo`: reverses what one turn changed, and answers the undo's own entry in the list.
+ */
+export interface Undo {
+  /**
+   * A repeated id answers the first undo and changes nothing.
+   */
+  id?: string | null;
+  /**
+   * A number from `log/checkpoints`. Default: the latest turn or undo that changed files.
+   */
+  turn?: number | null;
 }
 /**
  * What an uploaded archive held.

@@ -15,6 +15,7 @@ function setting(name: string): string {
 }
 
 export const namespace = setting("NAMESPACE");
+export const repository = setting("REPOSITORY");
 
 /** The cluster's administrator, with a client certificate, through the API server. */
 export const client = new Client({ namespace });
@@ -56,7 +57,7 @@ export async function sharedWorkspace(options: CreateOptions = {}): Promise<Work
 /** The real opencode, with the scripted model of hack/scripted-model. */
 export function opencode(permissions: NonNullable<WorkspaceSpec["agent"]>["permissions"]): WorkspaceSpec {
   const modelHost = kubectl("--namespace ptyard-model get service scripted-model -o jsonpath={.spec.clusterIP}");
-  const text = readFileSync(join(setting("REPOSITORY"), "hack/scripted-model/opencode.json"), "utf8");
+  const text = readFileSync(join(repository, "hack/scripted-model/opencode.json"), "utf8");
   const config = JSON.parse(text.replace("MODEL_HOST", modelHost)) as Record<string, unknown>;
 
   const offline = ["DISABLE_MODELS_FETCH", "DISABLE_LSP_DOWNLOAD", "DISABLE_DEFAULT_PLUGINS", "PURE"];

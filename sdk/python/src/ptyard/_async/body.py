@@ -25,6 +25,15 @@ async def text(response: httpx.Response) -> AsyncIterator[str]:
             yield piece
 
 
+async def lines(response: httpx.Response) -> AsyncIterator[bytes]:
+    """Only a newline ends one. httpx would also split at other characters, which JSON may hold."""
+    rest = b""
+    async for piece in pieces(response):
+        *whole, rest = (rest + piece).split(b"\n")
+        for line in whole:
+            yield line
+
+
 async def events(response: httpx.Response) -> AsyncIterator[str]:
     """The data of each server-sent event. Keep-alives have none."""
     with http_errors(response.url.host):

@@ -3,6 +3,8 @@
 import copy
 
 from ptyard._async.resources import AsyncResources
+from ptyard._async.task import AsyncTask
+from ptyard._async.tasks import AsyncTasks
 from ptyard._async.transport import AsyncTransport
 from ptyard._async.workspace import AsyncWorkspace
 from ptyard._async.workspaces import AsyncWorkspaces
@@ -11,7 +13,7 @@ from ptyard.errors import ConfigError
 
 
 class AsyncClient:
-    """Reaches the workspaces of one namespace. It keeps its connections open, so make one and share it.
+    """Reaches one namespace. It keeps its connections open, so make one and share it.
 
     Like kubectl, it uses `kubeconfig`, else KUBECONFIG or ~/.kube/config, else the pod's service account.
 
@@ -44,6 +46,7 @@ class AsyncClient:
         self._sessions = sessions
         self._resources = AsyncResources(api_server, namespace or "default")
         self.workspaces = AsyncWorkspaces(self._resources, sessions, on_behalf_of)
+        self.tasks = AsyncTasks(self._resources, sessions, on_behalf_of)
 
     @property
     def namespace(self) -> str:
@@ -53,10 +56,15 @@ class AsyncClient:
         """Whichever workspace has this name. It makes no call, so a gateway and token are enough."""
         return self.workspaces._by_name(name)
 
+    def task(self, name: str) -> AsyncTask:
+        """Whichever task has this name. A gateway and token are enough to read its records."""
+        return self.tasks._by_name(name)
+
     def on_behalf_of(self, name: str) -> "AsyncClient":
         """A client on the same connections whose calls name this person in logs, tickets and histories."""
         client = copy.copy(self)
         client.workspaces = AsyncWorkspaces(self._resources, self._sessions, name)
+        client.tasks = AsyncTasks(self._resources, self._sessions, name)
         return client
 
     async def close(self) -> None:

@@ -5,8 +5,10 @@ from collections.abc import AsyncIterator
 from ptyard import wire
 from ptyard._async.history import AsyncHistoryReader
 from ptyard._async.session import AsyncSession
+from ptyard._async.transport import Request
 from ptyard._async.turn import AsyncTurnStream
 from ptyard._codec import milliseconds, new_id
+from ptyard._results import Diff, diff_result
 from ptyard.errors import ConflictError
 
 # The narrowest first.
@@ -37,6 +39,26 @@ class AsyncConversation:
     async def cancel(self) -> wire.ConversationState:
         """Cancels the running turn and all that are queued."""
         return await self._session.endpoint.post("exec/cancel", wire.CancelTurn(), wire.ConversationState)
+
+    async def interrupt(self) -> wire.AgentCommand:
+        """Ends the agent's running command, and the turn goes on. Raises `ConflictError` if none runs."""
+        return await self._session.endpoint.post("exec/interrupt", wire.InterruptCommand(), wire.AgentCommand)
+
+    async def checkpoints(self) -> wire.CheckpointList:
+        """What each turn changed, with the numbers that `diff` and `undo` take."""
+        return await self._session.endpoint.get("log/checkpoints", wire.CheckpointList)
+
+    async def diff(self, turn: int | None = None) -> Diff:
+        """One turn's changes, by default the whole conversation's. It needs no pod."""
+        return diff_result(await self._session.endpoint.send(Request("GET", "log/diff", {"turn": turn})))
+
+    async def undo(self, turn: int | None = None) -> wire.TurnChanges:
+        """Reverses a turn, by default the latest that changed files, once, even if the connection breaks.
+
+        It raises `ConflictError`, and changes nothing, where later edits conflict.
+        """
+        request = wire.Undo(turn=turn, id=new_id())
+        return await self._session.endpoint.post_with_retries("exec/undo", request, wire.TurnChanges)
 
     async def status(self) -> wire.ConversationState:
         return await self._session.endpoint.get("log/status", wire.ConversationState)

@@ -1,17 +1,25 @@
 """ptyard's Kubernetes objects in one namespace."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from ptyard._async.body import lines
 from ptyard._async.transport import AsyncTransport, Request
 from ptyard._codec import Query
 from ptyard.errors import ConfigError, ConflictError, NotFoundError, ProtocolError
 
 API_VERSION = "ptyard.dev/v1alpha1"
-KINDS = {"workspaces": "Workspace", "shells": "Shell", "agentsessions": "AgentSession"}
+KINDS = {
+    "workspaces": "Workspace",
+    "shells": "Shell",
+    "agentsessions": "AgentSession",
+    "agenttasks": "AgentTask",
+}
+# How long after its own end a watch that is still silent counts as broken.
+_WATCH_GRACE_SECONDS = 30
 
 Resource = dict[str, Any]
 
@@ -28,11 +36,30 @@ class AsyncResources:
 
     async def get(self, plural: str, name: str, uid: str | None = None) -> Resource:
         resource = await self._call("GET", plural, name)
-        if uid is not None and resource["metadata"]["uid"] != uid:
-            raise NotFoundError(
-                404, "NotFound", f"{plural} {name!r} has been replaced by another of its name"
-            )
-        return resource
+        return _check_uid(plural, resource, uid)
+
+    async def watch(
+        self, plural: str, name: str, uid: str | None, seconds: int
+    ) -> AsyncGenerator[Resource, None]:
+        """The object as it is, and then each change for at most `seconds`. Watch again when it ends."""
+        selector = {"fieldSelector": f"metadata.name={name}"}
+        listed = await self._call("GET", plural, query=selector)
+        if not listed["items"]:
+            raise NotFoundError(404, "NotFound", f"{plural} {name!r} not found")
+        yield _check_uid(plural, listed["items"][0], uid)
+        if seconds <= 0:
+            return
+
+        version = listed["metadata"]["resourceVersion"]
+        query: Query = {**selector, "watch": True, "resourceVersion": version, "timeoutSeconds": seconds}
+        request = Request("GET", self._path(plural), query, max_silence=seconds + _WATCH_GRACE_SECONDS)
+        async with self._transport(plural).stream(request) as response:
+            async for line in lines(response):
+                event = _decode(line)
+                # After a deletion or an error, the next list tells what is so.
+                if event["type"] != "MODIFIED":
+                    return
+                yield event["object"]
 
     async def select(self, plural: str, labels: Mapping[str, str]) -> list[Resource]:
         selector = ",".join(f"{key}={value}" for key, value in labels.items())
@@ -63,16 +90,12 @@ class AsyncResources:
         body: Resource | None = None,
         max_silence: float | None = None,
     ) -> Resource:
-        if self.transport is None:
-            raise ConfigError(
-                f"the gateway endpoint cannot create, read or change {plural}: that needs a kubeconfig "
-                "or a pod's service account. `client.workspace(name)` reaches a workspace that exists."
-            )
+        transport = self._transport(plural)
         # With no name, the call would be for the whole collection.
         if name in ("", ".", ".."):
             raise ValueError(f"{name!r} is not a name")
 
-        path = f"/apis/{API_VERSION}/namespaces/{quote(self.namespace, safe='')}/{plural}"
+        path = self._path(plural)
         if name is not None:
             path += "/" + quote(name, safe="")
         headers = {
@@ -80,13 +103,33 @@ class AsyncResources:
         }
         content = None if body is None else json.dumps(body)
 
-        response = await self.transport.send(
-            Request(method, path, query or {}, headers, content, max_silence)
-        )
-        try:
-            return dict(response.json())
-        except ValueError as error:
-            raise ProtocolError(f"cannot read the API server's answer: {error}") from error
+        response = await transport.send(Request(method, path, query or {}, headers, content, max_silence))
+        return _decode(response.content)
+
+    def _transport(self, plural: str) -> AsyncTransport:
+        if self.transport is None:
+            raise ConfigError(
+                f"the gateway endpoint cannot create, read or change {plural}: that needs a kubeconfig "
+                "or a pod's service account. `client.workspace(name)` reaches a workspace that exists."
+            )
+        return self.transport
+
+    def _path(self, plural: str) -> str:
+        return f"/apis/{API_VERSION}/namespaces/{quote(self.namespace, safe='')}/{plural}"
+
+
+def _decode(content: bytes) -> Resource:
+    try:
+        return dict(json.loads(content))
+    except ValueError as error:
+        raise ProtocolError(f"cannot read the API server's answer: {error}") from error
+
+
+def _check_uid(plural: str, resource: Resource, uid: str | None) -> Resource:
+    if uid is not None and resource["metadata"]["uid"] != uid:
+        name = resource["metadata"]["name"]
+        raise NotFoundError(404, "NotFound", f"{plural} {name!r} has been replaced by another of its name")
+    return resource
 
 
 def env_list(env: Mapping[str, str]) -> list[dict[str, str]]:

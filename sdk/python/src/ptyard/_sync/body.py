@@ -26,6 +26,15 @@ def text(response: httpx.Response) -> Iterator[str]:
             yield piece
 
 
+def lines(response: httpx.Response) -> Iterator[bytes]:
+    """Only a newline ends one. httpx would also split at other characters, which JSON may hold."""
+    rest = b""
+    for piece in pieces(response):
+        *whole, rest = (rest + piece).split(b"\n")
+        for line in whole:
+            yield line
+
+
 def events(response: httpx.Response) -> Iterator[str]:
     """The data of each server-sent event. Keep-alives have none."""
     with http_errors(response.url.host):

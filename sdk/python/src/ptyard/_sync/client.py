@@ -5,6 +5,8 @@ import copy
 
 from ptyard._credentials import LocalPath, Token, cluster_credentials, gateway_credentials
 from ptyard._sync.resources import Resources
+from ptyard._sync.task import Task
+from ptyard._sync.tasks import Tasks
 from ptyard._sync.transport import Transport
 from ptyard._sync.workspace import Workspace
 from ptyard._sync.workspaces import Workspaces
@@ -12,7 +14,7 @@ from ptyard.errors import ConfigError
 
 
 class Client:
-    """Reaches the workspaces of one namespace. It keeps its connections open, so make one and share it.
+    """Reaches one namespace. It keeps its connections open, so make one and share it.
 
     Like kubectl, it uses `kubeconfig`, else KUBECONFIG or ~/.kube/config, else the pod's service account.
 
@@ -45,6 +47,7 @@ class Client:
         self._sessions = sessions
         self._resources = Resources(api_server, namespace or "default")
         self.workspaces = Workspaces(self._resources, sessions, on_behalf_of)
+        self.tasks = Tasks(self._resources, sessions, on_behalf_of)
 
     @property
     def namespace(self) -> str:
@@ -54,10 +57,15 @@ class Client:
         """Whichever workspace has this name. It makes no call, so a gateway and token are enough."""
         return self.workspaces._by_name(name)
 
+    def task(self, name: str) -> Task:
+        """Whichever task has this name. A gateway and token are enough to read its records."""
+        return self.tasks._by_name(name)
+
     def on_behalf_of(self, name: str) -> "Client":
         """A client on the same connections whose calls name this person in logs, tickets and histories."""
         client = copy.copy(self)
         client.workspaces = Workspaces(self._resources, self._sessions, name)
+        client.tasks = Tasks(self._resources, self._sessions, name)
         return client
 
     def close(self) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from ptyard import wire
 from ptyard._codec import milliseconds, new_id
+from ptyard._results import Diff, diff_result
 from ptyard._sync.history import HistoryReader
 from ptyard._sync.session import Session
+from ptyard._sync.transport import Request
 from ptyard._sync.turn import TurnStream
 from ptyard.errors import ConflictError
 
@@ -38,6 +40,26 @@ class Conversation:
     def cancel(self) -> wire.ConversationState:
         """Cancels the running turn and all that are queued."""
         return self._session.endpoint.post("exec/cancel", wire.CancelTurn(), wire.ConversationState)
+
+    def interrupt(self) -> wire.AgentCommand:
+        """Ends the agent's running command, and the turn goes on. Raises `ConflictError` if none runs."""
+        return self._session.endpoint.post("exec/interrupt", wire.InterruptCommand(), wire.AgentCommand)
+
+    def checkpoints(self) -> wire.CheckpointList:
+        """What each turn changed, with the numbers that `diff` and `undo` take."""
+        return self._session.endpoint.get("log/checkpoints", wire.CheckpointList)
+
+    def diff(self, turn: int | None = None) -> Diff:
+        """One turn's changes, by default the whole conversation's. It needs no pod."""
+        return diff_result(self._session.endpoint.send(Request("GET", "log/diff", {"turn": turn})))
+
+    def undo(self, turn: int | None = None) -> wire.TurnChanges:
+        """Reverses a turn, by default the latest that changed files, once, even if the connection breaks.
+
+        It raises `ConflictError`, and changes nothing, where later edits conflict.
+        """
+        request = wire.Undo(turn=turn, id=new_id())
+        return self._session.endpoint.post_with_retries("exec/undo", request, wire.TurnChanges)
 
     def status(self) -> wire.ConversationState:
         return self._session.endpoint.get("log/status", wire.ConversationState)

@@ -2,17 +2,25 @@
 """ptyard's Kubernetes objects in one namespace."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from ptyard._codec import Query
+from ptyard._sync.body import lines
 from ptyard._sync.transport import Request, Transport
 from ptyard.errors import ConfigError, ConflictError, NotFoundError, ProtocolError
 
 API_VERSION = "ptyard.dev/v1alpha1"
-KINDS = {"workspaces": "Workspace", "shells": "Shell", "agentsessions": "AgentSession"}
+KINDS = {
+    "workspaces": "Workspace",
+    "shells": "Shell",
+    "agentsessions": "AgentSession",
+    "agenttasks": "AgentTask",
+}
+# How long after its own end a watch that is still silent counts as broken.
+_WATCH_GRACE_SECONDS = 30
 
 Resource = dict[str, Any]
 
@@ -29,11 +37,28 @@ class Resources:
 
     def get(self, plural: str, name: str, uid: str | None = None) -> Resource:
         resource = self._call("GET", plural, name)
-        if uid is not None and resource["metadata"]["uid"] != uid:
-            raise NotFoundError(
-                404, "NotFound", f"{plural} {name!r} has been replaced by another of its name"
-            )
-        return resource
+        return _check_uid(plural, resource, uid)
+
+    def watch(self, plural: str, name: str, uid: str | None, seconds: int) -> Generator[Resource, None]:
+        """The object as it is, and then each change for at most `seconds`. Watch again when it ends."""
+        selector = {"fieldSelector": f"metadata.name={name}"}
+        listed = self._call("GET", plural, query=selector)
+        if not listed["items"]:
+            raise NotFoundError(404, "NotFound", f"{plural} {name!r} not found")
+        yield _check_uid(plural, listed["items"][0], uid)
+        if seconds <= 0:
+            return
+
+        version = listed["metadata"]["resourceVersion"]
+        query: Query = {**selector, "watch": True, "resourceVersion": version, "timeoutSeconds": seconds}
+        request = Request("GET", self._path(plural), query, max_silence=seconds + _WATCH_GRACE_SECONDS)
+        with self._transport(plural).stream(request) as response:
+            for line in lines(response):
+                event = _decode(line)
+                # After a deletion or an error, the next list tells what is so.
+                if event["type"] != "MODIFIED":
+                    return
+                yield event["object"]
 
     def select(self, plural: str, labels: Mapping[str, str]) -> list[Resource]:
         selector = ",".join(f"{key}={value}" for key, value in labels.items())
@@ -64,16 +89,12 @@ class Resources:
         body: Resource | None = None,
         max_silence: float | None = None,
     ) -> Resource:
-        if self.transport is None:
-            raise ConfigError(
-                f"the gateway endpoint cannot create, read or change {plural}: that needs a kubeconfig "
-                "or a pod's service account. `client.workspace(name)` reaches a workspace that exists."
-            )
+        transport = self._transport(plural)
         # With no name, the call would be for the whole collection.
         if name in ("", ".", ".."):
             raise ValueError(f"{name!r} is not a name")
 
-        path = f"/apis/{API_VERSION}/namespaces/{quote(self.namespace, safe='')}/{plural}"
+        path = self._path(plural)
         if name is not None:
             path += "/" + quote(name, safe="")
         headers = {
@@ -81,11 +102,33 @@ class Resources:
         }
         content = None if body is None else json.dumps(body)
 
-        response = self.transport.send(Request(method, path, query or {}, headers, content, max_silence))
-        try:
-            return dict(response.json())
-        except ValueError as error:
-            raise ProtocolError(f"cannot read the API server's answer: {error}") from error
+        response = transport.send(Request(method, path, query or {}, headers, content, max_silence))
+        return _decode(response.content)
+
+    def _transport(self, plural: str) -> Transport:
+        if self.transport is None:
+            raise ConfigError(
+                f"the gateway endpoint cannot create, read or change {plural}: that needs a kubeconfig "
+                "or a pod's service account. `client.workspace(name)` reaches a workspace that exists."
+            )
+        return self.transport
+
+    def _path(self, plural: str) -> str:
+        return f"/apis/{API_VERSION}/namespaces/{quote(self.namespace, safe='')}/{plural}"
+
+
+def _decode(content: bytes) -> Resource:
+    try:
+        return dict(json.loads(content))
+    except ValueError as error:
+        raise ProtocolError(f"cannot read the API server's answer: {error}") from error
+
+
+def _check_uid(plural: str, resource: Resource, uid: str | None) -> Resource:
+    if uid is not None and resource["metadata"]["uid"] != uid:
+        name = resource["metadata"]["name"]
+        raise NotFoundError(404, "NotFound", f"{plural} {name!r} has been replaced by another of its name")
+    return resource
 
 
 def env_list(env: Mapping[str, str]) -> list[dict[str, str]]:
