@@ -10,7 +10,7 @@ help: ## Show this list
 	@echo '  CLUSTER_TYPE=kind|native  the local cluster; by default kind where Docker runs, else hack/cluster'
 	@echo '  HELM_FLAGS="--set …"      more chart values for up'
 	@echo '  TESTS="--test NAME …"     arguments for cargo test'
-	@echo '  BENCH="terminals starts"  some of the groups of bench; the others are commands, records, memory, broker and scale'
+	@echo '  BENCH="terminals starts"  some of the groups of bench; the others are commands, records, memory, broker, tasks and scale'
 	@echo '  REGISTRY, TAG, PLATFORM   where and for what images and push publish; dist takes the first two'
 
 demo: up ## Start everything, then walk through what ptyard does
@@ -58,7 +58,7 @@ crds: ## Regenerate crds/ and the chart's copy from the Rust types
 openapi: ## Regenerate docs/openapi.json from the routes and the wire types
 	@UPDATE_OPENAPI=1 hack/cargo test --workspace --lib the_copy_in_docs_is_current
 
-images: ## Build the operator and workspace images
+images: ## Build the operator, workspace and agent images
 	@hack/publish build
 
 push: ## Push them to REGISTRY, and print the helm command

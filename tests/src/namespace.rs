@@ -29,7 +29,7 @@ pub struct Namespace {
 
 fn resource(kind: &str) -> ApiResource {
     let kind = match kind {
-        "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" | "AccessBroker" => {
+        "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" | "AgentTask" | "AccessBroker" => {
             GroupVersionKind::gvk("ptyard.dev", "v1alpha1", kind)
         }
         "Role" | "RoleBinding" => GroupVersionKind::gvk("rbac.authorization.k8s.io", "v1", kind),

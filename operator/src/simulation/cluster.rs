@@ -144,6 +144,7 @@ impl Cluster {
             invariants::check_deletion(&before, &self.sidecars, &write.target);
         }
         invariants::check_pods(&self.api);
+        invariants::check_tasks(&self.api);
         if let Some(archive) = &self.archive {
             invariants::check_archived(&self.api, archive);
         }

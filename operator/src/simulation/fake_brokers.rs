@@ -1,6 +1,6 @@
 //! Stands in for the Deployment controller, and for the process in each broker's pod.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -8,7 +8,7 @@ use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::Service;
 use kube::ResourceExt;
 use ptyard_cluster::cache::BrokerPod;
-use ptyard_protocol::broker::{Account, Failing, Grant, Report, Usage, Window};
+use ptyard_protocol::broker::{Account, Failing, Grant, PullRequestOutcome, Report, Usage, Window};
 use serde_json::json;
 
 use super::api_server::ApiServer;
@@ -23,6 +23,8 @@ pub struct FakeBrokers {
     processes: BTreeMap<String, Process>,
     links: Vec<(FarEnd, Option<Report>)>,
     pub secret_problems: Vec<String>,
+    /// The branches that have one.
+    pub pull_requests: BTreeSet<String>,
     /// While this is set, no pod comes or goes.
     pub is_slow_to_replace: bool,
 }
@@ -67,6 +69,8 @@ impl FakeBrokers {
         let mut changes = 0;
         for (link, last) in &mut self.links {
             let Some(instructions) = link.instructions.borrow().clone() else { continue };
+            let orders = instructions.grants.values().filter_map(|grant| grant.pull_request.as_ref());
+            self.pull_requests.extend(orders.map(|order| order.head.clone()));
             let process = self.processes.entry(link.address.pod_uid.clone()).or_default();
             let report = Report { secret_problems: self.secret_problems.clone(), ..process.obey(instructions) };
 
@@ -82,9 +86,16 @@ impl FakeBrokers {
 impl Process {
     fn obey(&mut self, instructions: Arc<Instructions>) -> Report {
         self.window = self.window.latest(instructions.window);
-        for Grant { uid, name, usage, .. } in instructions.grants.values().cloned() {
+        for Grant { uid, name, usage, push, pull_request, .. } in instructions.grants.values().cloned() {
             let account = self.accounts.entry(uid.clone()).or_insert(Account { uid, name, ..Account::default() });
             account.usage = account.usage.latest(usage);
+            account.granted_push = push.map(|push| push.new);
+            account.pull_request = pull_request.map(|it| PullRequestOutcome {
+                id: it.id,
+                url: Some(it.head),
+                error: None,
+                is_final: true,
+            });
         }
         self.instructions = instructions;
 

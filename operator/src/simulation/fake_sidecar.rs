@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use ptyard_protocol::agent::{Turn, TurnStatus, stop_reason};
 use ptyard_protocol::link::{
     ConversationReport, Converse, Hello, Order, Report, Session, SessionPhase, Settings, SetupPhase, SetupReport,
-    ShellReport, Start, UsageReport, capability,
+    ShellReport, Start, TaskReport, TaskStep, UsageReport, capability,
 };
+
+use super::fake_task;
 
 pub struct FakeSidecar {
     boot_id: String,
     shells: BTreeMap<String, ShellReport>,
     conversations: BTreeMap<String, ConversationReport>,
     setup: SetupReport,
+    task: Option<TaskReport>,
     pub usage: UsageReport,
     /// The latest that it was given.
     pub settings: Settings,
@@ -20,7 +23,7 @@ pub struct FakeSidecar {
     pub keeps_records: bool,
     /// Whether something is at work in it, which keeps it awake.
     pub busy: bool,
-    /// The names of the Shells and AgentSessions whose command or prompt it has run, until someone takes them.
+    /// The names of the Shells and AgentSessions whose command or prompt it has run, and a task's steps, until someone takes them.
     pub ran: Vec<String>,
 }
 
@@ -31,6 +34,7 @@ impl FakeSidecar {
             shells: BTreeMap::new(),
             conversations: BTreeMap::new(),
             setup: SetupReport::default(),
+            task: None,
             usage: UsageReport { used_ms: now_ms, ..UsageReport::default() },
             settings: Settings::default(),
             keeps_records: true,
@@ -43,7 +47,7 @@ impl FakeSidecar {
         Hello {
             boot_id: self.boot_id.clone(),
             capabilities: if self.keeps_records {
-                vec![capability::RECORDS.into(), capability::BROKER.into()]
+                vec![capability::RECORDS.into(), capability::BROKER.into(), capability::TASKS.into()]
             } else {
                 Vec::new()
             },
@@ -51,6 +55,7 @@ impl FakeSidecar {
             conversations: self.conversations.values().cloned().collect(),
             setup: self.setup.clone(),
             usage: self.usage.clone(),
+            task: self.task.clone().map(Box::new),
             ..Hello::default()
         }
     }
@@ -118,6 +123,14 @@ impl FakeSidecar {
                     ..UsageReport::default()
                 };
                 Some(Report::Usage(self.usage.clone()))
+            }
+            Order::Task(order) => {
+                if matches!(&order.step, TaskStep::Attempt(attempt) if attempt.boot_id != self.boot_id) {
+                    return None;
+                }
+                let done = fake_task::obey(&mut self.task, *order)?;
+                self.ran.push(format!("{} {done}", self.settings.workspace));
+                Some(Report::Task(Box::new(self.task.clone()?)))
             }
             other => panic!("no test leads to {other:?}"),
         }

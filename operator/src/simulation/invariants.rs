@@ -5,8 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use ptyard_api::condition::{self, ARCHIVED};
-use ptyard_api::{AgentSession, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace, WorkspacePhase, WorkspaceStatus};
-use ptyard_protocol::link::{Converse, Order};
+use ptyard_api::{
+    AgentSession, AgentTask, POOL_LABEL, Shell, WORKSPACE_LABEL, Workspace, WorkspacePhase, WorkspaceStatus,
+    WorkspaceTemplate,
+};
+use ptyard_protocol::link::{Converse, Order, TaskStep};
 
 use super::api_server::ApiServer;
 use super::fake_archive::FakeArchive;
@@ -28,6 +31,15 @@ pub fn check_pods(api: &ApiServer) {
         if let Some(broker) = broker_of(&pod) {
             assert!(!api.json(Kind::Policy, &policy_name(broker)).is_null(), "nothing confines {}", pod.name_any());
         }
+    }
+}
+
+/// No template has more running tasks than its `maxTasks`.
+pub fn check_tasks(api: &ApiServer) {
+    for template in api.all::<WorkspaceTemplate>() {
+        let mut running = api.all::<AgentTask>();
+        running.retain(|task| task.spec.template == template.metadata.name && task.phase().takes_slot());
+        assert!(template.spec.max_tasks.is_none_or(|limit| running.len() <= limit as usize), "too many tasks run");
     }
 }
 
@@ -57,7 +69,8 @@ pub fn check_deletion(api: &ApiServer, sidecars: &BTreeMap<String, FakeSidecar>,
             let pod = api.get::<Pod>(name).unwrap();
             let Some(status) = status_of_workspace(api, pod.labels()) else { return };
             assert_eq!(status.boot_id, None, "the pod {name} was deleted while calls could go to it");
-            if status.phase == Some(WorkspacePhase::Sleeping) {
+            // A task's workspace is not asked.
+            if status.phase == Some(WorkspacePhase::Sleeping) && status.slept_after_run.is_none() {
                 assert!(sidecars[&pod.uid().unwrap()].usage.asleep, "the pod {name} had not agreed to sleep");
             }
         }
@@ -97,6 +110,14 @@ pub fn check_order(api: &ApiServer, sidecar: &FakeSidecar, order: &Order, earlie
         Order::Converse(Converse { name, prompt: Some(prompt), .. }) => {
             let status = api.get::<AgentSession>(name).unwrap().status.clone().unwrap();
             status.prompt.is_some_and(|stored| stored.id == prompt.id)
+        }
+        Order::Task(order) => {
+            let status = api.get::<AgentTask>(&sidecar.settings.workspace).unwrap().status.clone().unwrap();
+            match &order.step {
+                TaskStep::Attempt(attempt) => status.attempts >= Some(attempt.number),
+                TaskStep::Push { commit, .. } => status.delivery.is_some_and(|granted| granted.commit == *commit),
+                TaskStep::Commit(_) | TaskStep::Stop => return,
+            }
         }
         _ => return,
     };

@@ -12,6 +12,7 @@ mod cluster;
 mod fake_archive;
 mod fake_brokers;
 mod fake_sidecar;
+mod fake_task;
 mod faults;
 mod invariants;
 mod leader;

@@ -146,8 +146,12 @@ fn admitted(observed: &Observed, status: &mut AgentTaskStatus) -> Plan {
 }
 
 fn stop(observed: &Observed, status: &mut AgentTaskStatus, has_timed_out: bool) -> Plan {
-    let is_at_work = observed.report(status).is_some_and(|report| !report.attempt.state.has_ended());
-    if is_at_work {
+    let may_be_at_work = match observed.report(status) {
+        Some(report) => !report.attempt.state.has_ended(),
+        // A new leader's link has not connected yet.
+        None => status.boot_id.is_some() && observed.link.as_ref().is_some_and(|link| link.sidecar.is_none()),
+    };
+    if may_be_at_work {
         let since = status.stopping_since.get_or_insert(observed.now.stored());
         if let Some(wait) = observed.now.remaining(since, STOP_WAIT) {
             let verdict = Verdict::progressing(Reason::Stopping, "ending the attempt");

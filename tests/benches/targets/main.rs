@@ -5,6 +5,7 @@
 
 mod broker;
 mod chart;
+mod checkpoints;
 mod cleanup;
 mod commands;
 mod memory;
@@ -13,11 +14,12 @@ mod report;
 mod samples;
 mod scale;
 mod starts;
+mod tasks;
 mod terminals;
 
 use crate::report::Report;
 
-const GROUPS: [&str; 7] = ["terminals", "commands", "starts", "memory", "records", "broker", "scale"];
+const GROUPS: [&str; 8] = ["terminals", "commands", "starts", "memory", "records", "broker", "tasks", "scale"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -43,6 +45,10 @@ async fn main() {
     }
     if is_wanted("broker") {
         broker::measure(&mut report).await;
+    }
+    if is_wanted("tasks") {
+        checkpoints::measure(&mut report).await;
+        tasks::measure(&mut report).await;
     }
     if is_wanted("scale") {
         scale::measure(&mut report).await;

@@ -3,6 +3,7 @@
 mod access;
 mod acp;
 mod admission;
+mod agent_commands;
 mod archive;
 mod attach;
 mod backends;
@@ -40,6 +41,7 @@ mod shells;
 mod sleep;
 mod sources;
 mod step;
+mod tasks;
 mod templates;
 mod volumes;
 mod workspaces;

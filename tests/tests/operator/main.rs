@@ -6,3 +6,4 @@ mod chart;
 mod drain;
 mod installation;
 mod soak;
+mod tasks;

@@ -6,4 +6,5 @@ mod crashes;
 mod eviction;
 mod refusals;
 mod stale_views;
+mod tasks;
 mod volumes;

@@ -7,7 +7,7 @@ use futures::{SinkExt, StreamExt};
 use ptyard_protocol::agent::Turn;
 use ptyard_protocol::link::{
     self, ConversationReport, Hello, Order, Report, Session, SessionPhase, SetupPhase, SetupReport, ShellReport, Start,
-    UsageReport, VolumeReport,
+    TaskReport, UsageReport, VolumeReport,
 };
 use tokio_tungstenite::tungstenite::Message;
 
@@ -22,6 +22,7 @@ pub struct Reports {
     pub setup: SetupReport,
     pub usage: UsageReport,
     pub volume: VolumeReport,
+    pub task: Option<Box<TaskReport>>,
 }
 
 impl Reports {
@@ -33,6 +34,7 @@ impl Reports {
                 self.setup = hello.setup;
                 self.usage = hello.usage;
                 self.volume = hello.volume;
+                self.task = hello.task;
             }
             Report::Shell(shell) => {
                 self.shells.insert(shell.uid.clone(), shell);
@@ -47,7 +49,8 @@ impl Reports {
             Report::Volume(volume) => self.volume = volume,
             Report::Setup(setup) => self.setup = setup,
             Report::Usage(usage) => self.usage = usage,
-            Report::Agent(_) | Report::Broker(_) | Report::Task(_) | Report::Unknown => {}
+            Report::Task(task) => self.task = Some(task),
+            Report::Agent(_) | Report::Broker(_) | Report::Unknown => {}
         }
     }
 }
