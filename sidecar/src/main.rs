@@ -1,25 +1,32 @@
-//! The `ptyard-sidecar` program. The operator runs it in workspace pods, and git runs it as a credential helper.
+//! The `ptyard-sidecar` program. The operator runs it in workspace pods, git runs it as a credential helper,
+//! and opencode as its shell.
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::process::ExitCode;
 
 use ptyard_protocol::layout;
-use ptyard_sidecar::{Paths, Reaper, install, stop_on_panic};
+use ptyard_sidecar::{Paths, Reaper, Wrapper, install, stop_on_panic};
 use tokio::net::TcpListener;
 use tokio::runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-const USAGE: &str = "usage: ptyard-sidecar install | accounts | serve (the operator runs these in workspace pods)";
+const USAGE: &str = "usage: ptyard-sidecar install | accounts [AGENT] | install-agent | serve (the operator runs these in workspace pods)";
 
 fn main() -> ExitCode {
+    if let Some(wrapper) = Wrapper::of_this_process() {
+        return wrapper.run();
+    }
+
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
 
     let result = match arguments[..] {
         ["install"] => install::install(),
         ["accounts"] => install::accounts(),
+        ["accounts", agent] => install::accounts().and_then(|()| install::agent::link_own(agent)),
+        ["install-agent"] => install::agent::copy(),
         ["serve"] => serve(),
         ["credential", folder, action] => ptyard_sidecar::answer_git(folder.as_ref(), action),
         _ => Err(io::Error::other(USAGE)),

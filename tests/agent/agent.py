@@ -1,6 +1,6 @@
 """A scripted ACP agent (protocol version 1, on stdio) that misbehaves on request.
 
-Usage: agent.py [--noisy] [--load] [--fail-start]
+Usage: agent.py [--noisy] [--load] [--fail-start] [--prose]
 
 A prompt holds one directive per line: see the `do_` methods of `Turn`. Tests pass this file's text to
 `python3 -c`, so it must stay one file that needs only the standard library.
@@ -11,6 +11,7 @@ import itertools
 import json
 import os
 import re
+import subprocess
 import sys
 import threading
 import time
@@ -124,11 +125,12 @@ class Session:
 class Turn:
     """One prompt. The directive `some-name ARGUMENT` is the method `do_some_name`."""
 
-    def __init__(self, client: Client, session: Session, capabilities: object) -> None:
+    def __init__(self, client: Client, session: Session, capabilities: object, *, prose: bool) -> None:
         self.cancelled = threading.Event()
         self._client = client
         self._session = session
         self._capabilities = capabilities
+        self._prose = prose
         self._earlier_prompts = list(session.prompts)
         self._late_texts: list[str] = []
 
@@ -149,6 +151,8 @@ class Turn:
     def _perform(self, line: str) -> None:
         name, _, argument = line.partition(" ")
         directive = getattr(self, "do_" + name.replace("-", "_"), None)
+        if directive is None and self._prose:
+            return
         if directive is None:
             raise RpcError(INVALID_PARAMS, f"unknown directive: {name}")
         try:
@@ -232,6 +236,28 @@ class Turn:
         with Path(path).open("a") as file:
             file.write(text + "\n")
 
+    def do_sh(self, script: str) -> None:
+        """Runs a shell script by itself, in the session's directory."""
+        command = ["sh", "-ec", script]
+        ran = subprocess.run(command, cwd=self._session.cwd, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False)
+        if ran.returncode:
+            raise RpcError(INTERNAL_ERROR, "the script failed")
+
+    def do_shell(self, line: str) -> None:
+        """Runs a command as opencode's bash tool does, and says its exit code and its output."""
+        call = {"toolCallId": self._start_tool_call("execute", "pending")["toolCallId"]}
+        self._client.update(self._session.id, "tool_call_update", {**call, "rawInput": {"command": line}})
+        ran = subprocess.run(
+            [os.environ["SHELL"], "-c", line],
+            cwd=self._session.cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            start_new_session=True,
+            check=False,
+        )
+        self._client.update(self._session.id, "tool_call_update", {**call, "status": "completed"})
+        self._say(f"{ran.returncode} {(ran.stdout + ran.stderr).decode(errors='backslashreplace')}")
+
     def do_die(self, code: str) -> None:
         """Exits in the middle of the turn."""
         print("last words", file=sys.stderr, flush=True)
@@ -275,10 +301,40 @@ class Turn:
         if self._request("fs/write_text_file", {"path": path, "content": content}, explain=True):
             self._say("written")
 
-    def do_terminal(self, _: str) -> None:
-        """Asks for a terminal, whether or not the client offers them."""
-        if self._request("terminal/create", {"command": "true"}):
-            self._say("created")
+    def _create_terminal(self, command: str) -> Json | None:
+        """Takes a command line, or the request's parameters as JSON. Returns the parameters that name the terminal."""
+        params = json.loads(command) if command.startswith("{") else {"command": command}
+        response = self._request("terminal/create", params, explain=True)
+        return {"terminalId": response["result"]["terminalId"]} if response else None
+
+    def _finish_terminal(self, terminal: Json) -> None:
+        call = {"toolCallId": self._start_tool_call("execute", "in_progress")["toolCallId"]}
+        content = [{"type": "terminal", **terminal}]
+        self._client.update(self._session.id, "tool_call_update", {**call, "content": content})
+
+        self._request("terminal/wait_for_exit", terminal)
+        output = self._request("terminal/output", terminal)
+        self._request("terminal/release", terminal)
+        self._client.update(self._session.id, "tool_call_update", {**call, "status": "completed"})
+        if output:
+            self._say(to_json(output["result"]))
+
+    def do_terminal(self, command: str) -> None:
+        """Runs a command in a terminal of the client's, and says the last answer to `terminal/output`."""
+        if terminal := self._create_terminal(command):
+            self._finish_terminal(terminal)
+
+    def do_terminal_kill(self, argument: str) -> None:
+        """`terminal-kill PATH COMMAND` does the same, and kills the command once the file exists."""
+        path, _, command = argument.partition(" ")
+        if terminal := self._create_terminal(command):
+            self.do_gate(path)
+            self._request("terminal/kill", terminal)
+            self._finish_terminal(terminal)
+
+    def do_terminal_leave(self, command: str) -> None:
+        """Starts a command in a terminal, and leaves it running."""
+        self._create_terminal(command)
 
     def do_call(self, method: str) -> None:
         """Sends any request, and says its result."""
@@ -330,8 +386,9 @@ class Turn:
 class Agent:
     """Handles the client's messages in order, and gives each prompt a thread."""
 
-    def __init__(self, *, noisy: bool, store: Path | None) -> None:
+    def __init__(self, *, noisy: bool, prose: bool, store: Path | None) -> None:
         self._noisy = noisy
+        self._prose = prose
         self._store = store
         self._client = Client()
         self._sessions: dict[str, Session] = {}
@@ -404,7 +461,7 @@ class Agent:
         if session is None:
             raise RpcError(RESOURCE_NOT_FOUND, f"unknown session: {params['sessionId']}")
         prompt = "\n".join(block["text"] for block in params["prompt"] if block["type"] == "text")
-        turn = Turn(self._client, session, self._capabilities)
+        turn = Turn(self._client, session, self._capabilities, prose=self._prose)
         session.cancellations.append(turn.cancelled)
         session.prompts.append(prompt)
         self._save(session)
@@ -425,12 +482,14 @@ def main() -> None:
     parser.add_argument("--noisy", action="store_true", help="print a plain line before the initialize reply")
     parser.add_argument("--load", action="store_true", help="keep prompts under HOME, and offer session/load")
     parser.add_argument("--fail-start", action="store_true", help="exit at once with code 7")
+    parser.add_argument("--prose", action="store_true", help="ignore the lines of a prompt that are no directive")
     flags = parser.parse_args()
     if flags.fail_start:
         print("cannot start: scripted failure", file=sys.stderr)
         sys.exit(7)
 
-    agent = Agent(noisy=flags.noisy, store=Path.home() / ".scripted-agent" if flags.load else None)
+    store = Path.home() / ".scripted-agent" if flags.load else None
+    agent = Agent(noisy=flags.noisy, prose=flags.prose, store=store)
     for line in sys.stdin.buffer:
         if line.strip():
             agent.handle(json.loads(line))

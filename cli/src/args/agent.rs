@@ -29,6 +29,20 @@ pub enum AgentCommand {
     Status { target: Target },
     /// Print a conversation
     History(HistoryArgs),
+    /// Show the agent's commands and their output as they run
+    Watch {
+        target: Target,
+        /// Print what there is, and exit
+        #[arg(long)]
+        no_follow: bool,
+    },
+    /// End the agent's running command, and leave the turn going
+    Interrupt {
+        target: Target,
+        /// The command, as `agent watch` names it [default: the one that started last]
+        #[arg(long)]
+        id: Option<String>,
+    },
     /// Wait for a turn, and print its final message
     Wait {
         target: Target,

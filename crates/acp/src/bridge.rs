@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use ptyard_protocol::agent::{AgentState, Decision, Turn, Usage, stop_reason};
+use ptyard_protocol::agent::{AgentState, Decision, Event, Turn, Usage, stop_reason};
 use serde_json::Value;
 
 use crate::advance::advance;
@@ -25,6 +25,7 @@ use crate::refusal::Refusal;
 use crate::rpc::{Message, Outcome};
 use crate::running_turn::Stage;
 use crate::session::{Need, Waiter};
+use crate::shell_command::{self, Owner, ShellCommand};
 use crate::time::Time;
 use crate::workspace::Workspace;
 
@@ -279,6 +280,43 @@ impl Bridge {
     }
 }
 
+/// The agent's commands.
+impl Bridge {
+    /// opencode has handed the sidecar a command.
+    pub fn claim_command(&mut self, command: &ShellCommand<'_>) -> Owner {
+        shell_command::claim(&mut self.conversations, command)
+    }
+
+    /// The bytes that the output of all terminals takes.
+    pub fn terminal_memory(&self) -> usize {
+        self.conversations.iter().map(|conversation| conversation.terminals().memory()).sum()
+    }
+
+    /// Fails with why nothing was run.
+    pub fn command_started(&mut self, id: &ConversationId, command: &str, result: Result<(), String>) {
+        if let Some(conversation) = self.conversations.get_mut(id) {
+            conversation.terminals_mut().started(command, result, &mut self.out);
+        }
+    }
+
+    pub fn command_printed(&mut self, id: &ConversationId, command: &str, bytes: &[u8]) {
+        if let Some(conversation) = self.conversations.get_mut(id) {
+            conversation.terminals_mut().printed(command, bytes);
+        }
+    }
+
+    pub fn command_ended(&mut self, id: &ConversationId, command: &str, code: i32, signal: Option<String>) {
+        if let Some(conversation) = self.conversations.get_mut(id) {
+            conversation.terminals_mut().ended(command, code, signal, &mut self.out);
+        }
+    }
+
+    /// A person is ending a command, whichever way it came to the sidecar. The history says who.
+    pub fn command_interrupted(&mut self, id: &ConversationId, line: &str, by: &str) {
+        self.out.append(id, Event::Notice { text: format!("{by} interrupted the command: {line}") });
+    }
+}
+
 /// Events from the agent process.
 impl Bridge {
     pub fn agent_spawned(&mut self, pid: i32, now: Time) {
@@ -322,7 +360,12 @@ impl Bridge {
                     conversation.prompt_answered(outcome, &mut self.out);
                 }
             }
-            Caller::Client(ticket) => self.out.answer(ticket, outcome.map_err(Failure::from_rpc)),
+            Caller::Client(ticket) => {
+                for conversation in self.conversations.iter_mut() {
+                    conversation.client_answered(ticket, outcome.is_ok(), &mut self.out);
+                }
+                self.out.answer(ticket, outcome.map_err(Failure::from_rpc));
+            }
             Caller::Nobody => {}
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::SessionId;
 use ptyard_protocol::agent::{ConversationState, Event, Turn, Usage};
-use ptyard_protocol::link::{ConversationReport, Settings};
+use ptyard_protocol::link::{ConversationReport, Policy, Settings};
 use ptyard_protocol::records::ConversationRecords;
 use serde_json::Value;
 
@@ -29,6 +29,8 @@ use crate::refusal::Refusal;
 use crate::rpc::Outcome;
 use crate::running_turn::{Finish, RunningTurn, Stage};
 use crate::session::{Progress, Session, Waiter};
+use crate::terminal_request::{self, TerminalRequest};
+use crate::terminals::Terminals;
 use crate::time::Time;
 use crate::tool_calls::ToolCalls;
 use crate::turns::Turns;
@@ -46,6 +48,7 @@ pub struct Conversation {
     session: Session,
     permissions: Permissions,
     tool_calls: ToolCalls,
+    terminals: Terminals,
     cost: CostMeter,
     drain: DrainNotice,
     /// The current process never ended this conversation's last turn, so the conversation waits for the next one.
@@ -124,6 +127,19 @@ impl Conversation {
         &self.permissions
     }
 
+    pub(crate) fn tool_calls(&self) -> &ToolCalls {
+        &self.tool_calls
+    }
+
+    pub(crate) fn terminals(&self) -> &Terminals {
+        &self.terminals
+    }
+
+    /// The turn that the agent is working on, and has not been told to stop. Only that may start a command.
+    pub(crate) fn working_turn(&self) -> Option<&str> {
+        self.turns.running().filter(|turn| turn.stage() == Stage::Prompted).map(RunningTurn::id)
+    }
+
     pub fn is_idle(&self) -> bool {
         self.turns.is_idle()
     }
@@ -167,6 +183,7 @@ impl Conversation {
             session: Session::new(id.clone()),
             permissions: Permissions::new(id.clone()),
             tool_calls: ToolCalls::default(),
+            terminals: Terminals::new(id.clone()),
             drain: DrainNotice::default(),
             wedged: false,
             expects_prompt: false,
@@ -260,7 +277,11 @@ impl Conversation {
 impl Conversation {
     /// Does what no other conversation has a say in.
     pub(crate) fn advance(&mut self, settings: &Settings, process: &Process, now: Time, out: &mut Outbox) {
-        self.permissions.advance(&settings.agent, process.opencode_settings(), out);
+        let edits_need_a_person = self.session.edits_need_a_person();
+        for request in self.permissions.advance(&settings.agent, process.opencode_settings(), edits_need_a_person, out)
+        {
+            self.create_terminal(request, out);
+        }
 
         if let Some(turn) = self.turns.running_mut() {
             if self.permissions.has_pending() {
@@ -302,7 +323,7 @@ impl Conversation {
             (_, Some(session)) if !agent.is_opencode() => self.use_session(session, None, out),
             (Some(directory), Some(session)) => self.use_session(session, Some(&directory), out),
             (Some(directory), None) => {
-                self.session.open(directory, self.record.acp_session_id.as_deref(), agent, now, out);
+                self.session.open(&directory, &self.record, agent, now, out);
             }
             (None, _) => {
                 if let Err(failure) = self.preflight.begin(self.record.working_dir.as_deref(), out) {
@@ -420,6 +441,13 @@ impl Conversation {
         match self.session.answered(outcome, now, out) {
             None | Some(Progress::Resumed | Progress::StartingOver) => {}
             Some(Progress::Failed(failure)) => self.fail_waiters(&failure, out),
+            Some(Progress::ModeLost { mode, cause }) => {
+                let text =
+                    format!("The agent could not take the mode {mode:?} ({cause}), and goes on in its default one.");
+                out.append(&self.id, Event::Notice { text });
+                self.record.mode = None;
+                out.save(&self.id);
+            }
             Some(Progress::Created { id, obstacle }) => {
                 if self.record.prompted {
                     let text = format!(
@@ -436,14 +464,35 @@ impl Conversation {
         }
     }
 
+    /// The agent answered a request of some client's, perhaps of another conversation.
+    pub(crate) fn client_answered(&mut self, ticket: Ticket, is_success: bool, out: &mut Outbox) {
+        if let Some(mode) = self.session.client_answered(ticket, is_success) {
+            self.keep_mode(mode, out);
+        }
+    }
+
+    fn keep_mode(&mut self, mode: String, out: &mut Outbox) {
+        if self.record.mode.as_ref() != Some(&mode) {
+            self.record.mode = Some(mode);
+            out.save(&self.id);
+        }
+    }
+
     pub(crate) fn prompt_answered(&mut self, outcome: Outcome, out: &mut Outbox) {
         self.drive_turn(out, |turn, out| turn.answered(outcome, out));
     }
 
     /// The parameters of a `session/update`. It may come after its turn has ended.
-    pub(crate) fn updated(&mut self, params: Value, process: &Process, now: Time, out: &mut Outbox) {
-        if self.session.is_replaying() {
+    pub(crate) fn updated(&mut self, mut params: Value, process: &Process, now: Time, out: &mut Outbox) {
+        if self.session.is_replaying(&params["update"]) {
             return;
+        }
+        if let Some(mode) = self.session.updated(&params["update"]) {
+            self.keep_mode(mode, out);
+        }
+        if let Some(tokens) = self.session.profile().usage_in(&params["update"]) {
+            usage::add(&mut self.record.usage, tokens);
+            out.save(&self.id);
         }
         if self.record.last_progress_ms.is_none_or(|last| now.unix_ms.saturating_sub(last) >= PROGRESS_STEP_MS) {
             self.record.last_progress_ms = Some(now.unix_ms);
@@ -457,6 +506,9 @@ impl Conversation {
             out.save(&self.id);
         }
 
+        if let Some(update) = params.get_mut("update") {
+            self.terminals.show_in(update);
+        }
         if self.tool_calls.updated(&params["update"]) {
             out.append(&self.id, updates::to_entry(params));
         } else {
@@ -464,7 +516,10 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn permission_requested(&mut self, asker: Asker, params: Value, now: Time, out: &mut Outbox) {
+    pub(crate) fn permission_requested(&mut self, asker: Asker, mut params: Value, now: Time, out: &mut Outbox) {
+        if let Some(tool_call) = params.get_mut("toolCall") {
+            self.terminals.show_in(tool_call);
+        }
         let request = PermissionRequest::parse(out.new_name(), params, &self.tool_calls, now);
         self.permissions.requested(request, asker, out);
 
@@ -484,6 +539,46 @@ impl Conversation {
         }
     }
 
+    /// A `terminal/create`, under this policy for commands.
+    pub(crate) fn terminal_requested(
+        &mut self,
+        id: Value,
+        params: &Value,
+        policy: Policy,
+        now: Time,
+        out: &mut Outbox,
+    ) {
+        let request = match TerminalRequest::parse(id.clone(), params, self.record.working_dir.as_deref()) {
+            Ok(request) => request,
+            Err(cause) => return out.send(terminal_request::refusal(id, cause)),
+        };
+
+        let is_approved = self.permissions.take_command_approval();
+        match policy {
+            Policy::Deny => out.send(request.denied()),
+            Policy::Ask if !is_approved => {
+                let params = request.as_permission_request(&out.new_name());
+                self.permission_requested(Asker::Terminal(Box::new(request)), params, now, out);
+            }
+            Policy::Ask | Policy::Allow => self.create_terminal(request, out),
+        }
+    }
+
+    fn create_terminal(&mut self, request: TerminalRequest, out: &mut Outbox) {
+        match self.working_turn().map(String::from) {
+            Some(turn) => self.terminals.create(request, &turn, out),
+            None => out.send(terminal_request::refusal(request.id, "a command can start only during a turn".into())),
+        }
+    }
+
+    pub(crate) fn command_claimed(&mut self, line: &str) {
+        self.tool_calls.claim(line);
+    }
+
+    pub(crate) fn terminals_mut(&mut self) -> &mut Terminals {
+        &mut self.terminals
+    }
+
     pub(crate) fn agent_gone(&mut self, loss: &Loss, out: &mut Outbox) {
         let waiters_fail = match loss.waiters {
             Waiters::AllFail => true,
@@ -497,6 +592,7 @@ impl Conversation {
 
         self.permissions.withdraw(out);
         self.preflight.agent_gone();
+        self.terminals.agent_gone();
         self.session.reset(out);
         self.wedged = false;
     }

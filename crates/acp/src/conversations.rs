@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ptyard_protocol::limits;
 use ptyard_protocol::link::{AgentSettings, Policy};
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ use crate::permissions::Asker;
 use crate::process::Process;
 use crate::rpc::Message;
 use crate::time::Time;
-use crate::{json, size, tool_calls};
+use crate::{json, size, terminal_request, tool_calls};
 
 #[derive(Default)]
 pub(crate) struct Conversations(BTreeMap<ConversationId, Conversation>);
@@ -65,7 +66,22 @@ impl Conversations {
         now: Time,
         out: &mut Outbox,
     ) {
+        let terminals: usize = self.iter().map(|conversation| conversation.terminals().open()).sum();
+
         match (Method::of(&method), self.named_by(&params)) {
+            (Method::CreateTerminal | Method::Terminal(_), None) => {
+                out.send(terminal_request::refusal(id, "there is no such session".into()));
+            }
+            (Method::CreateTerminal, _) if terminals >= limits::AGENT_COMMANDS => {
+                let message = format!("{terminals} terminals have not been released, which is the limit");
+                out.send(terminal_request::refusal(id, message));
+            }
+            (Method::CreateTerminal, Some(conversation)) => {
+                conversation.terminal_requested(id, &params, settings.policy("execute"), now, out);
+            }
+            (Method::Terminal(method), Some(conversation)) => {
+                conversation.terminals_mut().requested(id, method, &params, out);
+            }
             (Method::ReadFile, conversation) => {
                 file_request(FileRequest::new(id, Access::Read, params), conversation, settings, now, out);
             }
@@ -76,7 +92,6 @@ impl Conversations {
                 conversation.permission_requested(Asker::Permission(id), params, now, out);
             }
             (Method::RequestPermission, None) => out.send(Asker::Permission(id).turned_down()),
-            // An editor's terminal would run the command on the editor's machine.
             (Method::ClientMachine, _) | (_, None) => out.send(Message::method_not_found(id, &method)),
             (_, Some(conversation)) => {
                 out.push_for(conversation.id(), ConversationEffect::Request { id, method, params })

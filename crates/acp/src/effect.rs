@@ -11,6 +11,7 @@ use crate::file_request::FileRequest;
 use crate::ids::{ConversationId, Ticket, Token};
 use crate::profile::opencode::OwnConfig;
 use crate::rpc::Message;
+use crate::terminal_request::TerminalCommand;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
@@ -54,6 +55,13 @@ pub enum ConversationEffect {
     /// Record the workspace's files, and call `checkpointed`, whatever comes of it. A conversation's checkpoints are
     /// taken in order.
     Checkpoint { token: Token, turn: String, moment: Moment },
+    /// Run a terminal's command. Call `command_started`, and unless that failed `command_printed` and in the end
+    /// `command_ended`. All commands end with the agent, and with their conversation.
+    StartCommand { id: String, turn: String, command: TerminalCommand },
+    /// End it, with all that it started.
+    EndCommand { id: String },
+    /// End the commands of this turn's terminals that are still running.
+    EndCommandsOf { turn: String },
     /// Its status or one of its turns has changed.
     Changed,
     /// For the clients that are attached now: the parameters of a `session/update` that history leaves out.

@@ -5,6 +5,7 @@ use agent_client_protocol_schema::v1::{ErrorCode, ReadTextFileResponse, ToolKind
 use ptyard_protocol::ApiError;
 use serde_json::{Value, json};
 
+use crate::permission_request::options_on_agents_behalf;
 use crate::rpc::{self, Message};
 use crate::{json, tool_calls};
 
@@ -98,10 +99,7 @@ impl FileRequest {
                 "title": path,
                 "locations": [{"path": path}],
             },
-            "options": [
-                {"optionId": "allow_once", "name": "Allow", "kind": "allow_once"},
-                {"optionId": "reject_once", "name": "Reject", "kind": "reject_once"},
-            ],
+            "options": options_on_agents_behalf(),
         });
         json::set(&mut params["toolCall"], "content", Vec::from_iter(diff));
         params

@@ -4,7 +4,7 @@
 //! refuse a message for one odd member, drop what they do not know, and copy the rest.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 const SESSION_ID: &str = "sessionId";
 
@@ -23,6 +23,15 @@ pub(crate) fn set(object: &mut Value, key: &str, value: impl Into<Value>) {
     if let Some(fields) = object.as_object_mut() {
         fields.insert(key.into(), value.into());
     }
+}
+
+/// The object under a key. Whatever else is there would not have been valid, and is replaced.
+pub(crate) fn object_at<'a>(parent: &'a mut Map<String, Value>, key: &str) -> &'a mut Map<String, Value> {
+    let value = parent.entry(key).or_insert(Value::Null);
+    if !value.is_object() {
+        *value = json!({});
+    }
+    value.as_object_mut().expect("it was just made an object")
 }
 
 /// Moves a member out. Null where there is none.

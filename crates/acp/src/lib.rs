@@ -4,17 +4,20 @@
 //!
 //! ```text
 //! Bridge ─┬─ advance          the rules that span conversations: who goes on, and when the agent is replaced
+//!         ├─ shell_command    whose command it is that opencode hands to the sidecar
 //!         ├─ process          the one agent process
 //!         └─ Conversation ─┬─ turns, running_turn, record   the queue, the turn that runs, what is stored
 //!            (any number)  ├─ closing_turn, drain           a turn's end, once the history has it; a drain's notice
 //!                          ├─ preflight, session            checking the agent, and opening the session in it
 //!                          ├─ permissions                   requests, the policy's verdict, people's answers
+//!                          ├─ terminals                     the commands that the agent has the sidecar run
 //!                          └─ tool_calls, updates, usage    what goes into history, and what is counted
 //! CatchUp                     a stored record and its history, after a sidecar was killed between the two
 //! Client                      one attached ACP client
 //! Decoder, LongLine, Message  JSON-RPC, one message a line
 //! size                        the memory that JSON takes
-//! profile                     what one known agent needs
+//! mcp, mode                   the MCP servers that a session is opened with, and the mode that it keeps
+//! profile                     what each known agent needs
 //! ```
 //!
 //! Messages stay raw JSON from end to end, so fields and methods that we do not know pass through. The members that we
@@ -37,7 +40,9 @@ mod handshake;
 mod ids;
 mod json;
 mod long_line;
+mod mcp;
 mod method;
+mod mode;
 mod outbox;
 mod permission_request;
 mod permissions;
@@ -50,8 +55,12 @@ mod refusal;
 mod rpc;
 mod running_turn;
 mod session;
+mod shell_command;
 pub mod size;
 mod status;
+mod terminal_output;
+mod terminal_request;
+mod terminals;
 mod time;
 mod tool_calls;
 mod turns;
@@ -75,5 +84,7 @@ pub use record::Record;
 pub use refusal::Refusal;
 pub use rpc::{Message, Outcome, ParseError};
 pub use running_turn::CANCEL_GRACE;
+pub use shell_command::{Owner, ShellCommand};
+pub use terminal_request::TerminalCommand;
 pub use time::Time;
 pub use workspace::Workspace;

@@ -20,20 +20,36 @@ pub(crate) enum Method {
     RequestPermission,
     ReadFile,
     WriteFile,
-    /// `terminal/*` and the rest of `fs/*`, which an editor would serve from its own machine.
+    CreateTerminal,
+    Terminal(TerminalMethod),
+    /// The rest of `terminal/*` and `fs/*`, which an editor would serve from its own machine.
     ClientMachine,
     /// `$/*`. These name request ids, which mean nothing on another connection.
     Connection,
     Other,
 }
 
+/// What an agent can ask of a terminal that it has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TerminalMethod {
+    Output,
+    WaitForExit,
+    Kill,
+    Release,
+}
+
 impl Method {
     pub fn of(name: &str) -> Self {
-        const NAMES: [(&str, Method); 14] = [
+        const NAMES: [(&str, Method); 19] = [
             (CLIENT.session_update, Method::Update),
             (CLIENT.session_request_permission, Method::RequestPermission),
             (CLIENT.fs_read_text_file, Method::ReadFile),
             (CLIENT.fs_write_text_file, Method::WriteFile),
+            (CLIENT.terminal_create, Method::CreateTerminal),
+            (CLIENT.terminal_output, Method::Terminal(TerminalMethod::Output)),
+            (CLIENT.terminal_wait_for_exit, Method::Terminal(TerminalMethod::WaitForExit)),
+            (CLIENT.terminal_kill, Method::Terminal(TerminalMethod::Kill)),
+            (CLIENT.terminal_release, Method::Terminal(TerminalMethod::Release)),
             (AGENT.initialize, Method::Initialize),
             (AGENT.session_new, Method::NewSession),
             (AGENT.session_load, Method::LoadSession),

@@ -93,6 +93,14 @@ impl PermissionRequest {
     }
 }
 
+/// The options of a request that ptyard makes for an agent which did not ask.
+pub(crate) fn options_on_agents_behalf() -> Value {
+    json!([
+        {"optionId": "allow_once", "name": "Allow", "kind": "allow_once"},
+        {"optionId": "reject_once", "name": "Reject", "kind": "reject_once"},
+    ])
+}
+
 /// opencode asks to read a file without saying which, so the person who decides is told from the call's updates.
 fn name_the_file(tool_call: &mut Value, calls: &ToolCalls) {
     let path = tool_call["toolCallId"].as_str().and_then(|id| calls.path(id));

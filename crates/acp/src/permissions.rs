@@ -9,7 +9,7 @@ use agent_client_protocol_schema::v1::{
 };
 use ptyard_protocol::agent::{Event, PermissionOption};
 use ptyard_protocol::limits;
-use ptyard_protocol::link::AgentSettings;
+use ptyard_protocol::link::{AgentSettings, Policy};
 use serde_json::Value;
 
 use crate::effect::Effect;
@@ -21,6 +21,7 @@ use crate::permission_request::{BY_PTYARD, PermissionRequest, Verdict};
 use crate::profile::opencode::policy_for_request;
 use crate::refusal::Refusal;
 use crate::rpc::Message;
+use crate::terminal_request::TerminalRequest;
 
 /// The agent's request that waits for the answer.
 pub(crate) enum Asker {
@@ -28,6 +29,8 @@ pub(crate) enum Asker {
     Permission(Value),
     /// The agent uses the bridge's files without having asked in this turn, so we ask on its behalf.
     File(FileRequest),
+    /// The same for a command.
+    Terminal(Box<TerminalRequest>),
 }
 
 impl Asker {
@@ -36,6 +39,7 @@ impl Asker {
         match self {
             Self::Permission(id) => response(id, RequestPermissionOutcome::Cancelled),
             Self::File(request) => request.denied(),
+            Self::Terminal(request) => request.denied(),
         }
     }
 }
@@ -60,6 +64,8 @@ pub(crate) struct Permissions {
     answered: Vec<Answered>,
     /// The kinds that have been allowed in the running turn.
     approved: Vec<ToolKind>,
+    /// The agent's requests to execute that were allowed in the running turn, less the terminals that used one.
+    approved_commands: usize,
     /// Set until the history has confirmed the latest request or answer.
     unconfirmed: Option<Token>,
 }
@@ -72,6 +78,7 @@ impl Permissions {
             pending: Vec::new(),
             answered: Vec::new(),
             approved: Vec::new(),
+            approved_commands: 0,
             unconfirmed: None,
         }
     }
@@ -86,6 +93,13 @@ impl Permissions {
 
     pub fn is_approved(&self, kind: ToolKind) -> bool {
         self.approved.contains(&kind)
+    }
+
+    /// Uses up one approval of a command, if there is one.
+    pub fn take_command_approval(&mut self) -> bool {
+        let is_approved = self.approved_commands > 0;
+        self.approved_commands = self.approved_commands.saturating_sub(1);
+        is_approved
     }
 
     pub fn requested(&mut self, mut request: PermissionRequest, asker: Asker, out: &mut Outbox) {
@@ -117,21 +131,31 @@ impl Permissions {
     }
 
     /// Goes on with what waited for its entry, if the history has them all. `opencode` holds the settings that the
-    /// agent was started with, if it is opencode.
-    pub fn advance(&mut self, settings: &AgentSettings, opencode: Option<&AgentSettings>, out: &mut Outbox) {
+    /// agent was started with, if it is opencode. Returns the commands that may now run.
+    pub fn advance(
+        &mut self,
+        settings: &AgentSettings,
+        opencode: Option<&AgentSettings>,
+        edits_need_a_person: bool,
+        out: &mut Outbox,
+    ) -> Vec<TerminalRequest> {
+        let mut allowed = Vec::new();
         if self.unconfirmed.is_some() {
-            return;
+            return allowed;
         }
 
         for answered in std::mem::take(&mut self.answered) {
-            self.deliver(answered, out);
+            allowed.extend(self.deliver(answered, out));
         }
 
         for open in std::mem::take(&mut self.new) {
             let kind = &open.request.permission().kind;
             let policy = match (opencode, &open.asker) {
                 (Some(launched), Asker::Permission(_)) => policy_for_request(settings, launched, kind),
-                _ => settings.policy(kind),
+                _ => match settings.policy(kind) {
+                    Policy::Allow if edits_need_a_person && open.request.kind() == Some(ToolKind::Edit) => Policy::Ask,
+                    policy => policy,
+                },
             };
             match open.request.verdict(policy) {
                 Verdict::Answer { option, by } => self.answer(open, option, by, out),
@@ -145,6 +169,7 @@ impl Permissions {
                 }
             }
         }
+        allowed
     }
 
     /// Turns down all that is open, and forgets what was allowed.
@@ -158,6 +183,7 @@ impl Permissions {
             self.answer(open, None, BY_PTYARD, out);
         }
         self.approved.clear();
+        self.approved_commands = 0;
     }
 
     fn answer(&mut self, open: Open, option: Option<PermissionOption>, by: &str, out: &mut Outbox) {
@@ -179,7 +205,7 @@ impl Permissions {
         }
     }
 
-    fn deliver(&mut self, Answered { open, option }: Answered, out: &mut Outbox) {
+    fn deliver(&mut self, Answered { open, option }: Answered, out: &mut Outbox) -> Option<TerminalRequest> {
         let allowed = allows(&option);
         if allowed
             && let Some(kind) = open.request.kind()
@@ -190,12 +216,18 @@ impl Permissions {
 
         match open.asker {
             Asker::Permission(id) => {
+                if allowed && open.request.kind() == Some(ToolKind::Execute) {
+                    self.approved_commands += 1;
+                }
                 let selected = SelectedPermissionOutcome::new(option.option_id);
                 out.send(response(id, RequestPermissionOutcome::Selected(selected)));
             }
             Asker::File(request) if allowed => out.push(Effect::ServeFile(request)),
             Asker::File(request) => out.send(request.denied()),
+            Asker::Terminal(request) if allowed => return Some(*request),
+            Asker::Terminal(request) => out.send(request.denied()),
         }
+        None
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Record {
     pub acp_session_id: Option<String>,
     /// Whether that session has been sent a prompt, and so holds something that could be lost.
     pub prompted: bool,
+    /// The mode that a client or the agent chose last.
+    pub mode: Option<String>,
     pub ended_turns: u32,
     pub usage: Usage,
     pub last_progress_ms: Option<i64>,

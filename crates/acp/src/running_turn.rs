@@ -254,6 +254,7 @@ impl RunningTurn {
             Stage::Prompted => {
                 let params = json::write(&CancelNotification::new(self.session.clone()?));
                 out.send(Message::notification(AGENT_METHOD_NAMES.session_cancel, params));
+                out.push_for(&self.conversation, ConversationEffect::EndCommandsOf { turn: self.id().into() });
                 self.stage = Stage::Cancelling { deadline: now.after(CANCEL_GRACE) };
                 // A provider reports usage at the end of its answer, which a cancel cuts off.
                 self.used.partial = true;

@@ -1,7 +1,8 @@
-//! The unfinished tool calls of one turn: the kind and file of each, and which snapshots of its output are worth
-//! recording.
+//! The unfinished tool calls of one turn: the kind, file and command of each, and which snapshots of its output are
+//! worth recording.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 
 use agent_client_protocol_schema::v1::{ToolCallStatus, ToolKind};
@@ -23,6 +24,13 @@ pub(crate) struct ToolCalls(BTreeMap<String, ToolCall>);
 struct ToolCall {
     kind: ToolKind,
     path: Option<String>,
+    /// The hash of its command line.
+    command: Option<u64>,
+    /// Where that runs, if not in the conversation's directory.
+    directory: String,
+    /// Whether the sidecar has been handed that command.
+    is_claimed: bool,
+    is_subagent: bool,
     /// The size of its last snapshot in history.
     recorded_bytes: usize,
 }
@@ -36,6 +44,23 @@ impl ToolCalls {
     /// The first file that the call's updates named.
     pub fn path(&self, id: &str) -> Option<&str> {
         self.0.get(id)?.path.as_deref()
+    }
+
+    /// The directory of each call that is yet to run this command line.
+    pub fn directories_of(&self, line: &str) -> impl Iterator<Item = &str> {
+        let command = Some(hash(line));
+        self.0.values().filter(move |call| call.command == command && !call.is_claimed).map(|call| &*call.directory)
+    }
+
+    pub fn claim(&mut self, line: &str) {
+        let command = Some(hash(line));
+        if let Some(call) = self.0.values_mut().find(|call| call.command == command && !call.is_claimed) {
+            call.is_claimed = true;
+        }
+    }
+
+    pub fn has_subagent(&self) -> bool {
+        self.0.values().any(|call| call.is_subagent)
     }
 
     /// Takes note of any update, and returns whether it belongs in history.
@@ -61,6 +86,14 @@ impl ToolCalls {
             call.path = Some(path.into());
         }
 
+        // These are the parameters of opencode's tools `bash` and `task`.
+        let input = &update["rawInput"];
+        if let Some(line) = input["command"].as_str() {
+            call.command = Some(hash(line));
+            call.directory = input["workdir"].as_str().filter(|path| path.len() <= PATH_BYTES).unwrap_or("").into();
+        }
+        call.is_subagent |= input["subagent_type"].is_string();
+
         let size = serialized_size(update.get("content")) + serialized_size(update.get("rawOutput"));
         if size > 0 && size < 2 * call.recorded_bytes {
             return false;
@@ -78,6 +111,12 @@ pub(crate) fn read_kind(value: &Value) -> Option<ToolKind> {
 /// The name that policies and history use.
 pub(crate) fn kind_name(kind: ToolKind) -> String {
     json::write(&kind).as_str().unwrap_or("other").to_owned()
+}
+
+fn hash(line: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    line.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// Counts the bytes without making a copy of them.

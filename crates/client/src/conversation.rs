@@ -2,11 +2,13 @@
 
 use futures::{Stream, StreamExt};
 use ptyard_protocol::agent::{
-    CancelTurn, ConversationState, Decision, Entry, HistoryPage, HistoryQuery, Prompt, Turn, WaitTurn,
+    AgentCommand, CancelTurn, CommandEntry, CommandLogPage, CommandLogQuery, ConversationState, Decision, Entry,
+    HistoryPage, HistoryQuery, InterruptCommand, Prompt, Turn, WaitTurn,
 };
 use ptyard_protocol::routes::Operation;
 
 use crate::body;
+use crate::command_log;
 use crate::endpoint::{Endpoint, NO_QUERY, Socket};
 use crate::error::{Error, Result};
 use crate::history;
@@ -16,7 +18,7 @@ use crate::sourced::Sourced;
 /// A handle on an AgentSession, by its name. Making one sends nothing.
 #[derive(Clone)]
 pub struct Conversation {
-    endpoint: Endpoint,
+    pub(crate) endpoint: Endpoint,
 }
 
 impl Conversation {
@@ -106,6 +108,24 @@ impl Conversation {
     /// fails with 409 if the archive takes over from a pod, or a pod from the archive, and numbers its entries otherwise.
     pub fn follow(&self, after: u64) -> impl Stream<Item = Result<Entry>> + Send + Unpin + use<> {
         history::follow(self.endpoint.clone(), after)
+    }
+
+    /// One page of the agent's commands and their output, after the `seq` `after`. Give 0 for all that is kept.
+    pub async fn commands(&self, after: u64) -> Result<CommandLogPage> {
+        let query = CommandLogQuery { after: Some(after), follow: false };
+        let response = self.endpoint.get(Operation::ConversationCommands, &query).await?;
+        Ok(body::read_sourced_json(response).await?.value)
+    }
+
+    /// The same without end. It resumes when the connection breaks, and ends at a lasting error, as with no pod.
+    pub fn follow_commands(&self, after: u64) -> impl Stream<Item = Result<CommandEntry>> + Send + Unpin + use<> {
+        command_log::follow(self.endpoint.clone(), after)
+    }
+
+    /// Ends one of the agent's commands with all that it started, and leaves the turn going. Fails with 409 if it is
+    /// not running.
+    pub async fn interrupt(&self, request: &InterruptCommand) -> Result<AgentCommand> {
+        self.endpoint.post_json(Operation::ConversationInterrupt, request).await
     }
 
     /// A connection on which the conversation is an ACP agent.

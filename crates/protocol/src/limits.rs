@@ -86,12 +86,12 @@ pub const PENDING_PERMISSIONS: usize = 32;
 pub const HISTORY: usize = 64 * MIB;
 /// Entries in one page of history.
 pub const HISTORY_PAGE: usize = 1000;
-/// The agent's commands in one workspace that run, or whose terminal it has not released.
+/// The agent's commands that run at once in one workspace, and the ACP terminals that it has not released.
 pub const AGENT_COMMANDS: usize = 64;
 /// What one conversation keeps of its agent's commands and their output, in memory. The oldest entries go first.
 pub const COMMAND_LOG: usize = MIB;
 /// The output that one ACP terminal keeps for the agent, and the largest `outputByteLimit`.
-pub const TERMINAL_OUTPUT: usize = MIB;
+pub const TERMINAL_OUTPUT: usize = 256 * KIB;
 /// What is kept of the agent's stderr, and of the setup's output.
 pub const DIAGNOSTICS: usize = 256 * KIB;
 

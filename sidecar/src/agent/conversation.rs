@@ -13,6 +13,7 @@ use ptyard_protocol::{ApiError, limits};
 use serde_json::Value;
 use tokio::time::timeout;
 
+use super::commands::CommandLog;
 use super::driver::{Answer, Driver};
 use super::feed::Feed;
 use super::history::Reader;
@@ -31,6 +32,7 @@ pub struct Conversation {
     id: ConversationId,
     driver: Arc<Driver>,
     feed: Arc<Feed>,
+    commands: Arc<CommandLog>,
     journal: Journal,
     intake: Arc<tokio::sync::Mutex<()>>,
 }
@@ -42,6 +44,7 @@ impl Conversation {
             id: id.clone(),
             driver: driver.clone(),
             feed: resources.feed.clone(),
+            commands: resources.commands.clone(),
             journal: resources.storage.journal.clone(),
             intake: resources.intake.clone(),
         })
@@ -57,6 +60,10 @@ impl Conversation {
 
     pub(super) fn feed(&self) -> &Feed {
         &self.feed
+    }
+
+    pub(super) fn commands(&self) -> &Arc<CommandLog> {
+        &self.commands
     }
 
     pub(super) fn read<T>(&self, look: impl FnOnce(&ptyard_acp::Conversation) -> T) -> T {
@@ -271,6 +278,10 @@ impl Conversation {
             }
             machine.cancel_running(&self.id, now);
         });
+    }
+
+    pub(super) fn command_interrupted(&self, line: &str, by: &str) {
+        self.driver.update(|machine, _| machine.command_interrupted(&self.id, line, by));
     }
 
     pub(super) fn decide(&self, decision: &Decision, by: &str) -> Result<(), ApiError> {

@@ -14,24 +14,27 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use ptyard_acp::profile::opencode::OwnConfig;
 use ptyard_acp::{
-    ConversationEffect, ConversationId, Effect, Failure, Message, Prompt, Refusal, Ticket, Time, Workspace,
+    ConversationEffect, ConversationId, Effect, Exit, Failure, Message, Owner, Prompt, Refusal, ShellCommand, Ticket,
+    Time, Workspace,
 };
-use ptyard_protocol::agent::{AgentState, Turn};
+use ptyard_protocol::agent::{AgentCommand, AgentState, Turn};
 use ptyard_protocol::link::{AgentSettings, ConversationReport, SetupPhase};
 use ptyard_records::layout;
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep};
 
+use super::commands::terminal::Terminal;
+use super::commands::{Admission, Runner, ShellServer};
 use super::journal::{Journal, News};
 use super::live::{AgentRequest, Live};
 use super::memory::{Kept, Memory};
 use super::open_requests::OpenRequests;
-use super::opencode::Opencode;
 use super::process::{self, Launcher, Process};
 use super::resources::Resources;
 use super::storage::Opened;
 use super::turn_checkpoints::TurnCheckpoints;
+use crate::budget::Reservation;
 use crate::checkpoint::Checkpoints;
 use crate::clock::now_ms;
 use crate::disk;
@@ -43,6 +46,7 @@ pub struct Driver {
     host: Arc<Host>,
     memory: Memory,
     checkpoints: Arc<Checkpoints>,
+    runner: Arc<Runner>,
     started: Instant,
     state: Mutex<State>,
     schedule: watch::Sender<Schedule>,
@@ -55,6 +59,9 @@ struct State {
     process: Option<Process>,
     /// Whether the agent that is about to be spawned is still wanted.
     is_launching: bool,
+    shell_server: Option<ShellServer>,
+    /// For the output that the machine keeps of ACP terminals.
+    terminal_memory: Reservation,
     requests: OpenRequests,
     /// Those who hold an [`Answer`].
     tickets: BTreeMap<Ticket, oneshot::Sender<Result<Value, Failure>>>,
@@ -82,6 +89,8 @@ impl Driver {
             launcher,
             process: None,
             is_launching: false,
+            shell_server: None,
+            terminal_memory: memory.reserve(0),
             requests: OpenRequests::new(memory.clone()),
             tickets: BTreeMap::new(),
             last_ticket: 0,
@@ -90,8 +99,16 @@ impl Driver {
         };
         let schedule = watch::Sender::default();
         let checkpoints = Checkpoints::new(host.clone());
-        let driver =
-            Arc::new(Self { host, memory, checkpoints, started: Instant::now(), state: Mutex::new(state), schedule });
+        let runner = Runner::new(host.clone());
+        let driver = Arc::new(Self {
+            host,
+            memory,
+            checkpoints,
+            runner,
+            started: Instant::now(),
+            state: Mutex::new(state),
+            schedule,
+        });
         tokio::spawn(driver.clone().keep_time());
         driver
     }
@@ -121,7 +138,9 @@ impl Driver {
     pub fn add(self: &Arc<Self>, id: &ConversationId, opened: Opened) {
         let checkpoints = TurnCheckpoints::new(self.host.clone(), self.checkpoints.clone(), id.clone());
         self.change(|state, now| {
-            state.conversations.insert(id.clone(), Resources::new(opened.storage, checkpoints));
+            state
+                .conversations
+                .insert(id.clone(), Resources::new(opened.storage, checkpoints, self.host.budget().clone()));
             state.machine.add(id.clone(), opened.record, now);
         });
     }
@@ -177,12 +196,42 @@ impl Driver {
             process::Event::Oversized(cause, part) => state.machine.agent_sent_oversized(cause, &part, now),
             process::Event::Unreachable(reason) => state.machine.agent_unreachable(reason),
             process::Event::Exited => state.machine.agent_exited(),
-            process::Event::Gone(exit) => {
-                state.process = None;
-                state.requests.clear();
-                state.machine.agent_gone(exit);
-            }
+            process::Event::Gone(exit) => self.end_commands_of_agent(exit, state),
         });
+    }
+
+    /// An agent counts as gone only once its commands have, with all that they left running.
+    fn end_commands_of_agent(self: &Arc<Self>, exit: Exit, state: &mut State) {
+        state.shell_server = None;
+        for resources in state.conversations.values() {
+            resources.commands.cancel_all();
+        }
+
+        let Some(processes) = self.runner.take_processes() else {
+            state.process = None;
+            state.requests.clear();
+            return state.machine.agent_gone(exit);
+        };
+        let driver = self.clone();
+        tokio::spawn(async move {
+            processes.end(Duration::ZERO).await;
+            driver.change(|state, _| driver.end_commands_of_agent(exit, state));
+        });
+    }
+
+    /// Takes a command from opencode's shell.
+    fn admit_command(&self, command: &AgentCommand, is_overdue: bool) -> Admission {
+        let workspace = &self.host.paths.workspace;
+        let asked = ShellCommand { line: &command.command, directory: command.cwd.as_ref(), workspace, is_overdue };
+
+        let mut state = self.state.lock();
+        let resources = match state.machine.claim_command(&asked) {
+            Owner::Conversation(id) => state.conversations.get(&id),
+            Owner::NotYetKnown => return Admission::Later,
+            Owner::Nobody => None,
+        };
+        let job = resources.and_then(|resources| self.runner.admit(&resources.commands, None, command.clone()).ok());
+        job.map_or(Admission::Declined, Admission::Taken)
     }
 
     async fn keep_time(self: Arc<Self>) {
@@ -273,6 +322,7 @@ impl Driver {
             self.carry_out(effect, state);
         }
         state.release_prompts();
+        state.terminal_memory.resize(state.machine.terminal_memory());
 
         let is_working = state.machine.is_working();
         if !is_working {
@@ -312,14 +362,22 @@ impl Driver {
         }
     }
 
-    async fn launch(self: Arc<Self>, settings: AgentSettings, own: OwnConfig) {
-        let prepared = Opencode::prepare_files(&self.host, &settings).await.map_err(process::launch_failure);
+    async fn launch(self: Arc<Self>, mut settings: AgentSettings, own: OwnConfig) {
+        let driver = self.clone();
+        let admit = move |command: &AgentCommand, is_overdue| driver.admit_command(command, is_overdue);
+        let server = ShellServer::start(&self.host, &mut settings, admit).await.unwrap_or_else(|error| {
+            eprintln!("opencode runs its commands itself, so they cannot be watched: {error}");
+            None
+        });
+        let variables = server.as_ref().map(|server| server.variables.clone()).unwrap_or_default();
+
+        let prepared = process::prepare_files(&self.host, &settings).await;
         let driver = self.clone();
 
         self.change(|state, now| {
             let launched = match prepared {
                 Ok(()) if state.is_launching => {
-                    state.launcher.launch(&settings, own, move |event| driver.agent_event(event))
+                    state.launcher.launch(&settings, variables, own, move |event| driver.agent_event(event))
                 }
                 Ok(()) => Err(Failure::new("the agent was stopped")),
                 Err(failure) => Err(failure),
@@ -328,6 +386,7 @@ impl Driver {
                 Ok(process) => {
                     state.machine.agent_spawned(process.pid().as_raw_nonzero().get(), now);
                     state.process = Some(process);
+                    state.shell_server = server;
                 }
                 Err(failure) => state.machine.agent_launch_failed(failure),
             }
@@ -379,8 +438,14 @@ impl Driver {
             }
             ConversationEffect::Checkpoint { token, turn, moment } => {
                 let done = move |notice| driver.update(|machine, _| machine.checkpointed(&id, token, notice));
-                resources.checkpoints.take(turn, moment, async {}, done);
+                resources.checkpoints.take(turn, moment, resources.commands.stops_done(), done);
             }
+            ConversationEffect::StartCommand { id: name, turn, command } => {
+                let tell = Box::new(move |event: &dyn Fn(&mut Machine)| driver.update(|machine, _| event(machine)));
+                Terminal { conversation: id, id: name, tell }.start(&self.runner, &resources.commands, turn, command);
+            }
+            ConversationEffect::EndCommand { id } => resources.commands.cancel(&id),
+            ConversationEffect::EndCommandsOf { turn } => resources.commands.cancel_turn(&turn),
             ConversationEffect::Changed => resources.feed.announce(),
             ConversationEffect::Snapshot(params) => {
                 resources.broadcast(params, |params, after| Live::Snapshot { after, params });
@@ -432,6 +497,7 @@ impl State {
         {
             resources.storage.erase(host.clone());
             resources.checkpoints.forget();
+            resources.commands.close();
             resources.feed.close(conversation);
         }
     }

@@ -8,6 +8,7 @@
 //! attach ─┴─▶ conversation ───┘            └─▶ feed, live ─▶ those who wait, follow or are attached
 //!
 //! the history ─▶ history (the reader) ─▶ answers, attach ─▶ pieces ─▶ clients
+//! driver ─▶ turn_checkpoints, around each turn        driver ─▶ commands, which the sidecar runs for the agent
 //! memory: what all of these may hold        meter, client_socket, open_requests: counting what comes in
 //! ```
 
@@ -15,6 +16,7 @@ mod answers;
 mod attach;
 mod bridge;
 mod client_socket;
+mod commands;
 mod conversation;
 mod driver;
 mod feed;
@@ -33,6 +35,7 @@ mod opencode;
 mod opener;
 mod pieces;
 mod process;
+mod profile;
 mod resources;
 pub mod routes;
 mod scribe;
@@ -40,4 +43,5 @@ mod storage;
 mod turn_checkpoints;
 
 pub use bridge::Bridge;
+pub use commands::wrapper::Wrapper;
 pub use conversation::Conversation;

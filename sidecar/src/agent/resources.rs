@@ -1,4 +1,5 @@
-//! What the driver holds for one conversation beside its state machine: its files, its feed and its prompts' memory.
+//! What the driver holds for one conversation beside its state machine: its files, feed and commands, and its
+//! prompts' memory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,15 +7,18 @@ use std::sync::Arc;
 use ptyard_acp::size;
 use serde_json::Value;
 
+use super::commands::CommandLog;
 use super::feed::Feed;
 use super::live::{Live, Params};
 use super::memory::Kept;
 use super::storage::Storage;
 use super::turn_checkpoints::TurnCheckpoints;
+use crate::budget::Budget;
 
 pub struct Resources {
     pub storage: Storage,
     pub checkpoints: TurnCheckpoints,
+    pub commands: Arc<CommandLog>,
     pub feed: Arc<Feed>,
     /// By the id of the turn, until the agent has the prompt or the turn is over.
     pub prompts: BTreeMap<String, Kept>,
@@ -25,8 +29,9 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn new(storage: Storage, checkpoints: TurnCheckpoints) -> Self {
+    pub fn new(storage: Storage, checkpoints: TurnCheckpoints, budget: Budget) -> Self {
         Self {
+            commands: Arc::new(CommandLog::new(budget)),
             storage,
             checkpoints,
             feed: Arc::new(Feed::new()),

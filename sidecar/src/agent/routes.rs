@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use ptyard_acp::Origin;
 use ptyard_protocol::agent::{
-    AgentAnswer, CancelTurn, Decision, HistoryQuery, Prompt, StartAgent, Turn, TurnStatus, WaitTurn,
+    AgentAnswer, AgentCommand, CancelTurn, CommandLogQuery, Decision, HistoryQuery, InterruptCommand, Prompt,
+    StartAgent, Turn, TurnStatus, WaitTurn,
 };
 use ptyard_protocol::attach::SUBPROTOCOL;
 use ptyard_protocol::{ApiError, header, limits};
@@ -14,6 +15,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::answers;
 use super::bridge::Bridge;
+use super::commands;
 use super::conversation::{Conversation, VOLUME_WAIT, slow_volume};
 use super::memory::Shortage;
 use super::meter;
@@ -99,25 +101,32 @@ pub async fn history(conversation: Arc<Conversation>, request: Request) -> Reply
     if !(1..=limits::HISTORY_PAGE).contains(&limit) {
         return Err(ApiError::bad_request(format!("limit must be 1 to {}", limits::HISTORY_PAGE)));
     }
-    let after = match http::header(&request, "last-event-id") {
-        Some(id) => id.parse().map_err(|_| ApiError::bad_request("Last-Event-ID must be the seq of an entry"))?,
-        None => query.after.unwrap_or(0),
-    };
-    let reader = conversation.reader(after);
+    let reader = conversation.reader(position(&request, query.after)?);
 
-    let accepts_events = http::header(&request, "accept").is_some_and(|accept| accept.contains(http::EVENTS));
-    if query.follow || accepts_events {
+    if query.follow || accepts_events(&request) {
         return Ok(http::response(http::EVENTS, answers::events(conversation, reader, limit)));
     }
     Ok(http::response(http::JSON, answers::page(reader, limit).await.map_err(unreadable)?))
 }
 
-pub async fn commands(_: Arc<Conversation>, _: Request) -> Reply {
-    http::json(&ptyard_protocol::agent::CommandLogPage::default())
+/// A page of the agent's commands and their output, or all of them from now on as server-sent events.
+pub async fn commands(conversation: Arc<Conversation>, request: Request) -> Reply {
+    let query: CommandLogQuery = http::query(&request)?;
+    let after = position(&request, query.after)?;
+
+    if query.follow || accepts_events(&request) {
+        return commands::routes::events(conversation.commands().clone(), after);
+    }
+    commands::routes::page(conversation.commands(), after)
 }
 
-pub async fn interrupt(_: Arc<Conversation>, _: Request) -> Reply {
-    Err(ApiError::conflict("the agent is running no command"))
+pub async fn interrupt(conversation: Arc<Conversation>, request: Request) -> Reply {
+    let user = http::user(&request);
+    let InterruptCommand { id } = http::body(request).await?;
+    http::check_id(id.as_deref())?;
+
+    let record = |command: &AgentCommand| conversation.command_interrupted(&command.command, &user);
+    http::json(&commands::routes::interrupt(conversation.commands(), id.as_deref(), &user, record).await?)
 }
 
 pub async fn start(bridge: &Bridge, request: Request) -> Reply {
@@ -140,6 +149,18 @@ pub async fn restart(bridge: &Bridge, _: Request) -> Reply {
 
 pub async fn log(bridge: &Bridge, _: Request) -> Reply {
     Ok(http::response(http::TEXT, http::full(bridge.log())))
+}
+
+/// The `seq` after which a reader goes on.
+fn position(request: &Request, after: Option<u64>) -> Result<u64, ApiError> {
+    match http::header(request, "last-event-id") {
+        Some(id) => id.parse().map_err(|_| ApiError::bad_request("Last-Event-ID must be the seq of an entry")),
+        None => Ok(after.unwrap_or(0)),
+    }
+}
+
+fn accepts_events(request: &Request) -> bool {
+    http::header(request, "accept").is_some_and(|accept| accept.contains(http::EVENTS))
 }
 
 /// Only an agent that is still being started from the volume can take this long.

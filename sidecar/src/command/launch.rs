@@ -36,6 +36,13 @@ pub struct Prepared {
     name: String,
 }
 
+impl Prepared {
+    /// For a command that is complete as it is.
+    pub fn new(command: Command, name: String) -> Self {
+        Self { command, name }
+    }
+}
+
 pub struct Launched {
     pub child: Child,
     pub stdin: Option<pipe::Sender>,
@@ -132,19 +139,33 @@ fn find_program(name: &str, directory: &Path, environment: &Environment) -> Resu
 pub fn launch(host: &Host, prepared: Prepared, input: Input) -> Result<Launched, ApiError> {
     let Prepared { command, name } = prepared;
 
-    spawn(host, command, input).map_err(|error| {
-        let name = quote(&name);
-        match error.raw_os_error() {
-            _ if descriptors::is_shortage(&error) => descriptors::refusal(NOT_RUN),
-            Some(libc::ENOENT) => {
-                refusal(reason::COMMAND_NOT_FOUND, &format!("the interpreter or loader that {name} names is missing"))
-            }
-            Some(libc::EACCES | libc::ENOEXEC) => {
-                refusal(reason::NOT_EXECUTABLE, &format!("cannot run {name}: {error}"))
-            }
-            _ => refusal(reason::START_FAILED, &format!("cannot start {name}: {error}")),
+    spawn(host, command, input).map_err(|error| explain(&name, &error))
+}
+
+/// With no input, and with stdout and stderr in one pipe.
+pub fn launch_with_one_pipe(host: &Host, prepared: Prepared, tag: Tag) -> Result<(Child, pipe::Receiver), ApiError> {
+    let Prepared { mut command, name } = prepared;
+    let spawn = move || {
+        let (reader, writer) = io::pipe()?;
+        let output = pipe::Receiver::from_owned_fd(reader.into())?;
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+
+        let (child, _) = host.reaper.spawn(command, tag, false)?;
+        io::Result::Ok((child, output))
+    };
+    spawn().map_err(|error| explain(&name, &error))
+}
+
+fn explain(name: &str, error: &io::Error) -> ApiError {
+    let name = quote(name);
+    match error.raw_os_error() {
+        _ if descriptors::is_shortage(error) => descriptors::refusal(NOT_RUN),
+        Some(libc::ENOENT) => {
+            refusal(reason::COMMAND_NOT_FOUND, &format!("the interpreter or loader that {name} names is missing"))
         }
-    })
+        Some(libc::EACCES | libc::ENOEXEC) => refusal(reason::NOT_EXECUTABLE, &format!("cannot run {name}: {error}")),
+        _ => refusal(reason::START_FAILED, &format!("cannot start {name}: {error}")),
+    }
 }
 
 /// Nothing may fail after the start, or a program would run that is said not to have.

@@ -19,3 +19,6 @@ pub mod routes;
 mod stream;
 
 pub use commands::Commands;
+pub use ender::Ender;
+pub use launch::{Prepared, check, launch_with_one_pipe, prepare};
+pub use output::Output;

@@ -39,11 +39,16 @@ struct Pipe {
 
 impl Output {
     pub fn new(stdout: pipe::Receiver, stderr: pipe::Receiver, ended: CancellationToken) -> Self {
+        Self { stderr: Pipe::new(STDERR, Some(stderr)), ..Self::of_one_pipe(stdout, ended) }
+    }
+
+    /// For a process whose stderr goes to its stdout.
+    pub fn of_one_pipe(stdout: pipe::Receiver, ended: CancellationToken) -> Self {
         let cutoff = async move {
             ended.cancelled().await;
             sleep(LINGER).await;
         };
-        Self { stdout: Pipe::new(STDOUT, stdout), stderr: Pipe::new(STDERR, stderr), cutoff: Some(cutoff.boxed()) }
+        Self { stdout: Pipe::new(STDOUT, Some(stdout)), stderr: Pipe::new(STDERR, None), cutoff: Some(cutoff.boxed()) }
     }
 
     /// The next piece, as a stream's binary frame: its channel, and then its bytes. It is safe to cancel.
@@ -75,8 +80,8 @@ impl Output {
 }
 
 impl Pipe {
-    fn new(channel: u8, receiver: pipe::Receiver) -> Self {
-        Self { channel, receiver: Some(receiver), wanted: u64::MAX }
+    fn new(channel: u8, receiver: Option<pipe::Receiver>) -> Self {
+        Self { channel, receiver, wanted: u64::MAX }
     }
 
     fn is_open(&self) -> bool {

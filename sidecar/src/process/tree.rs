@@ -41,10 +41,16 @@ pub struct Tree {
 struct Root {
     pid: Pid,
     tag: Tag,
+    has_earlier_generations: bool,
     exit: watch::Receiver<Option<Exit>>,
 }
 
 impl Root {
+    /// Whether a process with this limit on file locks is its own.
+    fn covers(&self, limit: u64) -> bool {
+        if self.has_earlier_generations { self.tag.covers(limit) } else { self.tag.value() == limit }
+    }
+
     /// Until it has been reaped, no other process can have its pid.
     fn is_running(&self) -> bool {
         self.exit.borrow().is_none()
@@ -65,7 +71,15 @@ impl FromIterator<Tree> for Tree {
 
 impl Tree {
     pub(super) fn new(pid: Pid, tag: Tag, exit: watch::Receiver<Option<Exit>>) -> Self {
-        Self { roots: vec![Root { pid, tag, exit }], known: HashSet::new() }
+        Self { roots: vec![Root { pid, tag, has_earlier_generations: true, exit }], known: HashSet::new() }
+    }
+
+    /// Leaves out what earlier holders of the tag started.
+    pub fn without_earlier_generations(mut self) -> Self {
+        for root in &mut self.roots {
+            root.has_earlier_generations = false;
+        }
+        self
     }
 
     /// [`Self::try_end`] for a caller that has nobody to tell of a failure.
@@ -158,6 +172,6 @@ impl Tree {
         }
 
         let Some(limit) = inspect::lock_limit(stat.pid)? else { return Ok(false) };
-        Ok(self.roots.iter().any(|root| root.tag.covers(limit)))
+        Ok(self.roots.iter().any(|root| root.covers(limit)))
     }
 }

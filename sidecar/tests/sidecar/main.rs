@@ -5,7 +5,9 @@
 //!
 //! These tests cover how the parts are wired together. The parts' own logic has unit tests.
 
+mod agent_commands;
 mod agent_limits;
+mod checkpoints;
 mod commands;
 mod conversations;
 mod files;
@@ -20,6 +22,7 @@ mod setup;
 mod shells;
 mod sleep;
 mod support;
+mod tasks;
 mod tls;
 mod trees;
 mod wind_down;

@@ -234,7 +234,7 @@ async fn the_policy_answers_what_it_can_and_a_person_the_rest() {
 }
 
 #[tokio::test]
-async fn the_agent_gets_the_workspaces_files_and_no_terminal() {
+async fn the_agent_gets_the_workspaces_files_and_no_others() {
     let ns = scripted("requests", &[], json!({"edit": "Allow"})).await;
     ns.run("demo", "mkdir app; seq 5 >app/f; ln -s /etc out").await;
     ns.create("AgentSession", "demo", json!({"workspace": "demo", "workingDir": "app"})).await;
@@ -248,7 +248,7 @@ async fn the_agent_gets_the_workspaces_files_and_no_terminal() {
         ("read /etc/passwd", "error -32602"),
         ("read /workspace/out/passwd", "error -32602"),
         ("write /workspace/../tmp/x y", "error -32602"),
-        ("terminal", "error -32601"),
+        ("call fs/delete", "error -32601"),
         ("call _test/nobody", "error -32601"),
     ] {
         let message = turn(&ns, "demo", prompt).await["message"].take();
@@ -257,5 +257,5 @@ async fn the_agent_gets_the_workspaces_files_and_no_terminal() {
 
     let announced = turn(&ns, "demo", "capabilities").await;
     let capabilities: Value = serde_json::from_str(announced["message"].as_str().unwrap()).unwrap();
-    assert_eq!(capabilities, json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": false}));
+    assert_eq!(capabilities, json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true}));
 }

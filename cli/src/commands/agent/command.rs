@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ptyard_client::{Client, Target};
-use ptyard_protocol::agent::{AgentAnswer, CancelTurn, WaitTurn};
+use ptyard_protocol::agent::{AgentAnswer, CancelTurn, InterruptCommand, WaitTurn};
 use serde_json::json;
 
 use super::permissions::{self, Choice};
-use super::{history, status, turn};
+use super::{history, status, turn, watch};
 use crate::args::AgentCommand;
 use crate::duration::millis;
 use crate::exit::Exit;
@@ -19,6 +19,11 @@ pub async fn run(client: &Client, format: Format, command: AgentCommand) -> Resu
     match command {
         AgentCommand::Status { target } => status::run(client, format, &target).await,
         AgentCommand::History(args) => history::run(client, format, args).await,
+        AgentCommand::Watch { target, no_follow } => watch::run(client, format, &target, !no_follow).await,
+        AgentCommand::Interrupt { target, id } => {
+            let ended = client.conversation(&target.name).interrupt(&InterruptCommand { id }).await?;
+            format.confirm(&ended, format!("interrupted: {}", ended.command))
+        }
         AgentCommand::Wait { target, id, timeout } => {
             wait(client, format, &target, WaitTurn { id, timeout_ms: millis(timeout) }).await
         }

@@ -6,6 +6,7 @@ mod permissions;
 mod prompt;
 mod status;
 mod turn;
+mod watch;
 
 pub use command::run;
 pub use prompt::prompt;

@@ -25,7 +25,7 @@ fn the_agent_starts_on_first_use_once_the_workspace_is_set_up() {
     assert_eq!(sim.bridge.agent_state().phase, AgentPhase::Running);
     assert_eq!(
         json!(sim.sent[0])["params"]["clientCapabilities"],
-        json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": false})
+        json!({"fs": {"readTextFile": true, "writeTextFile": true}, "terminal": true})
     );
 }
 

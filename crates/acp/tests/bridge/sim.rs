@@ -65,6 +65,8 @@ pub struct Sim {
     pub sent: Vec<Message>,
     pub calls: Vec<Call>,
     pub files: Vec<FileRequest>,
+    /// The effects that start and end commands.
+    pub commands: Vec<ConversationEffect>,
     pub checkpoints: Vec<(Moment, String)>,
     /// What was for attached clients only.
     pub live: Vec<(String, ConversationEffect)>,
@@ -107,6 +109,7 @@ impl Sim {
             sent: Vec::new(),
             calls: Vec::new(),
             files: Vec::new(),
+            commands: Vec::new(),
             checkpoints: Vec::new(),
             live: Vec::new(),
             answers: BTreeMap::new(),
@@ -196,6 +199,9 @@ impl Sim {
                 self.checkpoints.push((moment, turn));
                 self.begin(Step::Checkpoint, id, token);
             }
+            ConversationEffect::StartCommand { .. }
+            | ConversationEffect::EndCommand { .. }
+            | ConversationEffect::EndCommandsOf { .. } => self.commands.push(effect),
             ConversationEffect::Changed => {}
             ConversationEffect::Erase => self.erased.extend(self.bridge.remove(&id)),
             live => self.live.push((name, live)),

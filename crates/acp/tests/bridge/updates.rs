@@ -96,7 +96,7 @@ fn other_notifications_go_to_the_clients_of_the_conversations_that_they_concern(
 fn other_requests_go_to_a_client_unless_they_would_use_its_machine() {
     let cases = [
         ("a", "_test/question", vec![]),
-        ("a", "terminal/create", vec!["method not found: terminal/create"]),
+        ("a", "terminal/input", vec!["method not found: terminal/input"]),
         ("a", "fs/delete", vec!["method not found: fs/delete"]),
         ("unknown", "_test/question", vec!["method not found: _test/question"]),
         ("unknown", "session/request_permission", vec!["cancelled"]),
