@@ -15,7 +15,9 @@ spec:
   git:
     - url: https://git.example.com/team/app.git
       secretRef: {name: git-credentials}
-      # A push to any other ref is refused.
-      push: ["refs/heads/wip/*"]
+      # Where ptyard may push what has passed. The agents can push nothing.
+      deliver: ["refs/heads/agent/*"]
+      # Or GitLab, or Gitea.
+      forge: GitHub
   # For all the tasks together, from midnight UTC.
   budget: {cost: "50", per: 24h}

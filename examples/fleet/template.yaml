@@ -1,16 +1,19 @@
-# What the fleet's workspaces share. An edit reaches each one at its next wake or restart.
+# What the fleet's tasks share, and the queue in which they wait.
 apiVersion: ptyard.dev/v1alpha1
 kind: WorkspaceTemplate
 metadata:
   name: fleet
 spec:
+  # The others wait, with no pod and no volume.
+  maxTasks: 2
   workspace:
     broker: fleet
-    # For each task.
+    # For each task that has no budget of its own.
     budget: {cost: "5"}
-    # Cloned into /workspace, where the agent starts.
+    # The agent and verify run in this clone.
     sources:
       - git: https://git.example.com/team/app.git
+    # The author of the commits.
     setup: |
       git config --global user.name 'Fleet agent'
       git config --global user.email fleet@example.com
@@ -24,8 +27,6 @@ spec:
         execute: Allow
     storage:
       size: 1Gi
-      whenDeleted: Delete
-    # The pod goes soon after the task is done, and comes back if someone attaches.
-    idleTimeout: 10m
-    # The volume goes three days after the last use. The objects stay, so nothing runs again.
+    # The pod goes with the verdict, and the volume three days after its last use. The task stays, so
+    # nothing runs again.
     ttl: 72h

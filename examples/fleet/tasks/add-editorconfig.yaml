@@ -1,16 +1,11 @@
 apiVersion: ptyard.dev/v1alpha1
-kind: Workspace
+kind: AgentTask
 metadata:
   name: add-editorconfig
 spec:
   template: fleet
----
-apiVersion: ptyard.dev/v1alpha1
-kind: AgentSession
-metadata:
-  name: add-editorconfig
-spec:
-  workspace: add-editorconfig
-  prompt: |
-    Add an .editorconfig that matches the indentation and line ends this repository already uses.
-    Commit on a new branch named wip/add-editorconfig, and push it to origin.
+  prompt: Add an .editorconfig that matches the indentation and line ends this repository already uses.
+  verify: grep '^root = true' .editorconfig
+  deliver:
+    branch: agent/add-editorconfig
+    pullRequest: {}

@@ -1,16 +1,13 @@
 apiVersion: ptyard.dev/v1alpha1
-kind: Workspace
+kind: AgentTask
 metadata:
   name: document-build
 spec:
   template: fleet
----
-apiVersion: ptyard.dev/v1alpha1
-kind: AgentSession
-metadata:
-  name: document-build
-spec:
-  workspace: document-build
-  prompt: |
-    Write BUILDING.md, which says in a few lines how to build and test this repository.
-    Commit on a new branch named wip/document-build, and push it to origin.
+  prompt: Write BUILDING.md, which says in a few lines how to build and test this repository.
+  verify: test -s BUILDING.md
+  budget: {cost: "1"}
+  timeout: 20m
+  deliver:
+    branch: agent/document-build
+    pullRequest: {}

@@ -1,16 +1,15 @@
 apiVersion: ptyard.dev/v1alpha1
-kind: Workspace
+kind: AgentTask
 metadata:
   name: fix-typos
 spec:
   template: fleet
----
-apiVersion: ptyard.dev/v1alpha1
-kind: AgentSession
-metadata:
-  name: fix-typos
-spec:
-  workspace: fix-typos
-  prompt: |
-    Fix the spelling mistakes in README.md, and change nothing else.
-    Commit on a new branch named wip/fix-typos, and push it to origin.
+  prompt: Fix the spelling mistakes in README.md, and change nothing else.
+  # Put your own tests here. If they fail, their output goes back to the agent.
+  verify: "! grep -inwE 'teh|recieve|seperate|occured' README.md"
+  maxAttempts: 2
+  # It starts before the others.
+  priority: 1
+  deliver:
+    branch: agent/fix-typos
+    pullRequest: {base: main}
