@@ -138,7 +138,10 @@ sources() {
 # Lists the folders that hold an npm package.
 npm_folders() { sources '*/package.json' | sed 's|/package.json$||'; }
 
-# published_image operator|workspace: prints the name that REGISTRY and TAG give an image. Without a
+# The agents whose licences let us publish an image of them.
+published_agents='opencode codex gemini'
+
+# published_image IMAGE: prints the name that REGISTRY and TAG give an image. Without a
 # TAG it builds the image, to learn the hash of its inputs.
 published_image() {
   local registry=${REGISTRY:-localhost} tag=${TAG:-}

@@ -1,4 +1,10 @@
-# Chart values for the local cluster. hack/install-chart sets the images.
+# Chart values for the local cluster. hack/install-chart sets the other images.
+# `hack/image load agent-NAME` gives each of these its tag.
+agentImages:
+  opencode: {tag: dev}
+  codex: {tag: dev}
+  gemini: {tag: dev}
+  claude: {repository: localhost/ptyard-agent-claude, tag: dev}
 gateway:
   # Short, so that tests of revoked access finish quickly.
   recheckInterval: 5s

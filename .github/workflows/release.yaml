@@ -53,7 +53,7 @@ jobs:
           TAG: ${{ steps.names.outputs.version }}
         run: |
           make images dist
-          docker save --output images.tar "$REGISTRY/ptyard-operator:$TAG" "$REGISTRY/ptyard-workspace:$TAG"
+          docker save --output images.tar "$REGISTRY"/ptyard-{operator,workspace,agent-{opencode,codex,gemini}}:"$TAG"
 
       - uses: actions/upload-artifact@v4
         with:
@@ -86,8 +86,9 @@ jobs:
           docker login "${REGISTRY%%/*}" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           helm registry login "${REGISTRY%%/*}" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           docker load --input images.tar
-          docker push "$REGISTRY/ptyard-operator:$VERSION"
-          docker push "$REGISTRY/ptyard-workspace:$VERSION"
+          for image in operator workspace agent-{opencode,codex,gemini}; do
+            docker push "$REGISTRY/ptyard-$image:$VERSION"
+          done
           helm push "dist/ptyard-$VERSION.tgz" "oci://$REGISTRY/charts"
 
       # Last, so that no release names images that are not there.

@@ -13,7 +13,16 @@ workspaceImage:
   tag: ""
   digest: ""
 
-# For the two images above.
+# Where a Workspace gets the agent that its spec.agent.name names. With an empty repository, the workspace's own image
+# must have that agent.
+agentImages:
+  opencode: {repository: localhost/ptyard-agent-opencode, tag: "", digest: ""}
+  codex: {repository: localhost/ptyard-agent-codex, tag: "", digest: ""}
+  gemini: {repository: localhost/ptyard-agent-gemini, tag: "", digest: ""}
+  # Claude Code may not be redistributed. Build this one yourself, from images/agent.
+  claude: {repository: "", tag: "", digest: ""}
+
+# For the images above.
 imagePullPolicy: IfNotPresent
 # Such as [{name: my-registry}]. Workspace pods get them too, so each namespace with workspaces
 # needs a Secret of that name.

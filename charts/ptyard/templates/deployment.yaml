@@ -44,6 +44,11 @@ spec:
             {{- end }}
             - --sidecar-image={{ $image }}
             - --workspace-image={{ include "ptyard.image" (list .Values.workspaceImage .Chart) }}
+            {{- range $name, $agent := .Values.agentImages }}
+            {{- if $agent.repository }}
+            - --agent-image={{ $name }}={{ include "ptyard.image" (list $agent $.Chart) }}
+            {{- end }}
+            {{- end }}
             - --image-pull-policy={{ .Values.imagePullPolicy }}
             {{- range .Values.imagePullSecrets }}
             - --image-pull-secret={{ .name }}
