@@ -9,6 +9,7 @@ configMapGenerator:
       - accounts.py
       - answer.py
       - anthropic_messages.py
+      - dialects.py
       - gemini.py
       - openai_api.py
       - openai_chat.py

@@ -126,14 +126,16 @@ def text_part(text: str) -> Json:
 
 
 def call_item(call: Call) -> Json:
-    return {
+    namespace, _, name = call.tool.rpartition(".")
+    item = {
         "id": new_id("fc_"),
         "type": "function_call",
         "status": "completed",
         "call_id": new_id("call_"),
-        "name": call.tool,
+        "name": name,
         "arguments": json.dumps(call.arguments),
     }
+    return item | {"namespace": namespace} if namespace else item
 
 
 def usage(tokens: Usage) -> Json:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import routes
 from accounts import Accounts, key_of
 from answer import Answer, CutShortError, usage_of
+from dialects import offered_tools, translate
 from script import Fail, reply
 from wire import MODEL, RETRY_AFTER_SECONDS, Api
 
@@ -54,7 +55,8 @@ def respond(request: Request, accounts: Accounts) -> Response:
 
     try:
         body = json.loads(request.body)
-        steps = reply(route.format.messages(body), " ".join(keys))
+        tools = offered_tools(body)
+        steps = translate(reply(route.format.messages(body), " ".join(keys), tools), tools)
     except MALFORMED as error:
         return refusal(route.api, Fail(400, f"not a request for {path}: {error!r}"))
     if isinstance(route, routes.TokenCount):

@@ -7,10 +7,12 @@ The last user message holds one directive per line. They run in order, and other
     read PATH               call the read tool
     bash COMMAND...         call the bash tool
     task AGENT DIRECTIVE... call the task tool, which gives the directive to a subagent
+    tool NAME JSON...       call the tool whose name ends in NAME, with those arguments
     say TEXT...             answer with TEXT
     recall                  answer with the earlier user messages, joined by " | "
     system                  answer with the system prompt
     results                 answer with the results of this turn's tool calls
+    tools                   answer with the names of the tools on offer
     key                     answer with the key that the request carried
     stream                  send text slowly until the client goes away
     loop                    repeat this reply for ever, each time with another call of the bash tool
@@ -19,11 +21,15 @@ The last user message holds one directive per line. They run in order, and other
     think N                 add that many reasoning tokens to this reply's usage
     fail STATUS MESSAGE...  refuse the request with that HTTP status
 
+The tools have opencode's names, which dialects.py translates for other agents.
+
 A reply ends at a tool call. The tool results that follow the user message tell how far the script
 has come, so nothing is kept between requests.
 """
 
+import json
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +54,7 @@ class Stream:
 @dataclass(frozen=True)
 class Call:
     tool: str
-    arguments: dict[str, str]
+    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,7 @@ class Think:
 Step = Say | Stream | Call | Fail | Loop | Cut | Cache | Think
 
 
-def reply(messages: list[Message], key: str = "") -> list[Step]:
+def reply(messages: list[Message], key: str = "", tools: Sequence[str] = ()) -> list[Step]:
     """Returns the steps of the next reply. A failure is always the only one."""
     prompts = [index for index, message in enumerate(messages) if message.get("role") == "user"]
     if not prompts:
@@ -89,7 +95,7 @@ def reply(messages: list[Message], key: str = "") -> list[Step]:
     *earlier, last = (text_of(messages[index]) for index in prompts)
     results = [text_of(message) for message in messages[prompts[-1] :] if message.get("role") == "tool"]
     system = [text_of(message) for message in messages if message.get("role") == "system"]
-    quotes = {"recall": earlier, "system": system, "results": results, "key": [key]}
+    quotes = {"recall": earlier, "system": system, "results": results, "key": [key], "tools": list(tools)}
     script = [step for line in last.splitlines() if (step := parse(line, quotes))]
     if not script:
         return [Say(NO_SCRIPT)]
@@ -135,6 +141,9 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
             return Call("read", {"filePath": resolve(path)})
         case ["bash", _, *_]:
             return bash(after(1, line))
+        case ["tool", ending, _, *_]:
+            name = next((name for name in quotes["tools"] if name.endswith(ending)), ending)
+            return Call(name, json.loads(after(2, line)))
         case ["say", _, *_]:
             return Say(after(1, line))
         case ["task", agent, _, *_]:
