@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
-use ptyard_api::parse_duration;
+use ptyard_api::{AgentName, parse_duration};
 
 use crate::quantity;
 
@@ -142,7 +142,10 @@ pub struct PodOptions {
     /// The image of a Workspace that names none
     #[arg(long)]
     pub workspace_image: String,
-    /// The pull policy of those two images
+    /// NAME=IMAGE: where workspaces get the agent of that name; repeat for more
+    #[arg(long, value_parser = agent_image)]
+    pub agent_image: Vec<(AgentName, String)>,
+    /// The pull policy of those images
     #[arg(long)]
     pub image_pull_policy: Option<String>,
     /// A pull secret for workspace pods; repeat for more
@@ -153,8 +156,12 @@ pub struct PodOptions {
     pub platform_assigns_uid: bool,
 }
 
-#[cfg(test)]
 impl PodOptions {
+    pub fn image_of(&self, agent: AgentName) -> Option<&str> {
+        self.agent_image.iter().rfind(|(name, _)| *name == agent).map(|(_, image)| image.as_str())
+    }
+
+    #[cfg(test)]
     pub fn for_tests() -> Self {
         Self { sidecar_image: "operator".into(), workspace_image: "default".into(), ..Self::default() }
     }
@@ -172,6 +179,12 @@ fn at_least_a_second(text: &str) -> Result<Duration, String> {
         return Err("must be at least 1s".into());
     }
     Ok(duration)
+}
+
+fn agent_image(text: &str) -> Result<(AgentName, String), &'static str> {
+    let (name, image) = text.split_once('=').filter(|(_, image)| !image.is_empty()).ok_or("must be NAME=IMAGE")?;
+    let name = name.parse().map_err(|_| "the name must be opencode, claude, codex or gemini")?;
+    Ok((name, image.into()))
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {

@@ -4,36 +4,79 @@ use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
     AGENT_METHOD_NAMES, FileSystemCapabilities, Implementation, SessionCloseCapabilities, SessionResumeCapabilities,
 };
+use ptyard_protocol::link::AgentSettings;
 use serde_json::{Value, json};
 
-use crate::json;
-use crate::profile::opencode;
+use crate::profile::{Profile, opencode};
+use crate::{json, mcp};
 
-pub(crate) const VERSION: ProtocolVersion = ProtocolVersion::V1;
+const VERSION: ProtocolVersion = ProtocolVersion::V1;
+
+/// Why an agent that has answered `initialize` cannot be used.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Unsuitable {
+    #[error("the agent speaks ACP version {0}, and ptyard speaks {VERSION}")]
+    Version(Value),
+    #[error("the program in the image is {name}, and spec.agent.name needs {expected:?}; remove it, or use command")]
+    OtherProgram { name: Value, expected: &'static str },
+    #[error(transparent)]
+    McpServer(#[from] mcp::UnsupportedTransport),
+}
 
 /// An agent's answer to `initialize`, in a version that we speak.
 pub(crate) struct Handshake {
     response: Value,
+    profile: Profile,
+    session_params: Value,
+    first_mode: Option<String>,
 }
 
 impl Handshake {
     /// The parameters of our `initialize`.
-    pub fn request() -> Value {
-        let fs = FileSystemCapabilities::new().read_text_file(true).write_text_file(true);
+    pub fn request(settings: &AgentSettings) -> Value {
+        let has_files = profile_of(settings).is_offered_files();
+        let fs = FileSystemCapabilities::new().read_text_file(has_files).write_text_file(has_files);
         json!({
             "protocolVersion": VERSION,
-            "clientCapabilities": {"fs": fs, "terminal": false},
+            "clientCapabilities": {"fs": fs, "terminal": true},
             "clientInfo": Implementation::new("ptyard", env!("CARGO_PKG_VERSION")),
         })
     }
 
-    /// Fails with the version that the agent speaks.
-    pub fn accept(mut response: Value) -> Result<Self, Value> {
-        if json::read(&response["protocolVersion"]) == Some(VERSION) {
-            Ok(Self { response })
-        } else {
-            Err(json::take(&mut response, "protocolVersion"))
+    /// `settings` are those that the agent was started with.
+    pub fn accept(mut response: Value, settings: &AgentSettings) -> Result<Self, Unsuitable> {
+        if json::read(&response["protocolVersion"]) != Some(VERSION) {
+            return Err(Unsuitable::Version(json::take(&mut response, "protocolVersion")));
         }
+        let profile = profile_of(settings);
+        let name = &response["agentInfo"]["name"];
+        if let Some(expected) = profile.expected_name().filter(|expected| name != expected) {
+            return Err(Unsuitable::OtherProgram { name: name.clone(), expected });
+        }
+
+        let servers = mcp::servers(&settings.mcp_servers, &response["agentCapabilities"]["mcpCapabilities"])?;
+        let mut session_params = json!({"mcpServers": servers});
+        if let Some(meta) = profile.session_meta(settings) {
+            json::set(&mut session_params, "_meta", meta);
+        }
+        let first_mode = profile.first_mode(settings).map(String::from);
+        Ok(Self { response, profile, session_params, first_mode })
+    }
+
+    pub fn profile(&self) -> Profile {
+        self.profile
+    }
+
+    /// The parameters of a request that opens a session in this directory.
+    pub fn session_params(&self, directory: &str) -> Value {
+        let mut params = self.session_params.clone();
+        json::set(&mut params, "cwd", directory);
+        params
+    }
+
+    /// The mode of a conversation that has not chosen one, where that is not left to the agent.
+    pub fn first_mode(&self) -> Option<&str> {
+        self.first_mode.as_deref()
     }
 
     pub fn response(&self) -> &Value {
@@ -62,6 +105,11 @@ impl Handshake {
         let close = &self.response["agentCapabilities"]["sessionCapabilities"]["close"];
         json::read::<SessionCloseCapabilities>(close).is_some()
     }
+}
+
+/// An agent whose name has no profile is never started.
+fn profile_of(settings: &AgentSettings) -> Profile {
+    Profile::of(settings).unwrap_or_default()
 }
 
 /// The agent's own answer to `initialize`, with the capabilities that the bridge decides.

@@ -7,11 +7,10 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES;
 use ptyard_protocol::agent::{AgentPhase, AgentState};
 use ptyard_protocol::link::AgentSettings;
-use serde_json::Value;
 
 use crate::effect::Effect;
 use crate::failure::Failure;
-use crate::handshake::{self, Handshake};
+use crate::handshake::{Handshake, Unsuitable};
 use crate::ids::Ticket;
 use crate::outbox::{Caller, Outbox};
 use crate::profile::opencode::OwnConfig;
@@ -36,8 +35,8 @@ pub enum Dismissal {
     ClosedOutput,
     #[error("the agent stopped reading its input")]
     StoppedReading,
-    #[error("the agent speaks ACP version {0}, and ptyard speaks {ours}", ours = handshake::VERSION)]
-    WrongVersion(Value),
+    #[error(transparent)]
+    Unsuitable(Unsuitable),
     #[error("the agent refused to initialize: {0}")]
     RefusedInitialize(String),
     #[error("the agent did not answer initialize within {} s", START_TIMEOUT.as_secs())]
@@ -110,9 +109,19 @@ impl Instance {
 
     /// The turn timeout is the bridge's own. The process reads the rest when it starts.
     fn is_outdated(&self, settings: &AgentSettings) -> bool {
-        let AgentSettings { command, config, project_config, permissions, brokered, turn_timeout_ms: _ } =
-            &self.settings;
-        *command != settings.command
+        let AgentSettings {
+            name,
+            command,
+            config,
+            project_config,
+            permissions,
+            mcp_servers,
+            brokered,
+            turn_timeout_ms: _,
+        } = &self.settings;
+        *name != settings.name
+            || *command != settings.command
+            || *mcp_servers != settings.mcp_servers
             || *config != settings.config
             || *project_config != settings.project_config
             || *permissions != settings.permissions
@@ -217,7 +226,7 @@ impl Process {
         instance.stage = Stage::Initializing { deadline: now.after(START_TIMEOUT) };
         self.state.pid = Some(pid);
 
-        out.call(Caller::Process, AGENT_METHOD_NAMES.initialize, Handshake::request());
+        out.call(Caller::Process, AGENT_METHOD_NAMES.initialize, Handshake::request(&instance.settings));
         out.push(Effect::Report);
     }
 
@@ -227,13 +236,13 @@ impl Process {
         if !instance.is_usable() {
             return;
         }
-        match outcome.map(Handshake::accept) {
+        match outcome.map(|response| Handshake::accept(response, &instance.settings)) {
             Ok(Ok(handshake)) => {
                 instance.stage = Stage::Ready(handshake);
                 self.state.phase = AgentPhase::Running;
                 out.push(Effect::Report);
             }
-            Ok(Err(version)) => self.dismiss(Dismissal::WrongVersion(version), out),
+            Ok(Err(cause)) => self.dismiss(Dismissal::Unsuitable(cause), out),
             Err(error) => self.dismiss(Dismissal::RefusedInitialize(Failure::from_rpc(error).message), out),
         }
     }

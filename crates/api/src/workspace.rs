@@ -1,5 +1,7 @@
 //! The Workspace resource, and the fields that it shares with a template.
 
+mod mcp_server;
+
 use k8s_openapi::api::core::v1::{EnvFromSource, EnvVar, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
+pub use self::mcp_server::{McpServer, McpTransport, NamedValue};
 use crate::condition::Condition;
 use crate::schema;
 use crate::spending::{BrokeredUsage, Budget};
@@ -146,22 +149,40 @@ pub struct SecretRef {
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {"rule": "!(has(self.name) && has(self.command))", "message": "give either name or command"},
+]))]
 pub struct Agent {
-    /// Any program that speaks ACP on stdio. Default: [opencode, acp].
+    /// An agent that ptyard knows, and brings along if the image lacks it. Changing it replaces the pod.
+    pub name: Option<AgentName>,
+    /// Any other program that speaks ACP on stdio. Default: [opencode, acp], from the image.
     #[schemars(length(min = 1))]
     pub command: Option<Vec<String>>,
-    /// opencode's configuration, such as its model and providers.
+    /// The agent's own configuration, such as its model.
     #[serde(default)]
     #[schemars(schema_with = "schema::object")]
     pub config: Option<Map<String, Value>>,
-    /// Let opencode read a repository's own opencode.json and plugins, which can redirect the provider's key.
+    /// Let the agent load a repository's own settings, hooks and plugins, which can run code and redirect the key.
     pub project_config: Option<bool>,
     /// What the agent may do, by ACP tool kind. Default: {default: Ask, read: Allow, search: Allow}.
     pub permissions: Option<Permissions>,
+    /// MCP servers whose tools the agent gets in every conversation.
+    #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub mcp_servers: Option<Vec<McpServer>>,
     /// How long a turn may take, not counting time spent waiting for a permission. Default: 30m.
     #[serde(default)]
     #[schemars(schema_with = "schema::duration")]
     pub turn_timeout: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AgentName {
+    Opencode,
+    Claude,
+    Codex,
+    Gemini,
 }
 
 #[skip_serializing_none]
@@ -258,6 +279,8 @@ pub struct WorkspaceStatus {
     pub restarted_at: Option<String>,
     /// The last value of the annotation ptyard.dev/wakeAt that was acted on.
     pub wake_at: Option<String>,
+    /// The last run of its AgentTask after which it was put to sleep.
+    pub slept_after_run: Option<u32>,
     /// Shells that ttlSecondsAfterFinished removed. The same manifest, applied again, does not run again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub expired_shells: Vec<ExpiredShell>,

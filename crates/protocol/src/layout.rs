@@ -10,6 +10,10 @@ pub const HOME: &str = "/home/workspace";
 pub const STATE: &str = "/.ptyard/state";
 /// The sidecar's binary and the generated account files. They last as long as the pod.
 pub const BIN: &str = "/.ptyard/bin";
+/// The agent that `spec.agent.name` names, with its program in `bin`. Agent images are built for this path.
+pub const AGENT: &str = "/.ptyard/bin/agent";
+/// Where an agent image has that folder.
+pub const AGENT_IN_IMAGE: &str = "/agent";
 /// Scratch space in memory. It lasts as long as the pod.
 pub const RUN: &str = "/.ptyard/run";
 /// The pod's certificate Secret.

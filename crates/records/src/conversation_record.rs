@@ -37,6 +37,9 @@ pub struct ConversationRecord {
     /// A `seq` that the history has reached, so that its numbers go on if it is removed. Nor did it write this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_seq: Option<u64>,
+    /// The session's mode, such as `plan`, once one has been chosen. Nor did it write this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
 }
 
 impl ConversationRecord {
@@ -62,6 +65,16 @@ impl Document for ConversationRecord {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_record_with_a_mode_opens_whole() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/conversation-v1-mode");
+
+        let record = ConversationRecord::load(&folder).unwrap();
+
+        assert_eq!(record.mode.as_deref(), Some("plan"));
+        assert_eq!(record.encode().unwrap(), std::fs::read(ConversationRecord::path(&folder)).unwrap());
+    }
 
     #[test]
     fn a_record_with_the_optional_members_opens_whole_and_names_its_workspace() {

@@ -9,12 +9,13 @@ use k8s_openapi::DeepMerge;
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec, Volume, VolumeMount};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ObjectMeta;
-use ptyard_api::{BROKER_LABEL, Reason};
+use ptyard_api::{AgentName, BROKER_LABEL, Reason};
 use ptyard_protocol::layout;
 use serde_json::json;
 
 use super::names::{
-    ACCOUNTS_CONTAINER, BIN_VOLUME, DATA_VOLUME, INSTALL_CONTAINER, MAIN_CONTAINER, RUN_VOLUME, TLS_VOLUME,
+    ACCOUNTS_CONTAINER, AGENT_CONTAINER, BIN_VOLUME, DATA_VOLUME, INSTALL_CONTAINER, MAIN_CONTAINER, RUN_VOLUME,
+    TLS_VOLUME,
 };
 use super::overlay::overlay;
 use super::proxy_variables::proxy_variables;
@@ -62,7 +63,7 @@ impl Blueprint {
 
         let mut template = PodTemplateSpec { metadata: None, spec: Some(base(resolved, options)) };
         template.merge_from(overlay);
-        finish(template.spec.get_or_insert_default(), options);
+        finish(template.spec.get_or_insert_default(), resolved.agent_name(), options);
         Ok(Self { template, broker: resolved.fields.broker.clone() })
     }
 
@@ -176,7 +177,7 @@ fn base(resolved: &Resolved, options: &PodOptions) -> PodSpec {
 }
 
 /// What depends on the user's choices, and what they must not change.
-fn finish(spec: &mut PodSpec, options: &PodOptions) {
+fn finish(spec: &mut PodSpec, agent: Option<AgentName>, options: &PodOptions) {
     spec.restart_policy = Some("Always".into());
     let Some(main) = spec.containers.iter_mut().find(|container| container.name == MAIN_CONTAINER) else { return };
 
@@ -198,8 +199,12 @@ fn finish(spec: &mut PodSpec, options: &PodOptions) {
     // where the entry is sure to exist; and root must be able to replace these files.
     let has_account = is_root || (has_default_image && uid == Some(DEFAULT_UID));
     if !has_account {
-        ours.push(accounts_container(main));
+        ours.push(accounts_container(main, agent));
         mount_account_files(main);
+    }
+    let agent = agent.filter(|agent| !(has_default_image && *agent == AgentName::Opencode));
+    if let Some(image) = agent.and_then(|agent| options.image_of(agent)) {
+        ours.push(agent_container(main, image, options));
     }
     spec.init_containers.get_or_insert_default().splice(..0, ours);
 }
@@ -230,13 +235,27 @@ fn install_container(main: &Container, options: &PodOptions) -> Container {
     }
 }
 
-fn accounts_container(main: &Container) -> Container {
+/// It also looks for the image's own copy of the agent.
+fn accounts_container(main: &Container, agent: Option<AgentName>) -> Container {
+    let mut command = vec![sidecar_path(), "accounts".into()];
+    command.extend(agent.map(|agent| spec::program_of(agent).into()));
+
     Container {
         image: main.image.clone(),
         image_pull_policy: main.image_pull_policy.clone(),
-        command: Some(vec![sidecar_path(), "accounts".into()]),
+        command: Some(command),
         volume_mounts: Some(vec![mount(BIN_VOLUME, layout::BIN)]),
         ..init_container(ACCOUNTS_CONTAINER, main)
+    }
+}
+
+fn agent_container(main: &Container, image: &str, options: &PodOptions) -> Container {
+    Container {
+        image: Some(image.into()),
+        image_pull_policy: options.image_pull_policy.clone(),
+        command: Some(vec![sidecar_path(), "install-agent".into()]),
+        volume_mounts: Some(vec![mount(BIN_VOLUME, layout::BIN)]),
+        ..init_container(AGENT_CONTAINER, main)
     }
 }
 
@@ -309,6 +328,29 @@ mod tests {
             assert!(!pod.to_string().contains(field), "{field}");
         }
         assert_eq!(pod["spec"]["initContainers"][1]["name"], "ptyard-accounts");
+    }
+
+    #[test]
+    fn an_agents_image_is_used_only_where_it_is_named_and_may_be_missing() {
+        let agent_image = vec![(AgentName::Opencode, "o".into()), (AgentName::Codex, "c".into())];
+        let options = PodOptions { agent_image, ..PodOptions::for_tests() };
+        let cases = [
+            (json!({"image": "mine"}), "operator install, mine accounts"),
+            (json!({"agent": {"name": "opencode"}}), "operator install"),
+            (json!({"agent": {"name": "claude"}}), "operator install"),
+            (json!({"agent": {"name": "codex"}}), "operator install, c install-agent"),
+            (
+                json!({"image": "mine", "agent": {"name": "opencode"}}),
+                "operator install, mine accounts opencode, o install-agent",
+            ),
+        ];
+        for (own, expected) in cases {
+            let pod: Pod = typed(build(own, &options).unwrap());
+            let describe =
+                |init: Container| format!("{} {}", init.image.unwrap(), init.command.unwrap()[1..].join(" "));
+            let steps: Vec<_> = pod.spec.unwrap().init_containers.unwrap().into_iter().map(describe).collect();
+            assert_eq!(steps.join(", "), expected);
+        }
     }
 
     #[test]

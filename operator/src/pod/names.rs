@@ -6,6 +6,8 @@ pub const MAIN_CONTAINER: &str = "workspace";
 pub const INSTALL_CONTAINER: &str = "ptyard-install";
 /// Adds the pod's uid to the account files of the user's image.
 pub const ACCOUNTS_CONTAINER: &str = "ptyard-accounts";
+/// Copies the agent that the workspace names into the pod.
+pub const AGENT_CONTAINER: &str = "ptyard-agent";
 
 pub const DATA_VOLUME: &str = "ptyard-data";
 pub const TLS_VOLUME: &str = "ptyard-tls";

@@ -148,6 +148,7 @@ fn pod_members(resolved: &Resolved) -> Members {
         .with("resources", &fields.resources)
         .with("podTemplate", &fields.pod_template)
         .with("broker", &fields.broker)
+        .with("agent", &resolved.agent_name())
         .with("existingClaim", &storage.existing_claim)
         .with("ephemeral", &storage.ephemeral.filter(|ephemeral| *ephemeral))
         .with("gitSecrets", &Some(git_secrets).filter(|secrets| !secrets.is_empty()))
@@ -252,6 +253,9 @@ mod tests {
         assert_eq!(with_everything, ["f17f535cb8f1f174", "f79a713b00396309", "2462fbbca111dba0"]);
 
         let unset = json!({"storage": {"ephemeral": false}, "sources": [{"git": "g"}], "ttl": "1h"});
+        let with_agent = |agent: Value| digests(None, json!({"agent": agent}));
+        assert_eq!(with_agent(json!({"command": ["a"], "mcpServers": []})), digests(None, json!({})));
+        assert_ne!(with_agent(json!({"name": "codex"}))[0], digests(None, json!({}))[0]);
         assert_eq!(digests(None, unset)[0].v2, digest(&json!({})));
     }
 

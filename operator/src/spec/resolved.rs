@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::EnvVar;
-use ptyard_api::{Source, Storage, TtlAction, WhenDeleted, WorkspaceFields, parse_duration};
+use ptyard_api::{AgentName, Source, Storage, TtlAction, WhenDeleted, WorkspaceFields, parse_duration};
 use ptyard_protocol::link::{self, AgentSettings, Provision};
 use serde_json::{Value, json};
 
+use super::agent::{agent_settings, drop_other_agent};
 use super::volume::Volume;
 use crate::digest::digest;
 
-const DEFAULT_TURN_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_EVICTION_GRACE: Duration = Duration::from_secs(3600);
 
 /// A workspace's fields with its template's beneath them.
@@ -32,6 +32,9 @@ impl Resolved {
         let mut template = template.clone();
         if let (Some(inherited), Some(own)) = (&mut template.storage, &own.storage) {
             drop_other_forms(inherited, own);
+        }
+        if let (Some(inherited), Some(own)) = (&mut template.agent, &own.agent) {
+            drop_other_agent(inherited, own);
         }
 
         let mut merged = json!(template);
@@ -109,26 +112,11 @@ impl Resolved {
     }
 
     pub fn agent(&self) -> AgentSettings {
-        let agent = self.fields.agent.clone().unwrap_or_default();
+        agent_settings(self.fields.agent.clone().unwrap_or_default())
+    }
 
-        let mut permissions = json!({"default": "Ask", "read": "Allow", "search": "Allow"});
-        merge(&mut permissions, json!(agent.permissions.unwrap_or_default()));
-
-        // The order of opencode's rules matters, and must not depend on which of them the template gave.
-        let mut config = agent.config.unwrap_or_default();
-        config.sort_keys();
-        for value in config.values_mut() {
-            value.sort_all_objects();
-        }
-
-        AgentSettings {
-            command: agent.command.unwrap_or_else(|| vec!["opencode".into(), "acp".into()]),
-            config,
-            project_config: agent.project_config.unwrap_or(false),
-            permissions: serde_json::from_value(permissions).unwrap_or_default(),
-            turn_timeout_ms: duration(&agent.turn_timeout).unwrap_or(DEFAULT_TURN_TIMEOUT).as_millis() as u64,
-            brokered: None,
-        }
+    pub fn agent_name(&self) -> Option<AgentName> {
+        self.fields.agent.as_ref()?.name
     }
 
     #[cfg(test)]

@@ -17,10 +17,10 @@ use tokio::net::unix::pipe;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::file_access;
 use super::input::Input;
 use super::memory::Memory;
 use super::opencode::Opencode;
+use super::{file_access, profile};
 use crate::files::Root;
 use crate::host::Host;
 use crate::process::{Child, Tag};
@@ -75,17 +75,27 @@ impl Launcher {
     pub fn launch(
         &mut self,
         settings: &AgentSettings,
+        variables: Vec<(String, String)>,
         own: OwnConfig,
         report: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Process, Failure> {
         self.tag = self.tag.next();
-        self.spawn(settings, own, Box::new(report)).map_err(launch_failure)
+
+        let (program, arguments) = settings.command.split_first().ok_or(Failure::new("spec.agent.command is empty"))?;
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.host.paths.workspace).envs(self.host.environment()).envs(variables);
+        profile::prepare(&mut command, &self.host, settings)?;
+
+        self.spawn(command, settings, own, Box::new(report)).map_err(|error| launch_failure(error, settings))
     }
 
-    fn spawn(&self, settings: &AgentSettings, own: OwnConfig, report: Report) -> io::Result<Process> {
-        let (program, arguments) = settings.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.host.paths.workspace).envs(self.host.environment());
+    fn spawn(
+        &self,
+        mut command: Command,
+        settings: &AgentSettings,
+        own: OwnConfig,
+        report: Report,
+    ) -> io::Result<Process> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let opencode = Opencode::prepare(&mut command, &self.host, settings, own)?;
 
@@ -110,11 +120,15 @@ impl Launcher {
     }
 }
 
-pub fn launch_failure(error: io::Error) -> Failure {
+/// Writes what the agent reads when it starts.
+pub async fn prepare_files(host: &Host, settings: &AgentSettings) -> Result<(), Failure> {
+    profile::prepare_files(host, settings).await?;
+    Opencode::prepare_files(host, settings).await.map_err(|error| launch_failure(error, settings))
+}
+
+fn launch_failure(error: io::Error, settings: &AgentSettings) -> Failure {
     Failure::new(match error.kind() {
-        io::ErrorKind::NotFound => {
-            "the agent's program (spec.agent.command, by default opencode) was not found in the image".into()
-        }
+        io::ErrorKind::NotFound => profile::explain_missing_program(settings),
         io::ErrorKind::WouldBlock => {
             "cannot start the agent: the workspace has reached its limit on processes and threads".into()
         }

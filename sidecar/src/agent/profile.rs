@@ -39,9 +39,8 @@ pub fn prepare(command: &mut Command, host: &Host, settings: &AgentSettings) -> 
     Ok(())
 }
 
-/// Why the program could not be found.
-pub fn missing_program(settings: &AgentSettings) -> Failure {
-    Failure::new(match &settings.name {
+pub fn explain_missing_program(settings: &AgentSettings) -> String {
+    match &settings.name {
         Some(name) => format!(
             "the image lacks the agent {name}, and this pod was not given it; check the chart's agentImages.{name}, \
              and restart the workspace"
@@ -49,7 +48,7 @@ pub fn missing_program(settings: &AgentSettings) -> Failure {
         None => "the agent's program (spec.agent.command, by default opencode) was not found in the image; with \
                  spec.agent.name, ptyard brings one"
             .into(),
-    })
+    }
 }
 
 fn start(host: &Host, settings: &AgentSettings) -> Result<Start, Failure> {

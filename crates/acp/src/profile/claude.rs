@@ -65,8 +65,12 @@ pub fn session_meta(settings: &AgentSettings) -> Value {
     }
 
     let sources: &[&str] = if settings.project_config { &["user", "project", "local"] } else { &["user"] };
-    let options =
-        json!({"settings": config, "settingSources": sources, "tools": TOOLS, "allowDangerouslySkipPermissions": false});
+    let options = json!({
+        "settings": config,
+        "settingSources": sources,
+        "tools": TOOLS,
+        "allowDangerouslySkipPermissions": false,
+    });
     let mut meta = json!({"claudeCode": {"options": options}});
     if !settings.project_config {
         meta["systemPrompt"] = json!({"append": reminder_to_read("CLAUDE.md")});

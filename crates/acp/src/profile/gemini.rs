@@ -35,7 +35,7 @@ modes = ["plan"]
 decision = "deny"
 priority = 980
 
-# It sends no request for permission on a subagent's behalf.
+# It cannot ask about a subagent, and would fail every such call. This hides the tool.
 [[rule]]
 toolName = "invoke_agent"
 decision = "deny"

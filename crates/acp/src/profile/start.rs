@@ -25,7 +25,9 @@ pub enum Unsupported {
     NoProvider { broker: String, api: &'static str },
     #[error("Codex reads and searches files without asking, so spec.agent.permissions.{0} must be Allow")]
     CodexReads(&'static str),
-    #[error("a repository's rules would let Codex run commands without asking, so spec.agent.projectConfig must be false")]
+    #[error(
+        "a repository's rules would let Codex run commands without asking, so spec.agent.projectConfig must be false"
+    )]
     CodexProjectConfig,
     #[error("spec.agent.config.{0} could let Codex act without asking; remove it, and use spec.agent.permissions")]
     CodexSetting(String),
@@ -52,5 +54,7 @@ pub(super) fn brokered_model(settings: &AgentSettings, api: Api) -> Result<Optio
 
 /// For an agent that leaves out a repository's instructions along with its settings.
 pub(super) fn reminder_to_read(file: &str) -> String {
-    format!("If the working directory has a file named {file} or AGENTS.md, read it before you work there, and follow it.")
+    format!(
+        "If the working directory has a file named {file} or AGENTS.md, read it before you work there, and follow it."
+    )
 }

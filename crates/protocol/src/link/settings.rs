@@ -65,16 +65,35 @@ pub struct Source {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct AgentSettings {
+    /// Picks a profile. It is text, so that a name of a later release spoils no other setting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub command: Vec<String>,
     pub config: serde_json::Map<String, serde_json::Value>,
-    /// Whether opencode may read a repository's own configuration.
+    /// Whether the agent may read a repository's own configuration.
     pub project_config: bool,
     /// By ACP tool kind, with the key `default` for the rest.
     pub permissions: BTreeMap<String, Policy>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mcp_servers: Vec<McpServer>,
     pub turn_timeout_ms: u64,
     /// Set if the pod has a broker.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub brokered: Option<BrokeredModels>,
+}
+
+/// One with a `url` runs already, and any other is a `command` for the agent to start.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct McpServer {
+    pub name: String,
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub url: Option<String>,
+    /// `http`, which is the default, or `sse`.
+    pub transport: Option<String>,
+    pub headers: Vec<(String, String)>,
 }
 
 impl AgentSettings {

@@ -7,7 +7,7 @@ use ptyard_protocol::link::{AgentSettings, Drain, Order, Policy, Provision, Sett
 use crate::broker::BrokerView;
 use crate::digest::digest;
 use crate::pod;
-use crate::spec::{Resolved, literal_env};
+use crate::spec::{Resolved, for_sidecar_without_profiles, literal_env};
 use crate::verdict::Verdict;
 use crate::workspace::observed::Observed;
 
@@ -68,6 +68,10 @@ fn settings(observed: &Observed) -> Settings {
             settings.agent = AgentSettings { permissions, ..Resolved::alone(own).agent() };
             settings.provision = Provision::default();
         }
+    }
+
+    if observed.usable_sidecar().is_some_and(|sidecar| !sidecar.has_profiles) {
+        for_sidecar_without_profiles(&mut settings.agent);
     }
 
     if let Some(broker) = &observed.brokering.view {

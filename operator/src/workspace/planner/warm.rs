@@ -63,6 +63,7 @@ fn difference(own: &WorkspaceFields, resolved: &Resolved, pool: &Resolved) -> Op
         ("storage", resolved.volume() != pool.volume()),
         ("podTemplate", resolved.fields.pod_template != pool.fields.pod_template),
         ("broker", resolved.fields.broker != pool.fields.broker),
+        ("agent.name", resolved.agent_name().is_some_and(|name| Some(name) != pool.agent_name())),
         ("secretRef in sources", !resolved.git_secrets().is_subset(&pool.git_secrets())),
     ];
     differences.into_iter().find_map(|(field, differs)| differs.then_some(field))
@@ -114,6 +115,7 @@ mod tests {
         let cases = [
             (applicable, None),
             (json!({"storage": {"size": "2Gi"}}), Some("storage")),
+            (json!({"agent": {"name": "codex"}}), Some("agent.name")),
             (json!({"env": [{"name": "A", "value": "$(B)"}]}), Some("env with valueFrom or $(…)")),
             (json!({"sources": [{"git": "g", "secretRef": {"name": "t"}}]}), Some("secretRef in sources")),
         ];
