@@ -121,7 +121,7 @@ impl Broker {
         }
     }
 
-    /// Whether a delivery is waiting for the next report.
+    /// Whether a task is waiting for the next report.
     pub fn is_report_awaited(&self) -> bool {
         self.ledger.lock().is_awaited()
     }
@@ -183,6 +183,9 @@ impl Broker {
             Err(Spent::Workspace(limit)) => (limit, format!("the Workspace {}", pod.name)),
             Err(Spent::Broker(limit)) => (limit, format!("the AccessBroker {}", self.rules().name)),
         };
+
+        self.ledger.lock().budget_refused(&pod.uid);
+        self.news.notify_one();
         Err(Ground::Budget.because(format!("{limit} of {owner} is spent; raise it to go on")))
     }
 

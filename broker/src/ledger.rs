@@ -123,6 +123,11 @@ impl Ledger {
         }
     }
 
+    /// The refusal ends a task, whose verdict should come with the count that caused it.
+    pub fn budget_refused(&mut self, uid: &str) {
+        self.is_awaited |= self.unreported.contains(uid);
+    }
+
     pub fn limits_cost(&self, uid: &str) -> bool {
         self.budget.cost.is_some() || self.entries.get(uid).is_some_and(|entry| entry.budget.cost.is_some())
     }
@@ -259,6 +264,21 @@ mod tests {
         assert_eq!(ledger.check("new", 172_799), Err(Spent::Broker(Limit::Tokens(100))));
         assert_eq!(ledger.check("new", 172_800), Ok(()));
         assert!(ledger.take_unreported().is_empty());
+    }
+
+    #[test]
+    fn a_refusal_hurries_only_a_count_that_is_not_reported_yet() {
+        let mut ledger = Ledger::default();
+        ledger.granted(&grant("a", 100, 0));
+        ledger.charge("a", tokens(100), 0);
+        assert!(!ledger.is_awaited());
+
+        ledger.budget_refused("a");
+        assert!(ledger.is_awaited());
+
+        ledger.take_unreported();
+        ledger.budget_refused("a");
+        assert!(!ledger.is_awaited());
     }
 
     #[test]
