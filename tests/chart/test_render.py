@@ -79,6 +79,22 @@ class Rendering(unittest.TestCase):
         self.assertNotIn("volumes", release.pod["spec"])
 
 
+class AgentImages(unittest.TestCase):
+    def test_all_but_claudes_have_the_operators_version(self) -> None:
+        release = Release({})
+        version = release.container["image"].rpartition(":")[2]
+        names = ("opencode", "codex", "gemini")
+        expected = [f"{name}=localhost/ptyard-agent-{name}:{version}" for name in names]
+        self.assertCountEqual(release.flag("agent-image"), expected)
+
+    def test_claudes_is_the_users_own(self) -> None:
+        release = Release({"agentImages": {"claude": {"repository": "r", "tag": "t"}}})
+        self.assertIn("claude=r:t", release.flag("agent-image"))
+
+    def test_values_reused_from_a_release_without_them_give_none(self) -> None:
+        self.assertEqual(Release({"agentImages": None}).flag("agent-image"), [])
+
+
 class Rights(unittest.TestCase):
     def test_the_operator_reads_no_secret_but_its_ca(self) -> None:
         for values in ({}, EVERYTHING):
@@ -322,6 +338,7 @@ class Schema(unittest.TestCase):
             {"watchNamespaces": ["Red"]},
             {"watchNamespaces": [""]},
             {"watchNamespaces": ["red", "red"]},
+            {"agentImages": {"aider": {"repository": "x"}}},
             {"certificateLifetime": "365d"},
             {"certificateLifetime": "0s"},
             {"certificateLifetime": 3600},
