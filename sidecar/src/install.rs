@@ -1,4 +1,6 @@
-//! The init containers' work. Neither step needs a shell or any other program in the image.
+//! The init containers' work. No step needs a shell or any other program in the image.
+
+pub mod agent;
 
 use std::fmt;
 use std::fs::{self, Permissions};

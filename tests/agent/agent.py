@@ -239,7 +239,9 @@ class Turn:
     def do_sh(self, script: str) -> None:
         """Runs a shell script by itself, in the session's directory."""
         command = ["sh", "-ec", script]
-        ran = subprocess.run(command, cwd=self._session.cwd, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False)
+        ran = subprocess.run(
+            command, cwd=self._session.cwd, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False
+        )
         if ran.returncode:
             raise RpcError(INTERNAL_ERROR, "the script failed")
 
@@ -482,7 +484,9 @@ def main() -> None:
     parser.add_argument("--noisy", action="store_true", help="print a plain line before the initialize reply")
     parser.add_argument("--load", action="store_true", help="keep prompts under HOME, and offer session/load")
     parser.add_argument("--fail-start", action="store_true", help="exit at once with code 7")
-    parser.add_argument("--prose", action="store_true", help="ignore the lines of a prompt that are no directive")
+    parser.add_argument(
+        "--prose", action="store_true", help="ignore the lines of a prompt that are no directive"
+    )
     flags = parser.parse_args()
     if flags.fail_start:
         print("cannot start: scripted failure", file=sys.stderr)

@@ -249,8 +249,10 @@ async fn a_command_of_the_shell_goes_to_its_own_conversation_among_several() {
 #[tokio::test]
 async fn other_uses_of_the_shell_and_a_shell_with_no_socket_run_as_they_always_did() {
     let watched = Watched::with_shell().await;
-    turn(&watched.client, "one", "sh echo input | $SHELL -c 'cat; echo $SHELL' >copy").await;
-    assert_eq!(watched.pod.read("copy"), "input\n/bin/sh\n");
+    let with_input = "sh echo input | setsid -w $SHELL -c 'cat; echo $SHELL' >copy";
+    let by_another_name = r#"sh python3 -c 'import os; os.execl(os.getenv("SHELL"), "mine", "-c", "echo $0")' >>copy"#;
+    turn(&watched.client, "one", &format!("{with_input}\n{by_another_name}")).await;
+    assert_eq!(watched.pod.read("copy"), "input\n/bin/sh\nmine\n");
 
     fs::remove_file(watched.pod.path("../run/agent-shell/socket")).unwrap();
     let said = turn(&watched.client, "two", "shell echo once >>count; cat count; exit 4").await.message;

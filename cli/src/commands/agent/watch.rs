@@ -16,7 +16,7 @@ pub async fn run(client: &Client, format: Format, target: &Target, follows: bool
 
     let mut page = conversation.commands(after).await?;
     if page.entries.is_empty() && matches!(format, Format::Text) {
-        note("[the agent has run no command in this pod yet]");
+        note("[no command yet in this pod; those of opencode and of ACP's terminals show here]");
     }
     loop {
         for entry in &page.entries {

@@ -2,13 +2,13 @@
 //!
 //! Whatever the sidecar does not take, it runs as the real shell would have. It never does so once the sidecar may have.
 
-use std::env;
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 use rustix::process::{getpid, getsid};
 
@@ -25,7 +25,8 @@ pub struct Wrapper {
 impl Wrapper {
     /// Nothing unless this process was started through one of the sidecar's links.
     pub fn of_this_process() -> Option<Self> {
-        let program = env::args_os().next()?.into_string().ok()?;
+        // Its first argument would not do: a login shell's is a name such as `-bash`.
+        let program = rustix::param::linux_execfn().to_str().ok()?;
         let (scratch, shell) = program.split_once(&format!("/{}/{}/", wire::FOLDER, wire::LINKS))?;
         Some(Self { socket: Path::new(scratch).join(wire::FOLDER).join(wire::SOCKET), shell: format!("/{shell}") })
     }
@@ -34,13 +35,20 @@ impl Wrapper {
         let error = match self.hand_over().map(relay) {
             Some(Ok(Some(code))) => return code.into(),
             Some(Err(error)) => format!("lost the sidecar, which was running this command: {error}"),
-            Some(Ok(None)) | None => {
-                let error = Command::new(&self.shell).args(env::args_os().skip(1)).env_clear().envs(variables()).exec();
-                format!("cannot run {}: {error}", self.shell)
-            }
+            Some(Ok(None)) | None => format!("cannot run {}: {}", self.shell, self.become_shell()),
         };
         let _ = writeln!(io::stderr(), "ptyard: {error}");
         CANNOT_RUN.into()
+    }
+
+    /// Returns only if that fails.
+    fn become_shell(&self) -> io::Error {
+        let mut arguments = env::args_os();
+        let mut command = Command::new(&self.shell);
+        if let Some(name) = arguments.next().filter(|name| !Path::new(name).is_absolute()) {
+            command.arg0(name);
+        }
+        command.args(arguments).env_clear().envs(variables()).exec()
     }
 
     /// Nothing if the sidecar has not got the whole request.
@@ -53,13 +61,14 @@ impl Wrapper {
         Some(socket)
     }
 
-    /// Nothing for a command that is not all text, or not from the `bash` tool. Only that starts its shell in a new
-    /// session; others who use `$SHELL` may need their stdin, or stderr apart.
+    /// Nothing for a command that is not all text, or not from the `bash` tool. That starts its shell in a new
+    /// session and with no input; others who use `$SHELL` may need their stdin, or stderr apart.
     fn request(&self) -> Option<Request> {
         let text = |value: OsString| value.into_string().ok();
         let arguments: Vec<String> = env::args_os().skip(1).map(text).collect::<Option<_>>()?;
         let [option, line] = <[String; 2]>::try_from(arguments).ok()?;
-        if option != "-c" || getsid(None) != Ok(getpid()) {
+        let has_no_input = fs::read_link("/proc/self/fd/0").is_ok_and(|input| input == Path::new("/dev/null"));
+        if option != "-c" || getsid(None) != Ok(getpid()) || !has_no_input {
             return None;
         }
 
