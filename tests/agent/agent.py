@@ -304,7 +304,7 @@ class Turn:
             self._say("written")
 
     def _create_terminal(self, command: str) -> Json | None:
-        """Takes a command line, or the request's parameters as JSON. Returns the parameters that name the terminal."""
+        """Takes a command line, or the parameters as JSON. Returns those that name the terminal."""
         params = json.loads(command) if command.startswith("{") else {"command": command}
         response = self._request("terminal/create", params, explain=True)
         return {"terminalId": response["result"]["terminalId"]} if response else None
