@@ -111,7 +111,7 @@ fn is_ready(task: &AgentTask) -> bool {
 
 fn admit(task: &AgentTask, now: Now) -> Step {
     let before = task.status.clone().unwrap_or_default();
-    let verdict = Verdict::progressing(Reason::Starting, "creating the workspace");
+    let verdict = Verdict::progressing(Reason::Starting, "it has left the queue");
     let status = AgentTaskStatus {
         phase: Some(AgentTaskPhase::Running),
         reason: Some(verdict.reason.to_string()),

@@ -61,7 +61,7 @@ pub async fn measure(report: &mut Report) {
         Target::AtMost(0.0),
     );
 
-    delete_namespace(ns).await;
+    delete_namespace(&ns).await;
 }
 
 async fn await_warm_pod(ns: &Namespace) {

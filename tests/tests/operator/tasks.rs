@@ -76,9 +76,9 @@ async fn prepare(ns: &Namespace, account: &Account, gitea: &Gitea) {
 
     let mut access = gitea.access(&["refs/heads/wip/*"]);
     access["forge"] = json!("Gitea");
-    ns.broker(json!({"providers": [account.provider("openai", "OpenAI")], "git": [access]})).await;
+    ns.broker(json!({"providers": [account.provider("anthropic", "Anthropic")], "git": [access]})).await;
 
-    let agent = json!({"config": {"model": "openai/gpt-5"}, "permissions": {"default": "Allow"}});
+    let agent = json!({"config": {"model": "anthropic/claude-sonnet-4-5"}, "permissions": {"default": "Allow"}});
     let fields = json!({"broker": "team", "agent": agent, "sources": [{"git": gitea.url("app.git"), "path": "app"}]});
     ns.create("WorkspaceTemplate", "fleet", json!({"maxTasks": MAX_TASKS, "workspace": fields})).await;
 }
@@ -144,7 +144,7 @@ async fn check_verdicts(ns: &Namespace, gitea: &Gitea) {
         assert_eq!(
             json!([status["phase"], status["reason"], status["attempts"]]),
             json!([phase, reason, attempts]),
-            "{task:#}"
+            "{name}: {status:#}"
         );
         assert!(holds(&task, if phase == "Succeeded" { "Complete" } else { "Failed" }));
 

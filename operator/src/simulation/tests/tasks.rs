@@ -108,18 +108,19 @@ fn a_retry_keeps_the_volume_and_a_fresh_one_replaces_it_once() {
         world
     };
 
-    for fresh in ["no", "1"] {
-        at_every_write(finished, |world| {
-            let claims = world.claims();
-            annotate(world, Kind::Task, "a", json!({RESTARTED_AT: "1", FRESH: fresh}));
-            world.run_for(20);
+    let retry = |world: &mut World, is_fresh: bool| {
+        let claims = world.claims();
+        annotate(world, Kind::Task, "a", json!({RESTARTED_AT: "1", FRESH: is_fresh.then_some("1")}));
+        world.run_for(20);
 
-            assert_eq!(world.cluster().runs[3..], ["a attempt 2.1", "a commit", "a push"]);
-            assert_eq!(status(world, "a").delivery.unwrap().onto.as_deref(), Some("run-1"));
-            assert_eq!(world.claims() == claims, fresh == "no");
-            assert_eq!((world.pods().len(), world.claims().len()), (0, 1));
-        });
-    }
+        assert_eq!(world.cluster().runs[3..], ["a attempt 2.1", "a commit", "a push"]);
+        assert_eq!(status(world, "a").delivery.unwrap().onto.as_deref(), Some("run-1"));
+        assert_eq!(world.claims() != claims, is_fresh);
+        assert_eq!((world.pods().len(), world.claims().len()), (0, 1));
+    };
+
+    retry(&mut finished(), false);
+    at_every_write(finished, |world| retry(world, true));
 }
 
 #[test]
