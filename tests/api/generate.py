@@ -24,7 +24,7 @@ HERE = Path(__file__).parent
 NAMESPACE = os.environ["NAMESPACE"]
 API = f"{os.environ['GATEWAY']}/apis/connect.ptyard.dev/v1alpha1/namespaces/{NAMESPACE}"
 
-ECHO, FINISHED, ASK = "demo.echo", "demo.finished", "demo.ask"
+ECHO, FINISHED, ASK, BUSY = "demo.echo", "demo.finished", "demo.ask", "demo.busy"
 # By the start of a route; the first match counts. The first name is the likeliest.
 TARGETS = {
     "shells/exec/run": ["demo.bash", ECHO, FINISHED],
@@ -34,7 +34,9 @@ TARGETS = {
     "shells/exec/stop": ["demo.doomed", FINISHED],
     "shells": [ECHO, "demo.bash", FINISHED],
     "agentsessions/exec/permission": [ASK, "demo.talk"],
+    "agentsessions/exec/interrupt": [BUSY, "demo.talk"],
     "agentsessions": ["demo.talk"],
+    "agenttasks": ["task"],
     "workspaces": ["demo", "suspended"],
 }
 EXISTING = {name for names in TARGETS.values() for name in names}
@@ -100,6 +102,12 @@ def aim(case: Case[Any], route: str, dice: Random) -> None:
         call("POST", "workspaces/demo/exec/command", json={"shell": "", "id": "ended"})
     if route == "workspaces/exec/agent/start" and dice.random() < 0.5:
         call("POST", "workspaces/demo/exec/agent/stop")
+    if route == "agentsessions/exec/undo" and isinstance(case.body, dict) and dice.random() < 0.5:
+        case.body.pop("turn", None)
+        turn = call("POST", "agentsessions/demo.talk/exec/prompt", json={"text": "sh echo line >>undone"})
+        call("POST", "agentsessions/demo.talk/exec/wait", json={"id": turn["id"]})
+    if path.get("name") == BUSY and isinstance(case.body, dict) and dice.random() < 0.5:
+        case.body["id"] = running_command()
     if path.get("name") == ASK and isinstance(case.body, dict) and dice.random() < 0.5:
         case.body["id"] = pending_permission()
         if dice.random() < 0.7:
@@ -134,6 +142,20 @@ def pending_permission() -> str:
         assert time.monotonic() < deadline, "the agent asked for no permission"
         call("POST", f"agentsessions/{ASK}/exec/wait", json={"timeoutMs": SHORT_WAIT_MS})
     return str(pending[0]["id"])
+
+
+def running_command() -> str:
+    deadline = time.monotonic() + 30
+    log = f"agentsessions/{BUSY}/log/commands"
+    if not call("GET", log)["running"]:
+        call("POST", f"agentsessions/{BUSY}/exec/prompt", json={"text": "terminal sleep 3600"})
+    while not (running := call("GET", log)["running"]):
+        assert time.monotonic() < deadline, "the agent ran no command"
+        for permission in call("GET", f"agentsessions/{BUSY}/log/status")["pendingPermissions"]:
+            decision = {"id": permission["id"], "optionId": permission["options"][0]["optionId"]}
+            call("POST", f"agentsessions/{BUSY}/exec/permission", json=decision)
+        call("POST", f"agentsessions/{BUSY}/exec/wait", json={"timeoutMs": SHORT_WAIT_MS})
+    return str(running[0]["id"])
 
 
 def disarm(case: Case[Any], route: str, dice: Random) -> None:

@@ -58,3 +58,27 @@ apiVersion: ptyard.dev/v1alpha1
 kind: AgentSession
 metadata: {name: demo.ask}
 spec: {workspace: demo}
+---
+apiVersion: ptyard.dev/v1alpha1
+kind: AgentSession
+metadata: {name: demo.busy}
+spec: {workspace: demo}
+---
+apiVersion: ptyard.dev/v1alpha1
+kind: WorkspaceTemplate
+metadata: {name: tasks}
+spec:
+  workspace:
+    setup: git init -q app && git -C app -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a
+    agent:
+      command: [python3, /agent/agent.py]
+    podTemplate:
+      spec:
+        containers: [{name: workspace, volumeMounts: [{name: agent, mountPath: /agent}]}]
+        volumes: [{name: agent, configMap: {name: agent}}]
+---
+# Its workspace sleeps once it has a verdict, so the archive answers for it.
+apiVersion: ptyard.dev/v1alpha1
+kind: AgentTask
+metadata: {name: task}
+spec: {template: tasks, workingDir: app, prompt: sh echo line >file, verify: cat file}

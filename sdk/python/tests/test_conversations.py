@@ -69,23 +69,21 @@ def test_reading_creates_no_conversation(ws: ptyard.Workspace, name: str) -> Non
         next(ws.conversation(name).history(follow=True))
 
 
-def test_a_turn_is_shown_and_undone(client: ptyard.Client) -> None:
-    # In the shared workspace, the other tests' files would be in every checkpoint.
-    with client.workspaces.create(template="python") as ws:
-        ws.files.write("notes", b"caf\xe9\n")
-        conversation = ws.conversation()
-        for event in conversation.prompt("bash echo overwritten > notes"):
-            if isinstance(event, wire.PermissionRequestedEntry):
-                conversation.approve(event.permission)
+def test_a_turn_is_shown_and_undone(ws: ptyard.Workspace, folder: str) -> None:
+    ws.files.write(f"{folder}/notes", b"caf\xe9\n")
+    conversation = ws.conversation(folder)
+    for event in conversation.prompt(f"bash echo overwritten > {folder}/notes"):
+        if isinstance(event, wire.PermissionRequestedEntry):
+            conversation.approve(event.permission)
 
-        [turn] = conversation.checkpoints().turns
-        assert b"-caf\xe9\n+overwritten\n" in conversation.diff(turn.number).patch
+    [turn] = conversation.checkpoints().turns
+    assert b"-caf\xe9\n+overwritten\n" in conversation.diff(turn.number).patch
 
-        assert conversation.undo().undoes == turn.number
-        assert ws.files.read("notes") == b"caf\xe9\n"
-        assert conversation.diff().patch == b""
-        with pytest.raises(ptyard.NotFoundError, match="no checkpoint of a turn 9"):
-            conversation.diff(9)
+    assert conversation.undo().undoes == turn.number
+    assert ws.files.read(f"{folder}/notes") == b"caf\xe9\n"
+    assert conversation.diff().patch == b""
+    with pytest.raises(ptyard.NotFoundError, match="no checkpoint of a turn 9"):
+        conversation.diff(9)
 
 
 def test_an_interrupt_ends_the_command_and_not_the_turn(ws: ptyard.Workspace, gate: Gate, name: str) -> None:

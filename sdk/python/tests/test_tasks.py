@@ -15,7 +15,7 @@ IN_APP = {"workingDir": "app", "maxAttempts": 1}
 
 @pytest.fixture(scope="module")
 def template(namespace: Namespace) -> str:
-    agent = {"command": ["python3", "-c", (REPOSITORY / "tests/agent/agent.py").read_text()]}
+    agent = {"command": ["python3", "-c", (REPOSITORY / "tests/agent/agent.py").read_text(), "--prose"]}
     namespace.create_template("tasks", {"workspace": {"setup": SETUP, "agent": agent}})
     return "tasks"
 

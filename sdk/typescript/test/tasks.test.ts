@@ -14,7 +14,7 @@ function createTemplate(name: string, workspace: WorkspaceSpec): string {
 
 const template = createTemplate("tasks", {
   setup: "git init -q app && git -C app -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a",
-  agent: { command: ["python3", "-c", readFileSync(join(repository, "tests/agent/agent.py"), "utf8")] },
+  agent: { command: ["python3", "-c", readFileSync(join(repository, "tests/agent/agent.py"), "utf8"), "--prose"] },
 });
 const inApp = { template, workingDir: "app", maxAttempts: 1 };
 

@@ -59,6 +59,42 @@ async fn an_export_has_the_same_records_from_the_pod_and_from_the_archive() {
     assert_eq!(ns.pods_created(), 1);
 }
 
+#[tokio::test]
+async fn a_tasks_records_outlive_its_files_and_its_diffs_need_the_right_to_them() {
+    let ns = Namespace::new("export-task").await;
+    let mut workspace = agents::scripted(&[]);
+    workspace["setup"] =
+        json!("git init -q app && git -C app -c user.name=a -c user.email=a@b commit --allow-empty -m a");
+    ns.create("WorkspaceTemplate", "tasks", json!({"workspace": workspace})).await;
+    let prompt = r"sh printf 'caf\351\n' >notes";
+    let spec = json!({"template": "tasks", "workingDir": "app", "prompt": prompt, "verify": "echo checked"});
+    ns.create("AgentTask", "demo", spec).await;
+    ns.phase("AgentTask", "demo", "Succeeded").await;
+    ns.expire("demo").await;
+
+    let viewer = ns.user("viewer", json!("ptyard-view")).await;
+    let scratch = tempfile::tempdir().unwrap();
+    let whole = scratch.path().join("whole");
+    let viewed = scratch.path().join("viewed");
+    ns.ptyard(&["export", "demo", whole.to_str().unwrap()]).await.ok();
+    let export = viewer.ptyard(&viewer.gateway_flags(), &["export", "demo", viewed.to_str().unwrap()]).await.exits(0);
+
+    for path in ["task/changes.patch", "conversations/demo/changes.patch", "conversations/demo/turn-1.patch"] {
+        assert!(fs::read(whole.join(path)).unwrap().ends_with(b"+caf\xe9\n"), "{path}");
+        assert_eq!(listed(&whole, path), json!({"path": path, "state": "saved", "archived": "complete"}));
+        assert!(!viewed.join(path).exists(), "{path}");
+    }
+    for path in ["task/changes.patch", "conversations/demo/checkpoints.json"] {
+        assert_has!(export.stderr, format!("missing: {path}: you may not read it"));
+    }
+    for folder in [&whole, &viewed] {
+        assert_has!(read(folder, "task/agenttask.json"), r#""reason": "Verified""#);
+        assert_has!(read(folder, "task/summary.json"), r#""state": "Verified""#);
+        assert_has!(read(folder, "task/verify.log"), "checked");
+    }
+    assert_eq!(ns.pods_created(), 1);
+}
+
 fn read(folder: &Path, path: &str) -> String {
     fs::read_to_string(folder.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
 }
