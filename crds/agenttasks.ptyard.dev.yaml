@@ -279,11 +279,15 @@ spec:
                     description: When it was granted.
                     format: date-time
                     type: string
+                  verified:
+                    description: Whether verify has passed on its tree.
+                    type: boolean
                 required:
                 - branch
                 - commit
                 - repository
                 - since
+                - verified
                 type: object
               discardedWorkspace:
                 description: >-
@@ -326,10 +330,26 @@ spec:
                 description: 1, and one more after each retry.
                 minimum: 0
                 type: integer
+              source:
+                description: The source that its workspace works in, as it was at the first attempt there.
+                properties:
+                  git:
+                    description: The repository's URL.
+                    type: string
+                  path:
+                    description: Where it is cloned, relative to /workspace.
+                    type: string
+                required:
+                - git
+                - path
+                type: object
               startedAt:
                 description: When it left the queue.
                 format: date-time
                 type: string
+              startsOver:
+                description: "True from a fresh retry to the next push: the files do not go on from what was pushed before."
+                type: boolean
               stoppingSince:
                 description: When the sidecar was told to stop, after a cancel or at the timeout.
                 format: date-time

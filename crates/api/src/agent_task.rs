@@ -142,11 +142,23 @@ pub struct AgentTaskStatus {
     pub delivery: Option<Delivery>,
     /// The UID of a Workspace that this run does not go on with, since it starts afresh.
     pub discarded_workspace: Option<String>,
+    /// True from a fresh retry to the next push: the files do not go on from what was pushed before.
+    pub starts_over: Option<bool>,
+    /// The source that its workspace works in, as it was at the first attempt there.
+    pub source: Option<TaskSource>,
     /// The last value of the annotation ptyard.dev/restartedAt that was acted on.
     pub restarted_at: Option<String>,
     /// Ready, Reconciling and Stalled; with a verdict, also Complete or Failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TaskSource {
+    /// The repository's URL.
+    pub git: String,
+    /// Where it is cloned, relative to /workspace.
+    pub path: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -182,6 +194,8 @@ pub struct Delivery {
     pub commit: String,
     /// Where the branch was before. It is absent for a new branch.
     pub onto: Option<String>,
+    /// Whether verify has passed on its tree.
+    pub verified: bool,
     /// When it was granted.
     pub since: Time,
     /// Whether the push is done.
@@ -208,6 +222,13 @@ impl AgentTaskSpec {
 
     pub fn timeout(&self) -> Duration {
         self.timeout.as_deref().and_then(|text| parse_duration(text).ok()).unwrap_or(DEFAULT_TIMEOUT)
+    }
+}
+
+impl AgentTaskStatus {
+    /// Whether the workspace's files go on from what the task has pushed to this branch.
+    pub fn continues(&self, branch: &str) -> bool {
+        self.branch.as_deref() == Some(branch) && self.starts_over != Some(true)
     }
 }
 

@@ -14,8 +14,11 @@ pub struct TaskRecord {
     /// The tree that changes are measured from.
     pub base: Option<String>,
     pub summary: Summary,
-    /// These four are about the latest attempt.
+    /// These five are about the latest attempt.
     pub verify: Option<String>,
+    /// The tree that verify began with, until what it has added is removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verifying: Option<String>,
     pub passed: Option<Snapshot>,
     pub commit: Option<Result<Committed, DeliveryError>>,
     pub push: Option<Result<String, DeliveryError>>,
@@ -28,7 +31,7 @@ pub struct Snapshot {
     pub tree: String,
     /// A repository with no commit has none.
     pub head: Option<String>,
-    /// A submodule with changes that `tree` cannot hold, if there is one.
+    /// A nested repository with files that `tree` cannot hold, if there is one.
     pub submodule: Option<String>,
 }
 
@@ -54,6 +57,7 @@ impl TaskRecord {
     /// Gives the attempt that was dropped to make room, if any.
     pub fn begin(&mut self, attempt: Attempt, verify: Option<String>) -> Option<Attempt> {
         self.verify = verify;
+        self.verifying = None;
         self.passed = None;
         self.commit = None;
         self.push = None;

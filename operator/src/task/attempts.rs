@@ -1,7 +1,7 @@
 //! From what the sidecar says of the latest attempt to the next attempt, the commit or the verdict.
 
 use kube::ResourceExt;
-use ptyard_api::condition::{self, READY};
+use ptyard_api::condition::{self, READY, SOURCES_DIFFER};
 use ptyard_api::{AgentTaskPhase, AgentTaskStatus, Reason};
 use ptyard_protocol::agent::ConversationPhase;
 use ptyard_protocol::link::{AttemptOrder, TaskReport, TaskStep};
@@ -78,13 +78,14 @@ fn turn_failed(attempt: &Attempt, error: &str) -> Plan {
 fn passed(observed: &Observed, status: &mut AgentTaskStatus, report: &TaskReport) -> Plan {
     let deliver = observed.task.spec.deliver.as_ref();
     // A retry that takes back all that was pushed has that to deliver.
-    let is_unchanged = report.attempt.changes.is_some_and(|it| it.files == 0) && status.commit.is_none();
+    let continues = deliver.is_some_and(|deliver| status.continues(&deliver.branch));
+    let is_unchanged = report.attempt.changes.is_some_and(|it| it.files == 0) && !continues;
 
     match deliver {
         Some(_) if is_unchanged => Plan::failed(Reason::NoChanges, "the agent changed no file, so nothing was pushed"),
         Some(deliver) => delivery::commit(observed, status, deliver, report),
         None if is_unchanged => Plan::succeeded(Reason::NoChanges, "the agent changed no file"),
-        None => delivery::success(Some(report), ""),
+        None => delivery::success(status, report.attempt.state == AttemptState::Verified, ""),
     }
 }
 
@@ -101,17 +102,29 @@ fn begin(observed: &Observed, status: &mut AgentTaskStatus) -> Plan {
         return Plan::running(Verdict::progressing(Reason::Starting, "waiting for the task's own AgentSession"));
     }
 
+    if status.source.is_none()
+        && let Some(differing) = differing_sources(observed)
+    {
+        return Plan::running(differing);
+    }
+
+    status.source = observed.source();
     status.attempts = Some(status.attempts.unwrap_or(0) + 1);
     status.boot_id = Some(sidecar.boot_id.clone());
     with_order(observed, status)
+}
+
+/// The template's URL would then not be that of the clone.
+fn differing_sources(observed: &Observed) -> Option<Verdict> {
+    let differ = condition::find(&observed.own_workspace()?.status.as_ref()?.conditions, SOURCES_DIFFER)?;
+    Some(Verdict::stalled(Reason::SourcesDiffer, format!("{}; cancel the task, and retry it afresh", differ.message)))
 }
 
 fn with_order(observed: &Observed, status: &AgentTaskStatus) -> Plan {
     let Some(session) = observed.own_session() else { return working(observed, status) };
     let spec = &observed.task.spec;
 
-    let goes_on = |branch: &String| status.branch.as_ref() == Some(branch) && status.discarded_workspace.is_none();
-    let resumed = spec.deliver.as_ref().filter(|deliver| status.attempts == Some(1) && goes_on(&deliver.branch));
+    let resumed = spec.deliver.as_ref().filter(|deliver| status.continues(&deliver.branch));
     let order = AttemptOrder {
         number: status.attempts.unwrap_or(0),
         boot_id: status.boot_id.clone().unwrap_or_default(),

@@ -42,6 +42,7 @@ pub fn commit(observed: &Observed, status: &mut AgentTaskStatus, deliver: &Deliv
                 branch: destination.branch,
                 commit: committed.commit.clone(),
                 onto: committed.onto.clone(),
+                verified: report.attempt.state == AttemptState::Verified,
                 since: observed.now.stored(),
                 pushed: None,
             };
@@ -97,6 +98,7 @@ fn note_push(status: &mut AgentTaskStatus, granted: &Delivery) {
         status.pull_request = None;
     }
     status.branch = Some(granted.branch.clone());
+    status.starts_over = None;
     status.commit = Some(granted.commit.clone());
     status.delivery = Some(Delivery { pushed: Some(true), ..granted.clone() });
 }
@@ -121,17 +123,17 @@ fn after_push(
     granted: &Delivery,
     report: Option<&TaskReport>,
 ) -> Plan {
-    let waiting = delivering("opening the pull request");
-    // The verdict and the pull request both say how the attempt passed, and only the sidecar has that.
-    if report.is_none() && observed.connected_sidecar().is_none() {
-        return Plan::running(observed.workspace_trouble().unwrap_or(waiting));
-    }
-
     let pushed = format!("; pushed to {}", granted.branch);
     let wanted = observed.task.spec.deliver.as_ref().and_then(|deliver| deliver.pull_request.as_ref());
-    let Some(wanted) = wanted else { return success(report, &pushed) };
+    let Some(wanted) = wanted else { return success(status, granted.verified, &pushed) };
     if observed.broker_name.is_none() {
         return no_pull_request(granted, "the workspace has no broker");
+    }
+
+    // Only the sidecar has the agent's summary.
+    let waiting = delivering("opening the pull request");
+    if report.is_none() && observed.connected_sidecar().is_none() {
+        return Plan::running(observed.workspace_trouble().unwrap_or(waiting));
     }
 
     let order = pull_request(observed, status, granted, wanted, report);
@@ -139,7 +141,7 @@ fn after_push(
     let verdict = match outcome {
         Some(outcome) if outcome.url.is_some() => {
             status.pull_request = outcome.url.as_deref().map(|url| clip(url, MESSAGE_BYTES).into());
-            return success(report, &format!("{pushed}, with a pull request"));
+            return success(status, granted.verified, &format!("{pushed}, with a pull request"));
         }
         Some(outcome) => {
             let error = outcome.error.as_deref().unwrap_or("no cause was given");
@@ -160,10 +162,11 @@ fn pull_request(
     wanted: &PullRequest,
     report: Option<&TaskReport>,
 ) -> PullRequestOrder {
+    let verify = report.map_or(&observed.task.spec.verify, |report| &report.verify);
     let text = PullRequestText::new(&TaskSummary {
         name: &observed.name(),
         summary: report.and_then(|report| report.attempt.message.as_deref()).unwrap_or_default(),
-        verify: report.filter(|report| is_verified(report)).and_then(|report| report.verify.as_deref()),
+        verify: verify.as_deref().filter(|_| granted.verified),
         attempts: status.attempts.unwrap_or(0),
         usage: observed.count.usage,
     });
@@ -177,20 +180,13 @@ fn pull_request(
     }
 }
 
-fn is_verified(report: &TaskReport) -> bool {
-    report.attempt.state == AttemptState::Verified
-}
-
 /// `delivered` ends the message.
-pub fn success(report: Option<&TaskReport>, delivered: &str) -> Plan {
-    match report {
-        Some(report) if is_verified(report) => {
-            Plan::succeeded(Reason::Verified, format!("verify passed in attempt {}{delivered}", report.attempt.number))
-        }
-        _ => {
-            Plan::succeeded(Reason::Unverified, format!("the agent ended its turn, and nothing checked it{delivered}"))
-        }
+pub fn success(status: &AgentTaskStatus, is_verified: bool, delivered: &str) -> Plan {
+    if is_verified {
+        let attempt = status.attempts.unwrap_or(0);
+        return Plan::succeeded(Reason::Verified, format!("verify passed in attempt {attempt}{delivered}"));
     }
+    Plan::succeeded(Reason::Unverified, format!("the agent ended its turn, and nothing checked it{delivered}"))
 }
 
 fn order_when_ready(observed: &Observed, message: &str, order: TaskStep) -> Plan {

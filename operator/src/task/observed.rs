@@ -7,10 +7,10 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
 use ptyard_api::condition::{self, BROKER_READY, Condition, READY, STALLED};
 use ptyard_api::{
-    AccessBroker, AgentSession, AgentTask, AgentTaskStatus, Progress, Reason, Workspace, WorkspacePhase,
+    AccessBroker, AgentSession, AgentTask, AgentTaskStatus, Progress, Reason, TaskSource, Workspace, WorkspacePhase,
     WorkspaceTemplate,
 };
-use ptyard_protocol::link::{Source, TaskReport, capability};
+use ptyard_protocol::link::{TaskReport, capability};
 
 use crate::broker_link::Count;
 use crate::clock::Now;
@@ -49,6 +49,9 @@ impl Observed {
     }
 
     pub fn working_dir(&self) -> Option<String> {
+        if let Some(session) = self.own_session() {
+            return session.spec.working_dir.clone();
+        }
         if let Some(given) = &self.task.spec.working_dir {
             return Some(given.clone());
         }
@@ -58,12 +61,20 @@ impl Observed {
         }
     }
 
-    /// The innermost one that holds the working directory.
-    pub fn source(&self) -> Option<Source> {
+    /// The innermost one that holds the working directory. A volume keeps its clone, whatever becomes of the template.
+    pub fn source(&self) -> Option<TaskSource> {
+        if let Some(status) = &self.task.status
+            && status.source.is_some()
+            && self.own_workspace().is_some_and(|workspace| workspace.uid() != status.discarded_workspace)
+        {
+            return status.source.clone();
+        }
+
         let directory = Path::new("/").join(self.working_dir().unwrap_or_default());
         let mut sources = self.resolved().sources();
         sources.retain(|source| directory.starts_with(Path::new("/").join(&source.path)));
-        sources.into_iter().max_by_key(|source| source.path.len())
+        let source = sources.into_iter().max_by_key(|source| source.path.len())?;
+        Some(TaskSource { git: source.url, path: source.path })
     }
 
     pub fn own_workspace(&self) -> Option<&Workspace> {

@@ -57,6 +57,7 @@ fn note_retry(observed: &Observed, status: &mut AgentTaskStatus) {
     if is_retried {
         status.restarted_at = annotation(task, RESTARTED_AT).map(String::from);
         if annotation(task, FRESH) == status.restarted_at.as_deref() {
+            status.starts_over = Some(true);
             status.discarded_workspace = observed.own_workspace().and_then(ResourceExt::uid);
         }
     }
@@ -73,8 +74,6 @@ fn next_run(observed: &Observed, last: AgentTaskStatus) -> AgentTaskStatus {
         boot_id: None,
         stopping_since: None,
         delivery: None,
-        // A fresh run that was cancelled in the queue has left the workspace as it was.
-        discarded_workspace: None,
         ..last
     }
 }
@@ -177,9 +176,8 @@ fn keep_objects(observed: &Observed, status: &mut AgentTaskStatus) -> Result<(),
 
     let Some(workspace) = observed.own_workspace() else {
         requirements::check(observed).map_err(|obstacle| Box::new(Plan::running(obstacle)))?;
-        if status.attempts == Some(0) {
-            status.changes = None;
-        }
+        status.changes = None;
+        status.source = None;
         let step = Step::new(Purpose::CreateWorkspace, Write::create(&manifests::workspace(observed)));
         return Err(first("creating the workspace", step));
     };
@@ -191,6 +189,8 @@ fn keep_objects(observed: &Observed, status: &mut AgentTaskStatus) -> Result<(),
             Step::new(Purpose::DeleteWorkspace, Write::delete(workspace)),
         ));
     }
+
+    status.discarded_workspace = None;
 
     let budget = &observed.task.spec.budget;
     if workspace.spec.fields.budget != *budget {

@@ -74,7 +74,7 @@ pub fn destination(observed: &Observed, deliver: &Deliver) -> Result<Destination
     let Some(source) = observed.source() else {
         return Err(invalid("deliver needs a workingDir that is in one of the template's sources".into()));
     };
-    let destination = Destination { url: source.url, branch: deliver.branch.clone() };
+    let destination = Destination { url: source.git, branch: deliver.branch.clone() };
 
     let Some(name) = &observed.broker_name else {
         if deliver.pull_request.is_some() {

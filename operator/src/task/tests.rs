@@ -42,7 +42,7 @@ fn plan(changes: &[Value]) -> (AgentTaskStatus, Plan) {
             "spec": {},
             "status": {"phase": "Running", "bootId": "a", "conditions": [condition("Ready", "True", "Running")]},
         },
-        "session": {"metadata": {"uid": "s", "ownerReferences": owner("Workspace", "ws")}, "spec": {"workspace": "fix"}},
+        "session": {"metadata": {"uid": "s", "ownerReferences": owner("Workspace", "ws")}, "spec": {"workspace": "fix", "workingDir": "app"}},
         "boot": "a",
         "report": {"attempt": {"run": 1, "number": 1, "changes": {"files": 1}}, "verify": "make"},
         "seconds": 0,
@@ -81,6 +81,7 @@ fn plan(changes: &[Value]) -> (AgentTaskStatus, Plan) {
 fn outline(changes: &[Value]) -> String {
     let (_, plan) = plan(changes);
     let order = plan.order.map(|order| match order {
+        TaskStep::Attempt(attempt) if attempt.resume.is_some() => format!("attempt {} from the branch", attempt.number),
         TaskStep::Attempt(attempt) => format!("attempt {} in {}", attempt.number, attempt.boot_id),
         TaskStep::Stop => "stop".into(),
         TaskStep::Commit(_) => "commit".into(),
@@ -134,7 +135,7 @@ fn committed() -> Value {
 }
 
 fn granted() -> Value {
-    let delivery = json!({"repository": URL, "branch": "agent/fix", "commit": "c", "since": START});
+    let delivery = json!({"repository": URL, "branch": "agent/fix", "commit": "c", "verified": true, "since": START});
     let mut change = committed();
     change["task"] = json!({"status": {"delivery": delivery}});
     change
@@ -157,7 +158,8 @@ fn each_way_that_a_task_ends_has_its_own_verdict() {
 
     check(&[
         (&[granted(), pushed()], "Succeeded Verified"),
-        (&[granted(), pushed(), state("Unverified")], "Succeeded Unverified"),
+        (&[committed(), pushed(), state("Unverified")], "Succeeded Unverified"),
+        (&[granted(), status(json!({"delivery": {"pushed": true}})), json!({"report": null})], "Succeeded Verified"),
         (&[state("Verified"), no_delivery.clone()], "Succeeded Verified"),
         (&[state("VerifyFailed"), last.clone()], "Failed VerifyFailed"),
         (&[turn_ended("error")], "Failed AgentFailed"),
@@ -298,7 +300,38 @@ fn only_a_new_annotation_runs_a_task_again() {
     assert_eq!((next.run, next.attempts, next.discarded_workspace), (Some(2), Some(0), None));
     assert_eq!(next.branch.as_deref(), Some("agent/fix"));
     let (fresh, _) = plan(&[failed, retried, annotated(json!({"ptyard.dev/fresh": "2"}))]);
-    assert_eq!(fresh.discarded_workspace.as_deref(), Some("ws"));
+    assert_eq!((fresh.discarded_workspace.as_deref(), fresh.starts_over), (Some("ws"), Some(true)));
+}
+
+#[test]
+fn a_retry_goes_on_from_its_branch_until_it_is_told_to_start_over() {
+    let delivered = status(json!({"branch": "agent/fix", "commit": "earlier"}));
+    let over = status(json!({"startsOver": true}));
+    let unchanged = attempt(json!({"state": "Verified", "changes": {"files": 0}}));
+    let other_branch = spec(json!({"deliver": {"branch": "agent/other"}}));
+    let expired = json!({"task": {"status": {"attempts": 0}}, "workspace": {"status": {"phase": "Expired"}}});
+
+    check(&[
+        (&[delivered.clone(), json!({"report": null})], "Running Working attempt 1 from the branch"),
+        (&[delivered.clone(), json!({"report": null}), new_boot()], "Running Working attempt 2 from the branch"),
+        (&[delivered.clone(), json!({"report": null}), over.clone()], "Running Working attempt 1 in a"),
+        (&[delivered.clone(), expired], "Running Starting DeleteWorkspace"),
+        (&[delivered.clone(), unchanged.clone()], "Running Delivering commit"),
+        (&[delivered.clone(), unchanged.clone(), over.clone()], "Failed NoChanges"),
+        (&[delivered, unchanged, other_branch], "Failed NoChanges"),
+    ]);
+    assert_eq!(plan(&[granted(), pushed(), over]).0.starts_over, None);
+}
+
+#[test]
+fn a_push_goes_to_the_repository_that_was_cloned_whatever_the_template_says_by_then() {
+    let (begun, _) = plan(&[json!({"task": {"status": {"attempts": 0, "bootId": null}}})]);
+    let sources = json!([{"git": "https://git.test/team/other", "path": "app"}]);
+    let edited = json!({"template": {"spec": {"workspace": {"sources": sources}}}});
+
+    let (status, _) = plan(&[status(json!({"source": begun.source})), edited, committed()]);
+
+    assert_eq!(status.delivery.unwrap().repository, URL);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use ptyard_protocol::agent::stop_reason;
 use ptyard_protocol::link::{AttemptOrder, Destination};
 use ptyard_protocol::task::{Attempt, AttemptState, MESSAGE_BYTES};
 use ptyard_protocol::{ApiError, limits};
-use ptyard_records::Snapshot;
+use ptyard_records::{Snapshot, TaskRecord};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +15,7 @@ use super::git::{Git, GitError};
 use super::prompts;
 use super::records::Records;
 use super::repository::{Repository, RepositoryError};
-use super::verify::{Verify, VerifyError};
+use super::verify::{self, Verify, VerifyError};
 use crate::agent::{Bridge, Conversation};
 use crate::clock::now_ms;
 use crate::disk;
@@ -38,8 +38,6 @@ enum AttemptError {
     #[error("the task has nothing to deliver from: {0}")]
     NoRepository(#[source] GitError),
     #[error(transparent)]
-    Git(#[from] GitError),
-    #[error(transparent)]
     Repository(#[from] RepositoryError),
     #[error(transparent)]
     Verify(#[from] VerifyError),
@@ -61,6 +59,8 @@ pub struct Attempter<'a> {
 struct Progress {
     attempt: Attempt,
     repository: Option<Repository>,
+    /// The tree that a verify began with, until what it has added is removed.
+    untidy: Option<String>,
     /// The files, once they are as the attempt leaves them.
     snapshot: Option<Snapshot>,
     no_diff: Option<String>,
@@ -77,9 +77,12 @@ impl Attempter<'_> {
             started_ms: now_ms(),
             ..Attempt::default()
         };
+        // After a verdict, a person may have added files of their own.
+        let untidy = self.records.read(|record| record.verifying.clone()).filter(|_| self.order.number > 1);
         self.records.begin(&attempt, self.order.verify.clone()).await;
 
-        let mut progress = Progress { attempt, repository: None, snapshot: None, no_diff: None, log: Tail::default() };
+        let mut progress =
+            Progress { attempt, repository: None, untidy, snapshot: None, no_diff: None, log: Tail::default() };
         let mut outcome = self.work(&prompt, &mut progress).await;
         if let Err(error) = self.measure(&mut progress).await {
             progress.no_diff = Some(error.to_string());
@@ -107,6 +110,9 @@ impl Attempter<'_> {
 
         match Repository::find(self.git.clone()).await {
             Ok(repository) => {
+                if let Some(before) = progress.untidy.take() {
+                    verify::tidy(&repository, &before, &progress.log).await?;
+                }
                 self.prepare(&repository).await?;
                 progress.repository = Some(repository);
             }
@@ -120,8 +126,16 @@ impl Attempter<'_> {
         }
         let Some(script) = &self.order.verify else { return Ok(AttemptState::Unverified) };
 
+        if let Some(repository) = &progress.repository {
+            progress.untidy = Some(repository.snapshot().await?.tree);
+        }
         progress.attempt.state = AttemptState::Verifying;
-        self.records.change(|record| record.update(progress.attempt.clone())).await;
+        let note_start = |record: &mut TaskRecord| {
+            record.update(progress.attempt.clone());
+            record.verifying = progress.untidy.clone();
+        };
+        self.records.change(note_start).await;
+
         let verify = Verify {
             host: self.host,
             script,
@@ -130,8 +144,9 @@ impl Attempter<'_> {
             stop: &self.git.stop,
             log: &progress.log,
         };
-        let verification = verify.run().await?;
+        let verification = verify.run(progress.untidy.clone()).await?;
 
+        progress.untidy = None;
         progress.attempt.verify_exit_code = Some(verification.exit.code);
         progress.snapshot = verification.snapshot;
         let has_passed = verification.exit.code == 0 && verification.is_stable;
@@ -139,15 +154,18 @@ impl Attempter<'_> {
     }
 
     /// Notes where the task begins, and catches up with what an earlier run has pushed.
-    async fn prepare(&self, repository: &Repository) -> Result<(), GitError> {
+    async fn prepare(&self, repository: &Repository) -> Result<(), RepositoryError> {
         let resume = self.order.resume.as_ref();
         if self.records.read(|record| record.base.is_some()) {
-            if let Some(tip) = fetch_if_there(repository, resume).await? {
+            if let Some(tip) = fetch_if_there(repository, resume.filter(|_| self.order.number == 1)).await? {
                 // Where the histories have parted, the delivery says so.
                 repository.git.ask(&["merge", "--ff-only", "--quiet", &tip]).await?;
             }
             return Ok(());
         }
+
+        let sources = self.host.settings().provision.sources.clone();
+        repository.ignore(sources.iter().map(|source| self.host.paths.workspace.join(&source.path))).await?;
 
         let mut start = repository.head().await?;
         if let Some(tip) = fetch_if_there(repository, resume).await? {
@@ -197,18 +215,27 @@ impl Attempter<'_> {
         let Some(base) = self.records.read(|record| record.base.clone()) else { return Ok(()) };
         repository.git.stop = self.abandoned.clone();
 
-        let snapshot = match progress.snapshot.take() {
-            Some(snapshot) => snapshot,
-            None => repository.snapshot().await?,
+        let mut snapshot = match (progress.snapshot.take(), &progress.untidy) {
+            (Some(snapshot), _) => snapshot,
+            (None, Some(before)) => verify::tidy(&repository, before, &progress.log).await?,
+            (None, None) => repository.snapshot().await?,
         };
-        progress.attempt.changes = Some(repository.changes(&base, &snapshot.tree).await?);
+        progress.untidy = None;
+
+        let mut changes = repository.changes(&base, &snapshot.tree).await?;
+        match snapshot.submodule {
+            // Its changes are in no tree, and git's own diff counts it as one file too.
+            Some(_) => changes.files = changes.files.max(1),
+            None => snapshot.submodule = repository.undeclared_submodule(&base, &snapshot.tree).await?,
+        }
+        progress.attempt.changes = Some(changes);
         progress.no_diff = self.records.replace_diff(&repository, &base, &snapshot.tree).await;
         progress.snapshot = Some(snapshot);
         Ok(())
     }
 
     async fn finish(&self, progress: Progress, outcome: Result<AttemptState, AttemptError>) {
-        let Progress { mut attempt, snapshot, no_diff, log, .. } = progress;
+        let Progress { mut attempt, untidy, snapshot, no_diff, log, .. } = progress;
         attempt.finished_ms = Some(now_ms());
         attempt.state = match outcome {
             Ok(state) if state.has_passed() => state,
@@ -226,6 +253,7 @@ impl Attempter<'_> {
         }
         self.records
             .change(|record| {
+                record.verifying = untidy;
                 record.passed = snapshot.filter(|_| attempt.state.has_passed());
                 // An attempt that was not measured leaves the earlier patch as it is.
                 if attempt.changes.is_some() || (no_diff.is_some() && attempt.state != AttemptState::Lost) {

@@ -15,13 +15,14 @@ const PAUSES: [u64; 9] = [1, 2, 4, 8, 15, 30, 60, 60, 60];
 const TRIES_WHEN_DENIED: usize = 3;
 const DENIALS: [&str; 6] =
     ["error: 403", "error: 401", "Authentication failed", "could not read Username", "Permission denied", "not found"];
+const BROKEN_TRANSFER: [&str; 3] = ["RPC failed", "hung up", "unable to access"];
 const IDENTITY: [&str; 4] = ["-c", "user.name=ptyard", "-c", "user.email=ptyard@localhost"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Undelivered {
     #[error("the tree that passed is not on record")]
     NoTree,
-    #[error("the nested repository {0:?} has changes, which a commit of the outer one cannot hold")]
+    #[error("the nested repository {0:?} has files that a commit of the outer one cannot hold")]
     Submodule(String),
     #[error("the branch {0} has commits that the task's work does not follow, and it is never overwritten")]
     Diverged(String),
@@ -36,6 +37,10 @@ impl Undelivered {
                 DeliveryError { is_rejection: true, message: self.to_string() }
             }
             (_, Some(Failure::Rejected(cause))) => DeliveryError { is_rejection: true, message: cause },
+            (_, Some(Failure::Local)) => {
+                let message = "the repository's pre-push hook failed, or a submodule's commit is on no server".into();
+                DeliveryError { is_rejection: false, message }
+            }
             _ => DeliveryError { is_rejection: false, message: self.to_string() },
         }
     }
@@ -61,6 +66,8 @@ enum Failure {
     /// With git's summary for the ref.
     Rejected(String),
     Denied,
+    /// git did not begin to send, as when a pre-push hook fails.
+    Local,
     Other,
 }
 
@@ -70,9 +77,11 @@ fn classify(error: &GitError) -> Failure {
     // With --porcelain, a ref that was not updated has the line: `!`, the refspec and a summary, with tabs between.
     let stdout = String::from_utf8_lossy(&finished.stdout);
     let summary = stdout.lines().find_map(|line| line.strip_prefix("!\t")?.split_once('\t'));
+    let has_said = |words: &[&str]| words.iter().any(|word| finished.stderr.contains(word));
     match summary {
         Some((_, summary)) if summary.contains("rejected]") => Failure::Rejected(summary.into()),
-        _ if DENIALS.iter().any(|denial| finished.stderr.contains(denial)) => Failure::Denied,
+        None if has_said(&["failed to push some refs"]) && !has_said(&BROKEN_TRANSFER) => Failure::Local,
+        _ if has_said(&DENIALS) => Failure::Denied,
         _ => Failure::Other,
     }
 }
@@ -161,7 +170,7 @@ async fn with_retries<T, F: Future<Output = Result<T, GitError>>>(
         };
 
         let tries = match classify(&error) {
-            Failure::Rejected(_) => 0,
+            Failure::Rejected(_) | Failure::Local => 0,
             Failure::Denied => TRIES_WHEN_DENIED,
             Failure::Other => PAUSES.len(),
         };
@@ -189,6 +198,8 @@ mod tests {
             ("!\ta:b\t[rejected] (fetch first)".into(), "", Failure::Rejected("[rejected] (fetch first)".into())),
             ("!\ta:b\t[remote failure] (remote failed to report status)".into(), "", Failure::Other),
             (String::new(), "fatal: unable to access 'x': The requested URL returned error: 403", Failure::Denied),
+            (String::new(), "npx: not found\nerror: failed to push some refs to 'x'", Failure::Local),
+            (String::new(), "error: RPC failed; HTTP 502\nerror: failed to push some refs to 'x'", Failure::Other),
             (String::new(), "fatal: unable to access 'x': The requested URL returned error: 503", Failure::Other),
         ];
 

@@ -32,8 +32,8 @@ fn after_failed_verify(verify: &str, log: &str) -> String {
 /// It repeats the task, which may never have reached the agent.
 fn after_loss(prompt: &str) -> String {
     format!(
-        "The workspace's pod was lost during the last attempt at this task. Its files are as they were left, and its \
-         processes are gone. Look at what has been done, and finish the task.\n\nThe task:\n{prompt}"
+        "The workspace's pod was lost during the last attempt at this task, with all its processes. Look at what the \
+         files hold now, and finish the task.\n\nThe task:\n{prompt}"
     )
 }
 

@@ -3,10 +3,11 @@
 //! Snapshots go through an index of their own, so what the agent has staged stays as it is.
 
 use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
 
 use ptyard_protocol::link::Destination;
 use ptyard_protocol::task::Changes;
@@ -106,6 +107,45 @@ impl Repository {
         .await)
     }
 
+    /// A repository that is new in `tree` and that `.gitmodules` does not name. A clone would have none of its files.
+    pub async fn undeclared_submodule(&self, base: &str, tree: &str) -> Result<Option<String>, GitError> {
+        let changed = self.git.run(&["diff-tree", "-r", "-z", "--raw", "--diff-filter=AT", base, tree]).await?;
+        let fields: Vec<&str> = changed.split('\0').collect();
+        let is_repository = |entry: &&[&str]| entry[0].split(' ').nth(1) == Some("160000");
+        let added: Vec<&str> = fields.chunks_exact(2).filter(is_repository).map(|entry| entry[1]).collect();
+        if added.is_empty() {
+            return Ok(None);
+        }
+
+        let file = format!("{tree}:.gitmodules");
+        let settings = self.git.ask(&["config", "-z", "--blob", &file, "--get-regexp", r"\.path$"]).await?;
+        let settings = settings.unwrap_or_default();
+        let declared: Vec<&str> = settings.split('\0').filter_map(|it| Some(it.split_once('\n')?.1)).collect();
+        Ok(added.into_iter().find(|path| !declared.contains(path)).map(String::from))
+    }
+
+    /// Has git ignore those of these directories that are inside the repository, as the other sources may be.
+    pub async fn ignore(&self, directories: impl Iterator<Item = PathBuf>) -> Result<(), RepositoryError> {
+        let mut patterns = String::new();
+        for directory in directories {
+            if let Ok(inside) = directory.strip_prefix(&self.git.directory)
+                && !inside.as_os_str().is_empty()
+            {
+                patterns += &format!("\n/{}/\n", literal_pattern(&inside.to_string_lossy()));
+            }
+        }
+        if patterns.is_empty() {
+            return Ok(());
+        }
+
+        let folder = self.git_directory.join("info");
+        let append = move || {
+            fs::create_dir_all(&folder)?;
+            fs::File::options().append(true).create(true).open(folder.join("exclude"))?.write_all(patterns.as_bytes())
+        };
+        disk::run(append).await.map_err(|error| RepositoryError::Disk("write git's info/exclude", error))
+    }
+
     pub async fn changes(&self, base: &str, tree: &str) -> Result<Changes, GitError> {
         Ok(count_changes(&self.git.run(&["diff-tree", "-r", "--find-renames", "--numstat", base, tree]).await?))
     }
@@ -132,6 +172,10 @@ fn copy_index(git_directory: &Path) -> io::Result<()> {
     let modified = original.metadata()?.modified()?;
     fs::copy(original, &copy)?;
     fs::File::open(copy)?.set_modified(modified)
+}
+
+fn literal_pattern(path: &str) -> String {
+    ["\\", "*", "?", "["].into_iter().fold(path.into(), |text, special| text.replace(special, &format!("\\{special}")))
 }
 
 /// A binary file has dashes for its numbers.

@@ -54,43 +54,29 @@ pub struct Verification {
 }
 
 impl Verify<'_> {
-    pub async fn run(&self) -> Result<Verification, VerifyError> {
-        let Some(repository) = self.repository else {
+    /// `before` is the repository's tree, if there is a repository.
+    pub async fn run(&self, before: Option<String>) -> Result<Verification, VerifyError> {
+        let Some((repository, mut before)) = self.repository.zip(before) else {
             return Ok(Verification { exit: self.run_script().await?, is_stable: true, snapshot: None });
         };
 
-        let mut before = repository.snapshot().await?;
         let mut round = 1;
         loop {
             let exit = self.run_script().await?;
-            let after = self.tidy(repository, &before).await?;
-            let is_stable = after.tree == before.tree;
+            let after = tidy(repository, &before, self.log).await?;
+            let is_stable = after.tree == before;
             if is_stable || exit.code != 0 {
                 return Ok(Verification { exit, is_stable, snapshot: Some(after) });
             }
             if round == ROUNDS {
-                self.note("verify changes files that git tracks each time it runs, so no tree has passed it");
+                note(self.log, "verify changes files that git tracks each time it runs, so no tree has passed it");
                 return Ok(Verification { exit, is_stable, snapshot: Some(after) });
             }
 
-            self.note("files changed while verify ran, so it runs again on them");
-            before = after;
+            note(self.log, "files changed while verify ran, so it runs again on them");
+            before = after.tree;
             round += 1;
         }
-    }
-
-    async fn tidy(&self, repository: &Repository, before: &Snapshot) -> Result<Snapshot, RepositoryError> {
-        let after = repository.snapshot().await?;
-        let removed = repository.remove_additions(&before.tree, &after.tree).await?;
-        if removed == 0 {
-            return Ok(after);
-        }
-
-        self.note(&format!(
-            "files that appeared while verify ran: {removed} removed; the git tree {} has them",
-            after.tree
-        ));
-        repository.snapshot().await
     }
 
     /// Whatever it has left running is ended, so that nothing changes the files afterwards.
@@ -124,7 +110,7 @@ impl Verify<'_> {
             self.log.push(format!("{}\n", last_line.trim_end_matches('\n')).as_bytes());
         }
         let exit = exit.ok_or(VerifyError::Stopped)?;
-        self.note(&format!("verify {exit}"));
+        note(self.log, &format!("verify {exit}"));
         Ok(exit)
     }
 
@@ -143,8 +129,23 @@ impl Verify<'_> {
             self.log.push(text.as_bytes());
         }
     }
+}
 
-    fn note(&self, text: &str) {
-        self.log.push(format!("[ptyard] {text}\n").as_bytes());
+/// Removes the files that have appeared since verify began with the tree `before`, and gives what is left.
+pub async fn tidy(repository: &Repository, before: &str, log: &Tail) -> Result<Snapshot, RepositoryError> {
+    let after = repository.snapshot().await?;
+    let removed = repository.remove_additions(before, &after.tree).await?;
+    if removed == 0 {
+        return Ok(after);
     }
+
+    note(
+        log,
+        &format!("files that appeared while verify ran: {removed} removed; the git tree {} has them", after.tree),
+    );
+    repository.snapshot().await
+}
+
+fn note(log: &Tail, text: &str) {
+    log.push(format!("[ptyard] {text}\n").as_bytes());
 }

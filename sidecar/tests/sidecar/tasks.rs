@@ -4,7 +4,8 @@ use std::cell::Cell;
 
 use ptyard_protocol::command::CommandResult;
 use ptyard_protocol::link::{
-    AttemptOrder, CommitOrder, Committed, Converse, DeliveryError, Destination, Order, TaskOrder, TaskReport, TaskStep,
+    AttemptOrder, CommitOrder, Committed, Converse, DeliveryError, Destination, Order, Settings, SetupPhase, Source,
+    TaskOrder, TaskReport, TaskStep,
 };
 use ptyard_protocol::routes::Operation;
 use ptyard_protocol::task::{Attempt, AttemptState, Changes, Summary};
@@ -14,6 +15,7 @@ use crate::support::orders::WORKSPACE;
 use crate::support::{Link, Pod};
 
 const COMMIT: &str = "git -c user.name=agent -c user.email=agent@test commit -q";
+const UNFINISHED: &str = "mktemp left.XXXXXX; touch ~/verifying; sleep 600";
 
 struct Task {
     pod: Pod,
@@ -32,13 +34,17 @@ impl Task {
         task
     }
 
-    async fn open_link(pod: &Pod) -> Link {
+    fn settings(pod: &Pod) -> Settings {
         let mut settings = pod.settings();
         settings.agent.command.push("--prose".into());
+        settings
+    }
+
+    async fn open_link(pod: &Pod) -> Link {
         std::fs::create_dir_all(pod.path("app")).unwrap();
 
         let mut link = pod.open_link().await;
-        link.send(Order::Configure(settings)).await;
+        link.send(Order::Configure(Self::settings(pod))).await;
         let conversation = Converse { uid: "talk".into(), working_dir: Some("app".into()), ..Converse::default() };
         link.send(Order::Converse(conversation)).await;
         link
@@ -232,8 +238,42 @@ async fn a_servers_refusal_is_in_the_log_and_a_nested_repositorys_changes_are_no
     assert!(task.read(Operation::TaskVerifyLog).await.contains("remote: not today"));
 
     task.next_run();
-    task.attempt("sh git clone -q ~/server nested; echo 2 >nested/a", None).await;
-    assert!(task.commit(None).await.unwrap_err().message.contains("\"nested\" has changes"));
+    task.attempt("sh git clone -q ~/server nested", None).await;
+    assert!(task.commit(None).await.unwrap_err().message.contains("\"nested\" has files"));
+
+    task.next_run();
+    task.attempt("sh git submodule add -q ~/server nested", None).await;
+    task.commit(None).await.unwrap();
+
+    task.next_run();
+    task.attempt("sh echo 2 >nested/a", None).await;
+    assert!(task.commit(None).await.unwrap_err().message.contains("\"nested\" has files"));
+}
+
+#[tokio::test]
+async fn a_new_volume_goes_on_from_the_branch_and_leaves_a_nested_source_out() {
+    let mut task = Task::start().await;
+    task.sh(&format!("echo 2 >b; git add b; {COMMIT} -m before; git push -q origin HEAD:refs/heads/agent/fix")).await;
+    task.sh(&format!("git reset -q --hard HEAD~; echo 9 >z; git add z; {COMMIT} -m 'main has moved'")).await;
+    let mut settings = Task::settings(&task.pod);
+    let url = task.destination().url;
+    settings.provision.sources = vec![Source { url, path: "app/l[i]b".into(), ..Source::default() }];
+    settings.provision.revision = "with a source".into();
+    task.link.send(Order::Configure(settings)).await;
+    task.link
+        .until("the clone", |it| {
+            (it.setup.revision == "with a source" && it.setup.phase == SetupPhase::Done).then_some(())
+        })
+        .await;
+
+    task.order("lost with the first pod", None);
+    let order = AttemptOrder { resume: Some(task.destination()), ..task.order("sh echo 3 >c", None) };
+    task.send(TaskStep::Attempt(order)).await;
+    assert_eq!(task.ended().await.changes, Some(Changes { files: 2, insertions: 2, deletions: 0 }));
+
+    task.deliver(None).await.unwrap();
+    assert_eq!(task.delivered().await, "by ptyard\nbefore\nfirst\na:1\nb:2\nc:3\n");
+    assert_eq!(task.pod.read("app/l[i]b/a"), "1\n");
 }
 
 #[tokio::test]
@@ -242,17 +282,19 @@ async fn an_attempt_runs_once_and_a_stop_or_a_lost_pod_is_on_record() {
     assert_eq!(task.pod.client().get(Operation::TaskSummary, WORKSPACE).await.status, 404);
     let is_verifying = |report: &TaskReport| (report.attempt.state == AttemptState::Verifying).then_some(());
 
-    let order = task.order("sh echo once >>b", Some("sleep 600"));
+    let order = task.order("sh echo once >>b", Some(UNFINISHED));
     task.send(TaskStep::Attempt(order.clone())).await;
     task.send(TaskStep::Attempt(order.clone())).await;
     task.until(is_verifying).await;
+    task.sh("until test -e ~/verifying; do sleep 0.01; done; rm ~/verifying").await;
     task.restart().await;
     task.send(TaskStep::Attempt(order)).await;
     assert_eq!(task.ended().await.state, AttemptState::Lost);
     assert_eq!(task.pod.read("app/b"), "once\n");
 
-    task.send(TaskStep::Attempt(task.order("sh echo again >>b", Some("sleep 600")))).await;
+    task.send(TaskStep::Attempt(task.order("sh echo again >>b", Some(UNFINISHED)))).await;
     task.until(is_verifying).await;
+    task.sh("until test -e ~/verifying; do sleep 0.01; done; rm ~/verifying").await;
     task.send(TaskStep::Stop).await;
     assert_eq!(task.ended().await.changes, Some(Changes { files: 1, insertions: 2, deletions: 0 }));
 

@@ -19,7 +19,8 @@ mod terminals;
 
 use crate::report::Report;
 
-const GROUPS: [&str; 8] = ["terminals", "commands", "starts", "memory", "records", "broker", "tasks", "scale"];
+const GROUPS: [&str; 9] =
+    ["terminals", "commands", "starts", "memory", "records", "broker", "checkpoints", "tasks", "scale"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -46,8 +47,10 @@ async fn main() {
     if is_wanted("broker") {
         broker::measure(&mut report).await;
     }
-    if is_wanted("tasks") {
+    if is_wanted("checkpoints") {
         checkpoints::measure(&mut report).await;
+    }
+    if is_wanted("tasks") {
         tasks::measure(&mut report).await;
     }
     if is_wanted("scale") {
