@@ -1,5 +1,6 @@
 //! The plans of single tasks, and the order of the queue.
 
+use std::slice;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -169,7 +170,7 @@ fn each_way_that_a_task_ends_has_its_own_verdict() {
         (&[turn_ended("cancelled")], "Cancelled Cancelled"),
         (&[granted(), push_failed(true)], "Failed PushRejected"),
         (&[granted(), push_failed(false)], "Failed DeliveryFailed"),
-        (&[unchanged.clone()], "Failed NoChanges"),
+        (slice::from_ref(&unchanged), "Failed NoChanges"),
         (&[unchanged, no_delivery], "Succeeded NoChanges"),
         (&[state("Lost"), new_boot(), last], "Failed PodLost"),
         (&[state("Failed")], "Failed AttemptFailed"),
@@ -245,12 +246,12 @@ fn a_cancel_or_a_timeout_first_ends_the_attempt() {
 
     check(&[
         (&[queued(), cancel.clone()], "Cancelled Cancelled"),
-        (&[cancel.clone()], "Running Stopping stop"),
+        (slice::from_ref(&cancel), "Running Stopping stop"),
         (&[cancel.clone(), committed()], "Cancelled Cancelled"),
         (&[cancel, stopping.clone(), json!({"seconds": 30})], "Cancelled Cancelled"),
         // The cancel was taken back, too late.
         (&[stopping, state("Stopped")], "Cancelled Cancelled"),
-        (&[late.clone()], "Running Stopping stop"),
+        (slice::from_ref(&late), "Running Stopping stop"),
         (&[late.clone(), state("Stopped")], "Failed TimedOut"),
         (&[queued(), late], "Queued Queued"),
     ]);
@@ -292,7 +293,7 @@ fn only_a_new_annotation_runs_a_task_again() {
         (&[failed.clone(), annotated(json!({"ptyard.dev/restartedAt": "1"}))], "Failed VerifyFailed"),
         (&[failed.clone(), json!({"workspace": null})], "Failed VerifyFailed"),
         (&[failed.clone(), retried.clone()], "Queued Queued"),
-        (&[retried.clone()], "Running Working"),
+        (slice::from_ref(&retried), "Running Working"),
         (&[status(json!({"discardedWorkspace": "ws"}))], "Running Starting DeleteWorkspace"),
     ]);
 

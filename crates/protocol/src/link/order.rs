@@ -9,6 +9,7 @@ use crate::attach::Size;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
+#[expect(clippy::large_enum_variant, reason = "few orders are ever queued, and the largest is among the commonest")]
 pub enum Order {
     /// Precedes every other order on a connection. A sidecar holds any that come earlier, but for `Renew` and
     /// `WindDown`.
