@@ -11,7 +11,7 @@ use crate::layout;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CheckpointRecord {
-    /// Oldest first, with rising numbers. Only the last can be open.
+    /// Oldest first, with rising numbers. At most one is open.
     pub turns: Vec<TurnRecord>,
     /// The number of the newest turn that has been dropped, or 0.
     pub dropped: u32,
@@ -35,10 +35,16 @@ pub struct TurnRecord {
     pub began_ms: i64,
     /// Whether its end is still to be recorded.
     pub open: bool,
+    /// Why its closing checkpoint has failed so far.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<ObjectId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<ObjectId>,
+    /// What an undo reverses, where the diff shows files as made or deleted that were not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo_trees: Option<TreePair>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -78,8 +84,8 @@ impl CheckpointRecord {
         self.turns.iter().find(|turn| turn.number == number)
     }
 
-    pub fn has_open_turn(&self) -> bool {
-        self.turns.last().is_some_and(|turn| turn.open)
+    pub fn open_turn(&self) -> Option<&TurnRecord> {
+        self.turns.iter().find(|turn| turn.open)
     }
 
     pub fn next_number(&self) -> u32 {
@@ -104,6 +110,12 @@ impl TurnRecord {
     /// Absent unless it has both checkpoints.
     pub fn trees(&self) -> Option<TreePair> {
         Some(TreePair { before: self.before.clone()?, after: self.after.clone()? })
+    }
+
+    /// Every tree that the store must keep for it.
+    pub fn kept_trees(&self) -> impl Iterator<Item = &ObjectId> {
+        let for_undo = self.undo_trees.iter().flat_map(|trees| [&trees.before, &trees.after]);
+        self.before.iter().chain(&self.after).chain(for_undo)
     }
 }
 
@@ -139,7 +151,7 @@ mod tests {
         let record = CheckpointRecord::decode(FIXTURE.as_bytes()).unwrap();
 
         assert_eq!(record.turn(3).unwrap().undoes, Some(2));
-        assert!(record.has_open_turn());
+        assert_eq!(record.open_turn().unwrap().number, 4);
         assert_eq!(record.next_number(), 5);
         assert_eq!(record.trees().as_ref(), Some(&record.total.as_ref().unwrap().trees));
         assert_eq!(record.encode().unwrap(), FIXTURE.as_bytes());

@@ -15,6 +15,7 @@ use tokio::time::{Instant, timeout};
 
 use super::error::Error;
 use super::notice::{self, Other};
+use super::reversal::Steps;
 use super::store::Store;
 use super::turn::{self, Progress};
 use super::{records, retention, snapshot, summary, undo};
@@ -25,6 +26,13 @@ use crate::ids::new_id;
 const SAVE_TIME: Duration = Duration::from_secs(2);
 /// How many patches are sent at a time. More wait.
 const PATCHES: usize = 4;
+
+/// Whether a read tries again a closing checkpoint that has failed. The list does not: the archive asks for it often.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retry {
+    Nothing,
+    FailedEnd,
+}
 
 pub struct Checkpoints {
     pub(super) host: Arc<Host>,
@@ -70,9 +78,14 @@ impl Checkpoints {
     }
 
     /// The conversation's record, and what callers see of it.
-    pub(super) async fn read(self: &Arc<Self>, uid: &str) -> Result<(CheckpointRecord, CheckpointList), Error> {
+    pub(super) async fn read(
+        self: &Arc<Self>,
+        uid: &str,
+        retry: Retry,
+    ) -> Result<(CheckpointRecord, CheckpointList), Error> {
         let mut record = records::load(&self.host, uid).await?;
-        if record.has_open_turn() && !self.is_running(uid) {
+        let is_due = |turn: &TurnRecord| turn.delay.is_none() || retry == Retry::FailedEnd;
+        if record.open_turn().is_some_and(is_due) && !self.is_running(uid) {
             // The list says so if the turn stays open.
             let _ = in_task(self.clone().close_lost(uid.into())).await;
             record = records::load(&self.host, uid).await?;
@@ -122,7 +135,6 @@ impl Checkpoints {
     async fn begin(self: Arc<Self>, uid: String, id: String, deadline: Instant) -> Result<Vec<String>, Error> {
         let mut store = self.store.lock().await;
         self.running.lock().remove(&uid);
-        let lost = turn::close(&mut store, &uid, None, deadline).await;
 
         // It counts as running even with no checkpoint, since it changes files all the same.
         let mut progress = Progress::new(&self.host, &id);
@@ -130,9 +142,9 @@ impl Checkpoints {
             progress.others.insert(Other::Turn);
         }
         self.running.lock().insert(uid.clone(), progress);
-        lost?;
 
         let before = snapshot::take(&mut store, deadline).await;
+        turn::close_with(&mut store, &uid, None, before.as_ref()).await?;
         let mut record = records::load(&self.host, &uid).await?;
         let turn = turn::next(&record, &id, before.as_ref());
         if let Ok(before) = before
@@ -156,7 +168,8 @@ impl Checkpoints {
 
         let closed = turn::close(&mut store, &uid, Some(&progress), deadline).await;
         self.running.lock().remove(&uid);
-        Ok(closed?.map(|turn| turn.notices).unwrap_or_default())
+        let own = closed?.filter(|turn| turn.id == id);
+        Ok(own.map(|turn| summary::turn(&turn, false).notices).unwrap_or_default())
     }
 
     /// Returns whether any turn is running.
@@ -186,10 +199,12 @@ impl Checkpoints {
 
         let mut progress = Progress::new(&self.host, &id);
         let before = snapshot::take(store, deadline()).await?;
+        turn::close_with(store, uid, None, Ok(&before)).await?;
         // Read again, since the checkpoint may have dropped old turns.
         let mut record = records::load(&self.host, uid).await?;
         let trees = summary::trees(&record, &summary::list(&record, false), Some(number))?;
-        let steps = plan(store, number, &trees).await?;
+        let undo_trees = record.turn(number).and_then(|turn| turn.undo_trees.as_ref());
+        let steps = plan(store, number, undo_trees.unwrap_or(&trees)).await?;
 
         let entry = TurnRecord { undoes: Some(number), ..turn::next(&record, &id, Ok(&before)) };
         record.turns.push(entry);
@@ -211,7 +226,7 @@ impl Checkpoints {
     }
 }
 
-async fn plan(store: &mut Store, number: u32, trees: &TreePair) -> Result<undo::Steps, ApiError> {
+async fn plan(store: &mut Store, number: u32, trees: &TreePair) -> Result<Steps, ApiError> {
     let plan = snapshot::within(deadline(), undo::plan(store, trees)).await?;
     if !plan.conflicts.is_empty() {
         let names = notice::names(&plan.conflicts);

@@ -1,5 +1,6 @@
-//! The difference between two trees of the store: as counts, and as a patch. It only reads, so it needs no lock.
+//! The difference between two trees of the store: as paths, counts or a patch. It only reads, so it needs no lock.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
 use ptyard_protocol::checkpoint::{PATCH_BYTES, TIMEOUT};
 use ptyard_protocol::task::Changes;
-use ptyard_records::TreePair;
+use ptyard_records::{ObjectId, TreePair};
 use tokio::io::AsyncReadExt;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::timeout;
@@ -15,7 +16,9 @@ use tokio_util::io::ReaderStream;
 
 use super::error::Error;
 use super::git::{Git, Running};
+use super::reversal::{self, Change};
 use crate::host::Host;
+use crate::numstat::count_changes;
 
 /// How long counting may take. A turn waits for it.
 const COUNT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -36,9 +39,19 @@ pub async fn changes(host: &Host, trees: &TreePair) -> Result<Option<Changes>, E
         return Ok(Some(Changes::default()));
     }
 
-    let counted = timeout(COUNT_TIMEOUT, diff(host, trees, &["--shortstat"]).run()).await;
+    let counted = timeout(COUNT_TIMEOUT, diff(host, trees, &["--numstat"]).run()).await;
     let Ok(output) = counted else { return Ok(None) };
-    parse_shortstat(&String::from_utf8_lossy(&output?)).map(Some).ok_or(Error::UnexpectedOutput)
+    Ok(Some(count_changes(&String::from_utf8_lossy(&output?))))
+}
+
+/// Each path that differs, with no regard for renames.
+pub async fn paths(host: &Host, old: &ObjectId, new: &ObjectId) -> Result<BTreeMap<Vec<u8>, Change>, Error> {
+    reversal::parse(&Git::objects(host).args(["diff-tree", "-r", "-z", old.as_str(), new.as_str()]).run().await?)
+}
+
+/// A list of the new names of the files that were renamed.
+pub async fn renamed(host: &Host, trees: &TreePair) -> Result<Vec<u8>, Error> {
+    diff(host, trees, &["--diff-filter=R", "--name-only", "-z"]).run().await
 }
 
 /// Makes the patch without keeping it, since a refusal must come before the first byte.
@@ -82,40 +95,4 @@ async fn copy(mut git: Running, sender: mpsc::Sender<Bytes>) -> Result<(), Error
         }
     }
     git.finish().await
-}
-
-fn parse_shortstat(line: &str) -> Option<Changes> {
-    let mut changes = Changes::default();
-    for part in line.split(',') {
-        let (count, subject) = part.trim().split_once(' ')?;
-        let field = match subject {
-            _ if subject.starts_with("file") => &mut changes.files,
-            _ if subject.starts_with("insertion") => &mut changes.insertions,
-            _ if subject.starts_with("deletion") => &mut changes.deletions,
-            _ => return None,
-        };
-        *field = count.parse().ok()?;
-    }
-    Some(changes)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn counts_are_read_whichever_of_them_git_prints() {
-        let changes = |files, insertions, deletions| Some(Changes { files, insertions, deletions });
-        let cases = [
-            (" 3 files changed, 12 insertions(+), 4 deletions(-)\n", changes(3, 12, 4)),
-            (" 1 file changed, 1 deletion(-)\n", changes(1, 0, 1)),
-            (" 1 file changed, 1 insertion(+)\n", changes(1, 1, 0)),
-            ("", None),
-            ("3 Dateien", None),
-        ];
-
-        for (line, expected) in cases {
-            assert_eq!(parse_shortstat(line), expected, "{line:?}");
-        }
-    }
 }

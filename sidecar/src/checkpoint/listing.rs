@@ -2,6 +2,7 @@
 //!
 //! So what is ignored here is what `git status` ignores there, and a tracked file counts whatever the rules say.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -34,6 +35,31 @@ impl Listing {
     fn nested_roots(&self) -> impl Iterator<Item = Vec<u8>> {
         git::items(&self.output).filter(|path| path.ends_with(b"/")).map(|path| [&self.root, path].concat())
     }
+}
+
+/// The paths of one listing that have turned out to be directories, from the workspace's top.
+#[derive(Default)]
+pub struct Directories {
+    /// That listing's root.
+    pub parent: Vec<u8>,
+    pub repositories: BTreeSet<Vec<u8>>,
+    /// Submodules with no `.git`, and what has taken a tracked file's place. Only the latter's files were listed.
+    pub others: BTreeSet<Vec<u8>>,
+}
+
+/// The roots that must be listed too.
+pub async fn submodules(host: &Host, directories: Directories) -> Result<Vec<Vec<u8>>, Error> {
+    let Directories { parent, mut repositories, others } = directories;
+
+    if !others.is_empty() {
+        // Each item is `MODE ID STAGE\tPATH`.
+        let git = Git::repository(host, &host.paths.workspace.join(OsStr::from_bytes(&parent)));
+        let entries = git.args(["ls-files", "--stage", "-z"]).run().await?;
+        let links = git::items(&entries).filter(|entry| entry.starts_with(b"160000 "));
+        let names = links.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
+        repositories.extend(names.map(|name| [&parent, name].concat()).filter(|path| others.contains(path)));
+    }
+    Ok(repositories.into_iter().map(|path| [path.as_slice(), b"/"].concat()).collect())
 }
 
 /// Lists these roots, and the untracked repositories within them.

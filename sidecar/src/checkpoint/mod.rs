@@ -3,6 +3,7 @@
 //! ```text
 //! the agent's driver ─▶ Checkpoints ─┬─▶ snapshot ─▶ listing (what is not ignored) ─▶ survey (what of it is new)
 //! routes ─────────────▶              ├─▶ undo ─▶ reversal (what to do with each path)
+//!                                    ├─▶ turn (its two ends) ─▶ visibility (what only looks made or deleted)
 //!                                    └─▶ records (one file a conversation) ─▶ summary (what callers see)
 //! ```
 //!
@@ -26,5 +27,6 @@ mod summary;
 mod survey;
 mod turn;
 mod undo;
+mod visibility;
 
 pub use checkpoints::Checkpoints;

@@ -10,9 +10,8 @@ const NAMES: usize = 10;
 /// How much of a name it shows.
 const NAME_CHARS: usize = 120;
 
-pub const LOST: &str = "its end was recorded late, as after the loss of a pod, so later changes may be among its own";
+pub const LATE: &str = "its end was recorded late, so later changes may be among its own";
 pub const DAMAGED: &str = "its checkpoints were lost, since the store was damaged";
-pub const NO_END: &str = "its end could not be recorded";
 
 /// Who else may have changed files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,11 +50,19 @@ pub fn no_checkpoint(cause: &Error) -> String {
     format!("no checkpoint was taken, so there is no diff or undo: {cause}")
 }
 
+pub fn no_end(cause: Option<&str>) -> String {
+    format!("its end has not been recorded yet: {}", cause.unwrap_or("it was interrupted"))
+}
+
+pub fn revealed(paths: &[Vec<u8>]) -> String {
+    format!("files that were there before, but not recorded, show as new and are left by an undo: {}", names(paths))
+}
+
 pub fn left_out(paths: &[&[u8]]) -> String {
     format!("changes to files that are over {} MiB or unreadable are not recorded: {}", FILE_BYTES >> 20, names(paths))
 }
 
-pub fn newly_ignored(paths: &[Vec<u8>]) -> String {
+pub fn hidden(paths: &[Vec<u8>]) -> String {
     format!("files that became ignored show as deleted, but are still there: {}", names(paths))
 }
 

@@ -69,7 +69,7 @@ async fn total(host: &Host, record: &CheckpointRecord) -> Option<Total> {
         return Some(total.clone());
     }
 
-    if record.has_open_turn() {
+    if record.turns.last().is_some_and(|turn| turn.open) {
         return None;
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ptyard_records::{CheckpointRecord, ObjectId};
+use ptyard_records::{CheckpointRecord, ObjectId, TurnRecord};
 
 use super::error::Error;
 use super::store::Store;
@@ -65,9 +65,10 @@ pub async fn load_whole(store: &mut Store) -> Result<Vec<(String, CheckpointReco
     if !kept.is_empty() && !store.has_all(&kept).await? {
         for (uid, record) in &mut all {
             for turn in record.turns.iter_mut().filter(|turn| turn.before.is_some()) {
-                if !store.has_all(turn.before.iter().chain(&turn.after)).await? {
+                if !store.has_all(turn.kept_trees()).await? {
                     turn.before = None;
                     turn.after = None;
+                    turn.undo_trees = None;
                     turn.notices.push(notice::DAMAGED.into());
                 }
             }
@@ -80,7 +81,7 @@ pub async fn load_whole(store: &mut Store) -> Result<Vec<(String, CheckpointReco
 
 fn trees(all: &[(String, CheckpointRecord)]) -> BTreeSet<ObjectId> {
     let turns = all.iter().flat_map(|(_, record)| &record.turns);
-    turns.flat_map(|turn| turn.before.iter().chain(&turn.after)).cloned().collect()
+    turns.flat_map(TurnRecord::kept_trees).cloned().collect()
 }
 
 /// Drops the oldest share of the turns that have ended, and returns the positions of the records that lost some.
@@ -101,8 +102,6 @@ fn drop_oldest(all: &mut [(String, CheckpointRecord)]) -> BTreeSet<usize> {
 
 #[cfg(test)]
 mod tests {
-    use ptyard_records::TurnRecord;
-
     use super::*;
 
     fn conversation(times: &[i64], is_running: bool) -> (String, CheckpointRecord) {

@@ -23,6 +23,9 @@ impl Blob {
     }
 }
 
+/// What each path becomes, where `None` deletes it.
+pub type Steps = BTreeMap<Vec<u8>, Option<Blob>>;
+
 /// One path in two trees.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Change {

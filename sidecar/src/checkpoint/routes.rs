@@ -6,14 +6,14 @@ use ptyard_protocol::checkpoint::{DiffQuery, PATCH_BYTES, PATCH_TYPE, TIMEOUT, U
 use ptyard_protocol::{ApiError, warning};
 use tokio::time::Instant;
 
-use super::checkpoints::Checkpoints;
+use super::checkpoints::{Checkpoints, Retry};
 use super::error::Error;
 use super::snapshot::within;
 use super::{diff, summary};
 use crate::http::{self, Reply, Request};
 
 pub async fn list(checkpoints: Arc<Checkpoints>, uid: String, _: Request) -> Reply {
-    let (_, list) = within(Instant::now() + TIMEOUT, checkpoints.read(&uid)).await?;
+    let (_, list) = within(Instant::now() + TIMEOUT, checkpoints.read(&uid, Retry::Nothing)).await?;
     http::json(&list)
 }
 
@@ -22,7 +22,7 @@ pub async fn diff(checkpoints: Arc<Checkpoints>, uid: String, request: Request) 
     let deadline = Instant::now() + TIMEOUT;
     let host = &checkpoints.host;
 
-    let (record, list) = within(deadline, checkpoints.read(&uid)).await?;
+    let (record, list) = within(deadline, checkpoints.read(&uid, Retry::FailedEnd)).await?;
     let trees = summary::trees(&record, &list, turn)?;
     let described = list.diff(turn)?;
 

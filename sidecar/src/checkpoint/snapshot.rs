@@ -6,16 +6,18 @@ use ptyard_records::ObjectId;
 use tokio::time::{Instant, timeout_at};
 
 use super::error::Error;
+use super::listing::{self, Directories};
+use super::retention;
 use super::store::Store;
 use super::survey::{LeftOut, Survey, Update};
-use super::{listing, retention};
+use crate::clock::now_ms;
 use crate::{disk, sys};
 
 pub struct Snapshot {
     pub tree: ObjectId,
     pub left_out: Vec<LeftOut>,
-    /// Files that the last checkpoint held, and that have become ignored since.
-    pub newly_ignored: Vec<Vec<u8>>,
+    /// From before it looked at any file.
+    pub began_ms: i64,
     pub took: Duration,
 }
 
@@ -53,10 +55,16 @@ async fn take_with_retries(store: &mut Store) -> Result<Snapshot, Error> {
 
 async fn take_once(store: &mut Store) -> Result<Snapshot, Error> {
     let began = Instant::now();
+    let began_ms = now_ms();
     let limit = store.limit()?;
     store.open().await?;
 
-    let update = survey(store).await?;
+    let mut update = survey(store).await?;
+    // After a `chmod -R`, as Kubernetes does for a new pod, every file looks changed and none needs room.
+    if update.bytes > 0 && !store.has_room(update.bytes).await? {
+        store.refresh().await?;
+        update = survey(store).await?;
+    }
     store.remove(&update.removed).await?;
     if update.bytes > 0 {
         retention::make_room(store, update.bytes, limit).await?;
@@ -69,7 +77,7 @@ async fn take_once(store: &mut Store) -> Result<Snapshot, Error> {
         retention::load_whole(store).await?;
     }
 
-    Ok(Snapshot { tree, left_out: update.left_out, newly_ignored: update.newly_ignored, took: began.elapsed() })
+    Ok(Snapshot { tree, left_out: update.left_out, began_ms, took: began.elapsed() })
 }
 
 /// Finds what has changed since the last checkpoint, and writes nothing.
@@ -82,13 +90,18 @@ pub async fn survey(store: &Store) -> Result<Update, Error> {
 
     let mut survey = Survey::new(&store.host.paths.workspace, index, &stale);
     while !listings.is_empty() {
-        let submodules;
-        (survey, submodules) = disk::run(move || {
-            let submodules = listings.iter().flat_map(|listing| survey.take(listing)).collect();
-            (survey, submodules)
+        let found: Vec<Directories>;
+        (survey, found) = disk::run(move || {
+            let found = listings.iter().map(|listing| survey.take(listing)).collect();
+            (survey, found)
         })
         .await;
-        listings = listing::list(&store.host, submodules).await?;
+
+        let mut roots = Vec::new();
+        for directories in found {
+            roots.extend(listing::submodules(&store.host, directories).await?);
+        }
+        listings = listing::list(&store.host, roots).await?;
     }
     disk::run(move || survey.finish()).await
 }

@@ -14,6 +14,7 @@ use ptyard_records::{ObjectId, atomic, layout};
 
 use super::error::Error;
 use super::git::{self, FATAL, Git, INDEX};
+use super::reversal::{Blob, Steps};
 use crate::disk::blocking;
 use crate::host::Host;
 use crate::process::Environment;
@@ -22,6 +23,7 @@ use crate::process::Environment;
 /// continued by the next.
 const BATCH_FILES: usize = 5000;
 const SCRATCH: &str = "scratch";
+const ADD: [&str; 6] = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
 
 const FIXED_FILES: [(&str, &str); 3] = [
     ("HEAD", "ref: refs/heads/none\n"),
@@ -103,11 +105,14 @@ impl Store {
         Ok(String::from_utf8_lossy(&sizes).lines().filter_map(|size| size.parse::<u64>().ok()).sum())
     }
 
-    /// Counts what is about to be written. Half of the volume's free space is always left to the user.
+    /// Whether so much more fits, with nothing dropped.
+    pub async fn has_room(&self, bytes: u64) -> Result<bool, Error> {
+        Ok(self.size() + bytes <= self.limit()? && bytes <= self.share_of_volume().await?)
+    }
+
+    /// Counts what is about to be written.
     pub async fn reserve(&mut self, bytes: u64) -> Result<(), Error> {
-        let folder = self.folder();
-        let volume = blocking(move || rustix::fs::statvfs(folder).map_err(io::Error::from)).await?;
-        if bytes > volume.f_bavail.saturating_mul(volume.f_frsize) / 2 {
+        if bytes > self.share_of_volume().await? {
             return Err(Error::VolumeFull);
         }
 
@@ -115,11 +120,22 @@ impl Store {
         Ok(())
     }
 
+    /// Half of the volume's free space is always left to the user.
+    async fn share_of_volume(&self) -> io::Result<u64> {
+        let folder = self.folder();
+        let volume = blocking(move || rustix::fs::statvfs(folder)).await?;
+        Ok(volume.f_bavail.saturating_mul(volume.f_frsize) / 2)
+    }
+
+    /// Has the index take note of the files whose times or owners have changed, and whose content has not.
+    pub async fn refresh(&mut self) -> Result<(), Error> {
+        self.git().args(["update-index", "-q", "--ignore-missing", "--refresh"]).run().await.map(drop)
+    }
+
     /// Takes files into the index as they are now. One that has gone meanwhile is taken out.
     pub async fn add(&mut self, paths: &[Vec<u8>]) -> Result<(), Error> {
         for batch in paths.chunks(BATCH_FILES) {
-            let update = self.git().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-            update.run_with(&git::list(batch)).await?;
+            self.git().args(ADD).run_with(&git::list(batch)).await?;
         }
         Ok(())
     }
@@ -135,6 +151,35 @@ impl Store {
 
     pub async fn write_tree(&mut self) -> Result<ObjectId, Error> {
         git::object_id(&self.git().args(["write-tree"]).run().await?)
+    }
+
+    /// A tree like `base`, after these steps.
+    pub async fn tree_with_steps(&mut self, base: &ObjectId, steps: &Steps) -> Result<ObjectId, Error> {
+        let line = |(path, blob): (&Vec<u8>, &Option<Blob>)| {
+            let head = match blob {
+                Some(Blob { mode, id }) => format!("{mode:o} {id}\t"),
+                // Mode 0 removes the path, whatever the id.
+                None => format!("0 {base}\t"),
+            };
+            [head.as_bytes(), path].concat()
+        };
+        let lines = git::list(steps.iter().map(line));
+        self.derive_tree(base, &["update-index", "-z", "--index-info"], &lines).await
+    }
+
+    /// A tree like `base`, with these files as they are now.
+    pub async fn tree_with_files(&mut self, base: &ObjectId, paths: &[Vec<u8>]) -> Result<ObjectId, Error> {
+        self.derive_tree(base, &ADD, &git::list(paths)).await
+    }
+
+    /// Runs a command on a temporary index that holds `base`.
+    async fn derive_tree(&mut self, base: &ObjectId, command: &[&str], input: &[u8]) -> Result<ObjectId, Error> {
+        let index = self.clear_scratch().await?.join(INDEX);
+        let draft = || self.git().index(&index);
+
+        draft().args(["read-tree", base.as_str()]).run().await?;
+        draft().args(command).run_with(input).await?;
+        git::object_id(&draft().args(["write-tree"]).run().await?)
     }
 
     /// The next checkpoint reads every file anew.

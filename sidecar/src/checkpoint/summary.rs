@@ -9,9 +9,11 @@ use super::notice;
 /// How many of its turns' notices the whole conversation repeats.
 const REPEATED_NOTICES: usize = 8;
 
-/// `is_running` says whether the conversation has a turn now. An open turn otherwise has lost its end.
+/// `is_running` says whether the conversation has a turn now. Any other open turn still lacks its end.
 pub fn list(record: &CheckpointRecord, is_running: bool) -> CheckpointList {
-    let turns: Vec<TurnChanges> = record.turns.iter().map(|recorded| turn(recorded, is_running)).collect();
+    let running = record.turns.last().filter(|_| is_running).map(|last| last.number);
+    let describe = |recorded: &TurnRecord| turn(recorded, Some(recorded.number) == running);
+    let turns: Vec<TurnChanges> = record.turns.iter().map(describe).collect();
     CheckpointList {
         changes: record.total.as_ref().map(|total| total.changes),
         diff_id: record.trees().as_ref().map(diff_id),
@@ -24,7 +26,7 @@ pub fn turn(turn: &TurnRecord, is_running: bool) -> TurnChanges {
     let mut notices = turn.notices.clone();
     notices.extend(turn.failure.iter().map(|cause| format!("the undo failed: {cause}")));
     if turn.open && !is_running {
-        notices.push(notice::NO_END.into());
+        notices.push(notice::no_end(turn.delay.as_deref()));
     }
 
     TurnChanges {
@@ -148,6 +150,6 @@ mod tests {
         assert_eq!(list(&record, true).diff(Some(2)).unwrap_err().message, "turn 2 has not ended yet");
         assert_eq!(list(&record, true).diff(None).unwrap().notices, ["a turn is still running, and is not included"]);
         let lost = list(&record, false).diff(Some(2)).unwrap_err();
-        assert_eq!(lost.message, "turn 2 has no diff: its end could not be recorded");
+        assert_eq!(lost.message, "turn 2 has no diff: its end has not been recorded yet: it was interrupted");
     }
 }

@@ -15,7 +15,7 @@ use rustix::fs::Access;
 
 use super::error::Error;
 use super::git;
-use super::listing::Listing;
+use super::listing::{Directories, Listing};
 
 /// What an object takes beyond its content, at most: the rest of its last block, and a folder to be in.
 const OBJECT_OVERHEAD: u64 = 8192;
@@ -33,12 +33,14 @@ pub struct LeftOut {
 }
 
 pub enum Found {
-    /// A file or a link that a checkpoint can hold.
+    /// A file or a link that a checkpoint can hold, and the most that it takes there.
     File {
-        size: u64,
+        bytes: u64,
     },
     LeftOut(LeftOut),
     Repository,
+    /// One that is not empty.
+    Directory,
     /// Nothing, or nothing that git stores.
     Other,
 }
@@ -64,16 +66,19 @@ impl Inspector {
         }
 
         let size = metadata.len();
+        let bytes = size + OBJECT_OVERHEAD / 2 + 2 * path.len() as u64 + ENTRY_OVERHEAD;
         if metadata.is_dir() && file.join(".git").exists() {
             Found::Repository
+        } else if metadata.is_dir() && fs::read_dir(&file).is_ok_and(|mut entries| entries.next().is_some()) {
+            Found::Directory
         } else if metadata.is_symlink() {
-            Found::File { size }
+            Found::File { bytes }
         } else if !metadata.is_file() {
             Found::Other
         } else if size > FILE_BYTES || rustix::fs::access(&file, Access::READ_OK).is_err() {
             Found::LeftOut(LeftOut { path: path.into(), size, modified: metadata.modified().ok() })
         } else {
-            Found::File { size }
+            Found::File { bytes }
         }
     }
 
@@ -134,9 +139,9 @@ impl Survey {
         survey
     }
 
-    /// Takes in a listing, and returns the roots of its submodules, which must be listed too.
-    pub fn take(&mut self, listing: &Listing) -> Vec<Vec<u8>> {
-        let mut submodules = Vec::new();
+    /// Takes in a listing, and returns its directories, whose files it lacks.
+    pub fn take(&mut self, listing: &Listing) -> Directories {
+        let mut directories = Directories { parent: listing.root.clone(), ..Directories::default() };
         let mut path = listing.root.clone();
         let mut expected = 0;
 
@@ -148,27 +153,25 @@ impl Survey {
             expected = position.map_or(expected, |position| position + 1);
 
             let is_unchanged = position.is_some_and(|position| !self.entries[position].is_stale);
-            let is_kept = is_unchanged || self.take_changed(&path, &mut submodules);
+            let is_kept = is_unchanged || self.take_changed(&path, &mut directories);
             if let Some(position) = position {
                 self.entries[position].is_kept = is_kept;
             }
         }
-
-        // A path with a merge conflict is listed once for each side.
-        submodules.dedup();
-        submodules
+        directories
     }
 
     /// Returns whether the checkpoint holds it.
-    fn take_changed(&mut self, path: &[u8], submodules: &mut Vec<Vec<u8>>) -> bool {
+    fn take_changed(&mut self, path: &[u8], directories: &mut Directories) -> bool {
         match self.inspector.inspect(path) {
-            Found::File { size } => {
+            Found::File { bytes } => {
                 self.update.added.push(path.into());
-                self.update.bytes += size + OBJECT_OVERHEAD / 2 + 2 * path.len() as u64 + ENTRY_OVERHEAD;
+                self.update.bytes += bytes;
                 return true;
             }
             Found::LeftOut(file) if self.update.left_out.len() < LEFT_OUT => self.update.left_out.push(file),
-            Found::Repository => submodules.push([path, b"/"].concat()),
+            Found::Repository => drop(directories.repositories.insert(path.into())),
+            Found::Directory => drop(directories.others.insert(path.into())),
             Found::LeftOut(_) | Found::Other => {}
         }
         false

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use ptyard_protocol::checkpoint::TIMEOUT;
 use ptyard_records::{CheckpointRecord, TreePair, TurnRecord};
 use tokio::time::Instant;
 
@@ -10,12 +11,12 @@ use super::notice::{self, Other};
 use super::snapshot::{self, Snapshot};
 use super::store::Store;
 use super::survey::LeftOut;
-use super::{diff, records};
+use super::{diff, records, visibility};
 use crate::clock::now_ms;
 use crate::host::Host;
 use crate::outside_work::WorkMark;
 
-/// What only memory knows of an open turn. A turn that has none was lost.
+/// What only memory knows of an open turn. A turn that has none is closed late.
 #[derive(Clone)]
 pub struct Progress {
     pub id: String,
@@ -34,73 +35,89 @@ impl Progress {
 
 /// The record's next entry. Without a checkpoint to begin from, it is closed already.
 pub fn next(record: &CheckpointRecord, id: &str, before: Result<&Snapshot, &Error>) -> TurnRecord {
-    let turn = TurnRecord { number: record.next_number(), id: id.into(), began_ms: now_ms(), ..TurnRecord::default() };
+    let turn = TurnRecord { number: record.next_number(), id: id.into(), ..TurnRecord::default() };
     match before {
-        Ok(snapshot) => TurnRecord { open: true, before: Some(snapshot.tree.clone()), ..turn },
-        Err(error) => TurnRecord { notices: vec![notice::no_checkpoint(error)], ..turn },
+        Ok(before) => TurnRecord { began_ms: before.began_ms, open: true, before: Some(before.tree.clone()), ..turn },
+        Err(error) => TurnRecord { began_ms: now_ms(), notices: vec![notice::no_checkpoint(error)], ..turn },
     }
 }
 
-/// Closes the conversation's open turn, if it has one, and returns it.
+/// Takes a checkpoint and closes the conversation's open turn with it, if there is such a turn.
 pub async fn close(
     store: &mut Store,
     uid: &str,
     progress: Option<&Progress>,
     deadline: Instant,
 ) -> Result<Option<TurnRecord>, Error> {
-    let host = store.host.clone();
-    if !records::load(&host, uid).await?.has_open_turn() {
+    if records::load(&store.host, uid).await?.open_turn().is_none() {
         return Ok(None);
     }
     let after = snapshot::take(store, deadline).await;
+    close_with(store, uid, progress, after.as_ref()).await
+}
 
-    // Read again, since the checkpoint may have dropped old turns.
-    let mut record = records::load(&host, uid).await?;
-    let Some(turn) = record.turns.last_mut().filter(|turn| turn.open) else { return Ok(None) };
-    turn.open = false;
-    if turn.undoes.is_some() && progress.is_none() {
+/// Returns the turn that was open. With no checkpoint it stays so, since its changes may be wanted back all the more.
+pub async fn close_with(
+    store: &mut Store,
+    uid: &str,
+    progress: Option<&Progress>,
+    after: Result<&Snapshot, &Error>,
+) -> Result<Option<TurnRecord>, Error> {
+    let mut record = records::load(&store.host, uid).await?;
+    let Some(turn) = record.turns.iter_mut().find(|turn| turn.open) else { return Ok(None) };
+    let progress = progress.filter(|progress| progress.id == turn.id);
+    if turn.undoes.is_some() && progress.is_none() && turn.delay.is_none() {
         turn.failure.get_or_insert_with(|| "it was interrupted".into());
     }
-    let completed = match after {
-        Ok(after) => complete(&host, turn, after, progress).await,
-        Err(error) => Err(error),
-    };
-    if let Err(error) = completed {
-        turn.before = None;
-        turn.notices.push(notice::no_checkpoint(&error));
+
+    turn.open = after.is_err();
+    turn.delay = after.err().map(Error::to_string);
+    if let Ok(after) = after
+        && let Err(error) = complete(store, turn, after, progress).await
+    {
+        store.may_have_gaps = true;
+        turn.notices.push(format!("its checkpoints could not be compared: {error}"));
     }
 
     let turn = turn.clone();
-    records::save(&host, uid, &mut record).await?;
+    records::save(&store.host, uid, &mut record).await?;
     Ok(Some(turn))
 }
 
 async fn complete(
-    host: &Host,
+    store: &mut Store,
     turn: &mut TurnRecord,
-    after: Snapshot,
+    after: &Snapshot,
     progress: Option<&Progress>,
 ) -> Result<(), Error> {
     let Some(before) = turn.before.clone() else { return Ok(()) };
-    let changes = diff::changes(host, &TreePair { before, after: after.tree.clone() }).await?;
+    let trees = TreePair { before, after: after.tree.clone() };
+    turn.after = Some(after.tree.clone());
+    turn.checkpoint_micros = Some(after.took.as_micros() as u64);
 
-    if changes.is_none_or(|changes| changes.files > 0) {
+    if trees.before != trees.after {
         turn.notices.extend(match progress {
-            Some(progress) => overlap(host, progress),
-            None => Some(notice::LOST.into()),
+            Some(progress) => overlap(&store.host, progress),
+            None => Some(notice::LATE.into()),
         });
-        if !after.newly_ignored.is_empty() {
-            turn.notices.push(notice::newly_ignored(&after.newly_ignored));
-        }
     }
-    let unrecorded = changed_paths(progress.map_or(&[], |progress| &progress.left_out), &after.left_out);
+    let left_out = progress.map_or(&[][..], |progress| &progress.left_out);
+    let unrecorded = changed_paths(left_out, &after.left_out);
     if !unrecorded.is_empty() {
         turn.notices.push(notice::left_out(&unrecorded));
     }
 
-    turn.changes = changes;
-    turn.checkpoint_micros = Some(after.took.as_micros() as u64);
-    turn.after = Some(after.tree);
+    let examined = visibility::examine(store, &trees, turn.began_ms, left_out);
+    let visibility = snapshot::within(Instant::now() + TIMEOUT, examined).await?;
+    if !visibility.revealed.is_empty() {
+        turn.notices.push(notice::revealed(&visibility.revealed));
+    }
+    if !visibility.hidden.is_empty() {
+        turn.notices.push(notice::hidden(&visibility.hidden));
+    }
+    turn.undo_trees = visibility.undo_trees;
+
+    turn.changes = diff::changes(&store.host, &trees).await?;
     Ok(())
 }
 

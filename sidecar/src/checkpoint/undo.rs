@@ -1,6 +1,6 @@
 //! Reverses one turn in the workspace. The whole plan is made first, so a conflict changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::io;
@@ -12,15 +12,11 @@ use ptyard_records::{ObjectId, TreePair};
 
 use super::error::Error;
 use super::git::{self, Git};
-use super::reversal::{self, Action, Blob, Change};
+use super::reversal::{self, Action, Blob, Steps};
 use super::store::Store;
 use super::survey::{Found, Inspector};
-use super::{notice, snapshot};
+use super::{diff, notice, snapshot};
 use crate::disk::{self, blocking};
-use crate::host::Host;
-
-/// What each path becomes, where `None` deletes it.
-pub type Steps = BTreeMap<Vec<u8>, Option<Blob>>;
 
 #[derive(Default)]
 pub struct Plan {
@@ -30,9 +26,9 @@ pub struct Plan {
 
 /// The store's index must be up to date.
 pub async fn plan(store: &mut Store, turn: &TreePair) -> Result<Plan, Error> {
-    let changes = compare(&store.host, &turn.before, &turn.after).await?;
+    let changes = diff::paths(&store.host, &turn.before, &turn.after).await?;
     let now = tree_with_ignored(store, changes.keys().cloned().collect()).await?;
-    let later = compare(&store.host, &turn.after, &now).await?;
+    let later = diff::paths(&store.host, &turn.after, &now).await?;
 
     let mut plan = Plan::default();
     for (path, change) in changes {
@@ -59,7 +55,7 @@ pub async fn apply(store: &mut Store, steps: Steps) -> Result<(), Error> {
     let (rules, mut others): (Steps, Steps) =
         steps.into_iter().partition(|(path, _)| relative(path).ends_with(".gitignore"));
 
-    // A turn that took away an ignore rule seems to have made the files that the rule covered. They must stay.
+    // What the restored rules ignore stays. A file that the turn revealed and also replaced is known by nothing else.
     if !rules.is_empty() {
         check_out(store, rules).await?;
         for path in snapshot::survey(store).await?.newly_ignored {
@@ -69,10 +65,6 @@ pub async fn apply(store: &mut Store, steps: Steps) -> Result<(), Error> {
         }
     }
     check_out(store, others).await
-}
-
-async fn compare(host: &Host, old: &ObjectId, new: &ObjectId) -> Result<BTreeMap<Vec<u8>, Change>, Error> {
-    reversal::parse(&Git::objects(host).args(["diff-tree", "-r", "-z", old.as_str(), new.as_str()]).run().await?)
 }
 
 /// The workspace as it is, with those of `paths` that have become ignored. Left out, they would pass for deleted.
@@ -155,7 +147,7 @@ fn is_emptied(directory: PathBuf, deleted: &BTreeSet<PathBuf>) -> io::Result<boo
 /// git refuses, before it writes anything, if one of the files has changed since the index took it in.
 async fn check_out(store: &mut Store, steps: Steps) -> Result<(), Error> {
     let from = store.write_tree().await?;
-    let to = tree_after(store, &from, &steps).await?;
+    let to = store.tree_with_steps(&from, &steps).await?;
 
     let workspace = store.host.paths.workspace.clone();
     let (steps, permissions) = disk::run({
@@ -175,24 +167,6 @@ async fn check_out(store: &mut Store, steps: Steps) -> Result<(), Error> {
     let checked = checked.await;
     written?;
     Ok(checked?)
-}
-
-async fn tree_after(store: &mut Store, from: &ObjectId, steps: &Steps) -> Result<ObjectId, Error> {
-    let index = store.clear_scratch().await?.join("index");
-    let draft = || store.git().index(&index);
-    let line = |(path, blob): (&Vec<u8>, &Option<Blob>)| {
-        let head = match blob {
-            Some(Blob { mode, id }) => format!("{mode:o} {id}\t"),
-            // Mode 0 removes the path, whatever the id.
-            None => format!("0 {from}\t"),
-        };
-        [head.as_bytes(), path].concat()
-    };
-    let lines = git::list(steps.iter().map(line));
-
-    draft().args(["read-tree", from.as_str()]).run().await?;
-    draft().args(["update-index", "-z", "--index-info"]).run_with(&lines).await?;
-    git::object_id(&draft().args(["write-tree"]).run().await?)
 }
 
 /// The permissions that replaced files are to keep. git knows only whether a file is executable, and would make a

@@ -26,7 +26,7 @@ async fn a_turn_is_shown_and_undone_by_those_who_may_and_its_diff_outlives_the_p
 
     let patch = ns.ptyard(&["diff", "demo/fix", "--turn", "1"]).await.ok();
     assert_has!(patch, "+++ b/app/notes\n@@ -1 +1 @@\n-precious\n+ruined\r\n");
-    ns.pipe(&["exec", "demo", "-i", "--cwd", "app", "--", "git", "apply", "-p2", "-R", "--check"], &patch).await.ok();
+    ns.pipe(&["exec", "demo", "-i", "--", "git", "apply", "--include=app/*", "-R", "--check"], &patch).await.ok();
 
     // It may read and drive conversations, but has no right to files.
     let rule = json!({

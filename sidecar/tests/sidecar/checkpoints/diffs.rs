@@ -54,13 +54,24 @@ async fn every_repository_is_held_as_plain_files_without_what_it_ignores() {
     let workspace = Workspace::with_files(
         r#"mkdir -p app/module app/build deep/lib "$HOME/.config/git"; echo '*.swp' >"$HOME/.config/git/ignore"
         echo 0 >app/module/file; commit app/module; git -C app/module init -q --separate-git-dir "$HOME/module.git"
+        mkdir app/unlinked; echo 0 | tee app/unlinked/file app/replaced; commit app/unlinked
         echo 0 >app/build/tracked; commit app; printf 'build\n*.log\n' >app/.gitignore; echo local >app/.git/info/exclude
+        rm -rf app/unlinked/.git; rm app/replaced; mkdir app/replaced
         mkdir app/nested; echo 0 >app/nested/file; commit app/nested; echo '*.tmp' >.gitignore
         echo 0 >deep/lib/file; commit deep/lib; echo broken >deep/lib/.git/index"#,
     )
     .await;
-    let held = ["app/a.tmp", "app/build/tracked", "app/module/file", "app/nested/a.log", "deep/lib/file", "loose"];
-    let ignored = ["a.swp", "a.tmp", "app/a.log", "app/a.swp", "app/build/new", "app/local"];
+    let held = [
+        "app/a.tmp",
+        "app/build/tracked",
+        "app/module/file",
+        "app/nested/a.log",
+        "app/replaced/a",
+        "app/unlinked/file",
+        "deep/lib/file",
+        "loose",
+    ];
+    let ignored = ["a.swp", "a.tmp", "app/a.log", "app/a.swp", "app/build/new", "app/local", "app/replaced/a.log"];
 
     workspace.turn(&format!("for file in {} {}; do echo 1 >$file; done", held.join(" "), ignored.join(" "))).await;
 

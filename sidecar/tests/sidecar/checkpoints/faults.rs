@@ -66,18 +66,22 @@ async fn with_no_git_turns_run_and_the_history_says_so_once() {
 }
 
 #[tokio::test]
-async fn a_failing_git_costs_only_that_turns_diff_and_never_passes_for_an_undo() {
+async fn a_failing_git_only_delays_a_diff_and_never_passes_for_an_undo() {
     let git = r#"printf '#!/bin/sh\nfor word; do [ -e "%s/fail$word" ] && echo fatal: broken >&2 && exit 128; done
         exec %s "$@"\n' "$HOME" "$(command -v git)" >"$HOME/bin/git"; chmod +x "$HOME/bin/git""#;
     let mut workspace = Workspace::with_files(&format!("{BIN}; {git}")).await;
     use_own_path(&mut workspace).await;
 
     workspace.turn(r#"echo 1 >file; : >"$HOME/failwrite-tree""#).await;
-    assert_eq!(workspace.notices().await, [format!("{NO_CHECKPOINT}: git exited with code 128: fatal: broken")]);
+    assert_eq!(
+        workspace.notices().await,
+        ["its end has not been recorded yet: git exited with code 128: fatal: broken"]
+    );
 
     fs::rename(workspace.pod.home().join("failwrite-tree"), workspace.pod.home().join("fail-u")).unwrap();
     workspace.turn("echo 2 >file").await;
-    assert!(workspace.diff("").await.text().ends_with("-1\n+2\n"));
+    assert!(workspace.diff("turn=1").await.text().ends_with("+1\n"));
+    assert!(workspace.diff("turn=2").await.text().ends_with("-1\n+2\n"));
 
     let expected = "the undo failed: git exited with code 128: fatal: broken; turn 3 shows what it changed";
     for _ in 0..2 {
@@ -157,6 +161,35 @@ async fn the_oldest_turns_are_dropped_to_keep_the_store_within_its_limit() {
     workspace.set_variable(STORE_VARIABLE, "0").await;
     workspace.turn("rm more").await;
     assert_eq!(workspace.notices().await, [format!("{NO_CHECKPOINT}: {STORE_VARIABLE} is 0")]);
+}
+
+#[tokio::test]
+async fn a_turn_that_leaves_too_much_can_be_undone_once_that_has_gone() {
+    let mut workspace = Workspace::with_files("echo 0 >source").await;
+    workspace.set_variable(STORE_VARIABLE, "1").await;
+
+    for (number, cleans_up) in [(1, "a person"), (3, "the next turn")] {
+        workspace.turn("echo 1 >source; truncate -s 2M junk").await;
+        assert!(workspace.undo(json!({})).await.error().message.contains("do not fit in a store of 1 MiB"));
+
+        match cleans_up {
+            "a person" => drop(workspace.shell("rm junk").await),
+            _ => workspace.turn("rm junk").await,
+        }
+        assert_eq!(workspace.changed(&format!("turn={number}")).await, ["source"]);
+        workspace.undo(json!({"turn": number})).await.text();
+        assert_eq!(workspace.pod.read("source"), "0\n");
+    }
+}
+
+#[tokio::test]
+async fn files_that_were_only_touched_need_no_room() {
+    let mut workspace = Workspace::with_files("head -c 600K /dev/urandom >noise").await;
+    workspace.set_variable(STORE_VARIABLE, "1").await;
+
+    workspace.turn("touch -d 2001-01-01 noise; chmod g+w noise; echo 1 >file").await;
+
+    assert_eq!(workspace.changed("").await, ["file"]);
 }
 
 #[tokio::test]

@@ -52,21 +52,40 @@ async fn a_conflict_names_its_files_and_changes_nothing() {
 
 #[tokio::test]
 async fn a_change_of_ignore_rules_costs_no_file() {
-    let workspace = Workspace::with_files("echo .env >.gitignore; echo key >.env; echo 0 >notes").await;
+    let workspace = Workspace::with_files("echo '*.env' >.gitignore; echo key | tee a.env b.env; echo 0 >notes").await;
     let before = workspace.shell("state .").await;
 
-    workspace.turn("echo notes >.gitignore; echo new >made").await;
-    assert_eq!(workspace.changed("").await, [".env", ".gitignore", "made", "notes"]);
-    assert_eq!(
-        workspace.notices().await,
-        [r#"files that became ignored show as deleted, but are still there: "notes""#]
-    );
+    workspace.turn("echo notes >.gitignore; echo new >made; echo 1 >notes; sed -i s/x/y/ b.env").await;
+    assert_eq!(workspace.changed("").await, [".gitignore", "a.env", "b.env", "made", "notes"]);
+    let notices = workspace.notices().await;
+    assert!(notices[0].ends_with(r#"show as new and are left by an undo: "a.env""#), "{notices:?}");
+    assert_eq!(notices[1], r#"files that became ignored show as deleted, but are still there: "notes""#);
 
-    workspace.shell("echo 1 >notes").await;
+    workspace.shell("echo 2 >notes").await;
     assert!(workspace.undo(json!({})).await.error().message.contains(r#"in "notes";"#));
-    workspace.shell("echo 0 >notes").await;
+    workspace.shell("echo 1 >notes").await;
     workspace.undo(json!({})).await.text();
     assert_eq!(workspace.shell("state .").await, before);
+}
+
+#[tokio::test]
+async fn files_that_a_turn_only_brought_into_view_stay_and_those_that_it_moved_go_back() {
+    let workspace = Workspace::with_files(&format!(
+        "echo .env >.gitignore; seq 50 >old; echo 0 >saved; commit .; mkdir sub data; echo '*' >data/.gitignore
+        echo local >.git/info/exclude; echo key | tee .env sub/.env data/set local; truncate -s {} huge",
+        FILE_BYTES + 1
+    ))
+    .await;
+
+    let script = "git add -f .env; git init -q sub; rm data/.gitignore; : >.git/info/exclude; echo 1 >made
+        echo cut >draft; mv draft huge; mv old new; echo 51 >>new; mv saved saved.bak; echo 1 >saved";
+    workspace.turn(script).await;
+    let notice = workspace.notices().await.pop().unwrap();
+    assert!(notice.ends_with(r#": ".env", "data/set", "huge", "local", "sub/.env""#), "{notice}");
+    workspace.undo(json!({})).await.text();
+
+    let files = workspace.shell("find . -name .git -prune -o -type f -printf '%P\\n' | LC_ALL=C sort | xargs").await;
+    assert_eq!(files, ".env .gitignore data/set huge local old saved sub/.env\n");
 }
 
 #[tokio::test]
