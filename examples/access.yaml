@@ -1,6 +1,6 @@
 # Gives three groups the chart's roles in one namespace.
 
-# Read the resources and watch terminals and conversations, without typing.
+# Read the resources and watch terminals, conversations and tasks, without typing.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -9,7 +9,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ptyard-v
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: observers}
 ---
-# Also type, run commands, prompt agents, and reach files. This equals exec in every workspace.
+# Also type, run commands, prompt agents, and reach files and diffs. This equals exec in every workspace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -18,7 +18,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ptyard-u
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: developers}
 ---
-# Also create, change and delete workspaces. This equals creating pods in the namespace.
+# Also create, change and delete workspaces and tasks. This equals creating pods in the namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:

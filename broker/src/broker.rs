@@ -180,6 +180,10 @@ impl Broker {
         let spent = self.ledger.lock().check(&pod.uid, now());
         let (limit, owner) = match spent {
             Ok(()) => return Ok(()),
+            // The operator would put an edit of its Workspace back.
+            Err(Spent::Workspace(limit)) if pod.rights().role == Role::Task => {
+                (limit, format!("the AgentTask {}", pod.name))
+            }
             Err(Spent::Workspace(limit)) => (limit, format!("the Workspace {}", pod.name)),
             Err(Spent::Broker(limit)) => (limit, format!("the AccessBroker {}", self.rules().name)),
         };

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{duration, table};
 
+/// How much is shown of the prompt and of the script.
+const SPEC_BYTES: usize = 1000;
+
 /// A task with its records.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,6 +55,10 @@ impl TaskReport {
 
     pub fn text(&self) -> String {
         let mut text = format!("{}\n{}", verdict(&self.task), facts(&self.task));
+        text += &format!("\nPrompt:\n{}", indented(&start_of(&self.task.spec.prompt)));
+        if let Some(script) = &self.task.spec.verify {
+            text += &format!("\nVerify:\n{}", indented(&start_of(script)));
+        }
         if !self.summary.attempts.is_empty() {
             text += &format!("\n{}", attempts(&self.summary.attempts));
         }
@@ -59,7 +66,7 @@ impl TaskReport {
             text += &format!("\nThe agent's summary:\n{}", indented(message));
         }
         if !self.verify_log.is_empty() {
-            text += &format!("\nVerify:\n{}", indented(&self.verify_log));
+            text += &format!("\nWhat verify printed:\n{}", indented(&self.verify_log));
         }
         text
     }
@@ -150,6 +157,14 @@ fn result(attempt: &Attempt) -> String {
     match &attempt.error {
         Some(error) => format!("{result}: {error}"),
         None => result,
+    }
+}
+
+/// The spec has the rest.
+fn start_of(text: &str) -> String {
+    match text.split_at(text.floor_char_boundary(SPEC_BYTES)) {
+        (whole, "") => whole.into(),
+        (start, _) => format!("{start}…"),
     }
 }
 

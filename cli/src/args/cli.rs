@@ -26,7 +26,7 @@ Examples:
   ptyard exec demo -i -- wc -l <a.txt    a program with exact pipes
   ptyard start demo/git -- git add -p    an interactive program; answer it with step
   ptyard prompt demo 'Fix the test'      a turn of the coding agent
-  ptyard task run fix 'Fix the test'     the same unattended, with a verdict
+  ptyard task run --help                 the same unattended, with a verdict
 
 run, exec, wait and attach exit with the command's code, 124 on a timeout, and 125 for ptyard's own errors and lost work.";
 

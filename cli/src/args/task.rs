@@ -1,14 +1,16 @@
 //! The arguments of the commands for tasks.
 
 use clap::{Args, Subcommand};
+use ptyard_api::parse_duration;
 use ptyard_client::Target;
+use ptyard_protocol::broker::Money;
 
 #[derive(Subcommand)]
 pub enum TaskCommand {
     /// Give an agent a task in a workspace of its own, follow it, and exit by its verdict
     ///
-    /// It exits with 0 if the task succeeded, 1 if it failed, 124 if it timed out and 130 if it was cancelled. Ctrl-C
-    /// leaves the task running.
+    /// It exits with 0 if the task succeeded, 1 if it failed, 124 if it timed out and 130 if it was cancelled. A task
+    /// that is stalled gives 125, and goes on once the cause is mended. Ctrl-C leaves the task running.
     Run(Box<TaskRunArgs>),
     /// List tasks with their verdicts
     Ls {
@@ -49,7 +51,7 @@ pub struct TaskRunArgs {
     /// Where it works, relative to /workspace [default: the template's only source]
     #[arg(long, value_name = "DIR")]
     pub cwd: Option<String>,
-    /// Run this after each attempt; if it fails, its output goes back to the agent
+    /// A script for `sh -e` to run after each attempt; if it fails, its output goes back to the agent
     #[arg(long, value_name = "CMD")]
     pub verify: Option<String>,
     /// [default: 3]
@@ -58,6 +60,9 @@ pub struct TaskRunArgs {
     /// Push the result to this branch once it has passed
     #[arg(long)]
     pub branch: Option<String>,
+    /// The commit's subject and the pull request's title [default: Task NAME]
+    #[arg(long, requires = "branch")]
+    pub title: Option<String>,
     /// Open a pull request for the branch
     #[arg(long, requires = "branch")]
     pub pull_request: bool,
@@ -65,10 +70,10 @@ pub struct TaskRunArgs {
     #[arg(long, value_name = "BRANCH", requires = "pull_request")]
     pub base: Option<String>,
     /// The most that it may spend on models, such as 2.50
-    #[arg(long, value_name = "COST")]
+    #[arg(long, value_name = "COST", value_parser = parse_cost)]
     pub budget: Option<String>,
     /// Fail the task after this long, not counting the queue [default: 4h]
-    #[arg(long)]
+    #[arg(long, value_parser = check_duration)]
     pub timeout: Option<String>,
     /// A higher one leaves the queue first [default: 0]
     #[arg(long, allow_negative_numbers = true)]
@@ -88,6 +93,9 @@ pub struct TaskRetryArgs {
     /// Start from the sources again, and delete its workspace, conversation and records
     #[arg(long)]
     pub fresh: bool,
+    /// A new limit for what all its runs together may spend
+    #[arg(long, value_name = "COST", value_parser = parse_cost)]
+    pub budget: Option<String>,
     /// Only ask for it
     #[arg(long)]
     pub no_wait: bool,
@@ -98,4 +106,14 @@ fn parse_name(text: &str) -> Result<String, &'static str> {
         Ok(target) if !target.is_nested() => Ok(target.name),
         _ => Err("a task's name is lower-case letters, digits and '-'"),
     }
+}
+
+fn parse_cost(text: &str) -> Result<String, &'static str> {
+    let cost: Money = text.parse().map_err(|_| "a cost is a plain number, such as 5 or 2.50")?;
+    Ok(cost.to_string())
+}
+
+/// The spec takes it as it was typed.
+fn check_duration(text: &str) -> Result<String, String> {
+    parse_duration(text).map(|_| text.into())
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use kube::Api;
 use kube::api::{DeleteParams, ListParams};
-use ptyard_api::{AgentTask, AgentTaskPhase, AgentTaskSpec, Budget, Deliver, PullRequest, Reason, condition};
+use ptyard_api::{
+    AgentTask, AgentTaskPhase, AgentTaskSpec, Budget, Deliver, FIRST_PROMPT, PullRequest, Reason, annotation, condition,
+};
 use ptyard_client::{Client, Error, Retry};
 
 use super::checkpoints::show_patch;
@@ -45,7 +47,7 @@ async fn create(client: &Client, format: Format, args: TaskRunArgs) -> Result<Ex
         budget: args.budget.map(|cost| Budget { cost: Some(cost), tokens: None }),
         timeout: args.timeout,
         priority: args.priority,
-        deliver: args.branch.map(|branch| Deliver { branch, pull_request }),
+        deliver: args.branch.map(|branch| Deliver { branch, title: args.title, pull_request }),
         cancel: None,
     };
 
@@ -66,7 +68,13 @@ async fn retry(client: &Client, format: Format, args: TaskRetryArgs) -> Result<E
     let name = &args.name;
     let prompt = args.prompt.map(|text| prompt(&[text])).transpose()?;
 
-    let task = client.retry_task(name, Retry { prompt, fresh: args.fresh }).await?;
+    let task = client.retry_task(name, Retry { prompt, fresh: args.fresh, cost: args.budget }).await?;
+    if args.fresh && annotation(&task, FIRST_PROMPT).is_some() {
+        note(format!(
+            "warning: the new conversation gets only the last retry's prompt, and not the first, which the annotation \
+             {FIRST_PROMPT} has; --prompt gives it the whole task"
+        ));
+    }
     if task.phase().takes_slot() {
         note(format!("[task {name} is running, and the retry follows that run]"));
     }

@@ -32,6 +32,8 @@ struct CreateTask {
     max_attempts: Option<u32>,
     /// Push the result to this branch once it has passed.
     branch: Option<String>,
+    /// The commit's subject and the pull request's title.
+    title: Option<String>,
     /// Open a pull request for the branch.
     pull_request: Option<bool>,
     /// The most that it may spend on models, as a decimal number.
@@ -63,8 +65,10 @@ struct RetryTask {
     name: String,
     /// A new prompt, such as a review's comments.
     prompt: Option<String>,
-    /// Delete its workspace, and start from the repositories again.
+    /// Delete its workspace, and start from the repositories again. The prompt must then hold the whole task.
     fresh: Option<bool>,
+    /// A new limit for what all its runs together may spend.
+    budget: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,7 +94,7 @@ impl Server {
             verify: input.verify,
             max_attempts: input.max_attempts,
             budget: input.budget.map(|cost| Budget { cost: Some(cost), tokens: None }),
-            deliver: input.branch.map(|branch| Deliver { branch, pull_request }),
+            deliver: input.branch.map(|branch| Deliver { branch, title: input.title, pull_request }),
             ..AgentTaskSpec::default()
         };
 
@@ -135,7 +139,10 @@ impl Server {
     #[tool(annotations(destructive_hint = true, open_world_hint = true))]
     async fn retry_task(&self, Parameters(input): Parameters<RetryTask>) -> Reply {
         self.client
-            .retry_task(&input.name, Retry { prompt: input.prompt, fresh: input.fresh.unwrap_or(false) })
+            .retry_task(
+                &input.name,
+                Retry { prompt: input.prompt, fresh: input.fresh.unwrap_or(false), cost: input.budget },
+            )
             .await?;
         Ok(format!("[task {} will run again]", input.name))
     }

@@ -76,6 +76,9 @@ pub struct Deliver {
     /// A branch in the repository of workingDir. It is never pushed by force.
     #[schemars(schema_with = "schema::branch")]
     pub branch: String,
+    /// The commit's subject and the pull request's title. Default: Task NAME.
+    #[schemars(length(max = 200), regex(pattern = r"^[^\s[:cntrl:]][^[:cntrl:]]*$"))]
+    pub title: Option<String>,
     /// Open a pull request for the branch. It needs a broker that names the forge.
     pub pull_request: Option<PullRequest>,
 }
@@ -218,6 +221,11 @@ impl AgentTask {
 impl AgentTaskSpec {
     pub fn max_attempts(&self) -> u32 {
         self.max_attempts.unwrap_or(DEFAULT_ATTEMPTS)
+    }
+
+    /// A script that was saved on Windows would have sh take its byte-order mark and each CR for parts of words.
+    pub fn verify_script(&self) -> Option<String> {
+        Some(self.verify.as_ref()?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
 
     pub fn timeout(&self) -> Duration {

@@ -28,8 +28,8 @@ pub use agent_session::*;
 pub use agent_task::*;
 pub use duration::parse_duration;
 pub use metadata::{
-    BROKER_LABEL, FRESH, PART_OF_BROKER_LABEL, POOL_LABEL, RESTARTED_AT, TASK_LABEL, WAKE_AT, WORKSPACE_LABEL,
-    annotation, is_requested,
+    BROKER_LABEL, FIRST_PROMPT, FRESH, PART_OF_BROKER_LABEL, POOL_LABEL, RESTARTED_AT, TASK_LABEL, WAKE_AT,
+    WORKSPACE_LABEL, annotation, is_requested,
 };
 pub use progress::Progress;
 pub use reason::Reason;

@@ -16,6 +16,8 @@ pub const TASK_LABEL: &str = "ptyard.dev/task";
 pub const RESTARTED_AT: &str = "ptyard.dev/restartedAt";
 /// With the same value as [`RESTARTED_AT`], that retry of an AgentTask gets a new workspace.
 pub const FRESH: &str = "ptyard.dev/fresh";
+/// On an AgentTask whose prompt a retry has replaced: the first one. The operator does not read it.
+pub const FIRST_PROMPT: &str = "ptyard.dev/firstPrompt";
 /// A new value wakes a sleeping Workspace.
 pub const WAKE_AT: &str = "ptyard.dev/wakeAt";
 

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::Document;
 
+/// What a pull request has room for, of several runs' messages.
+const SUMMARY_BYTES: usize = 7 * 1024;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct TaskRecord {
@@ -82,8 +85,29 @@ impl TaskRecord {
 
     /// Nothing before the first attempt.
     pub fn report(&self) -> Option<TaskReport> {
-        let attempt = self.latest()?.clone();
-        Some(TaskReport { attempt, verify: self.verify.clone(), commit: self.commit.clone(), push: self.push.clone() })
+        Some(TaskReport {
+            attempt: Attempt { message: None, ..self.latest()?.clone() },
+            summary: self.passed_messages(),
+            verify: self.verify.clone(),
+            commit: self.commit.clone(),
+            push: self.push.clone(),
+        })
+    }
+
+    /// A retry's message tells only of the retry, so those before it come first. Each gets its share of the room.
+    fn passed_messages(&self) -> String {
+        let passed = self.summary.attempts.iter().filter(|attempt| attempt.state.has_passed());
+        let messages: Vec<_> = passed.filter_map(|attempt| Some((attempt.run, attempt.message.as_deref()?))).collect();
+        if let [(_, only)] = messages[..] {
+            return only.into();
+        }
+
+        let share = SUMMARY_BYTES / messages.len().max(1);
+        let parts = messages.iter().map(|(run, message)| match message.split_at(message.floor_char_boundary(share)) {
+            (whole, "") => format!("Run {run}:\n{whole}"),
+            (start, _) => format!("Run {run}:\n{start}…"),
+        });
+        parts.collect::<Vec<_>>().join("\n\n")
     }
 }
 
@@ -103,6 +127,7 @@ mod tests {
 
         let report = record.report().unwrap();
         assert_eq!(report.attempt.state, AttemptState::Verified);
+        assert_eq!(report.summary, "Fixed.");
         assert_eq!(report.commit.unwrap().unwrap().branch, "agent/fix");
         assert!(report.push.unwrap().unwrap_err().is_rejection);
         assert_eq!(record.encode().unwrap(), fixture);

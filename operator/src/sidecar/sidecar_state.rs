@@ -173,7 +173,8 @@ fn bound_task(report: &mut TaskReport) {
     bound(&mut attempt.turn, WORD_BYTES);
     bound_optional(&mut attempt.stop_reason, WORD_BYTES);
     bound_optional(&mut attempt.error, MESSAGE_BYTES);
-    bound_optional(&mut attempt.message, task::MESSAGE_BYTES);
+    attempt.message = None;
+    bound(&mut report.summary, task::MESSAGE_BYTES);
     bound_optional(&mut report.verify, task::MESSAGE_BYTES);
 
     match &mut report.commit {

@@ -67,7 +67,7 @@ fn after_end(observed: &Observed, status: &mut AgentTaskStatus, report: &TaskRep
 /// None of these is tried again. An agent has repeated a failed model call already, and the others would end alike.
 fn turn_failed(attempt: &Attempt, error: &str) -> Plan {
     match StopReason::read(&attempt.stop_reason).unwrap_or(StopReason::Other) {
-        StopReason::Budget => Plan::failed(Reason::BudgetSpent, error),
+        StopReason::Budget => Plan::failed(Reason::BudgetSpent, format!("{error}, and retry the task")),
         StopReason::Timeout => Plan::failed(Reason::TimedOut, "the agent's turn took longer than agent.turnTimeout"),
         StopReason::Cancelled => Plan::cancelled("someone cancelled the agent's turn"),
         StopReason::Error | StopReason::Lost => Plan::failed(Reason::AgentFailed, format!("the turn failed: {error}")),
@@ -131,7 +131,7 @@ fn with_order(observed: &Observed, status: &AgentTaskStatus) -> Plan {
         conversation_uid: session.uid().unwrap_or_default(),
         working_dir: session.spec.working_dir.clone(),
         prompt: spec.prompt.clone(),
-        verify: spec.verify.clone(),
+        verify: spec.verify_script(),
         delivers: spec.deliver.is_some(),
         resume: resumed.and_then(|deliver| requirements::destination(observed, deliver).ok()),
     };

@@ -52,12 +52,16 @@ pub fn commit(observed: &Observed, status: &mut AgentTaskStatus, deliver: &Deliv
     }
 }
 
+fn title(observed: &Observed) -> Option<String> {
+    observed.task.spec.deliver.as_ref()?.title.clone()
+}
+
 /// It holds neither the prompt nor what the agent said, which could close issues once it is merged.
 fn commit_message(observed: &Observed, status: &AgentTaskStatus) -> String {
-    let subject = match status.run {
-        Some(run @ 2..) => format!("Task {}, run {run}", observed.name()),
-        _ => format!("Task {}", observed.name()),
-    };
+    let mut subject = title(observed).unwrap_or_else(|| format!("Task {}", observed.name()));
+    if let Some(run @ 2..) = status.run {
+        subject += &format!(", run {run}");
+    }
     let namespace = observed.task.namespace().unwrap_or_default();
     format!("{subject}\n\nCommitted by ptyard for the AgentTask {namespace}/{}.\n", observed.name())
 }
@@ -146,7 +150,8 @@ fn after_push(
         Some(outcome) => {
             let error = outcome.error.as_deref().unwrap_or("no cause was given");
             if outcome.is_final {
-                return no_pull_request(granted, error);
+                let base = wanted.base.as_deref().unwrap_or("the default branch");
+                return no_pull_request(granted, &format!("asked for one into {base}: {error}"));
             }
             Verdict::troubled(Reason::Delivering, format!("trying again to open the pull request: {error}"))
         }
@@ -165,7 +170,7 @@ fn pull_request(
     let verify = report.map_or(&observed.task.spec.verify, |report| &report.verify);
     let text = PullRequestText::new(&TaskSummary {
         name: &observed.name(),
-        summary: report.and_then(|report| report.attempt.message.as_deref()).unwrap_or_default(),
+        summary: report.map_or("", |report| &report.summary),
         verify: verify.as_deref().filter(|_| granted.verified),
         attempts: status.attempts.unwrap_or(0),
         usage: observed.count.usage,
@@ -175,7 +180,7 @@ fn pull_request(
         url: granted.repository.clone(),
         head: granted.branch.clone(),
         base: wanted.base.clone(),
-        title: text.title,
+        title: title(observed).unwrap_or(text.title),
         body: text.body,
     }
 }

@@ -45,12 +45,14 @@ fn note_retry(observed: &Observed, status: &mut AgentTaskStatus) {
     let task = &*observed.task;
     let phase = status.phase.unwrap_or_default();
     let is_retried = is_requested(task, RESTARTED_AT, &status.restarted_at) && !phase.takes_slot();
+    // A cancel also drops a retry that was waiting for the run.
+    let is_still_cancelled = phase == AgentTaskPhase::Cancelled && task.spec.cancel == Some(true);
 
     if status.run.is_none() {
         status.run = Some(1);
         status.attempts = Some(0);
         status.queued_at = task.creation_timestamp();
-    } else if is_retried && phase.is_final() {
+    } else if is_retried && phase.is_final() && !is_still_cancelled {
         *status = next_run(observed, std::mem::take(status));
     }
 
@@ -96,7 +98,7 @@ fn queued(observed: &Observed) -> Plan {
     if observed.task.spec.cancel == Some(true) {
         return Plan::cancelled("it was cancelled before it started");
     }
-    let waiting = || Verdict::progressing(Reason::Queued, "waiting for a place among its template's maxTasks");
+    let waiting = || Verdict::progressing(Reason::Queued, "waiting in the queue");
     Plan::new(AgentTaskPhase::Queued, requirements::check(observed).err().unwrap_or_else(waiting))
 }
 

@@ -171,7 +171,7 @@ fn each_way_that_a_task_ends_has_its_own_verdict() {
         (&[granted(), push_failed(true)], "Failed PushRejected"),
         (&[granted(), push_failed(false)], "Failed DeliveryFailed"),
         (slice::from_ref(&unchanged), "Failed NoChanges"),
-        (&[unchanged, no_delivery], "Succeeded NoChanges"),
+        (&[unchanged.clone(), no_delivery], "Succeeded NoChanges"),
         (&[state("Lost"), new_boot(), last], "Failed PodLost"),
         (&[state("Failed")], "Failed AttemptFailed"),
     ]);
@@ -248,12 +248,12 @@ fn a_cancel_or_a_timeout_first_ends_the_attempt() {
         (&[queued(), cancel.clone()], "Cancelled Cancelled"),
         (slice::from_ref(&cancel), "Running Stopping stop"),
         (&[cancel.clone(), committed()], "Cancelled Cancelled"),
-        (&[cancel, stopping.clone(), json!({"seconds": 30})], "Cancelled Cancelled"),
+        (&[cancel.clone(), stopping.clone(), json!({"seconds": 30})], "Cancelled Cancelled"),
         // The cancel was taken back, too late.
         (&[stopping, state("Stopped")], "Cancelled Cancelled"),
         (slice::from_ref(&late), "Running Stopping stop"),
         (&[late.clone(), state("Stopped")], "Failed TimedOut"),
-        (&[queued(), late], "Queued Queued"),
+        (&[queued(), late.clone()], "Queued Queued"),
     ]);
 }
 
@@ -285,6 +285,7 @@ fn only_a_new_annotation_runs_a_task_again() {
     let conditions = [condition("Ready", "False", "VerifyFailed")];
     let failed =
         status(json!({"phase": "Failed", "restartedAt": "1", "branch": "agent/fix", "conditions": conditions}));
+    let cancelled = status(json!({"phase": "Cancelled", "conditions": [condition("Ready", "False", "Stopped")]}));
     let annotated = |annotations: Value| json!({"task": {"metadata": {"annotations": annotations}}});
     let retried = annotated(json!({"ptyard.dev/restartedAt": "2", "ptyard.dev/fresh": "1"}));
 
@@ -293,6 +294,7 @@ fn only_a_new_annotation_runs_a_task_again() {
         (&[failed.clone(), annotated(json!({"ptyard.dev/restartedAt": "1"}))], "Failed VerifyFailed"),
         (&[failed.clone(), json!({"workspace": null})], "Failed VerifyFailed"),
         (&[failed.clone(), retried.clone()], "Queued Queued"),
+        (&[cancelled, spec(json!({"cancel": true})), retried.clone()], "Cancelled Stopped"),
         (slice::from_ref(&retried), "Running Working"),
         (&[status(json!({"discardedWorkspace": "ws"}))], "Running Starting DeleteWorkspace"),
     ]);
@@ -333,6 +335,14 @@ fn a_push_goes_to_the_repository_that_was_cloned_whatever_the_template_says_by_t
     let (status, _) = plan(&[status(json!({"source": begun.source})), edited, committed()]);
 
     assert_eq!(status.delivery.unwrap().repository, URL);
+}
+
+#[test]
+fn a_verify_that_was_saved_on_windows_is_the_same_script() {
+    let (_, plan) = plan(&[spec(json!({"verify": "\u{feff}test -f a\r\ntrue\r\n"})), json!({"report": null})]);
+
+    let Some(TaskStep::Attempt(order)) = plan.order else { panic!("{plan:?}") };
+    assert_eq!(order.verify.unwrap(), "test -f a\ntrue\n");
 }
 
 #[test]

@@ -108,6 +108,10 @@ impl Attempter<'_> {
         let directory = disk::run(move || host.directory(working_dir.as_deref())).await;
         let directory = directory.map_err(AttemptError::Directory)?;
 
+        if let Some(script) = &self.order.verify {
+            verify::check_syntax(self.host, script, &self.git.stop).await?;
+        }
+
         match Repository::find(self.git.clone()).await {
             Ok(repository) => {
                 if let Some(before) = progress.untidy.take() {
@@ -158,8 +162,8 @@ impl Attempter<'_> {
         let resume = self.order.resume.as_ref();
         if self.records.read(|record| record.base.is_some()) {
             if let Some(tip) = fetch_if_there(repository, resume.filter(|_| self.order.number == 1)).await? {
-                // Where the histories have parted, the delivery says so.
-                repository.git.ask(&["merge", "--ff-only", "--quiet", &tip]).await?;
+                // After a conflict it is left to the agent, and else the delivery says so.
+                repository.merge_if_possible(&tip).await?;
             }
             return Ok(());
         }

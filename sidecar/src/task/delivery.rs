@@ -16,7 +16,6 @@ const TRIES_WHEN_DENIED: usize = 3;
 const DENIALS: [&str; 6] =
     ["error: 403", "error: 401", "Authentication failed", "could not read Username", "Permission denied", "not found"];
 const BROKEN_TRANSFER: [&str; 3] = ["RPC failed", "hung up", "unable to access"];
-const IDENTITY: [&str; 4] = ["-c", "user.name=ptyard", "-c", "user.email=ptyard@localhost"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Undelivered {
@@ -24,7 +23,9 @@ pub enum Undelivered {
     NoTree,
     #[error("the nested repository {0:?} has files that a commit of the outer one cannot hold")]
     Submodule(String),
-    #[error("the branch {0} has commits that the task's work does not follow, and it is never overwritten")]
+    #[error(
+        "the branch {0} has commits that the task's work does not follow, and it is never overwritten; retry with a prompt to merge them, or with another deliver.branch"
+    )]
     Diverged(String),
     #[error(transparent)]
     Git(#[from] GitError),
@@ -130,14 +131,11 @@ async fn commit_tree(
     parents: &[String],
     message: &str,
 ) -> Result<String, GitError> {
-    let own_identity = repository.git.ask(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]).await?;
-
-    let mut arguments = if own_identity.is_some() { Vec::new() } else { IDENTITY.to_vec() };
-    arguments.extend(["commit-tree", tree, "-m", message]);
+    let mut arguments = vec!["commit-tree", tree, "-m", message];
     for parent in parents {
         arguments.extend(["-p", parent]);
     }
-    repository.git.run(&arguments).await
+    repository.commit_with(&arguments).await
 }
 
 pub async fn push(repository: &Repository, destination: &Destination, commit: &str) -> Result<(), Undelivered> {

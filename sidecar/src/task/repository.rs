@@ -15,9 +15,11 @@ use ptyard_records::Snapshot;
 
 use super::git::{Git, GitError};
 use crate::disk;
+use crate::numstat::count_changes;
 
 /// Beside the repository's own index, since a split index is found by a relative path.
 const INDEX: &str = "ptyard-task-index";
+const IDENTITY: [&str; 4] = ["-c", "user.name=ptyard", "-c", "user.email=ptyard@localhost"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum RepositoryError {
@@ -68,6 +70,25 @@ impl Repository {
     pub async fn fetch(&self, from: &Destination) -> Result<String, GitError> {
         self.git.run(&["fetch", "--quiet", "--no-tags", "--", &from.url, &from.reference()]).await?;
         self.git.run(&["rev-parse", "FETCH_HEAD"]).await
+    }
+
+    /// For a command that makes a commit. It has ptyard's name only where git's configuration has none.
+    pub async fn commit_with(&self, arguments: &[&str]) -> Result<String, GitError> {
+        let own_identity = self.git.ask(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]).await?;
+        let identity: &[&str] = if own_identity.is_some() { &[] } else { &IDENTITY };
+        self.git.run(&[identity, arguments].concat()).await
+    }
+
+    /// A merge that fails changes nothing.
+    pub async fn merge_if_possible(&self, commit: &str) -> Result<(), GitError> {
+        // The agent has left one of its own unfinished, which an abort would throw away.
+        if self.git.ask(&["rev-parse", "--verify", "--quiet", "MERGE_HEAD"]).await?.is_some() {
+            return Ok(());
+        }
+        if self.commit_with(&["merge", "--ff", "--no-edit", "--no-verify", "--quiet", commit]).await.is_err() {
+            self.git.ask(&["merge", "--abort"]).await?;
+        }
+        Ok(())
     }
 
     /// Every file that `git add --all` would take.
@@ -176,16 +197,4 @@ fn copy_index(git_directory: &Path) -> io::Result<()> {
 
 fn literal_pattern(path: &str) -> String {
     ["\\", "*", "?", "["].into_iter().fold(path.into(), |text, special| text.replace(special, &format!("\\{special}")))
-}
-
-/// A binary file has dashes for its numbers.
-fn count_changes(numstat: &str) -> Changes {
-    let mut changes = Changes::default();
-    for line in numstat.lines() {
-        let mut numbers = line.split('\t').map(|number| number.parse().unwrap_or(0));
-        changes.files += 1;
-        changes.insertions = changes.insertions.saturating_add(numbers.next().unwrap_or(0));
-        changes.deletions = changes.deletions.saturating_add(numbers.next().unwrap_or(0));
-    }
-    changes
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use ptyard_protocol::limits;
 use ptyard_records::Snapshot;
 use ptyard_terminal::text::Cleaner;
 use tokio::io::AsyncReadExt;
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::repository::{Repository, RepositoryError};
 use crate::host::Host;
-use crate::process::{DEFAULT_GRACE, Environment, Exit, Tag, output_pipe};
+use crate::process::{BoundedError, Bounds, DEFAULT_GRACE, Environment, Exit, Tag, output_pipe, run_bounded};
 use crate::tail::Tail;
 
 const ROUNDS: usize = 2;
@@ -30,6 +31,10 @@ const COLUMNS: u16 = 4096;
 pub enum VerifyError {
     #[error("cannot start sh for verify: {0}")]
     Start(#[source] io::Error),
+    #[error("verify needs sh, which {0}")]
+    Shell(#[from] BoundedError),
+    #[error("verify is not a script that sh can read: {0}")]
+    Syntax(String),
     #[error("verify was stopped")]
     Stopped,
     #[error(transparent)]
@@ -82,9 +87,8 @@ impl Verify<'_> {
     /// Whatever it has left running is ended, so that nothing changes the files afterwards.
     async fn run_script(&self) -> Result<Exit, VerifyError> {
         let (output, writer) = output_pipe().map_err(VerifyError::Start)?;
-        let mut command = Command::new("sh");
-        Environment::new(self.host.environment()).apply(&mut command);
-        command.args(["-e", "-c", "--", self.script]).current_dir(self.directory).env("PWD", self.directory);
+        let mut command = sh(self.host, "-e", self.script);
+        command.current_dir(self.directory).env("PWD", self.directory);
         command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(VerifyError::Start)?).stderr(writer);
         let (child, _) = self.host.reaper.spawn(command, Tag::random(), false).map_err(VerifyError::Start)?;
 
@@ -148,4 +152,21 @@ pub async fn tidy(repository: &Repository, before: &str, log: &Tail) -> Result<S
 
 fn note(log: &Tail, text: &str) {
     log.push(format!("[ptyard] {text}\n").as_bytes());
+}
+
+/// No agent could mend such a script, so none is asked to.
+pub async fn check_syntax(host: &Host, script: &str, stop: &CancellationToken) -> Result<(), VerifyError> {
+    let bounds = Bounds { stdout_bytes: 0, timeout: limits::STARTUP_WAIT, stop };
+    let finished = run_bounded(&host.reaper, sh(host, "-n", script), bounds).await?;
+    if finished.exit.code != 0 {
+        return Err(VerifyError::Syntax(finished.stderr.lines().next().unwrap_or_default().into()));
+    }
+    Ok(())
+}
+
+fn sh(host: &Host, option: &str, script: &str) -> Command {
+    let mut command = Command::new("sh");
+    Environment::new(host.environment()).apply(&mut command);
+    command.args([option, "-c", "--", script]);
+    command
 }

@@ -163,6 +163,10 @@ async fn a_failed_verify_goes_back_to_the_agent_and_what_passes_is_pushed_after_
 async fn only_a_tree_that_verify_began_and_ended_with_passes() {
     let mut task = Task::start().await;
 
+    let unreadable = task.attempt("sh touch b", Some("grep 'x a")).await;
+    assert!(unreadable.error.unwrap().contains("not a script that sh can read") && !task.pod.path("app/b").exists());
+
+    task.next_run();
     let restless = task.attempt("sh echo 2 >a", Some("echo more >>a")).await;
     assert_eq!((restless.state, restless.verify_exit_code), (AttemptState::VerifyFailed, Some(0)));
     assert!(!task.commit(None).await.unwrap_err().is_rejection);
@@ -202,13 +206,14 @@ async fn a_branch_is_only_ever_moved_forward() {
     task.next_run();
     task.attempt("say nothing new", None).await;
     let ours = task.deliver(None).await.unwrap();
+    task.sh(&format!("echo 4 >d; git add d; {COMMIT} -m unpushed")).await;
     task.sh(&theirs("review")).await;
     task.next_run();
     task.send(TaskStep::Attempt(AttemptOrder { resume: Some(task.destination()), ..task.order("sh echo 3 >a", None) }))
         .await;
     task.ended().await;
     task.deliver(Some(ours)).await.unwrap();
-    assert_eq!(task.delivered().await, "by ptyard\nreview\nby ptyard\nfirst\na:3\nc:review\n");
+    assert!(task.delivered().await.ends_with("\nreview\nunpushed\nby ptyard\nfirst\na:3\nc:review\nd:4\n"));
 }
 
 #[tokio::test]

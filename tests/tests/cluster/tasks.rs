@@ -52,6 +52,7 @@ async fn five_ends_get_five_lines_and_only_what_passed_is_pushed() {
     ns.ptyard(&["task", "retry", "pushes", "--prompt=sh echo more >notes"]).await.ok();
     assert_eq!(repository.git("ls-tree --name-only agent/pushes").await, "notes\nversion.txt\n");
     let second = repository.git("rev-parse agent/pushes").await;
+    assert_has!(ns.get("AgentTask", "pushes").await["metadata"]["annotations"]["ptyard.dev/firstPrompt"], "It is 3.");
     ns.ptyard(&["task", "retry", "pushes", "--fresh", "--prompt=sh echo 5 >version.txt"]).await.ok();
     assert_eq!(repository.git("ls-tree --name-only agent/pushes").await, "version.txt\n");
     assert_eq!(repository.git("rev-parse agent/pushes^2").await, second);
@@ -69,7 +70,7 @@ async fn a_task_waits_for_a_permission_and_is_ended_by_a_cancel_or_its_timeout()
     let repository = with_template(&ns, "ssh").await;
 
     let prompt = "sh echo 3 >version.txt\nask execute";
-    run(&ns, "asks", prompt, &["--no-wait", "--branch=agent/asks"]).await.ok();
+    run(&ns, "asks", prompt, &["--no-wait", "--branch=agent/asks", "--title=Set $V to \"3\""]).await.ok();
     ns.phase("AgentTask", "asks", "AwaitingPermission").await;
     assert_has!(ns.ptyard(&["task", "cancel", "asks"]).await.exits(0).stderr, "Cancelled");
     ns.stopped("asks", "Sleeping").await;
@@ -82,6 +83,7 @@ async fn a_task_waits_for_a_permission_and_is_ended_by_a_cancel_or_its_timeout()
     ns.ptyard(&["agent", "approve", "asks"]).await.ok();
     assert_has!(ns.ptyard(&["task", "wait", "asks"]).await.exits(0).stderr, "Succeeded (Unverified)");
     assert_eq!(repository.git("show agent/asks:version.txt").await, "3\n");
+    assert_eq!(repository.git("log -1 --format=%s agent/asks").await, "Set $V to \"3\", run 2\n");
     assert_has!(ns.ptyard(&["task", "cancel", "asks"]).await.refused(), "too late");
 
     run(&ns, "hangs", "say done", &["--no-wait", "--verify=echo began; sleep 600"]).await.ok();
@@ -139,4 +141,30 @@ async fn the_official_mcp_client_runs_a_task() {
     for (index, (_, _, expected)) in calls.iter().enumerate() {
         assert_has!(said["results"][index]["content"][0]["text"].as_str().unwrap(), expected);
     }
+}
+
+#[tokio::test]
+async fn the_granted_push_takes_lfs_objects_along_and_a_missing_base_is_named() {
+    let ns = Namespace::new("task-lfs").await;
+    let gitea = Gitea::new(&ns).await;
+    gitea.create_repository(&gitea.organization, "app").await;
+    let mut access = gitea.access(&[]);
+    access["forge"] = json!("Gitea");
+    ns.broker(json!({"git": [access]})).await;
+
+    let mut fields = agents::scripted(&[]);
+    fields["broker"] = json!("team");
+    fields["sources"] = json!([{"git": gitea.url("app.git")}]);
+    ns.create("WorkspaceTemplate", "t", json!({"workspace": fields})).await;
+
+    let prompt = "sh git lfs track '*.bin' >&2; echo large >data.bin";
+    let flags = ["--branch=agent/lfs", "--title=Add the data", "--pull-request", "--base=mian"];
+    assert_has!(run(&ns, "lfs", prompt, &flags).await.exits(1).stderr, "no pull request: asked for one into mian");
+    assert_eq!(gitea.file("app", "agent/lfs", "data.bin").await.unwrap(), "large\n");
+    assert_has!(ns.ptyard(&["task", "diff", "lfs"]).await.ok(), "+oid sha256:");
+
+    ns.patch("AgentTask", "lfs", json!({"spec": {"deliver": {"pullRequest": {"base": "main"}}}})).await;
+    ns.ptyard(&["task", "retry", "lfs", "--prompt=say Nothing more."]).await.ok();
+    let titles: Vec<_> = gitea.pull_requests("app").await.into_iter().map(|it| it.title).collect();
+    assert_eq!(titles, ["Add the data"]);
 }

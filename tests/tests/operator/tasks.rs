@@ -181,6 +181,7 @@ async fn check_records(ns: &Namespace, account: &Account) {
     {
         assert_has!(shown, text);
     }
+    assert_has!(ns.ptyard(&["task", "show", "d-spends"]).await.ok(), "(0.002) of the AgentTask d-spends is spent");
     assert_has!(ns.ptyard(&["task", "show", "a-killed"]).await.ok(), "lost with the pod");
     assert_has!(ns.ptyard(&["agent", "history", "a-killed"]).await.ok(), "pod was lost");
     assert_has!(ns.ptyard(&["task", "show", "j-pushes"]).await.ok(), "remote: ptyard: ");
@@ -217,6 +218,6 @@ async fn check_retry(ns: &Namespace, gitea: &Gitea) {
 
     let after = gitea.pull_requests("app").await;
     assert_eq!(after.len(), before.len());
-    assert_has!(after.iter().find(|it| it.head == "agent/c-plain").unwrap().body, "Reviewed.");
+    assert_has!(after.iter().find(|it| it.head == "agent/c-plain").unwrap().body, "</b>\n\nRun 2:\nReviewed.");
     assert_eq!(gitea.file("app", "agent/c-plain", "README.md").await.unwrap(), "as reviewed");
 }

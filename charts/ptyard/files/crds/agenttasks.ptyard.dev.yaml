@@ -106,6 +106,11 @@ spec:
                             refs/heads/
                           rule: "!self.matches(r'^[-/.]|[/.]$|[.][.]|//|/[.]|[.]lock(/|$)|@[{]|[[:cntrl:] ~^:?*\\[\\\\]|^refs/|^@$|^HEAD$')"
                     type: object
+                  title:
+                    description: "The commit's subject and the pull request's title. Default: Task NAME."
+                    maxLength: 200
+                    pattern: ^[^\s[:cntrl:]][^[:cntrl:]]*$
+                    type: string
                 required:
                 - branch
                 type: object

@@ -4,20 +4,25 @@ use std::time::Duration;
 
 use kube::api::{Patch, PatchParams, PostParams};
 use ptyard_api::condition::{self, STALLED};
-use ptyard_api::{AgentTask, AgentTaskSpec, FRESH, RESTARTED_AT, WorkspaceTemplate};
+use ptyard_api::{AgentTask, AgentTaskSpec, FIRST_PROMPT, FRESH, RESTARTED_AT, WorkspaceTemplate, annotation};
 use ptyard_protocol::ApiError;
 use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::error::{Error, Result};
 
+/// All of an object's annotations together may have 256 KiB.
+const KEPT_PROMPT_BYTES: usize = 64 * 1024;
+
 /// How a task runs again.
 #[derive(Debug, Clone, Default)]
 pub struct Retry {
-    /// Replaces the task's prompt, as with a reviewer's comments.
+    /// Replaces the task's prompt, as with a reviewer's comments. The first is kept in an annotation.
     pub prompt: Option<String>,
     /// Start from the sources, in a new workspace with a new conversation.
     pub fresh: bool,
+    /// Replaces `budget.cost`, which covers the earlier runs too.
+    pub cost: Option<String>,
 }
 
 impl Client {
@@ -89,7 +94,14 @@ impl Client {
             "spec": {"cancel": null},
         });
         if let Some(prompt) = retry.prompt {
+            let task = self.get_task(name).await?;
+            let first = annotation(&task, FIRST_PROMPT).unwrap_or(&task.spec.prompt);
+            let kept = (!retry.fresh).then(|| &first[..first.floor_char_boundary(KEPT_PROMPT_BYTES)]);
+            patch["metadata"]["annotations"][FIRST_PROMPT] = kept.into();
             patch["spec"]["prompt"] = prompt.into();
+        }
+        if let Some(cost) = retry.cost {
+            patch["spec"]["budget"] = json!({"cost": cost});
         }
         self.patch_task(name, patch).await
     }

@@ -71,7 +71,10 @@ impl Destination {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct TaskReport {
+    /// Without its message.
     pub attempt: Attempt,
+    /// For a pull request: the agent's final message in each run that has passed.
+    pub summary: String,
     /// The script that it was given.
     pub verify: Option<String>,
     pub commit: Option<Result<Committed, DeliveryError>>,

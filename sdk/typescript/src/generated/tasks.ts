@@ -42,6 +42,10 @@ export interface AgentTaskSpec {
        */
       base?: string;
     };
+    /**
+     * The commit's subject and the pull request's title. Default: Task NAME.
+     */
+    title?: string;
   };
   /**
    * Default: 3.
@@ -172,6 +176,10 @@ export interface AgentTaskStatus {
      * When it was granted.
      */
     since: string;
+    /**
+     * Whether verify has passed on its tree.
+     */
+    verified: boolean;
   };
   /**
    * The UID of a Workspace that this run does not go on with, since it starts afresh.
@@ -210,9 +218,26 @@ export interface AgentTaskStatus {
    */
   run?: number;
   /**
+   * The source that its workspace works in, as it was at the first attempt there.
+   */
+  source?: {
+    /**
+     * The repository's URL.
+     */
+    git: string;
+    /**
+     * Where it is cloned, relative to /workspace.
+     */
+    path: string;
+  };
+  /**
    * When it left the queue.
    */
   startedAt?: string;
+  /**
+   * True from a fresh retry to the next push: the files do not go on from what was pushed before.
+   */
+  startsOver?: boolean;
   /**
    * When the sidecar was told to stop, after a cancel or at the timeout.
    */
