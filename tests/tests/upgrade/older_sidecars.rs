@@ -34,6 +34,10 @@ pub async fn is_protected_from_eviction_while_busy(ns: &Namespace, build: &Build
     let target = format!("{workspace}/busy");
 
     build.ptyard(ns, &["prompt", &target, "gate /workspace/go", "--no-wait"]).await.ok();
+    for command in [&["diff"][..], &["undo"], &["agent", "watch"], &["agent", "interrupt"]] {
+        let refusal = build.ptyard(ns, &[command, &[&target]].concat()).await.exits(125);
+        assert_has!(refusal.stderr, "restart the workspace to use this");
+    }
     eventually_true("a turn to hold evictions back", async || rehearse_eviction(&pod).await == Eviction::HeldBack)
         .await;
 
