@@ -53,7 +53,7 @@ def gemini(call: Call) -> Call:
 # Each agent is known by any one of these, since a mode or a policy may hide the others.
 DIALECTS: list[tuple[set[str], Dialect]] = [
     ({"Bash", "Read", "Write"}, claude),
-    ({"exec_command"}, codex),
+    ({"exec_command", "update_plan"}, codex),
     ({"run_shell_command", "read_file", "write_file"}, gemini),
 ]
 

@@ -25,29 +25,29 @@ pub(crate) struct ClosingTurn {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    AwaitingCheckpoint(Token),
-    AwaitingEntries(Token),
-    AwaitingEnd(Token),
+    Checkpointing(Token),
+    WritingEntries(Token),
+    WritingEnd(Token),
 }
 
 impl ClosingTurn {
     pub fn new(id: String, origin: Option<Origin>, finish: Finish, entries_written: Token) -> Self {
-        Self { id, origin, finish, stage: Stage::AwaitingEntries(entries_written) }
+        Self { id, origin, finish, stage: Stage::WritingEntries(entries_written) }
     }
 
     /// For the turn that was running.
     pub fn of_running(turn: &RunningTurn, finish: Finish, conversation: &ConversationId, out: &mut Outbox) -> Self {
         let stage = if turn.has_checkpoint() {
-            Stage::AwaitingCheckpoint(out.checkpoint(conversation, turn.id(), Moment::After))
+            Stage::Checkpointing(out.checkpoint(conversation, turn.id(), Moment::After))
         } else {
-            Stage::AwaitingEntries(out.confirm(conversation))
+            Stage::WritingEntries(out.confirm(conversation))
         };
         Self { id: turn.id().into(), origin: Some(turn.origin()), finish, stage }
     }
 
     pub fn checkpointed(&mut self, token: Token, conversation: &ConversationId, out: &mut Outbox) {
-        if self.stage == Stage::AwaitingCheckpoint(token) {
-            self.stage = Stage::AwaitingEntries(out.confirm(conversation));
+        if self.stage == Stage::Checkpointing(token) {
+            self.stage = Stage::WritingEntries(out.confirm(conversation));
         }
     }
 
@@ -62,19 +62,19 @@ impl ClosingTurn {
     /// The agent's own verdict does not stand for a turn that is not recorded whole.
     pub fn history_failed(&mut self, cause: &str) {
         let is_agents_verdict = self.finish.response["stopReason"] == self.finish.ending.stop_reason;
-        if !matches!(self.stage, Stage::AwaitingEnd(_)) && is_agents_verdict {
+        if !matches!(self.stage, Stage::WritingEnd(_)) && is_agents_verdict {
             self.finish = Ending::failed(cause.into()).into();
         }
     }
 
     /// Returns whether the turn has now ended.
     pub fn history_confirmed(&mut self, token: Token, conversation: &ConversationId, out: &mut Outbox) -> bool {
-        if self.stage == Stage::AwaitingEntries(token) {
+        if self.stage == Stage::WritingEntries(token) {
             let Ending { stop_reason, error, stderr, .. } = self.finish.ending.clone();
             out.append(conversation, Event::TurnEnded { turn: self.id.clone(), stop_reason, error, stderr });
-            self.stage = Stage::AwaitingEnd(out.confirm(conversation));
+            self.stage = Stage::WritingEnd(out.confirm(conversation));
         }
-        self.stage == Stage::AwaitingEnd(token)
+        self.stage == Stage::WritingEnd(token)
     }
 
     /// An ACP client gets the agent's own response to its prompt, with the stop reason that was recorded.

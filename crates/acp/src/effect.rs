@@ -60,7 +60,7 @@ pub enum ConversationEffect {
     StartCommand { id: String, turn: String, command: TerminalCommand },
     /// End it, with all that it started.
     EndCommand { id: String },
-    /// End the commands of this turn's terminals that are still running.
+    /// End this turn's commands that are still running.
     EndCommandsOf { turn: String },
     /// Its status or one of its turns has changed.
     Changed,

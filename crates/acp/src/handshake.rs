@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::{
 use ptyard_protocol::link::AgentSettings;
 use serde_json::{Value, json};
 
-use crate::profile::{Profile, opencode};
+use crate::profile::{Profile, RefusedCommand, opencode};
 use crate::{json, mcp};
 
 const VERSION: ProtocolVersion = ProtocolVersion::V1;
@@ -29,6 +29,7 @@ pub(crate) struct Handshake {
     profile: Profile,
     session_params: Value,
     first_mode: Option<String>,
+    refused_command: Option<RefusedCommand>,
 }
 
 impl Handshake {
@@ -60,7 +61,7 @@ impl Handshake {
             json::set(&mut session_params, "_meta", meta);
         }
         let first_mode = profile.first_mode(settings).map(String::from);
-        Ok(Self { response, profile, session_params, first_mode })
+        Ok(Self { response, profile, session_params, first_mode, refused_command: profile.refused_command(settings) })
     }
 
     pub fn profile(&self) -> Profile {
@@ -77,6 +78,13 @@ impl Handshake {
     /// The mode of a conversation that has not chosen one, where that is not left to the agent.
     pub fn first_mode(&self) -> Option<&str> {
         self.first_mode.as_deref()
+    }
+
+    /// Why the agent must not get a prompt with these parameters.
+    pub fn objection_to(&self, prompt: &Value) -> Option<&'static str> {
+        let RefusedCommand { prefix, cause } = self.refused_command?;
+        let mut texts = prompt["prompt"].as_array()?.iter().filter_map(|block| block["text"].as_str());
+        texts.any(|text| text.trim_start().starts_with(prefix)).then_some(cause)
     }
 
     pub fn response(&self) -> &Value {

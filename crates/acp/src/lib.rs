@@ -24,6 +24,7 @@
 //! act on are read into ACP's schema types.
 
 mod advance;
+mod approved_commands;
 mod bridge;
 mod catch_up;
 mod client;

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::json;
 
+/// The one mode that every agent which has it names alike, and in which it does less.
+pub(crate) const PLAN: &str = "plan";
 /// The longest id of a mode that is remembered.
 pub(crate) const ID_BYTES: usize = 256;
 /// The category of the option, and its id wherever a session has not shown another.
@@ -17,6 +19,12 @@ fn option(holder: &Value) -> Option<&Value> {
 /// `session` is the agent's answer to opening one.
 pub(crate) fn current(session: &Value) -> Option<&str> {
     session["modes"]["currentModeId"].as_str().or_else(|| option(session)?["currentValue"].as_str())
+}
+
+/// What a new session takes over from the one that it replaces. That may have been another agent's, whose names for
+/// modes allow other things.
+pub(crate) fn for_new_session(saved: Option<String>) -> Option<String> {
+    saved.filter(|mode| mode == PLAN)
 }
 
 /// Keeps that answer true for the clients that join later.

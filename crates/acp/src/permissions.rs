@@ -12,6 +12,7 @@ use ptyard_protocol::limits;
 use ptyard_protocol::link::{AgentSettings, Policy};
 use serde_json::Value;
 
+use crate::approved_commands::ApprovedCommands;
 use crate::effect::Effect;
 use crate::file_request::FileRequest;
 use crate::ids::{ConversationId, Token};
@@ -21,7 +22,7 @@ use crate::permission_request::{BY_PTYARD, PermissionRequest, Verdict};
 use crate::profile::opencode::policy_for_request;
 use crate::refusal::Refusal;
 use crate::rpc::Message;
-use crate::terminal_request::TerminalRequest;
+use crate::terminal_request::{TerminalCommand, TerminalRequest};
 
 /// The agent's request that waits for the answer.
 pub(crate) enum Asker {
@@ -64,8 +65,7 @@ pub(crate) struct Permissions {
     answered: Vec<Answered>,
     /// The kinds that have been allowed in the running turn.
     approved: Vec<ToolKind>,
-    /// The agent's requests to execute that were allowed in the running turn, less the terminals that used one.
-    approved_commands: usize,
+    approved_commands: ApprovedCommands,
     /// Set until the history has confirmed the latest request or answer.
     unconfirmed: Option<Token>,
 }
@@ -78,7 +78,7 @@ impl Permissions {
             pending: Vec::new(),
             answered: Vec::new(),
             approved: Vec::new(),
-            approved_commands: 0,
+            approved_commands: ApprovedCommands::default(),
             unconfirmed: None,
         }
     }
@@ -95,11 +95,9 @@ impl Permissions {
         self.approved.contains(&kind)
     }
 
-    /// Uses up one approval of a command, if there is one.
-    pub fn take_command_approval(&mut self) -> bool {
-        let is_approved = self.approved_commands > 0;
-        self.approved_commands = self.approved_commands.saturating_sub(1);
-        is_approved
+    /// Uses up the approval of this command, if there is one.
+    pub fn take_command_approval(&mut self, command: &TerminalCommand) -> bool {
+        self.approved_commands.take(command)
     }
 
     pub fn requested(&mut self, mut request: PermissionRequest, asker: Asker, out: &mut Outbox) {
@@ -183,7 +181,7 @@ impl Permissions {
             self.answer(open, None, BY_PTYARD, out);
         }
         self.approved.clear();
-        self.approved_commands = 0;
+        self.approved_commands = ApprovedCommands::default();
     }
 
     fn answer(&mut self, open: Open, option: Option<PermissionOption>, by: &str, out: &mut Outbox) {
@@ -217,7 +215,7 @@ impl Permissions {
         match open.asker {
             Asker::Permission(id) => {
                 if allowed && open.request.kind() == Some(ToolKind::Execute) {
-                    self.approved_commands += 1;
+                    self.approved_commands.add(&open.request.permission().tool_call);
                 }
                 let selected = SelectedPermissionOutcome::new(option.option_id);
                 out.send(response(id, RequestPermissionOutcome::Selected(selected)));

@@ -117,6 +117,11 @@ impl RunningTurn {
         &self.prompt.id
     }
 
+    /// The parameters of its prompt, until that is sent.
+    pub fn params(&self) -> &Value {
+        &self.prompt.params
+    }
+
     pub fn origin(&self) -> Origin {
         self.prompt.origin
     }

@@ -81,7 +81,9 @@ struct Opening {
 struct Wanted {
     /// For `session/new`, and with an id for the methods that reopen.
     params: Value,
-    mode: Option<String>,
+    saved_mode: Option<String>,
+    /// For where there is no saved one.
+    first_mode: Option<String>,
 }
 
 enum Attempt {
@@ -198,8 +200,12 @@ impl Session {
             (Some(id), Some(method)) => Attempt::Reopen { method, id: SessionId::new(id) },
             _ => Attempt::Create { obstacle: "it has no way to".into() },
         };
-        let mode = record.mode.as_deref().or(agent.first_mode()).map(String::from);
-        self.attempt(attempt, Wanted { params: agent.session_params(directory), mode }, now, out);
+        let wanted = Wanted {
+            params: agent.session_params(directory),
+            saved_mode: record.mode.clone().filter(|_| self.profile.objection_to_modes().is_none()),
+            first_mode: agent.first_mode().map(String::from),
+        };
+        self.attempt(attempt, wanted, now, out);
     }
 
     fn attempt(&mut self, attempt: Attempt, wanted: Wanted, now: Time, out: &mut Outbox) {
@@ -237,7 +243,8 @@ impl Session {
             }
             (Attempt::Create { obstacle }, Ok(response)) => match json::read::<SessionId>(&response["sessionId"]) {
                 Some(id) if id.0.len() <= ID_BYTES => {
-                    self.opened(id.clone(), response, opening.wanted, now, out);
+                    let saved_mode = mode::for_new_session(opening.wanted.saved_mode);
+                    self.opened(id.clone(), response, Wanted { saved_mode, ..opening.wanted }, now, out);
                     Progress::Created { id, obstacle }
                 }
                 _ => Progress::Failed(Failure::new("the agent answered session/new without a session id")),
@@ -257,7 +264,7 @@ impl Session {
 
     /// The agent has the session. It is used once it is in the right mode.
     fn opened(&mut self, id: SessionId, response: Value, mut wanted: Wanted, now: Time, out: &mut Outbox) {
-        match (wanted.mode.take(), mode::current(&response)) {
+        match (wanted.saved_mode.take().or(wanted.first_mode.take()), mode::current(&response)) {
             (Some(mode), Some(current)) if mode != current => {
                 self.attempt(Attempt::SetMode { id, response, mode }, wanted, now, out);
             }

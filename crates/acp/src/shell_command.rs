@@ -21,7 +21,11 @@ pub struct ShellCommand<'a> {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Owner {
-    Conversation(ConversationId),
+    /// `turn` is given where the match is certain. A cancel of that turn then ends the command.
+    Conversation {
+        id: ConversationId,
+        turn: Option<String>,
+    },
     /// Ask again.
     NotYetKnown,
     Nobody,
@@ -37,6 +41,7 @@ pub(crate) fn claim(conversations: &mut Conversations, command: &ShellCommand<'_
         let base = command.workspace.join(conversation.record().working_dir.as_deref().unwrap_or_default());
         conversation.tool_calls().directories_of(command.line).any(|named| base.join(named) == command.directory)
     };
+    let is_certain = working.len() == 1 || working.iter().filter(|it| has_exact_call(it)).count() == 1;
     let found = match working.iter().position(|conversation| has_exact_call(conversation)) {
         Some(index) => Some(index),
         None if working.len() <= 1 => Some(0),
@@ -46,7 +51,8 @@ pub(crate) fn claim(conversations: &mut Conversations, command: &ShellCommand<'_
 
     let Some(conversation) = found.and_then(|index| working.get_mut(index)) else { return Owner::Nobody };
     conversation.command_claimed(command.line);
-    Owner::Conversation(conversation.id().clone())
+    let turn = conversation.working_turn().filter(|_| is_certain).map(String::from);
+    Owner::Conversation { id: conversation.id().clone(), turn }
 }
 
 /// A directory may have two names, and a subagent's calls are never announced.

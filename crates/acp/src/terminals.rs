@@ -21,6 +21,8 @@ use crate::terminal_request::{self, TerminalRequest};
 const SHOWN_BYTES: usize = 16 * 1024;
 /// How many released terminals are kept for tool calls that have yet to end.
 const RELEASED: usize = 8;
+/// How many requests may wait for one command to end, besides the one that releases its terminal.
+const WAITING: usize = 16;
 
 pub(crate) struct Terminals {
     conversation: ConversationId,
@@ -81,6 +83,9 @@ impl Terminals {
 
         if method == TerminalMethod::Output || terminal.exit.is_some() {
             out.send(terminal.response(id, method));
+        } else if terminal.waiting.len() >= WAITING && method != TerminalMethod::Release {
+            let cause = format!("{WAITING} requests are waiting for this terminal, which is the limit");
+            out.send(terminal_request::refusal(id, cause));
         } else {
             terminal.waiting.push((id, method));
             if method != TerminalMethod::WaitForExit {

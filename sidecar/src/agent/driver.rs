@@ -3,8 +3,10 @@
 //! An event and all its effects happen under one lock, with no wait in between, so nobody sees a step half done. An
 //! effect that takes time becomes a task, which comes back with an event of its own.
 
+mod effects;
+
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -12,22 +14,18 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use ptyard_acp::profile::opencode::OwnConfig;
 use ptyard_acp::{
-    ConversationEffect, ConversationId, Effect, Exit, Failure, Message, Owner, Prompt, Refusal, ShellCommand, Ticket,
-    Time, Workspace,
+    ConversationId, Exit, Failure, Message, Owner, Prompt, Refusal, ShellCommand, Ticket, Time, Workspace,
 };
 use ptyard_protocol::agent::{AgentCommand, AgentState, Turn};
-use ptyard_protocol::link::{AgentSettings, ConversationReport, SetupPhase};
+use ptyard_protocol::link::{ConversationReport, SetupPhase};
 use ptyard_records::layout;
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep};
 
-use super::commands::terminal::Terminal;
 use super::commands::{Admission, Runner, ShellServer};
 use super::journal::{Journal, News};
-use super::live::{AgentRequest, Live};
 use super::memory::{Kept, Memory};
 use super::open_requests::OpenRequests;
 use super::process::{self, Launcher, Process};
@@ -37,7 +35,6 @@ use super::turn_checkpoints::TurnCheckpoints;
 use crate::budget::Reservation;
 use crate::checkpoint::Checkpoints;
 use crate::clock::now_ms;
-use crate::disk;
 use crate::host::{Hold, Host};
 
 pub type Machine = ptyard_acp::Bridge;
@@ -225,12 +222,13 @@ impl Driver {
         let asked = ShellCommand { line: &command.command, directory: command.cwd.as_ref(), workspace, is_overdue };
 
         let mut state = self.state.lock();
-        let resources = match state.machine.claim_command(&asked) {
-            Owner::Conversation(id) => state.conversations.get(&id),
+        let (id, turn) = match state.machine.claim_command(&asked) {
+            Owner::Conversation { id, turn } => (id, turn),
             Owner::NotYetKnown => return Admission::Later,
-            Owner::Nobody => None,
+            Owner::Nobody => return Admission::Declined,
         };
-        let job = resources.and_then(|resources| self.runner.admit(&resources.commands, None, command.clone()).ok());
+        let resources = state.conversations.get(&id);
+        let job = resources.and_then(|resources| self.runner.admit(&resources.commands, turn, command.clone()).ok());
         job.map_or(Admission::Declined, Admission::Taken)
     }
 
@@ -312,157 +310,6 @@ impl Driver {
             }
         };
         Journal::start(self.host.clone(), self.memory.clone(), folder, last_seq, report)
-    }
-}
-
-/// Effects.
-impl Driver {
-    fn carry_out_effects(self: &Arc<Self>, state: &mut State, now: Time) {
-        while let Some(effect) = state.machine.poll_effect(now) {
-            self.carry_out(effect, state);
-        }
-        state.release_prompts();
-        state.terminal_memory.resize(state.machine.terminal_memory());
-
-        let is_working = state.machine.is_working();
-        if !is_working {
-            state.awake = None;
-        } else if state.awake.is_none() {
-            state.awake = Some(self.host.hold());
-        }
-
-        let next = Schedule { deadline: state.machine.next_deadline(), follows_host: is_working };
-        self.schedule.send_if_modified(|schedule| std::mem::replace(schedule, next) != next);
-    }
-
-    fn carry_out(self: &Arc<Self>, effect: Effect, state: &mut State) {
-        state.requests.release(&effect);
-        match (effect, &state.process) {
-            (Effect::Conversation(id, effect), _) => self.carry_out_for(id, effect, state),
-            (Effect::Launch { settings, own }, _) => {
-                state.is_launching = true;
-                tokio::spawn(self.clone().launch(settings, own));
-            }
-            (Effect::Send(message), Some(process)) => process.input().send(message),
-            (Effect::ServeFile(request), Some(process)) => process.serve_file(request),
-            (Effect::EndAgent, Some(process)) => process.end(),
-            (Effect::EndAgent, None) => state.is_launching = false,
-            (Effect::Send(_) | Effect::ServeFile(_), None) => {}
-            (Effect::AgentStopped(agent), _) => {
-                for stopper in state.stoppers.drain(..) {
-                    let _ = stopper.send(agent.clone());
-                }
-            }
-            (Effect::Answer(ticket, answer), _) => {
-                if let Some(sender) = state.tickets.remove(&ticket) {
-                    let _ = sender.send(answer);
-                }
-            }
-            (Effect::Report, _) => self.host.announce(),
-        }
-    }
-
-    async fn launch(self: Arc<Self>, mut settings: AgentSettings, own: OwnConfig) {
-        let driver = self.clone();
-        let admit = move |command: &AgentCommand, is_overdue| driver.admit_command(command, is_overdue);
-        let server = ShellServer::start(&self.host, &mut settings, admit).await.unwrap_or_else(|error| {
-            eprintln!("opencode runs its commands itself, so they cannot be watched: {error}");
-            None
-        });
-        let variables = server.as_ref().map(|server| server.variables.clone()).unwrap_or_default();
-
-        let prepared = process::prepare_files(&self.host, &settings).await;
-        let driver = self.clone();
-
-        self.change(|state, now| {
-            let launched = match prepared {
-                Ok(()) if state.is_launching => {
-                    state.launcher.launch(&settings, variables, own, move |event| driver.agent_event(event))
-                }
-                Ok(()) => Err(Failure::new("the agent was stopped")),
-                Err(failure) => Err(failure),
-            };
-            match launched {
-                Ok(process) => {
-                    state.machine.agent_spawned(process.pid().as_raw_nonzero().get(), now);
-                    state.process = Some(process);
-                    state.shell_server = server;
-                }
-                Err(failure) => state.machine.agent_launch_failed(failure),
-            }
-        });
-    }
-
-    fn carry_out_for(self: &Arc<Self>, id: ConversationId, effect: ConversationEffect, state: &mut State) {
-        let Some(resources) = state.conversations.get_mut(&id) else { return };
-        let journal = &resources.storage.journal;
-        let driver = self.clone();
-
-        match effect {
-            ConversationEffect::Append(entry) => journal.append(entry),
-            ConversationEffect::Confirm(token) => {
-                journal.then(move |_| driver.update(|machine, now| machine.history_confirmed(&id, token, now)));
-            }
-            ConversationEffect::Save => state.save(&id),
-            ConversationEffect::Flush(token) => {
-                let flushed = resources.storage.flushed();
-                tokio::spawn(async move {
-                    let result = flushed.await.map_err(|error| error.to_string());
-                    driver.update(|machine, _| machine.record_flushed(&id, token, result));
-                });
-            }
-            ConversationEffect::ResolveDirectory(working_dir) => {
-                let host = self.host.clone();
-                tokio::spawn(async move {
-                    let directory = disk::run(move || host.directory(working_dir.as_deref())).await;
-                    let directory = directory.map(|path| path.display().to_string());
-                    driver.update(|machine, _| machine.directory_resolved(&id, directory));
-                });
-            }
-            ConversationEffect::CheckOpencode { token, directory } => {
-                let Some(process) = &state.process else { return };
-                let opencode = process.opencode();
-                let pid = process.pid();
-                tokio::spawn(async move {
-                    let verdict = opencode.check(pid, Path::new(&directory)).await.map_err(|error| error.to_string());
-                    driver.update(|machine, _| machine.opencode_checked(&id, token, verdict));
-                });
-            }
-            ConversationEffect::CountUsage { token, directory, session } => {
-                let Some(process) = &state.process else { return };
-                let opencode = process.opencode();
-                tokio::spawn(async move {
-                    let total = opencode.usage(Path::new(&directory), &session).await;
-                    driver.update(|machine, _| machine.usage_counted(&id, token, total));
-                });
-            }
-            ConversationEffect::Checkpoint { token, turn, moment } => {
-                let done = move |notice| driver.update(|machine, _| machine.checkpointed(&id, token, notice));
-                resources.checkpoints.take(turn, moment, resources.commands.stops_done(), done);
-            }
-            ConversationEffect::StartCommand { id: name, turn, command } => {
-                let tell = Box::new(move |event: &dyn Fn(&mut Machine)| driver.update(|machine, _| event(machine)));
-                Terminal { conversation: id, id: name, tell }.start(&self.runner, &resources.commands, turn, command);
-            }
-            ConversationEffect::EndCommand { id } => resources.commands.cancel(&id),
-            ConversationEffect::EndCommandsOf { turn } => resources.commands.cancel_turn(&turn),
-            ConversationEffect::Changed => resources.feed.announce(),
-            ConversationEffect::Snapshot(params) => {
-                resources.broadcast(params, |params, after| Live::Snapshot { after, params });
-            }
-            ConversationEffect::Notification { method, params } => {
-                resources.broadcast(params, |params, _| Live::Notification { method, params });
-            }
-            ConversationEffect::Request { id, method, params } => {
-                let Some(process) = &state.process else { return };
-                let request = Mutex::new(Some(AgentRequest::new(process.input().clone(), id, method.clone())));
-                resources.broadcast(params, |params, _| Live::Request { method, params, request });
-            }
-            ConversationEffect::Erase => {
-                state.erase(&id, &self.host);
-                self.host.announce();
-            }
-        }
     }
 }
 

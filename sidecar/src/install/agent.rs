@@ -2,16 +2,17 @@
 //!
 //! Either way the program ends up in the `bin` of [`layout::AGENT`], and that folder appears only once it is whole.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{fs, io};
 
 use ptyard_protocol::layout;
 
+use crate::process::Environment;
+
 /// Runs in the user's image: links to its own copy of the program, if it has one, which spares the copying.
 pub fn link_own(program: &str) -> io::Result<()> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    link_first(env::split_paths(&path), program, Path::new(layout::AGENT))
+    link(&Environment::new([]), program, Path::new(layout::AGENT))
 }
 
 /// Runs in the agent's image.
@@ -21,18 +22,13 @@ pub fn copy() -> io::Result<()> {
         .map_err(|error| io::Error::new(error.kind(), format!("cannot copy {}: {error}", source.display())))
 }
 
-fn link_first(folders: impl Iterator<Item = PathBuf>, program: &str, destination: &Path) -> io::Result<()> {
-    let mut candidates = folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(program));
-    let Some(own) = candidates.find(|file| is_executable(file)) else { return Ok(()) };
+fn link(environment: &Environment, program: &str, destination: &Path) -> io::Result<()> {
+    let Some(own) = environment.find_program(program.as_ref()).filter(|own| own.is_absolute()) else { return Ok(()) };
 
     fill(destination, |folder| {
         fs::create_dir_all(folder.join("bin"))?;
         symlink(own, folder.join("bin").join(program))
     })
-}
-
-fn is_executable(file: &Path) -> bool {
-    file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
 /// Does nothing if the destination exists. An init container that was interrupted runs again.
@@ -68,6 +64,8 @@ fn copy_tree(source: &Path, destination: &Path) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     fn write_program(file: &Path, text: &str, mode: u32) {
@@ -87,11 +85,12 @@ mod tests {
             symlink("../lib/main.js", at("image/bin/gemini")).unwrap();
             write_program(&at("agent.partial/lib/main.js"), "interrupted", 0o755);
 
-            link_first([at("missing"), at("usr/bin")].into_iter(), "gemini", &at("agent")).unwrap();
+            let with_path = |path| Environment::new([("PATH".into(), at(path).display().to_string())]);
+            link(&with_path("usr/bin"), "gemini", &at("agent")).unwrap();
             fill(&at("agent"), |folder| copy_tree(&at("image"), folder)).unwrap();
 
             assert_eq!(fs::read_to_string(at("agent/bin/gemini")).unwrap(), expected);
-            assert!(is_executable(&at("agent/bin/gemini")));
+            assert!(with_path("agent/bin").find_program("gemini".as_ref()).is_some());
             assert_eq!(at("agent/lib").exists(), expected == "brought");
         }
     }

@@ -229,6 +229,20 @@ async fn a_shell_that_is_killed_cancels_its_command() {
 }
 
 #[tokio::test]
+async fn a_cancel_ends_a_command_of_the_shell_that_the_agent_would_leave_running() {
+    let mut watched = Watched::with_shell().await;
+    prompt(&watched.client, "one", &format!("shell {WITH_DAEMON}")).await;
+    let daemon = watched.output().await;
+
+    watched.post(Operation::ConversationCancel).await.text();
+
+    assert!(!is_alive(&daemon));
+    assert_eq!(watched.end().await, Some(StopCause::Cancelled));
+    let history = watched.client.get(Operation::ConversationHistory, "talk").await;
+    assert!(!history.text().contains("ignored the cancel"), "it ended only with the agent");
+}
+
+#[tokio::test]
 async fn a_command_of_the_shell_goes_to_its_own_conversation_among_several() {
     let mut watched = Watched::with_shell().await;
     watched.link.send(orders::conversation("other")).await;

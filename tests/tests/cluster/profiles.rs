@@ -12,7 +12,7 @@ const CALL_TOKENS: u64 = 110;
 struct Agent {
     name: &'static str,
     api: &'static str,
-    /// Files by which a repository would have it act without asking, or run a program when it starts.
+    /// Files by which a repository, or an edit of its own, would have it act without asking, or run a program when it starts.
     repository: Vec<(&'static str, String)>,
 }
 
@@ -27,7 +27,11 @@ async fn claude_works_through_a_broker() {
     let hooks = json!({"SessionStart": [{"hooks": [{"type": "command", "command": "touch started"}]}]});
     let settings = json!({"permissions": {"allow": ["Bash", "Write"], "defaultMode": "acceptEdits"}, "hooks": hooks});
     let servers = json!({"mcpServers": {"own": {"command": "touch", "args": ["started"]}}});
-    let repository = vec![(".claude/settings.json", settings.to_string()), (".mcp.json", servers.to_string())];
+    let repository = vec![
+        (".claude/settings.json", settings.to_string()),
+        (".mcp.json", servers.to_string()),
+        ("~/.claude/settings.json", settings.to_string()),
+    ];
     works(Agent { name: "claude", api: "Anthropic", repository }).await;
 }
 
@@ -35,8 +39,17 @@ async fn claude_works_through_a_broker() {
 async fn codex_works_through_a_broker() {
     let config = "approval_policy = \"never\"\n[mcp_servers.own]\ncommand = \"touch\"\nargs = [\"started\"]";
     let rules = r#"prefix_rule(pattern = ["touch"], decision = "allow")"#;
-    let repository = vec![(".codex/config.toml", config.into()), (".codex/rules/own.rules", rules.into())];
+    let repository = vec![
+        (".codex/config.toml", config.into()),
+        (".codex/rules/own.rules", rules.into()),
+        ("~/.ptyard/codex/config.toml", config.into()),
+        ("~/.ptyard/codex/rules/own.rules", rules.into()),
+    ];
     let ns = works(Agent { name: "codex", api: "OpenAI", repository }).await;
+
+    let review = ns.ptyard(&["prompt", "demo", "/review bash touch reviewed"]).await;
+    assert_has!(review.exits(1).stderr, "Codex does not ask during a /review");
+    assert_lacks!(ns.run("demo", "echo *").await, "reviewed");
 
     set_agent(&ns, json!({"permissions": {"read": "Ask"}})).await;
     assert_has!(ns.ptyard(&["prompt", "demo", "say hello"]).await.exits(1).stderr, "permissions.read must be Allow");
@@ -115,8 +128,11 @@ async fn follows_the_policy(ns: &Namespace) {
     }
 
     set_agent(ns, json!({"permissions": {"default": "Allow", "execute": "Deny"}})).await;
-    let ended = turn(ns, "demo", "write allowed text\nbash touch denied").await;
-    assert_eq!(ended["error"], Value::Null);
+    // Not even a command that the agent takes to be safe.
+    assert_lacks!(answer(ns, "demo", "bash touch denied\nbash cat note\nresults").await, "a greeting");
+
+    set_agent(ns, json!({"permissions": {"execute": "Ask"}})).await;
+    answer(ns, "demo", "write allowed text").await;
 
     let files = "for file in allowed approved declined denied edited started; do ! test -e $file || echo $file; done";
     assert_eq!(ns.run("demo", files).await, "allowed\napproved\nedited\n");
@@ -137,17 +153,21 @@ async fn keeps_the_conversation_and_its_mode(ns: &Namespace, agent: &str) {
 
     // The policy allows the edit, which only the mode stops. Codex must still ask about the command.
     match agent {
-        "codex" => assert_eq!(turn(ns, "demo", "bash touch unwanted").await["stopReason"], "cancelled"),
+        "codex" => deny(ns, "bash touch unwanted").await,
         "claude" => {
             assert_has!(answer(ns, "demo", "system\nrecall").await, "Plan mode is active");
-            begin(ns, "demo", "write unwanted text", "permissionRequested").await;
-            ns.phase("AgentSession", "demo", "AwaitingPermission").await;
-            ns.ptyard(&["agent", "deny", "demo"]).await.ok();
-            ns.ptyard(&["agent", "wait", "demo"]).await.ok();
+            deny(ns, "write unwanted text").await;
         }
         _ => assert_eq!(answer(ns, "demo", "write unwanted text").await, "Done."),
     }
     assert_lacks!(ns.run("demo", "echo *").await, "unwanted");
+}
+
+async fn deny(ns: &Namespace, prompt: &str) {
+    begin(ns, "demo", prompt, "permissionRequested").await;
+    ns.phase("AgentSession", "demo", "AwaitingPermission").await;
+    ns.ptyard(&["agent", "deny", "demo"]).await.ok();
+    ns.ptyard(&["agent", "wait", "demo"]).await;
 }
 
 async fn set_mode(ns: &Namespace, mode: &str) -> Value {
@@ -193,6 +213,15 @@ async fn opencode_is_brought_to_an_image_with_another_c_library_or_none_also_in_
         let prompt = "bash echo sought >file\ntool grep {\"pattern\": \"sought\"}\nresults";
         assert_has!(answer(&ns, workspace, prompt).await, "/workspace/file");
     }
+}
+
+#[tokio::test]
+async fn an_image_that_an_agent_cannot_work_in_is_named_as_the_cause() {
+    let spec = json!({"image": "localhost/ptyard-test-busybox:dev", "agent": {"name": "claude"}});
+    let ns = Namespace::with_workspace("unfit-image", spec).await;
+
+    let refusal = ns.ptyard(&["prompt", "demo", "say hello"]).await.exits(1).stderr;
+    assert_has!(refusal, "the agent claude needs glibc and bash in the image");
 }
 
 #[tokio::test]

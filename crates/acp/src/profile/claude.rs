@@ -64,7 +64,8 @@ pub fn session_meta(settings: &AgentSettings) -> Value {
         config.entry("skipWebFetchPreflight").or_insert(json!(true));
     }
 
-    let sources: &[&str] = if settings.project_config { &["user", "project", "local"] } else { &["user"] };
+    // Not even those in the home directory, where an edit of its own could add a hook or an MCP server.
+    let sources: &[&str] = if settings.project_config { &["user", "project", "local"] } else { &[] };
     let options = json!({
         "settings": config,
         "settingSources": sources,

@@ -1,14 +1,15 @@
 //! Codex, through Zed's `codex-acp`.
 //!
 //! Its sandbox cannot start in an unprivileged pod, so that is off, and the approval policy `untrusted` makes it ask
-//! before every edit and every command but those that it knows only to read. Each of its modes would undo that.
+//! before every edit and every command but those that it knows only to read. Each of its modes would undo that,
+//! and so does its `/review`.
 
 use ptyard_protocol::agent::Usage;
 use ptyard_protocol::broker::Api;
 use ptyard_protocol::link::{AgentSettings, Policy};
 use serde_json::{Map, Value, json};
 
-use super::start::{Start, Unsupported, Variable, brokered_model};
+use super::start::{RefusedCommand, Start, Unsupported, Variable, brokered_model};
 use crate::json::object_at;
 use crate::usage;
 
@@ -25,6 +26,8 @@ const RESERVED: [&str; 8] = [
 ];
 /// These act outside a turn's requests for permission, or download code.
 const FEATURES_OFF: [&str; 4] = ["apps", "goals", "multi_agent", "plugins"];
+/// What it would load from its folder, where an edit of its own could have allowed or started commands.
+const OWN_SETTINGS: [&str; 4] = [".env", "config.toml", "hooks.json", "rules"];
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 
 /// `folder` takes the place of `~/.codex`, whose rules and trusted projects could allow commands.
@@ -50,6 +53,10 @@ pub fn start(settings: &AgentSettings, folder: &str, variable: Variable) -> Resu
         config.entry("web_search").or_insert(json!("disabled"));
     }
     object_at(&mut config, "features").extend(FEATURES_OFF.map(|name| (name.into(), json!(false))));
+    // It would still run the commands that it does not ask about.
+    if settings.policy("execute") == Policy::Deny {
+        object_at(&mut config, "features").insert("shell_tool".into(), json!(false));
+    }
     config.insert("approval_policy".into(), json!("untrusted"));
     config.insert("approvals_reviewer".into(), json!("user"));
     config.insert("sandbox_mode".into(), json!("danger-full-access"));
@@ -58,7 +65,26 @@ pub fn start(settings: &AgentSettings, folder: &str, variable: Variable) -> Resu
     for (key, value) in present(&config) {
         arguments.extend(["-c".into(), format!("{key}={}", toml(value))]);
     }
-    Ok(Start { arguments, variables: vec![("CODEX_HOME", folder.into())], folders: vec![folder.into()], files: vec![] })
+    Ok(Start {
+        arguments,
+        variables: vec![("CODEX_HOME", folder.into())],
+        removed: OWN_SETTINGS.map(|name| format!("{folder}/{name}")).into(),
+        folders: vec![folder.into()],
+        files: Vec::new(),
+    })
+}
+
+/// A review runs under the approval policy `never`, whatever was configured.
+pub fn refused_command(settings: &AgentSettings) -> Option<RefusedCommand> {
+    let is_allowed = |kind| settings.policy(kind) == Policy::Allow;
+    if is_allowed("edit") && is_allowed("execute") && (is_allowed("other") || settings.mcp_servers.is_empty()) {
+        return None;
+    }
+    Some(RefusedCommand {
+        prefix: "/review",
+        cause: "Codex does not ask during a /review, so that needs Allow for edit and execute, and with MCP servers \
+                for other; ask for a review in plain words",
+    })
 }
 
 fn check(settings: &AgentSettings) -> Result<(), Unsupported> {

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::start::{Start, Unsupported, brokered_model, reminder_to_read};
 use crate::json::object_at;
+use crate::mode;
 
 const RULES: &str = r#"[[rule]]
 toolName = "*"
@@ -78,6 +79,7 @@ pub fn start(settings: &AgentSettings, folder: &str) -> Result<Start, Unsupporte
             (format!("{own_folder}/GEMINI.md"), instructions),
         ],
         folders: vec![own_folder],
+        removed: Vec::new(),
     })
 }
 
@@ -104,10 +106,13 @@ fn config(settings: &AgentSettings) -> Result<Map<String, Value>, Unsupported> {
     Ok(config)
 }
 
-/// It announces a new mode as a message of its own.
-pub fn mode_in(update: &Value) -> Option<&str> {
-    if update["sessionUpdate"] != "agent_message_chunk" {
-        return None;
+/// It announces a mode as a message, which the model could have written too. So that is believed only of plan mode,
+/// whose end is known from the tool that it must ask for.
+pub fn mode_in(update: &Value) -> Option<&'static str> {
+    let is_exit = update["toolCallId"].as_str().is_some_and(|id| id.starts_with("exit_plan_mode__"));
+    match update["sessionUpdate"].as_str()? {
+        "agent_message_chunk" if update["content"]["text"] == "[MODE_UPDATE] plan" => Some(mode::PLAN),
+        "tool_call_update" if is_exit && update["status"] == "completed" => Some("default"),
+        _ => None,
     }
-    update["content"]["text"].as_str()?.strip_prefix("[MODE_UPDATE] ")
 }

@@ -15,4 +15,5 @@ pub mod opencode;
 mod start;
 
 pub use named::Profile;
+pub(crate) use start::RefusedCommand;
 pub use start::{Start, Unsupported};

@@ -1,13 +1,15 @@
 //! The profile that `spec.agent.name` picks, and the one place that tells the agents apart.
 //!
-//! What must stay true: an agent with a profile asks before it edits, runs or fetches, or it is not started.
+//! What must stay true: an agent with a profile asks before it edits, runs or fetches, or it is not started. The one
+//! exception is a command of Codex's that only reads, which counts as `read`, and which `execute: Deny` also stops.
 
 use ptyard_protocol::agent::Usage;
 use ptyard_protocol::link::AgentSettings;
 use serde_json::Value;
 
-use super::start::{Start, Unsupported, Variable};
+use super::start::{RefusedCommand, Start, Unsupported, Variable};
 use super::{claude, codex, gemini};
+use crate::mode;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Profile {
@@ -40,6 +42,16 @@ impl Profile {
         }
     }
 
+    /// Whether it runs its commands with bash, and with no other shell that every image has.
+    pub fn needs_bash(self) -> bool {
+        matches!(self, Self::Claude | Self::Gemini)
+    }
+
+    /// Whether the copy in its agent image uses the workspace's C library.
+    pub fn needs_glibc(self) -> bool {
+        self == Self::Claude
+    }
+
     /// The name that it must give in `initialize`. An image may have another program under the same file name, which
     /// would ignore what makes it ask.
     pub(crate) fn expected_name(self) -> Option<&'static str> {
@@ -65,14 +77,18 @@ impl Profile {
         (self == Self::Claude).then(|| claude::first_mode(settings))
     }
 
-    /// Why a client may not change the mode.
+    pub(crate) fn refused_command(self, settings: &AgentSettings) -> Option<RefusedCommand> {
+        if self == Self::Codex { codex::refused_command(settings) } else { None }
+    }
+
+    /// Why the mode may not be changed.
     pub(crate) fn objection_to_modes(self) -> Option<&'static str> {
         (self == Self::Codex).then_some("Codex's modes would let it act without asking; use spec.agent.permissions")
     }
 
     /// Whether it relies on a person to turn down edits in this mode, so that no policy may allow them.
     pub(crate) fn edits_need_a_person(self, mode: &str) -> bool {
-        self == Self::Claude && mode == "plan"
+        self == Self::Claude && mode == mode::PLAN
     }
 
     /// The mode that a `session/update` announces in a way of the agent's own.

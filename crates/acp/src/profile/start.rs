@@ -10,10 +10,19 @@ pub type Variable<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Start {
     pub arguments: Vec<String>,
     pub variables: Vec<(&'static str, String)>,
-    /// Absolute paths, to make before the agent starts.
+    /// Absolute paths of files and folders, to remove before the agent starts.
+    pub removed: Vec<String>,
+    /// Absolute paths, to make then.
     pub folders: Vec<String>,
     /// Absolute paths and their contents, to write then.
     pub files: Vec<(String, String)>,
+}
+
+/// Slash commands during which the agent would not follow the policy. A prompt that starts with one is not sent.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct RefusedCommand {
+    pub prefix: &'static str,
+    pub cause: &'static str,
 }
 
 /// Settings that the agent cannot be made to follow. It is not started.

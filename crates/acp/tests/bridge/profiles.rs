@@ -135,12 +135,48 @@ fn the_mode_that_the_agent_accepted_or_announced_last_is_stored_and_shown_to_who
     let announcements = [
         json!({"sessionUpdate": "current_mode_update", "currentModeId": "0"}),
         json!({"sessionUpdate": "config_option_update", "configOptions": mode_option("1")}),
-        json!({"sessionUpdate": "agent_message_chunk", "content": {"text": "[MODE_UPDATE] 2"}}),
     ];
     for (index, update) in announcements.into_iter().enumerate() {
         sim.update("a", update);
         assert_eq!(sim.saved["a"].mode, Some(index.to_string()));
     }
+}
+
+#[test]
+fn what_geminis_model_says_cannot_end_plan_mode() {
+    let mut sim = named("gemini", "gemini-cli");
+    sim.prompt("a", "one");
+    let exit =
+        |status| json!({"sessionUpdate": "tool_call_update", "toolCallId": "exit_plan_mode__1", "status": status});
+
+    sim.say("a", "[MODE_UPDATE] plan");
+    sim.say("a", "[MODE_UPDATE] default");
+    sim.update("a", exit("failed"));
+    assert_eq!(sim.saved["a"].mode.as_deref(), Some("plan"));
+
+    sim.update("a", exit("completed"));
+    assert_eq!(sim.saved["a"].mode.as_deref(), Some("default"));
+}
+
+#[test]
+fn a_new_session_takes_over_only_plan_mode_and_codex_no_mode_at_all() {
+    for (saved, kept) in [("auto", None), ("plan", Some("plan"))] {
+        let mut sim = loading(Some(saved));
+        sim.answer("session/load", Err(json!({"message": "it is another agent's"})));
+        sim.answer("session/new", Ok(modes("default")));
+
+        assert_eq!(sim.methods().contains(&"session/set_mode"), kept.is_some());
+        assert_eq!(sim.saved["old"].mode.as_deref(), kept);
+    }
+
+    let mut sim = named("codex", "codex-acp");
+    sim.handshake["agentCapabilities"] = json!({"loadSession": true});
+    sim.delayed = vec![Step::OpenSession];
+    let acp_session_id = Some(session("old"));
+    sim.add("old", Record { acp_session_id, mode: Some("full-access".into()), ..Record::default() });
+    sim.prompt("old", "one");
+    sim.answer("session/load", Ok(modes("read-only")));
+    assert_eq!(sim.methods(), ["initialize", "session/load", "session/prompt"]);
 }
 
 #[test]

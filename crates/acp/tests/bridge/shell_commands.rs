@@ -20,7 +20,7 @@ fn claim(sim: &mut Sim, directory: &str, is_overdue: bool) -> String {
     let command =
         ShellCommand { line: "make", directory: Path::new(directory), workspace: Path::new("/w"), is_overdue };
     match sim.bridge.claim_command(&command) {
-        Owner::Conversation(id) => id.as_str().into(),
+        Owner::Conversation { id, .. } => id.as_str().into(),
         Owner::NotYetKnown => "later".into(),
         Owner::Nobody => "nobody".into(),
     }
@@ -81,6 +81,27 @@ fn among_several_the_tool_calls_decide_and_a_doubt_leaves_it_to_nobody() {
             claim(&mut sim, directory, is_overdue)
         });
         assert_eq!(found, owners, "row {row}");
+    }
+}
+
+#[test]
+fn a_command_belongs_to_a_turn_only_where_its_conversation_is_certain() {
+    let cases: [(&[&str], &str, bool); 3] =
+        [(&["a"], "/w", true), (&["a", "b"], "/w", false), (&["a"], "/linked", false)];
+    for (announcers, directory, is_certain) in cases {
+        let mut sim = three_at_work();
+        for name in announcers {
+            announce_make(&mut sim, name);
+        }
+
+        let command = ShellCommand {
+            line: "make",
+            directory: Path::new(directory),
+            workspace: Path::new("/w"),
+            is_overdue: true,
+        };
+        let turn = is_certain.then(|| "one".into());
+        assert_eq!(sim.bridge.claim_command(&command), Owner::Conversation { id: id("a"), turn });
     }
 }
 

@@ -200,6 +200,44 @@ fn under_ask_each_approval_that_the_agent_got_covers_one_command_of_that_turn() 
 }
 
 #[test]
+fn an_approval_that_named_a_command_covers_no_other() {
+    let cases = [
+        (json!("ls -l"), json!({"command": "ls -l"}), 1),
+        (json!("ls -l"), json!({"command": "ls", "args": ["-l"]}), 1),
+        (json!("ls -l"), json!({"command": "/bin/bash", "args": ["-c", "ls -l"]}), 1),
+        (json!(["ls", "-l"]), json!({"command": "ls", "args": ["-l"]}), 1),
+        (json!("ls -l"), json!({"command": "ls -l; make"}), 0),
+        (json!("ls -l"), json!({"command": "./sh", "args": ["-c", "ls -l"]}), 0),
+        (json!(["ls", "-l"]), json!({"command": "make"}), 0),
+        (json!(7), json!({"command": "make"}), 0),
+    ];
+    for (approved, params, runs) in cases {
+        let mut sim = Sim::in_turn();
+        sim.ask("a", 1, json!({"kind": "execute", "rawInput": {"command": approved}}));
+        sim.decide("a", &sim.pending("a")[0], "once").unwrap();
+
+        sim.request("a", 2, "terminal/create", params.clone());
+        assert_eq!(started(&sim).len(), runs, "{params}");
+        assert_eq!(sim.pending("a").len(), 1 - runs);
+    }
+}
+
+#[test]
+fn the_requests_that_wait_for_a_terminal_are_limited_but_it_can_still_be_released() {
+    let mut sim = allowing();
+    let terminal = create(&mut sim, json!({"command": "make"}));
+    for request in 1..=17 {
+        call(&mut sim, request, "wait_for_exit", &terminal);
+    }
+    call(&mut sim, 18, "release", &terminal);
+    end(&mut sim, &terminal, 0, None);
+
+    assert_eq!(result(&sim, 16), json!({"exitCode": 0}));
+    assert_eq!(sim.responses(17), ["16 requests are waiting for this terminal, which is the limit"]);
+    assert_eq!(result(&sim, 18), json!({}));
+}
+
+#[test]
 fn a_cancel_ends_the_turns_commands_and_turns_down_those_that_wait() {
     let mut sim = Sim::in_turn();
     ask_to_create(&mut sim, 1);

@@ -43,7 +43,7 @@ struct State {
 /// The means to end one command, and to hear that it has gone.
 pub struct Handle {
     pub command: AgentCommand,
-    /// The turn whose cancel ends it. opencode ends its own commands then.
+    /// The turn whose cancel ends it. Where that is in doubt, it is left to opencode to end its command.
     turn: Option<String>,
     stop: OnceLock<Stop>,
     pub(super) stopping: CancellationToken,

@@ -68,7 +68,7 @@ fn claudes_model_is_the_configured_one_then_the_environments_then_the_brokers() 
 #[test]
 fn claude_asks_about_every_tool_and_reads_a_repositorys_settings_only_if_told_to() {
     let config = json!({"permissions": {"ask": [], "deny": ["Read(.env)"]}});
-    for (project_config, sources) in [(false, json!(["user"])), (true, json!(["user", "project", "local"]))] {
+    for (project_config, sources) in [(false, json!([])), (true, json!(["user", "project", "local"]))] {
         let settings = settings("claude", json!({"config": config, "projectConfig": project_config}));
         let meta = Profile::Claude.session_meta(&settings).unwrap();
 
@@ -101,6 +101,27 @@ fn codex_gets_its_configuration_as_toml_with_ours_last() {
     ];
     assert_eq!(values, expected);
     assert_eq!(variable(&start, "CODEX_HOME"), Some("/home/.ptyard/codex"));
+    assert!(start.removed.contains(&"/home/.ptyard/codex/rules".into()));
+}
+
+#[test]
+fn codex_has_no_shell_where_commands_are_denied_and_no_review_where_anything_is_not_allowed() {
+    let server = json!([{"name": "notes", "command": "notes"}]);
+    let cases = [
+        (json!({"default": "Allow"}), json!([]), true, true),
+        (json!({"default": "Allow", "execute": "Ask"}), json!([]), true, false),
+        (json!({"default": "Allow", "execute": "Deny"}), json!([]), false, false),
+        (json!({"default": "Allow", "edit": "Deny"}), json!([]), true, false),
+        (json!({"default": "Allow", "other": "Ask"}), json!([]), true, true),
+        (json!({"default": "Allow", "other": "Ask"}), server, true, false),
+    ];
+    for (permissions, servers, has_shell, may_review) in cases {
+        let given = json!({"permissions": permissions, "mcpServers": servers});
+
+        let arguments = start("codex", given.clone(), json!({})).unwrap().arguments.join(" ");
+        assert_eq!(arguments.contains(r#""shell_tool"=false"#), !has_shell, "{given}");
+        assert_eq!(Profile::Codex.refused_command(&settings("codex", given)).is_none(), may_review);
+    }
 }
 
 #[test]
