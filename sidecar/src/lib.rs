@@ -34,6 +34,7 @@ mod host;
 mod http;
 mod ids;
 pub mod install;
+mod numstat;
 mod outside_work;
 mod panics;
 mod paths;

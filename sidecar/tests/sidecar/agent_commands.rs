@@ -83,9 +83,9 @@ fn log_path(query: &str) -> String {
     format!("{}?{query}", Target::from(Operation::ConversationCommands).sidecar_path("talk"))
 }
 
-/// A zombie has no command line.
+/// Not by its command line, which is also empty for a moment during an `exec`.
 fn is_alive(pid: &str) -> bool {
-    fs::read(format!("/proc/{}/cmdline", pid.trim())).is_ok_and(|line| !line.is_empty())
+    fs::read_to_string(format!("/proc/{}/status", pid.trim())).is_ok_and(|status| !status.contains("(zombie)"))
 }
 
 #[tokio::test]
