@@ -264,5 +264,5 @@ async fn in_task<T: Send + 'static>(work: impl Future<Output = Result<T, Error>>
 
 fn for_history(notices: Result<Vec<String>, Error>) -> Option<String> {
     let notices = notices.unwrap_or_else(|error| vec![format!("a checkpoint was not completed: {error}")]);
-    (!notices.is_empty()).then(|| format!("This turn's changes: {}.", notices.join("; ")))
+    (!notices.is_empty()).then(|| format!("For diff and undo of this turn: {}.", notices.join("; ")))
 }

@@ -47,7 +47,7 @@ pub fn overlap(others: impl IntoIterator<Item = Other>) -> Option<String> {
 }
 
 pub fn no_checkpoint(cause: &Error) -> String {
-    format!("no checkpoint was taken, so there is no diff or undo: {cause}")
+    format!("no checkpoint was taken: {cause}")
 }
 
 pub fn no_end(cause: Option<&str>) -> String {

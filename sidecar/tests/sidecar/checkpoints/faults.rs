@@ -12,7 +12,7 @@ use serde_json::json;
 use super::workspace::Workspace;
 use crate::support::{orders, within};
 
-const NO_CHECKPOINT: &str = "no checkpoint was taken, so there is no diff or undo";
+const NO_CHECKPOINT: &str = "no checkpoint was taken";
 
 /// Makes `$HOME/bin` a `PATH` with all that the scripted agent needs, and no git.
 const BIN: &str = r#"mkdir "$HOME/bin"; ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$HOME/bin/python3"
@@ -59,7 +59,7 @@ async fn with_no_git_turns_run_and_the_history_says_so_once() {
     workspace.turn("echo 2 >file").await;
 
     let notice = format!("{NO_CHECKPOINT}: the image has no git");
-    assert_eq!(workspace.history_notices().await, [format!("This turn's changes: {notice}.")]);
+    assert_eq!(workspace.history_notices().await, [format!("For diff and undo of this turn: {notice}.")]);
     assert_eq!(workspace.list().await.notices, [format!("turns 1 and 2: {notice}")]);
     assert!(workspace.diff("").await.error().message.ends_with(&notice));
     assert_eq!(workspace.undo(json!({})).await.error().message, format!("turn 2 has no diff: {notice}"));
