@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use memchr::{memchr_iter, memmem, memrchr};
 use ptyard_protocol::checkpoint::FILES;
 
 use super::error::Error;
@@ -33,7 +34,10 @@ impl Listing {
 
     /// git names an untracked repository with a slash at its end, and does not look into it.
     fn nested_roots(&self) -> impl Iterator<Item = Vec<u8>> {
-        git::items(&self.output).filter(|path| path.ends_with(b"/")).map(|path| [&self.root, path].concat())
+        memmem::find_iter(&self.output, b"/\0").map(|slash| {
+            let start = memrchr(0, &self.output[..slash]).map_or(0, |end| end + 1);
+            [&self.root, &self.output[start..=slash]].concat()
+        })
     }
 }
 
@@ -70,7 +74,7 @@ pub async fn list(host: &Host, mut roots: Vec<Vec<u8>>) -> Result<Vec<Listing>, 
         let level = std::mem::take(&mut roots);
         let mut level = stream::iter(level).map(|root| list_one(host, root)).buffer_unordered(CONCURRENCY);
         while let Some(listing) = level.try_next().await? {
-            count += git::items(&listing.output).count();
+            count += memchr_iter(0, &listing.output).count();
             if count > FILES {
                 return Err(Error::TooManyFiles);
             }
