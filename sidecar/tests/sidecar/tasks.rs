@@ -138,7 +138,8 @@ async fn a_failed_verify_goes_back_to_the_agent_and_what_passes_is_pushed_after_
     let first = task.attempt(&format!("sh echo 2 >a; {COMMIT} -am own"), verify).await;
     assert_eq!((first.state, first.verify_exit_code), (AttemptState::VerifyFailed, Some(7)));
     let second = task.attempt("not sent again", verify).await;
-    assert_eq!((second.state, second.message.as_deref()), (AttemptState::Verified, Some("fixed")));
+    assert_eq!(second.state, AttemptState::Verified);
+    assert_eq!(task.until(|report| Some(report.summary.clone())).await, "fixed");
     assert_eq!(second.changes, Some(Changes { files: 2, insertions: 2, deletions: 1 }));
 
     // Neither a change that comes after verify nor a new boot alters what is pushed.
