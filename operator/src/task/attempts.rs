@@ -69,7 +69,7 @@ fn turn_failed(attempt: &Attempt, error: &str) -> Plan {
     match StopReason::read(&attempt.stop_reason).unwrap_or(StopReason::Other) {
         StopReason::Budget => Plan::failed(Reason::BudgetSpent, format!("{error}, and retry the task")),
         StopReason::Timeout => Plan::failed(Reason::TimedOut, "the agent's turn took longer than agent.turnTimeout"),
-        StopReason::Cancelled => Plan::cancelled("someone cancelled the agent's turn"),
+        StopReason::Cancelled => Plan::cancelled("the agent's turn was cancelled, by a person or by the agent itself"),
         StopReason::Error | StopReason::Lost => Plan::failed(Reason::AgentFailed, format!("the turn failed: {error}")),
         other => Plan::failed(Reason::AgentFailed, format!("the agent ended its turn with the stop reason {other}")),
     }
