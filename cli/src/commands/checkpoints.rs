@@ -75,8 +75,7 @@ fn list_text(list: &CheckpointList) -> String {
         rows.push([turn.number.to_string(), turn.id.clone(), size(turn), notes.join("; ")]);
     }
 
-    let rows: Vec<Vec<&str>> = rows.iter().map(|row| row.iter().map(String::as_str).collect()).collect();
-    table::lines(&rows).join("\n") + "\n"
+    table::text(rows.iter().map(|row| &row[..]))
 }
 
 fn size(turn: &TurnChanges) -> String {

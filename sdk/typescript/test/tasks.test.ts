@@ -54,7 +54,7 @@ test("a cancelled task starts afresh", async () => {
 });
 
 test("a task that cannot start says why", async () => {
-  const template = createTemplate("ephemeral", { storage: { ephemeral: true } });
+  const template = createTemplate("without-volume", { storage: { ephemeral: true } });
   const task = await client.tasks.create({ name: "stalled", template, prompt: "say hello" });
 
   await assert.rejects(task.wait(), (error) => error instanceof StalledError && error.message.includes("ephemeral"));

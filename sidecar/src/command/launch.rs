@@ -15,7 +15,7 @@ use rustix::fs::Access;
 use tokio::net::unix::pipe;
 
 use crate::host::Host;
-use crate::process::{Child, Environment, Tag};
+use crate::process::{Child, Environment, Tag, output_pipe};
 use crate::{descriptors, http};
 
 const NOT_RUN: &str = "nothing was run";
@@ -146,8 +146,7 @@ pub fn launch(host: &Host, prepared: Prepared, input: Input) -> Result<Launched,
 pub fn launch_with_one_pipe(host: &Host, prepared: Prepared, tag: Tag) -> Result<(Child, pipe::Receiver), ApiError> {
     let Prepared { mut command, name } = prepared;
     let spawn = move || {
-        let (reader, writer) = io::pipe()?;
-        let output = pipe::Receiver::from_owned_fd(reader.into())?;
+        let (output, writer) = output_pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
 
         let (child, _) = host.reaper.spawn(command, tag, false)?;
@@ -182,12 +181,10 @@ fn spawn(host: &Host, mut command: Command, input: Input) -> io::Result<Launched
         }
     };
 
-    let (reader, writer) = io::pipe()?;
-    let stdout = pipe::Receiver::from_owned_fd(reader.into())?;
+    let (stdout, writer) = output_pipe()?;
     command.stdout(writer);
 
-    let (reader, writer) = io::pipe()?;
-    let stderr = pipe::Receiver::from_owned_fd(reader.into())?;
+    let (stderr, writer) = output_pipe()?;
     command.stderr(writer);
 
     let (child, _) = host.reaper.spawn(command, Tag::random(), false)?;

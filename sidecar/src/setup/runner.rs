@@ -11,7 +11,7 @@ use tokio::net::unix::pipe;
 use tokio::time::timeout;
 
 use crate::host::Host;
-use crate::process::{Child, DEFAULT_GRACE, Exit, Tag};
+use crate::process::{Child, DEFAULT_GRACE, Exit, Tag, output_pipe};
 use crate::tail::Tail;
 
 /// How long a program's last output may take to reach the log after its exit.
@@ -92,11 +92,10 @@ impl Runner {
     }
 
     fn spawn(&self, mut command: Command) -> io::Result<(Child, pipe::Receiver)> {
-        let (reader, writer) = io::pipe()?;
+        let (output, writer) = output_pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).envs(self.host.environment());
 
         // Nothing may fail after the start, or a program would run that is said not to have.
-        let output = pipe::Receiver::from_owned_fd(reader.into())?;
         let (child, _) = self.host.reaper.spawn(command, Tag::random(), false)?;
         Ok((child, output))
     }

@@ -1,5 +1,6 @@
 //! One attempt: the agent's turn, then `verify`, and then a record of what has changed.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -128,8 +129,18 @@ impl Attempter<'_> {
         if progress.attempt.stop_reason.as_deref() != Some(stop_reason::END_TURN) {
             return Ok(AttemptState::TurnFailed);
         }
-        let Some(script) = &self.order.verify else { return Ok(AttemptState::Unverified) };
+        match &self.order.verify {
+            Some(script) => self.verify(script, &directory, progress).await,
+            None => Ok(AttemptState::Unverified),
+        }
+    }
 
+    async fn verify(
+        &self,
+        script: &str,
+        directory: &Path,
+        progress: &mut Progress,
+    ) -> Result<AttemptState, AttemptError> {
         if let Some(repository) = &progress.repository {
             progress.untidy = Some(repository.snapshot().await?.tree);
         }
@@ -143,7 +154,7 @@ impl Attempter<'_> {
         let verify = Verify {
             host: self.host,
             script,
-            directory: &directory,
+            directory,
             repository: progress.repository.as_ref(),
             stop: &self.git.stop,
             log: &progress.log,

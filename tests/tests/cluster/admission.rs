@@ -46,7 +46,7 @@ async fn every_valid_name_works_and_the_rest_are_refused_with_the_rule() {
 async fn the_stored_crds_are_the_generated_ones() {
     let printed = kubectl(&format!("create --dry-run=client -o json -f {}", repository("crds"))).await.ok();
     let generated: Vec<Value> = serde_json::Deserializer::from_str(&printed).into_iter().map(Result::unwrap).collect();
-    assert_eq!(generated.len(), 5);
+    assert_eq!(generated.len(), 6);
 
     for crd in generated {
         let name = crd["metadata"]["name"].as_str().unwrap();
