@@ -86,6 +86,11 @@ impl SidecarState {
         state
     }
 
+    /// For a word of `capability::FOR_CALLS`.
+    pub fn announces(&self, capability: &str) -> bool {
+        self.call_capabilities.iter().any(|word| word == capability)
+    }
+
     pub fn update(&mut self, report: Report) {
         match report {
             Report::Shell(mut shell) => {

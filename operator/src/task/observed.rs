@@ -117,7 +117,7 @@ impl Observed {
                 && !sidecar.usage.wound_down
         });
         let sidecar = sidecar.ok_or_else(starting)?;
-        if !sidecar.call_capabilities.iter().any(|word| word == capability::TASKS) {
+        if !sidecar.announces(capability::TASKS) {
             let message = "the workspace's sidecar is older than tasks; restart the workspace to use this";
             return Err(Verdict::stalled(Reason::OlderSidecar, message));
         }

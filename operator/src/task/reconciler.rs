@@ -51,7 +51,11 @@ impl<E: Environment> TaskReconciler<E> {
             for step in &plan.steps {
                 self.executor.run(step).await;
             }
-            send(&observed, link, run, plan.order);
+            if let Some(link) = link
+                && let Some(order) = plan.order
+            {
+                send(&observed, link, run, order);
+            }
             self.ask_for_pull_request(&observed, plan.pull_request);
         }
         self.executor.finish(plan.timer)
@@ -125,8 +129,8 @@ impl<E: Environment> TaskReconciler<E> {
     }
 }
 
-fn send(observed: &Observed, link: Option<&Link>, run: u32, step: Option<TaskStep>) {
-    let (Some(link), Some(sidecar), Some(step)) = (link, observed.connected_sidecar(), step) else { return };
+fn send(observed: &Observed, link: &Link, run: u32, step: TaskStep) {
+    let Some(sidecar) = observed.connected_sidecar() else { return };
     let repository = observed.source().map(|source| source.path).or_else(|| observed.working_dir()).unwrap_or_default();
     link.send(sidecar.connection, &Order::Task(Box::new(TaskOrder { run, repository, step })));
 }

@@ -44,8 +44,9 @@ pub async fn examine(
     let deleted = changes.iter().filter(|(_, change)| change.new.is_none()).map(|(path, _)| path.clone()).collect();
 
     let workspace = store.host.paths.workspace.clone();
-    let (mut revealed, (hidden, hidden_bytes)) =
-        disk::run(move || (born_before(&workspace, added, began_ms), still_there(&workspace, deleted))).await;
+    let mut revealed = disk::run(move || born_before(&workspace, added, began_ms)).await;
+    let workspace = store.host.paths.workspace.clone();
+    let (hidden, hidden_bytes) = disk::run(move || still_there(&workspace, deleted)).await;
 
     // A file that was moved is as old as ever, and yet its place is the turn's doing.
     if !revealed.is_empty() {

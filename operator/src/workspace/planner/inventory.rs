@@ -105,7 +105,6 @@ pub fn request(observed: &Observed, sidecar: &SidecarState, mark: Mark) -> PullR
         }
     }
 
-    let announces = |capability: &str| sidecar.call_capabilities.iter().any(|word| word == capability);
     let inventory = Inventory {
         workspace: WorkspaceKey {
             namespace: workspace.namespace().unwrap_or_default(),
@@ -116,8 +115,8 @@ pub fn request(observed: &Observed, sidecar: &SidecarState, mark: Mark) -> PullR
         conversations,
         keep_output: settings::keeps_output(observed),
         has_records: sidecar.keeps_records,
-        has_checkpoints: announces(capability::CHECKPOINTS),
-        has_task: announces(capability::TASKS) && workspace.labels().contains_key(TASK_LABEL),
+        has_checkpoints: sidecar.announces(capability::CHECKPOINTS),
+        has_task: sidecar.announces(capability::TASKS) && workspace.labels().contains_key(TASK_LABEL),
         stopping: mark.is_last,
     };
     PullRequest { mark, inventory }
