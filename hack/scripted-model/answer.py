@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from script import Cache, Call, Cut, Say, Step, Stream, Think
+from script import Cache, Call, Cut, Say, Step, Stream, Think, Thought
 
 STREAM_INTERVAL_SECONDS = 0.1
 STREAM_CHUNKS = 1200
@@ -53,16 +53,19 @@ def usage_of(steps: list[Step]) -> Usage:
 
 @dataclass(frozen=True)
 class Answer:
-    """Some text, then at most one tool call."""
+    """Some thoughts, then some text, then any tool calls."""
 
     model: str
     steps: list[Step]
     usage: Usage
 
     @property
-    def call(self) -> Call | None:
-        last = self.steps[-1]
-        return last if isinstance(last, Call) else None
+    def thought(self) -> str:
+        return "\n".join(step.text for step in self.steps if isinstance(step, Thought))
+
+    @property
+    def calls(self) -> list[Call]:
+        return [step for step in self.steps if isinstance(step, Call)]
 
     @property
     def is_cut(self) -> bool:

@@ -58,8 +58,7 @@ def whole(answer: Answer) -> Json:
     content = []
     if answer.has_text:
         content.append({"type": "text", "text": answer.text()})
-    if answer.call:
-        content.append(tool_use(answer.call))
+    content.extend(tool_use(call) for call in answer.calls)
     usage = input_usage(answer.usage) | output_usage(answer.usage)
     return started(answer) | {"content": content, "stop_reason": stop_reason(answer), "usage": usage}
 
@@ -80,12 +79,13 @@ def events(answer: Answer) -> Iterator[Json]:
             yield block_delta(index, {"type": "text_delta", "text": piece})
         yield {"type": "content_block_stop", "index": index}
         index += 1
-    if answer.call:
-        block: Json = tool_use(answer.call) | {"input": {}}
+    for call in answer.calls:
+        block: Json = tool_use(call) | {"input": {}}
         yield {"type": "content_block_start", "index": index, "content_block": block}
-        for half in halves(json.dumps(answer.call.arguments)):
+        for half in halves(json.dumps(call.arguments)):
             yield block_delta(index, {"type": "input_json_delta", "partial_json": half})
         yield {"type": "content_block_stop", "index": index}
+        index += 1
 
     delta = {"stop_reason": stop_reason(answer), "stop_sequence": None}
     yield {"type": "message_delta", "delta": delta, "usage": closing_usage(answer.usage)}
@@ -114,7 +114,7 @@ def tool_use(call: Call) -> Json:
 
 
 def stop_reason(answer: Answer) -> str:
-    return "tool_use" if answer.call else "end_turn"
+    return "tool_use" if answer.calls else "end_turn"
 
 
 def input_counts(tokens: Usage) -> Json:

@@ -66,8 +66,7 @@ def whole(answer: Answer) -> Json:
     parts: list[Json] = []
     if answer.has_text:
         parts.append({"text": answer.text()})
-    if answer.call:
-        parts.append(function_call(answer.call))
+    parts.extend(function_call(call) for call in answer.calls)
     return finished(parts, answer.usage) | identity(answer)
 
 
@@ -92,8 +91,8 @@ def chunks(answer: Answer) -> Iterator[Json]:
     for piece in answer.pieces():
         yield {"candidates": [candidate([{"text": piece}])], "usageMetadata": so_far} | common
 
-    last = function_call(answer.call) if answer.call else {"text": ""}
-    yield finished([last], answer.usage) | common
+    calls = [function_call(call) for call in answer.calls]
+    yield finished(calls or [{"text": ""}], answer.usage) | common
 
 
 def identity(answer: Answer) -> Json:

@@ -19,8 +19,10 @@ def messages(body: Json) -> list[Message]:
 def whole(answer: Answer) -> Json:
     content = answer.text() if answer.has_text else None
     message: Json = {"role": "assistant", "content": content, "refusal": None}
-    if answer.call:
-        message["tool_calls"] = [tool_call(answer.call)]
+    if answer.thought:
+        message["reasoning_content"] = answer.thought
+    if answer.calls:
+        message["tool_calls"] = [tool_call(call) for call in answer.calls]
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": finish_reason(answer)}
     return head(answer, "chat.completion") | {"choices": [choice], "usage": usage(answer.usage)}
 
@@ -47,10 +49,12 @@ def chunks(answer: Answer, includes_usage: bool) -> Iterator[Json]:
 
 def deltas(answer: Answer) -> Iterator[Json]:
     yield {"role": "assistant"}
+    if answer.thought:
+        yield {"reasoning_content": answer.thought}
     for piece in answer.pieces():
         yield {"content": piece}
-    if answer.call:
-        yield {"tool_calls": [{"index": 0} | tool_call(answer.call)]}
+    for index, call in enumerate(answer.calls):
+        yield {"tool_calls": [{"index": index} | tool_call(call)]}
 
 
 def head(answer: Answer, kind: str) -> Json:
@@ -63,7 +67,7 @@ def tool_call(call: Call) -> Json:
 
 
 def finish_reason(answer: Answer) -> str:
-    return "tool_calls" if answer.call else "stop"
+    return "tool_calls" if answer.calls else "stop"
 
 
 def usage(tokens: Usage) -> Json:

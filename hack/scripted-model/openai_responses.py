@@ -39,8 +39,7 @@ def whole(answer: Answer) -> Json:
     output = []
     if answer.has_text:
         output.append(message_item(new_id("msg_"), answer.text()))
-    if answer.call:
-        output.append(call_item(answer.call))
+    output.extend(call_item(call) for call in answer.calls)
     return completed(started(answer), output, answer.usage)
 
 
@@ -58,8 +57,8 @@ def events(answer: Answer) -> Iterator[Json]:
     if answer.has_text:
         item = yield from message_events(answer)
         output.append(item)
-    if answer.call:
-        item = call_item(answer.call)
+    for call in answer.calls:
+        item = call_item(call)
         yield from call_events(item, len(output))
         output.append(item)
     yield {"type": "response.completed", "response": completed(response, output, answer.usage)}

@@ -1,4 +1,4 @@
-"""Decides what the scripted model answers. It is not a real model: it follows directives.
+r"""Decides what the scripted model answers. It is not a real model: it follows directives.
 
 The last user message holds one directive per line. They run in order, and other lines are ignored:
 
@@ -8,7 +8,11 @@ The last user message holds one directive per line. They run in order, and other
     bash COMMAND...         call the bash tool
     task AGENT DIRECTIVE... call the task tool, which gives the directive to a subagent
     tool NAME JSON...       call the tool whose name ends in NAME, with those arguments
+    plan [x] A [>] B [ ] C  call the todowrite tool, with steps that are done, in progress and pending
+    also DIRECTIVE...       make that call in parallel with the one before it
     say TEXT...             answer with TEXT
+    markdown TEXT...        answer with TEXT, in which \n starts a new line
+    thought TEXT...         send TEXT as reasoning; only chat completions carry it
     recall                  answer with the earlier user messages, joined by " | "
     system                  answer with the system prompt
     results                 answer with the results of this turn's tool calls
@@ -23,12 +27,13 @@ The last user message holds one directive per line. They run in order, and other
 
 The tools have opencode's names, which dialects.py translates for other agents.
 
-A reply ends at a tool call. The tool results that follow the user message tell how far the script
-has come, so nothing is kept between requests.
+A reply ends at a tool call, or at the last of several parallel ones. The tool results that follow the
+user message tell how far the script has come, so nothing is kept between requests.
 """
 
 import json
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +41,8 @@ from typing import Any
 WORKSPACE = "/workspace"
 DONE = "Done."
 NO_SCRIPT = "This is ptyard's scripted test model, not a real one. It only follows directives such as `say`."
+PLAN_STATUSES = {"x": "completed", ">": "in_progress", " ": "pending"}
+PLAN_MARK = re.compile(r"\[([x> ])\]")
 
 # In the form of OpenAI's chat completions, into which the other formats translate theirs.
 Message = dict[str, Any]
@@ -43,6 +50,11 @@ Message = dict[str, Any]
 
 @dataclass(frozen=True)
 class Say:
+    text: str
+
+
+@dataclass(frozen=True)
+class Thought:
     text: str
 
 
@@ -55,6 +67,13 @@ class Stream:
 class Call:
     tool: str
     arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Also:
+    """It stands only in a script. In a reply it is a Call."""
+
+    call: Call
 
 
 @dataclass(frozen=True)
@@ -84,7 +103,7 @@ class Think:
     tokens: int
 
 
-Step = Say | Stream | Call | Fail | Loop | Cut | Cache | Think
+Step = Say | Thought | Stream | Call | Also | Fail | Loop | Cut | Cache | Think
 
 
 def reply(messages: list[Message], key: str = "", tools: Sequence[str] = ()) -> list[Step]:
@@ -103,8 +122,7 @@ def reply(messages: list[Message], key: str = "", tools: Sequence[str] = ()) -> 
     if not visible or not isinstance(visible[-1], Say):
         script.append(Say(DONE))
 
-    replies = split(script, len(results))
-    steps = replies[min(len(results), len(replies) - 1)]
+    steps = unanswered(split(script, len(results)), len(results))
     return next(([step] for step in steps if isinstance(step, Fail)), steps)
 
 
@@ -116,12 +134,27 @@ def split(script: list[Step], calls_made: int) -> list[list[Step]]:
             # opencode interrupts an agent that repeats the very same call.
             replies[-1].append(bash(f"echo loop {calls_made}"))
             break
+        if isinstance(step, Also):
+            follows_call = len(replies) > 1 and not replies[-1]
+            if follows_call:
+                replies.pop()
+            step = step.call
         replies[-1].append(step)
         if isinstance(step, Cut):
             break
         if isinstance(step, Call):
             replies.append([])
     return replies
+
+
+def unanswered(replies: list[list[Step]], results: int) -> list[Step]:
+    """Returns the first reply whose calls do not all have a result."""
+    calls = 0
+    for steps in replies:
+        calls += sum(isinstance(step, Call) for step in steps)
+        if calls > results:
+            return steps
+    return replies[-1]
 
 
 def text_of(message: Message) -> str:
@@ -146,6 +179,15 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
             return Call(name, json.loads(after(2, line)))
         case ["say", _, *_]:
             return Say(after(1, line))
+        case ["markdown", _, *_]:
+            return Say(after(1, line).replace(r"\n", "\n"))
+        case ["thought", _, *_]:
+            return Thought(after(1, line))
+        case ["plan", *_] if PLAN_MARK.match(after(1, line)):
+            return plan(after(1, line))
+        case ["also", _, *_]:
+            call = parse(after(1, line), quotes)
+            return Also(call) if isinstance(call, Call) else None
         case ["task", agent, _, *_]:
             arguments = {"subagent_type": agent, "prompt": after(2, line), "description": "A scripted task"}
             return Call("task", arguments)
@@ -169,6 +211,15 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
 
 def bash(command: str) -> Call:
     return Call("bash", {"command": command, "description": "Run a scripted command"})
+
+
+def plan(text: str) -> Call:
+    _, *parts = PLAN_MARK.split(text)
+    todos = [
+        {"content": step.strip(), "status": PLAN_STATUSES[mark], "priority": "medium"}
+        for mark, step in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    return Call("todowrite", {"todos": todos})
 
 
 def after(words: int, line: str) -> str:

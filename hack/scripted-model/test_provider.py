@@ -88,6 +88,30 @@ class ProviderTest(unittest.TestCase):
         return parsed(self.get(f"/accounts/{account}/usage", {}))
 
 
+class ContentTest(ProviderTest):
+    def test_every_format_carries_parallel_calls(self) -> None:
+        for endpoint in ENDPOINTS:
+            body = text(self.ask(endpoint, "bash a\nalso read b"))
+            self.assertIn('"name": "bash"', body, endpoint)
+            self.assertIn('"name": "read"', body, endpoint)
+
+    def test_streamed_calls_each_have_their_own_index(self) -> None:
+        prompt = "bash a\nalso read b"
+        deltas = [chunk["choices"][0]["delta"] for chunk in events(self.ask(CHAT_STREAM, prompt))]
+        self.assertEqual([call["index"] for delta in deltas for call in delta.get("tool_calls", [])], [0, 1])
+
+        blocks = [event for event in events(self.ask(ANTHROPIC_STREAM, prompt)) if "content_block" in event]
+        self.assertEqual([block["index"] for block in blocks], [0, 1])
+
+    def test_chat_keeps_a_thought_apart_from_the_answer(self) -> None:
+        prompt = "thought Let me see.\nsay hi"
+        message = parsed(self.ask(CHAT, prompt))["choices"][0]["message"]
+        self.assertEqual((message["reasoning_content"], message["content"]), ("Let me see.", "hi"))
+
+        deltas = [chunk["choices"][0]["delta"] for chunk in events(self.ask(CHAT_STREAM, prompt))]
+        self.assertEqual(deltas[1:3], [{"reasoning_content": "Let me see."}, {"content": "hi"}])
+
+
 class UsageTest(ProviderTest):
     def test_chat_counts_include_their_details(self) -> None:
         plain = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}

@@ -2,7 +2,7 @@
 
 import unittest
 
-from script import DONE, NO_SCRIPT, Cache, Call, Cut, Fail, Message, Say, Stream, Think, bash, reply
+from script import DONE, NO_SCRIPT, Cache, Call, Cut, Fail, Message, Say, Stream, Think, Thought, bash, reply
 
 RESULT: Message = {"role": "tool", "content": "ok"}
 
@@ -58,6 +58,32 @@ class ReplyTest(unittest.TestCase):
         self.assertEqual(reply([prompt, RESULT]), [Say("last"), Think(3)])
         self.assertEqual(reply([user("think 3")]), [Think(3), Say(DONE)])
 
+    def test_parallel_calls_share_a_reply_and_each_has_a_result(self) -> None:
+        prompt = user("say first\nbash a\nalso bash b\nalso bash c\nbash d\nsay last")
+        self.assertEqual(reply([prompt]), [Say("first"), bash("a"), bash("b"), bash("c")])
+        self.assertEqual(reply([prompt, *[RESULT] * 3]), [bash("d")])
+        self.assertEqual(reply([prompt, *[RESULT] * 4]), [Say("last")])
+
+    def test_a_parallel_call_that_follows_no_call_stands_alone(self) -> None:
+        self.assertEqual(reply([user("also bash a")]), [bash("a")])
+        self.assertEqual(reply([user("bash a\nsay then\nalso bash b"), RESULT]), [Say("then"), bash("b")])
+
+    def test_a_thought_is_no_answer(self) -> None:
+        self.assertEqual(reply([user("thought Let me see.")]), [Thought("Let me see."), Say(DONE)])
+
+    def test_a_plan_gives_each_step_its_status(self) -> None:
+        todos = [
+            {"content": "Read it", "status": "completed", "priority": "medium"},
+            {"content": "Fix it", "status": "in_progress", "priority": "medium"},
+            {"content": "Test it", "status": "pending", "priority": "medium"},
+        ]
+        steps = reply([user("plan [x] Read it [>] Fix it [ ] Test it")])
+        self.assertEqual(steps, [Call("todowrite", {"todos": todos})])
+
+    def test_only_markdown_has_line_breaks(self) -> None:
+        self.assertEqual(reply([user(r"markdown # a\n\n  b")]), [Say("# a\n\n  b")])
+        self.assertEqual(reply([user(r"say a\nb")]), [Say(r"a\nb")])
+
     def test_anything_else_says_that_the_model_is_scripted(self) -> None:
         for text in [
             "",
@@ -67,6 +93,8 @@ class ReplyTest(unittest.TestCase):
             "edit a b",
             "cache 1",
             "think hard",
+            "plan the work",
+            "also say this",
         ]:
             self.assertEqual(reply([user(text)]), [Say(NO_SCRIPT)], text)
         self.assertEqual(reply([]), [Say(NO_SCRIPT)])
