@@ -155,6 +155,69 @@ previews:
     # Have the Gateway use HTTPS to ptyard and verify it, with a BackendTLSPolicy (Gateway API 1.4).
     backendTLSPolicy: true
 
+# The web console at a host name, with OpenID Connect sign-in. Every call is made with the person's
+# own ID token, so the API server must trust the provider. One pod holds the sessions in memory:
+# replacing it signs everybody out.
+console:
+  enabled: false
+  # Required, such as console.example.com, with :PORT if browsers do not reach it on 443. The
+  # provider must allow the redirect URI https://HOST/auth/callback.
+  host: ""
+  oidc:
+    # Required, such as https://login.example.com, exactly as the API server has it.
+    issuer: ""
+    # Required. The API server must accept it as an audience.
+    clientId: ""
+    # A Secret in the release's namespace. Leave the name empty for a public client.
+    clientSecret:
+      name: ""
+      key: client-secret
+    # Asked for beside openid. Without a refresh token, a session ends when its ID token does.
+    scopes: [email, profile, offline_access]
+    # More parameters of the authorization request, such as {prompt: consent}.
+    authParams: {}
+    # A ConfigMap whose ca.crt is the authority of a private provider.
+    caConfigMap: ""
+  # Offered to people who may not list namespaces. The first is where everybody starts.
+  # Default: watchNamespaces.
+  namespaces: []
+  # After this long a person must sign in again.
+  sessionLifetime: 12h
+  # A kubernetes.io/tls Secret for the host, in the release's namespace. With it the pod speaks HTTPS,
+  # on the Service's port 443. Without, it speaks HTTP on port 80, and needs a proxy that ends TLS.
+  certificateSecret: ""
+  # The Service ptyard-console.
+  service:
+    type: ClusterIP
+    annotations: {}
+  # Two ways to route the host to that Service. The proxy must keep the Host header.
+  ingress:
+    enabled: false
+    className: ""
+    # A kubernetes.io/tls Secret for the host. Default: the controller's own certificate.
+    tlsSecret: ""
+    # Added to those that ingress-nginx needs, which the chart sets.
+    annotations: {}
+  httpRoute:
+    enabled: false
+    # Required: an HTTPS listener, such as [{name: public, namespace: gateways, sectionName: https}].
+    parentRefs: []
+    annotations: {}
+    # With certificateSecret, have the Gateway use HTTPS to the pod and verify it (Gateway API 1.4).
+    backendTLSPolicy: true
+    # A ConfigMap whose ca.crt issued that certificate. Default: the system's authorities.
+    caConfigMap: ""
+  networkPolicy:
+    # If set, a NetworkPolicy admits only these peers to the pod, such as
+    # [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress-nginx}}}].
+    from: []
+  resources:
+    requests:
+      cpu: 10m
+      memory: 32Mi
+    limits:
+      memory: 512Mi
+
 # Admit only the operator to the sidecar's port on workspace pods. The port demands the operator's
 # client certificate either way. Previews travel through that port, and need no other.
 networkPolicy:

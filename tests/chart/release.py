@@ -4,9 +4,9 @@ from manifests import NAMESPACE, Json, parse, template
 
 
 class Release:
-    def __init__(self, values: Json, namespace: str = NAMESPACE) -> None:
+    def __init__(self, values: Json, namespace: str = NAMESPACE, deployment: str = "ptyard") -> None:
         self.objects = parse(template(values, namespace))
-        self.pod: Json = self.get("Deployment")["spec"]["template"]
+        self.pod: Json = self.get("Deployment", deployment)["spec"]["template"]
         [self.container] = self.pod["spec"]["containers"]
 
     def all(self, kind: str) -> list[Json]:

@@ -42,4 +42,8 @@
 - apiGroups: [ptyard.dev]
   resources: [workspaces, workspacetemplates, accessbrokers, agenttasks]
   verbs: [create, update, patch, delete]
+# To see retained volumes. Whoever writes a Workspace can already mount any claim in its namespace.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list]
 {{- end }}
