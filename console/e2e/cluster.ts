@@ -86,9 +86,16 @@ export interface Ui {
 }
 
 /** Serves the console in the operator's image, or the folder that CONSOLE_ASSETS names. */
-export async function startUi(namespace: Namespace, kubeconfig = process.env.KUBECONFIG): Promise<Ui> {
+export async function startUi(
+  namespace: Namespace,
+  kubeconfig = process.env.KUBECONFIG,
+  flags: string[] = [],
+): Promise<Ui> {
   const assets = process.env.CONSOLE_ASSETS;
-  const child = spawn("ptyard", ["ui", "-n", namespace.name, "--no-open", ...(assets ? ["--assets", assets] : [])], {
+  const args = ["ui", "-n", namespace.name, "--no-open", ...flags];
+  if (assets) args.push("--assets", assets);
+
+  const child = spawn("ptyard", args, {
     env: { ...process.env, KUBECONFIG: kubeconfig },
     stdio: ["ignore", "pipe", "pipe"],
   });

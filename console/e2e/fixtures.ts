@@ -1,3 +1,6 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
 import { Namespace, opencodeSpec, startUi, type Ui } from "./cluster";
 
@@ -11,9 +14,26 @@ interface Fixtures {
   visit: (route: string) => Promise<void>;
   /** Makes a Shell in `demo`, opens it, and waits for its prompt. */
   openShell: (name: string) => Promise<void>;
+  /** Opens any route, such as `tasks`. */
+  open: (route: string) => Promise<void>;
+  /** Like `open`, as a second person who has one of the chart's roles in the namespace. */
+  openAs: (role: Role, route: string) => Promise<void>;
+  /** Like `visit`, as that person. */
+  visitAs: (role: Role, route: string) => Promise<void>;
 }
 
-export const test = base.extend<Fixtures, { ns: Namespace; ui: Ui }>({
+export type Role = "view" | "use" | "manage";
+
+interface WorkerFixtures {
+  ns: Namespace;
+  ui: Ui;
+  /** A temporary folder, for kubeconfigs. */
+  folder: string;
+  /** The `ptyard ui` of a person who has a role. It starts when it is first asked for. */
+  uiAs: (role: Role) => Promise<Ui>;
+}
+
+export const test = base.extend<Fixtures, WorkerFixtures>({
   ns: [
     // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
     async ({}, use) => {
@@ -39,6 +59,36 @@ export const test = base.extend<Fixtures, { ns: Namespace; ui: Ui }>({
     { scope: "worker" },
   ],
 
+  folder: [
+    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+    async ({}, use) => {
+      const folder = await mkdtemp(join(tmpdir(), "ptyard-console-"));
+      await use(folder);
+      await rm(folder, { recursive: true });
+    },
+    { scope: "worker" },
+  ],
+
+  uiAs: [
+    async ({ ns, folder }, use) => {
+      const started = new Map<Role, Ui>();
+
+      await use(async (role) => {
+        const known = started.get(role);
+        if (known) return known;
+
+        const kubeconfig = join(folder, role);
+        await ns.writeKubeconfig(kubeconfig, `ptyard-${role}`);
+        const ui = await startUi(ns, kubeconfig);
+        started.set(role, ui);
+        return ui;
+      });
+
+      for (const ui of started.values()) ui.stop();
+    },
+    { scope: "worker" },
+  ],
+
   // Every test also checks that the page keeps to its own host and its policy, and neither throws nor opens anything.
   page: async ({ page }, use) => {
     const offences: string[] = [];
@@ -54,6 +104,8 @@ export const test = base.extend<Fixtures, { ns: Namespace; ui: Ui }>({
     page.on("popup", (popup) => offences.push(`opened ${popup.url()}`));
     page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && offences.push(line.text()));
     page.on("dialog", (dialog) => {
+      // The page may ask before it is left with unsaved work.
+      if (dialog.type() === "beforeunload") return dialog.accept();
       offences.push(`showed the dialog ${dialog.message()}`);
       return dialog.dismiss();
     });
@@ -62,9 +114,25 @@ export const test = base.extend<Fixtures, { ns: Namespace; ui: Ui }>({
     await expect(page.locator("main img, main script, main iframe")).toHaveCount(0);
   },
 
-  visit: async ({ page, ui, ns }, use) => {
+  open: async ({ page, ui }, use) => {
     await page.goto(ui.link);
-    await use(async (route) => void (await page.goto(`${ui.origin}/#/workspaces/${ns.name}/${route}`)));
+    await use(async (route) => void (await page.goto(`${ui.origin}/#/${route}`)));
+  },
+
+  visit: async ({ open, ns }, use) => {
+    await use((route) => open(`workspaces/${ns.name}/${route}`));
+  },
+
+  openAs: async ({ page, uiAs }, use) => {
+    await use(async (role, route) => {
+      const ui = await uiAs(role);
+      if (!page.url().startsWith(`${ui.origin}/`)) await page.goto(ui.link);
+      await page.goto(`${ui.origin}/#/${route}`);
+    });
+  },
+
+  visitAs: async ({ openAs, ns }, use) => {
+    await use((role, route) => openAs(role, `workspaces/${ns.name}/${route}`));
   },
 
   openShell: async ({ page, ns, visit }, use) => {

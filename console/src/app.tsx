@@ -40,7 +40,7 @@ export function App(props: { route: Cell<Route> }) {
   return (
     <div class="app">
       <Sidebar route={route} config={settings} waiting={waiting} />
-      <main>
+      <main tabIndex={-1}>
         {down && <Notice tone="attention">No answer from ptyard ui, so this may be out of date. Trying again…</Notice>}
         {(["Workspace", "Shell", "AgentSession"] as const).map(
           (kind) => all[kind].error && <Notice key={kind}>{`Cannot follow ${kind}s: ${all[kind].error}`}</Notice>,
@@ -50,9 +50,9 @@ export function App(props: { route: Cell<Route> }) {
           {route.page === "workspaces" && <WorkspaceList config={settings} />}
           {route.page === "workspace" && <WorkspacePage route={route} />}
         </Boundary>
+        <Toasts />
       </main>
       <Dialogs />
-      <Toasts />
     </div>
   );
 }

@@ -1,11 +1,13 @@
 import { backoff } from "../api/backoff";
 import { getJson, openSocket } from "../api/http";
 import { Cell } from "./cell";
-import { applyFrame, EMPTY, type LiveFrame } from "./inventory";
+import { applyFrames, EMPTY, type LiveFrame } from "./inventory";
 
 export interface Config {
   namespace: string;
   allNamespaces: boolean;
+  version?: string;
+  user?: { name: string; id: string };
 }
 
 export const config = new Cell<Config | undefined>(undefined);
@@ -22,7 +24,7 @@ export async function followCluster() {
       socket.onmessage = ({ data }: MessageEvent<string>) => {
         failures = 0;
         connection.set("live");
-        inventory.set(applyFrame(inventory.value, JSON.parse(data) as LiveFrame));
+        inventory.set(applyFrames(inventory.value, [JSON.parse(data) as LiveFrame]));
       };
       await new Promise((closed) => (socket.onclose = closed));
     } catch {

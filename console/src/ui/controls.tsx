@@ -1,30 +1,40 @@
 import { Search, type LucideIcon } from "lucide-preact";
+import type { JSX } from "preact";
 import { limits } from "../limits";
 import { useNow } from "../state/now";
 import type { State } from "../status";
 import { duration } from "../text";
+import { Button, type Guard } from "./button";
 
-export function IconButton(props: { icon: LucideIcon; label: string; pressed?: boolean; onClick: () => void }) {
-  const { icon: Icon, label, pressed, onClick } = props;
+export { Button };
+
+export interface IconButtonProps extends Guard {
+  icon: LucideIcon;
+  label: string;
+  pressed?: boolean;
+  onClick: () => void;
+}
+
+export function IconButton({ icon: Icon, label, pressed, ...rest }: IconButtonProps): JSX.Element {
   return (
-    <button type="button" class="icon" title={label} aria-label={label} aria-pressed={pressed} onClick={onClick}>
+    <Button class="icon" title={label} aria-label={label} aria-pressed={pressed} {...rest}>
       <Icon />
-    </button>
+    </Button>
   );
 }
 
-export const Dot = ({ state }: { state: State }) => (
+export const Dot = ({ state }: { state: State }): JSX.Element => (
   <span class={`dot ${state.tone}`} role="img" aria-label={state.label} title={state.label} />
 );
 
-export const Badge = ({ state }: { state: State }) => (
+export const Badge = ({ state }: { state: State }): JSX.Element => (
   <span class={`badge ${state.tone}`}>
     <span class="dot" />
     {state.label}
   </span>
 );
 
-export function Ago({ time }: { time?: string | number }) {
+export function Ago({ time }: { time?: string | number }): JSX.Element {
   const now = useNow();
   if (time === undefined) return <>–</>;
   const date = new Date(time);
@@ -32,7 +42,7 @@ export function Ago({ time }: { time?: string | number }) {
   return <time title={date.toLocaleString()}>{age < 10_000 ? "just now" : `${duration(age)} ago`}</time>;
 }
 
-export const Filter = ({ value, onChange }: { value: string; onChange: (value: string) => void }) => (
+export const Filter = ({ value, onChange }: { value: string; onChange: (value: string) => void }): JSX.Element => (
   <label class="filter">
     <Search />
     <input
@@ -46,5 +56,5 @@ export const Filter = ({ value, onChange }: { value: string; onChange: (value: s
 );
 
 /** Says how much of a list was not drawn. */
-export const Overflow = ({ total }: { total: number }) =>
+export const Overflow = ({ total }: { total: number }): JSX.Element | null =>
   total > limits.rows ? <p class="hint">{total - limits.rows} more. Filter by name to find them.</p> : null;

@@ -1,91 +1,140 @@
-import type { ComponentChildren, InputHTMLAttributes } from "preact";
+// Modal forms. They are drawn at the top of the page, so nothing that happens to their opener closes them.
+
+import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Cell, useCell } from "../state/cell";
-import { messageOf } from "../text";
+import { useLeaveGuard } from "../state/leave-guard";
+import type { Right } from "../state/rights";
+import { harmless, messageOf } from "../text";
+import { Button } from "./button";
 import { Notice } from "./states";
+import { reportFailure } from "./toasts";
 
-interface Question {
+export { Check, Field, NameField, Select, TextArea } from "./fields";
+
+export interface DialogOptions {
   title: string;
   body: ComponentChildren;
   action: string;
   danger?: boolean;
-  /** `field` gives a named input's value, and nothing for a blank one. A failure keeps the dialog open. */
-  submit: (field: (name: string) => string | undefined) => Promise<unknown>;
+  wide?: boolean;
+  /** What the action needs. */
+  right?: Right | Right[];
+  /** `field` gives a named input's trimmed value, and nothing for a blank one. A failure keeps the dialog open. */
+  submit: (field: (name: string) => string | undefined, form: FormData) => Promise<unknown>;
 }
 
-const current = new Cell<Question | undefined>(undefined);
-
-export const openDialog = (question: Question) => current.set(question);
-
-export function Dialogs() {
-  const question = useCell(current);
-  return question ? <Dialog key={question.title} {...question} /> : null;
+interface OpenDialog extends DialogOptions {
+  id: number;
+  opener: Element | null;
 }
 
-function Dialog({ title, body, action, danger, submit }: Question) {
-  const dialog = useRef<HTMLDialogElement>(null);
+/** A dialog that opens while another is open goes on top, and leaves the other's text alone. */
+const stack = new Cell<OpenDialog[]>([]);
+let lastId = 0;
+
+export function openDialog(options: DialogOptions): void {
+  if (stack.value.some((it) => it.title === options.title)) return;
+  stack.set([...stack.value, { ...options, id: ++lastId, opener: document.activeElement }]);
+}
+
+export function Dialogs(): JSX.Element {
+  return (
+    <>
+      {useCell(stack).map((dialog) => (
+        <Dialog key={dialog.id} {...dialog} />
+      ))}
+    </>
+  );
+}
+
+/** The browser gives the focus back to the opener. This covers an opener that the action has removed, or soon will. */
+function keepFocusInPage(opener: Element | null) {
+  const rescue = () => {
+    if (document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
+  };
+  rescue();
+  if (!opener || document.activeElement !== opener) return;
+
+  const observer = new MutationObserver(() => {
+    if (document.activeElement === opener) return;
+    observer.disconnect();
+    rescue();
+  });
+  observer.observe(document.body, { childList: true, subtree: true });
+}
+
+function Dialog({ id, opener, title, body, action, danger, wide, right, submit }: OpenDialog) {
+  const element = useRef<HTMLDialogElement>(null);
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const [typed, setTyped] = useState(false);
+  const [escaped, setEscaped] = useState(false);
+
+  useLayoutEffect(() => element.current?.showModal(), []);
+  useLeaveGuard(typed);
 
   async function send(form: FormData) {
+    const dialog = element.current;
+    const field = (name: string) => (form.get(name) as string | null)?.trim() || undefined;
     setBusy(true);
+    setError(undefined);
+
     try {
-      await submit((name) => (form.get(name) as string | null)?.trim() || undefined);
-      dialog.current?.close();
+      await submit(field, form);
+      dialog?.close();
     } catch (error) {
-      setError(messageOf(error));
+      if (dialog?.open) setError(messageOf(error));
+      else reportFailure(`${title}: ${messageOf(error)}`);
       setBusy(false);
     }
   }
 
+  function onSubmit(event: SubmitEvent) {
+    event.preventDefault();
+    if (!busy) void send(new FormData(event.currentTarget as HTMLFormElement));
+  }
+
+  function onInput({ target }: Event) {
+    if ((target as Element).matches("textarea, input:not([type=checkbox], [type=radio])")) setTyped(true);
+    setEscaped(false);
+  }
+
+  function refuseEscape(event: Event) {
+    if (!typed) return;
+    event.preventDefault();
+    setEscaped(true);
+  }
+
+  function onClose() {
+    stack.set(stack.value.filter((it) => it.id !== id));
+    keepFocusInPage(opener);
+  }
+
+  // A browser lets a page refuse `cancel` only once in a row, so the key itself is refused too.
   return (
-    <dialog ref={dialog} aria-label={title} onClose={() => current.set(undefined)}>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          void send(new FormData(event.currentTarget));
-        }}
-      >
+    <dialog
+      ref={element}
+      class={wide ? "wide" : undefined}
+      aria-label={title}
+      onKeyDown={(event) => event.key === "Escape" && refuseEscape(event)}
+      onCancel={refuseEscape}
+      onClose={onClose}
+    >
+      <form onSubmit={onSubmit} onInput={onInput}>
         <h2>{title}</h2>
         {body}
-        {error && <Notice>{error}</Notice>}
+        {error && <Notice>{harmless(error)}</Notice>}
+        {escaped && <Notice tone="attention">To close this and discard what you typed, choose Cancel.</Notice>}
         <footer>
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Cancel
+          <button type="button" onClick={() => element.current?.close()}>
+            {busy ? "Close" : "Cancel"}
           </button>
-          <button class={danger ? "danger" : "primary"} disabled={busy}>
+          <Button type="submit" class={danger ? "danger" : "primary"} right={right} busy={busy}>
             {action}
-          </button>
+          </Button>
         </footer>
       </form>
     </dialog>
   );
 }
-
-type FieldProps = Pick<InputHTMLAttributes, "name" | "placeholder" | "defaultValue" | "required" | "pattern" | "title">;
-
-export const Field = ({ label, ...input }: FieldProps & { label: string }) => (
-  <label class="field">
-    <span>{label}</span>
-    <input type="text" autocomplete="off" spellcheck={false} {...input} />
-  </label>
-);
-
-export const NameField = (props: FieldProps & { label?: string }) => (
-  <Field
-    label="Name"
-    name="name"
-    required
-    pattern="[a-z0-9]([a-z0-9\-]{0,61}[a-z0-9])?"
-    title="Up to 63 lower-case letters, digits and hyphens"
-    {...props}
-  />
-);
-
-export const Check = ({ name, label }: { name: string; label: string }) => (
-  <label class="check">
-    <input type="checkbox" name={name} />
-    {label}
-  </label>
-);

@@ -1,19 +1,19 @@
 import { Plus } from "lucide-preact";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { State } from "../status";
-import { Dot, IconButton } from "./controls";
+import { Dot, IconButton, type IconButtonProps } from "./controls";
 
 interface Props {
   label: string;
   tabs: { name: string; href: string; state: State; current: boolean }[];
-  add: { label: string; onClick: () => void };
+  add: Omit<IconButtonProps, "icon">;
   /** Controls for the current tab. */
   children?: ComponentChildren;
 }
 
 /** A workspace's terminals or conversations. They are links, so each can also open in a window of its own. */
-export function TabStrip({ label, tabs, add, children }: Props) {
+export function TabStrip({ label, tabs, add, children }: Props): JSX.Element {
   const strip = useRef<HTMLElement>(null);
   const current = tabs.find((tab) => tab.current)?.name;
   useEffect(() => {
