@@ -20,7 +20,9 @@ const LABELS: Record<Tab, [string, LucideIcon]> = {
   split: ["Side by side", Columns2],
   files: ["Files", Folder],
   recordings: ["Recordings", CirclePlay],
+  ports: ["Ports", Info],
   details: ["Details", Info],
+  settings: ["Settings", Info],
 };
 
 export function WorkspacePage({ route }: { route: WorkspaceRoute }) {
