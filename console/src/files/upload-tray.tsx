@@ -1,0 +1,5 @@
+import type { VNode } from "preact";
+
+export function UploadTray(): VNode | null {
+  return null;
+}
