@@ -10,7 +10,8 @@ ARG RUST=rust:1.95-bookworm
 ARG NODE=node:22-bookworm-slim
 
 FROM ${NODE} AS console
-WORKDIR /src
+WORKDIR /src/console
+COPY sdk/typescript/src ../sdk/typescript/src
 COPY console .
 RUN npm ci --no-audit --no-fund && npm run build
 
@@ -29,7 +30,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
 
 FROM scratch AS compiled
 COPY --from=builder /out/ /
-COPY --from=console /src/dist/ /console/
+COPY --from=console /src/console/dist/ /console/
 
 FROM scratch AS prebuilt
 COPY --chmod=755 ptyard-operator ptyard-sidecar ptyard-sshd ptyard-broker /

@@ -18,6 +18,17 @@ export default defineConfig(
     },
   },
   {
+    files: ["src/*.ts", "src/web/**"],
+    ignores: ["src/index.ts"],
+    rules: {
+      "no-restricted-globals": ["error", "Buffer", "process", "setImmediate"],
+      "no-restricted-imports": [
+        "error",
+        { patterns: [{ regex: "^(?!\\.|eventsource-parser$)|/node/", message: "A page loads this file too." }] },
+      ],
+    },
+  },
+  {
     files: ["src/browser/**"],
     rules: {
       "no-restricted-globals": ["error", "Buffer", "process", "setImmediate"],

@@ -1,4 +1,4 @@
-// Writes src/generated from the session API's OpenAPI document and from the Workspace and AgentTask CRDs.
+// Writes src/generated from the session API's OpenAPI document and from the CRDs.
 // With --check it writes nothing, and fails if a file is out of date.
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -40,6 +40,20 @@ const outputs = [
   { file: "wire.ts", title: "Wire", source: "docs/openapi.json", schemasOf: schemasOfOpenApi },
   { file: "resources.ts", title: "Resources", source: "crds/workspaces.ptyard.dev.yaml", schemasOf: schemasOfCrd },
   { file: "tasks.ts", title: "Tasks", source: "crds/agenttasks.ptyard.dev.yaml", schemasOf: schemasOfCrd },
+  {
+    file: "templates.ts",
+    title: "Templates",
+    source: "crds/workspacetemplates.ptyard.dev.yaml",
+    schemasOf: schemasOfCrd,
+  },
+  { file: "shells.ts", title: "Shells", source: "crds/shells.ptyard.dev.yaml", schemasOf: schemasOfCrd },
+  {
+    file: "conversations.ts",
+    title: "Conversations",
+    source: "crds/agentsessions.ptyard.dev.yaml",
+    schemasOf: schemasOfCrd,
+  },
+  { file: "brokers.ts", title: "Brokers", source: "crds/accessbrokers.ptyard.dev.yaml", schemasOf: schemasOfCrd },
 ];
 
 for (const { file, title, source, schemasOf } of outputs) {

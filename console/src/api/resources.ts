@@ -1,80 +1,32 @@
-// The fields of ptyard's resources that the console reads. api/src has them all.
+// The console's names for ptyard's resources, whose types the SDK generates from the CRDs.
 
-export interface Condition {
-  type: string;
-  status: string;
-  reason: string;
-  message: string;
-  lastTransitionTime: string;
-}
+import type * as sdk from "@ptyard/sdk/web";
 
-export interface Resource<Spec = unknown, Status = unknown> {
-  metadata: { namespace: string; name: string; uid: string; creationTimestamp: string };
-  spec: Spec;
-  status?: Partial<Status> & { conditions?: Condition[] };
-}
+export type { Kind, WorkspaceSpec } from "@ptyard/sdk/web";
 
-export interface WorkspaceSpec {
-  template?: string;
-  image?: string;
-  sources?: { git: string; ref?: string }[];
-  storage?: { size?: string; ephemeral?: boolean };
-  suspend?: boolean;
-  idleTimeout?: string;
-  ttl?: string;
-}
+export type Workspace = sdk.WorkspaceResource;
+export type WorkspaceTemplate = sdk.TemplateResource;
+export type Shell = sdk.ShellResource;
+export type AgentSession = sdk.ConversationResource;
+export type AgentTask = sdk.TaskResource;
+export type AccessBroker = sdk.BrokerResource;
 
-export type Workspace = Resource<
-  WorkspaceSpec,
-  {
-    phase: "Pending" | "Running" | "Sleeping" | "Suspended" | "Expired" | "Failed";
-    pod: string;
-    bootId: string;
-    volumeClaim: string;
-    lastUsedAt: string;
-    lastTermination: string;
-    filesDeleted: boolean;
-    agent: { phase: string; restarts: number };
-  }
->;
+export type Condition = NonNullable<sdk.WorkspaceStatus["conditions"]>[number];
+export type Resource = sdk.Resource<unknown, { conditions?: Condition[] }>;
 
-export interface Session {
-  sessionId: string;
-  phase: "Pending" | "Running" | "Exited" | "Stopped" | "Suspended" | "Lost" | "Failed";
-  exitCode?: number;
-  signal?: string;
-  startedAt?: string;
-}
-
-export type Shell = Resource<
-  { workspace: string; command?: string[]; record?: boolean; stopped?: boolean },
-  Session & { cwd: string; busy: boolean; clients: number; previous: Session[] }
->;
-
-export type AgentSession = Resource<
-  { workspace: string; prompt?: string },
-  {
-    phase: "Pending" | "Idle" | "Working" | "AwaitingPermission" | "Suspended" | "Failed";
-    turns: number;
-    usage: { totalTokens: number; partial?: boolean };
-    lastProgressAt: string;
-    lastStopReason: string;
-    pendingPermissions: { id: string; kind: string; since: string }[];
-  }
->;
-
-export type Kind = "Workspace" | "Shell" | "AgentSession";
+/** One session of a Shell. */
+export type Session = NonNullable<sdk.ShellStatus["previous"]>[number];
 
 const plural = (kind: string) => `${kind.toLowerCase()}s`;
 
-export const collectionUrl = (kind: Kind | "WorkspaceTemplate", namespace: string) =>
+export const collectionUrl = (kind: sdk.Kind, namespace: string) =>
   `/apis/ptyard.dev/v1alpha1/namespaces/${encodeURIComponent(namespace)}/${plural(kind)}`;
 
-export const resourceUrl = (kind: Kind, { metadata }: Resource) =>
+export const resourceUrl = (kind: sdk.Kind, { metadata }: Resource) =>
   `${collectionUrl(kind, metadata.namespace)}/${metadata.name}`;
 
 /** Where an object's routes of the session API start. */
-export const sessionUrl = (kind: Kind, { metadata }: Resource) =>
+export const sessionUrl = (kind: sdk.Kind, { metadata }: Resource) =>
   `/apis/connect.ptyard.dev/v1alpha1/namespaces/${metadata.namespace}/${plural(kind)}/${metadata.name}`;
 
 export const condition = (object: Resource, type: string) => object.status?.conditions?.find((it) => it.type === type);

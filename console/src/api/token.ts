@@ -7,6 +7,9 @@ const KEY = "ptyard.token";
 /** Whether the server has refused the token. */
 export const lockedOut = new Cell(false);
 
+/** Whether the hosted console's session has ended, or never began. */
+export const signedOut = new Cell(false);
+
 export const token = () => localStorage.getItem(KEY) ?? "";
 
 /** Moves a token from the address bar into storage, and says whether there was one. */

@@ -1,5 +1,3 @@
-import { Readable } from "node:stream";
-
 /** Bytes to send. Text is sent as UTF-8. Node.js streams and web streams are async iterables. */
 export type Content = string | Uint8Array | AsyncIterable<string | Uint8Array>;
 
@@ -7,7 +5,12 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
-/** A Node.js stream that fails before it is read would end the program. With this, its reader gets the error. @internal */
-export function holdErrors(content: Content | undefined): void {
-  if (content instanceof Readable) content.on("error", () => {});
+export interface UpdateOptions extends CallOptions {
+  /** The call fails with a `ConflictError` if the object has changed since it had this `metadata.resourceVersion`. */
+  resourceVersion?: string;
+}
+
+export interface HandleOptions {
+  /** The object's `metadata.uid`. With it, no call reaches a later object of the same name. */
+  uid?: string;
 }

@@ -1,116 +1,62 @@
-import process from "node:process";
-import {
-  gatewayCredentials,
-  kubeCredentials,
-  type LoadedKubeconfig,
-  loadKubeconfig,
-  type Token,
-} from "./credentials.js";
+import type { HandleOptions } from "./call-options.js";
+import { type BrokerResource, Collection, type TemplateResource } from "./collection.js";
+import { Conversation } from "./conversation.js";
 import { type Context, Endpoint } from "./endpoint.js";
-import { ConfigError } from "./errors.js";
-import { Resources } from "./resources.js";
+import type { Platform } from "./platform.js";
+import { Session } from "./session.js";
 import { Task } from "./task.js";
 import { Tasks } from "./tasks.js";
-import { Transport } from "./transport.js";
-import { Workspace } from "./workspace.js";
+import type { BaseWorkspace } from "./workspace.js";
 import { Workspaces } from "./workspaces.js";
 
-const DEFAULT_RETRIES = 5;
+export const DEFAULT_RETRIES = 5;
 
-export interface ClientOptions {
-  /** Default: that of the kubeconfig's context or of the pod, or else `default`. */
-  namespace?: string;
-  /**
-   * A file's name, a loaded config, or `false` for none. Default: `KUBECONFIG`, then `~/.kube/config`, then the pod's
-   * service account.
-   */
-  kubeconfig?: string | LoadedKubeconfig | false;
-  /** Default: the kubeconfig's current context. */
-  context?: string;
-  /** The gateway endpoint, which then gets the session calls. Default: `PTYARD_GATEWAY`. */
-  gateway?: string;
-  /** For the gateway. Default: `PTYARD_TOKEN`. */
-  token?: Token;
-  /** The gateway's authority, as PEM or as a file's name. Default: `PTYARD_GATEWAY_CA`, or the system's. */
-  gatewayCa?: string;
-  /** A name for the call log, histories and tickets, beside the real caller's. It grants nothing. */
-  onBehalfOf?: string;
-  /** How often `exec`, `run`, `prompt` and `undo` are repeated after a broken connection, a 502 or a 503. Default: 5. */
-  retries?: number;
-}
-
-/** The way to one namespace. It keeps its connections open between calls, so make one and share it. */
-export class Client implements AsyncDisposable {
-  private context: Context;
-  private readonly transports: Transport[];
-
-  constructor(options: ClientOptions = {}) {
-    const config = options.kubeconfig === false ? undefined : loadKubeconfig(options.kubeconfig, options.context);
-    const apiServer = config && new Transport(kubeCredentials(config));
-    const gateway = gatewayTransport(options);
-
-    const sessions = gateway ?? apiServer;
-    if (!sessions) throw new ConfigError("found no kubeconfig, no pod's service account and no gateway");
-
-    const namespace = options.namespace ?? config?.getContextObject(config.currentContext)?.namespace ?? "default";
-    this.transports = [apiServer, gateway].filter((transport) => transport !== undefined);
-    this.context = {
-      namespace,
-      sessions,
-      resources: new Resources(apiServer, namespace),
-      gateway: gateway?.address,
-      onBehalfOf: options.onBehalfOf,
-      retries: options.retries ?? DEFAULT_RETRIES,
-    };
-  }
+/** The way to one namespace. Making a handle sends nothing. */
+export abstract class BaseClient<Workspace extends BaseWorkspace<Shell, Bytes>, Shell, Bytes> {
+  /** @internal */
+  constructor(
+    private readonly platform: Platform<Workspace, Shell, Bytes>,
+    /** @internal */
+    protected readonly context: Context,
+  ) {}
 
   get namespace(): string {
     return this.context.namespace;
   }
 
-  get workspaces(): Workspaces {
-    return new Workspaces(this.context);
+  get workspaces(): Workspaces<Workspace> {
+    return new Workspaces(this.context, this.platform);
   }
 
-  /** A handle on a workspace that exists. Making one sends nothing, so it also serves a client with only a gateway. */
-  workspace(name: string): Workspace {
-    return new Workspace(new Endpoint(this.context, "Workspace", name));
+  get tasks(): Tasks<Bytes> {
+    return new Tasks(this.context, this.platform.toBytes);
   }
 
-  get tasks(): Tasks {
-    return new Tasks(this.context);
+  get templates(): Collection<TemplateResource> {
+    return new Collection(this.context.resources, "WorkspaceTemplate");
+  }
+
+  get brokers(): Collection<BrokerResource> {
+    return new Collection(this.context.resources, "AccessBroker");
+  }
+
+  /** A handle on a workspace that exists. It also serves a client with only a gateway. */
+  workspace(name: string, { uid }: HandleOptions = {}): Workspace {
+    return this.platform.workspace(new Endpoint(this.context, "Workspace", name, uid));
   }
 
   /** A handle on a task that exists. A client with only a gateway can read its records. */
-  task(name: string): Task {
-    return new Task(new Endpoint(this.context, "AgentTask", name));
+  task(name: string, { uid }: HandleOptions = {}): Task<Bytes> {
+    return new Task(new Endpoint(this.context, "AgentTask", name, uid), this.platform.toBytes);
   }
 
-  /** A client that calls for that user, on this one's connections. Closing it leaves those open. */
-  onBehalfOf(name: string): Client {
-    const context = { ...this.context, onBehalfOf: name };
-    return Object.assign(Object.create(Client.prototype) as Client, { context, transports: [] });
+  /** A handle on a Shell that exists, by the resource's whole name. It creates nothing. */
+  shell(name: string, { uid }: HandleOptions = {}): Shell {
+    return this.platform.shell(new Session(new Endpoint(this.context, "Shell", name, uid)));
   }
 
-  /** Closes the HTTP connections, which ends the calls on them. An idle client keeps no program running. */
-  async close(): Promise<void> {
-    await Promise.all(this.transports.map((transport) => transport.close()));
+  /** A handle on an AgentSession that exists, by the resource's whole name. It creates nothing. */
+  conversation(name: string, { uid }: HandleOptions = {}): Conversation<Bytes> {
+    return new Conversation(new Session(new Endpoint(this.context, "AgentSession", name, uid)), this.platform.toBytes);
   }
-
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.close();
-  }
-}
-
-function gatewayTransport(options: ClientOptions): Transport | undefined {
-  const url = options.gateway ?? process.env.PTYARD_GATEWAY;
-  if (!url) {
-    // Going on with the kubeconfig would call as someone else.
-    if (options.token !== undefined) throw new ConfigError("a token needs a gateway: give `gateway` too");
-    return undefined;
-  }
-
-  const token = options.token ?? process.env.PTYARD_TOKEN;
-  const authority = options.gatewayCa ?? process.env.PTYARD_GATEWAY_CA;
-  return new Transport(gatewayCredentials(url, token, authority));
 }

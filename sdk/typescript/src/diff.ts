@@ -1,16 +1,17 @@
-import { buffer } from "node:stream/consumers";
-import type { Response } from "./transport.js";
+import { type MaybeArchived, sourceOf, warningsOf } from "./archive.js";
+import { readBytes, type Response } from "./transport.js";
 
-export interface Diff {
+export interface Diff<Bytes> extends MaybeArchived {
   /** What `git apply` takes. It need not be UTF-8. */
-  patch: Buffer;
+  patch: Bytes;
   /** What its reader should know, such as that someone else was at work, or that the archive's copy is behind. */
   notices: string[];
 }
 
+/** Gives bytes the type that is usual where the SDK runs. */
+export type ToBytes<Bytes> = (bytes: Uint8Array<ArrayBuffer>) => Bytes;
+
 /** @internal */
-export async function readDiff({ headers, body }: Response): Promise<Diff> {
-  // One header comes as a string, and several as an array.
-  const warnings = String(headers.warning ?? "").matchAll(/299 - "([^"]*)"/g);
-  return { patch: await buffer(body), notices: Array.from(warnings, ([, text = ""]) => text) };
+export async function readDiff<Bytes>(response: Response, toBytes: ToBytes<Bytes>): Promise<Diff<Bytes>> {
+  return { patch: toBytes(await readBytes(response)), notices: warningsOf(response), ...sourceOf(response) };
 }

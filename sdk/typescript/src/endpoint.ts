@@ -1,10 +1,18 @@
 // The session API's routes of one object.
-import type { Dispatcher } from "undici";
-import type { WebSocket } from "ws";
-import type { CallOptions } from "./call-options.js";
-import { encodeName, type Kind, plural, type Resources } from "./resources.js";
+import type { RecordOptions } from "./archive.js";
+import type { Socket } from "./browser/attachment.js";
+import type { CallOptions, UpdateOptions } from "./call-options.js";
+import { encodeName, type Kind, plural, type Resource, type Resources } from "./resources.js";
 import type { TicketOptions } from "./ticket.js";
-import { type Query, queryString, readJson, type Request, type Response, type Transport } from "./transport.js";
+import {
+  type Method,
+  type Query,
+  queryString,
+  readJson,
+  type Request,
+  type Response,
+  type Transport,
+} from "./transport.js";
 
 /** What all of a client's handles share. */
 export interface Context {
@@ -15,6 +23,11 @@ export interface Context {
   gateway?: string;
   onBehalfOf?: string;
   retries: number;
+}
+
+interface ObjectPatch {
+  annotations?: Record<string, string | null | undefined>;
+  spec?: object;
 }
 
 export class Endpoint {
@@ -31,12 +44,24 @@ export class Endpoint {
     this.path = `/apis/connect.ptyard.dev/v1alpha1/namespaces/${namespace}/${plural(kind)}/${encodeName(name)}`;
   }
 
-  send(method: Dispatcher.HttpMethod, route: string, request: Request): Promise<Response> {
+  send(method: Method, route: string, request: Request): Promise<Response> {
     return this.context.sessions.send(method, `${this.path}/${route}`, this.complete(request));
   }
 
-  async call<T>(method: Dispatcher.HttpMethod, route: string, request: Request): Promise<T> {
+  async call<T>(method: Method, route: string, request: Request): Promise<T> {
     return readJson(await this.send(method, route, request));
+  }
+
+  /** Gets a `log` route that the archive can answer. */
+  getRecord(route: string, { archived, signal }: RecordOptions, query?: Query): Promise<Response> {
+    return this.send("GET", route, { query: { ...query, archived: archived || undefined }, signal });
+  }
+
+  /** Merges changes into the object itself. */
+  patch<T extends Resource>({ annotations, spec }: ObjectPatch, options: UpdateOptions): Promise<T> {
+    // A UID cannot be changed, so the API server refuses this for a later object of the same name.
+    const metadata = { annotations, uid: this.uid, resourceVersion: options.resourceVersion };
+    return this.context.resources.patch<T>(this.kind, this.name, { metadata, spec }, options);
   }
 
   /** Posts every option but `signal` as the body. */
@@ -44,7 +69,7 @@ export class Endpoint {
     return this.call("POST", route, { json, signal });
   }
 
-  openSocket(route: string, request: Request, protocol?: string): Promise<WebSocket> {
+  openSocket(route: string, request: Request, protocol?: string): Promise<Socket> {
     return this.context.sessions.openSocket(`${this.path}/${route}`, this.complete(request), protocol);
   }
 

@@ -18,6 +18,13 @@ export class TransportError extends PtyardError {
 /** The server sent something that the API does not allow. */
 export class ProtocolError extends PtyardError {}
 
+/** An answer is larger than the client may hold. */
+export class AnswerTooLargeError extends PtyardError {
+  constructor(readonly maxBytes: number) {
+    super(`the answer is larger than the limit of ${maxBytes.toLocaleString("en")} bytes`);
+  }
+}
+
 export type Refusal = Pick<Status, "code" | "reason" | "message">;
 
 /** The server refused a call with a Kubernetes `Status`. The subclass follows its code, or its reason. */

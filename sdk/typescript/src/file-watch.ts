@@ -9,7 +9,7 @@ export class FileWatch implements AsyncIterable<FileEvent>, Disposable {
 
   /** Resolves once every change is being reported. @internal */
   static async open(response: Response): Promise<FileWatch> {
-    const events = readEvents<FileEvent>(response.body);
+    const events = readEvents<FileEvent>(response);
     const first = await events.next();
     if (first.value?.type !== "ready") {
       response.close();

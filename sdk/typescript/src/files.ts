@@ -1,14 +1,13 @@
-import type { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
-import type { Dispatcher } from "undici";
-import type { CallOptions, Content } from "./call-options.js";
+import type { CallOptions } from "./call-options.js";
 import type { Endpoint } from "./endpoint.js";
 import { EVENT_SILENCE_MS } from "./events.js";
 import { FileWatch } from "./file-watch.js";
 import type * as wire from "./generated/wire.js";
 import { locate, locateBoth, type Location, routeOf } from "./paths.js";
 import type { Ticket, TicketOptions } from "./ticket.js";
-import { readJson, type Request, type Response, toReadable } from "./transport.js";
+import { type Method, readJson, readText, type Request, type Response } from "./transport.js";
+
+type Upload = Pick<Request, "content" | "onProgress">;
 
 export interface Precondition extends CallOptions {
   /** An entry's `etag`. The call fails with a `PreconditionFailedError` if the file has changed since. */
@@ -40,6 +39,11 @@ export interface WalkOptions extends TreeOptions {
   onSkipped?: (skipped: wire.Skipped) => void;
 }
 
+export interface ArchiveOptions extends TreeOptions {
+  /** Leave out what cannot be read. */
+  partial?: boolean;
+}
+
 /** Give `name`, one of `text` and `pattern`, or both. By default `.git` is excluded. */
 export interface SearchOptions extends TreeOptions {
   /** A glob for an entry's own name, or for its relative path if the glob has a slash. */
@@ -62,32 +66,12 @@ export interface FileTicketOptions extends TicketOptions {
  * A workspace's files. A relative path is under `/workspace`, and `~/x` is in the home directory. Those outside
  * `/workspace` need the right to run commands.
  */
-export class Files {
+export abstract class BaseFiles {
   /** @internal */
   constructor(private readonly endpoint: Endpoint) {}
 
-  async read(path: string, options: ReadOptions = {}): Promise<Buffer> {
-    return buffer(await this.readStream(path, options));
-  }
-
   async readText(path: string, options: ReadOptions = {}): Promise<string> {
-    return (await this.read(path, options)).toString();
-  }
-
-  async readStream(path: string, { start, end, ifMatch, signal }: ReadOptions = {}): Promise<Readable> {
-    const isWhole = start === undefined && end === undefined;
-    const headers = { "if-match": ifMatch, range: isWhole ? undefined : `bytes=${start ?? 0}-${end ?? ""}` };
-    return toReadable(await this.send("GET", locate(path), { query: { op: "read" }, headers, signal }));
-  }
-
-  /** Replaces the file atomically, and makes missing directories. */
-  async write(path: string, content: Content, options: WriteOptions = {}): Promise<wire.FileEntry> {
-    if (typeof content === "undefined") throw new TypeError("write needs the file's content");
-    if (path.endsWith("/")) throw new RangeError(`${JSON.stringify(path)} names a directory, and not a file`);
-
-    const query = { mode: octal(options.mode), inPlace: options.inPlace };
-    const headers = { "if-match": options.ifMatch, "if-none-match": options.ifAbsent ? "*" : undefined };
-    return this.call("PUT", locate(path), { query, headers, content, signal: options.signal });
+    return readText(await this.getFile(path, options));
   }
 
   /** Describes the path, without following a last link. */
@@ -100,6 +84,11 @@ export class Files {
     const entries = [];
     for await (const page of this.pages(path, { signal })) entries.push(...page.entries);
     return entries;
+  }
+
+  /** One page of `list`. If there is `more`, the next comes `after` this one's last name. */
+  listPage(path = ".", { after, signal }: CallOptions & { after?: string } = {}): Promise<wire.Listing> {
+    return this.call("GET", locate(path), { query: { op: "list", after: after || undefined }, signal });
   }
 
   /** Every entry below a directory, with names relative to it. A directory comes just before what it holds. */
@@ -121,17 +110,6 @@ export class Files {
     const query = { op: "watch", recursive: options.recursive, exclude: options.exclude?.join(",") };
     const request = { query, silenceMs: EVENT_SILENCE_MS, signal: options.signal };
     return FileWatch.open(await this.send("GET", locate(path), request));
-  }
-
-  /** A tar archive of a directory's contents, or of one file. With `partial`, what cannot be read is left out. */
-  async readArchive(path = ".", options: TreeOptions & { partial?: boolean } = {}): Promise<Readable> {
-    const query = { op: "archive", partial: options.partial, exclude: options.exclude?.join(",") };
-    return toReadable(await this.send("GET", locate(path), { query, signal: options.signal }));
-  }
-
-  /** Unpacks an uncompressed tar archive into a directory, which it makes if need be. */
-  writeArchive(path: string, archive: Exclude<Content, string>, { signal }: CallOptions = {}): Promise<wire.Unpacked> {
-    return this.call("PUT", locate(path), { query: { op: "archive" }, content: archive, signal });
   }
 
   /** Makes a directory and its parents. */
@@ -165,6 +143,33 @@ export class Files {
     return { ...ticket, url: this.endpoint.publicUrl(routeOf(location), options, { root: location.root }) };
   }
 
+  /** @internal */
+  protected getFile(path: string, { start, end, ifMatch, signal }: ReadOptions): Promise<Response> {
+    const isWhole = start === undefined && end === undefined;
+    const headers = { "if-match": ifMatch, range: isWhole ? undefined : `bytes=${start ?? 0}-${end ?? ""}` };
+    return this.send("GET", locate(path), { query: { op: "read" }, headers, signal });
+  }
+
+  /** @internal */
+  protected async putFile(path: string, upload: Upload, options: WriteOptions): Promise<wire.FileEntry> {
+    if (upload.content === undefined) throw new TypeError("write needs the file's content");
+    if (path.endsWith("/")) throw new RangeError(`${JSON.stringify(path)} names a directory, and not a file`);
+
+    const query = { mode: octal(options.mode), inPlace: options.inPlace };
+    const headers = { "if-match": options.ifMatch, "if-none-match": options.ifAbsent ? "*" : undefined };
+    return this.call("PUT", locate(path), { ...upload, query, headers, signal: options.signal });
+  }
+
+  /** @internal */
+  protected getArchive(path: string, { partial, exclude, signal }: ArchiveOptions): Promise<Response> {
+    return this.send("GET", locate(path), { query: { op: "archive", partial, exclude: exclude?.join(",") }, signal });
+  }
+
+  /** @internal */
+  protected putArchive(path: string, upload: Upload, { signal }: CallOptions): Promise<wire.Unpacked> {
+    return this.call("PUT", locate(path), { ...upload, query: { op: "archive" }, signal });
+  }
+
   private async *pages(path: string, request: Request): AsyncGenerator<wire.Listing, void> {
     let after: string | undefined;
     do {
@@ -175,12 +180,12 @@ export class Files {
     } while (after !== undefined);
   }
 
-  private send(method: Dispatcher.HttpMethod, location: Location, request: Request): Promise<Response> {
+  private send(method: Method, location: Location, request: Request): Promise<Response> {
     const query = { ...request.query, root: location.root };
     return this.endpoint.send(method, routeOf(location), { ...request, query });
   }
 
-  private async call<T>(method: Dispatcher.HttpMethod, location: Location, request: Request): Promise<T> {
+  private async call<T>(method: Method, location: Location, request: Request): Promise<T> {
     return readJson(await this.send(method, location, request));
   }
 }

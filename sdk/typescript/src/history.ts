@@ -1,14 +1,12 @@
 // Reads a conversation's history from a position on, over any number of calls. No entry is repeated or skipped.
-import { isDeepStrictEqual } from "node:util";
+import { readJsonRecord, type RecordOptions } from "./archive.js";
 import type { Endpoint } from "./endpoint.js";
 import { ConflictError, ProtocolError } from "./errors.js";
-import { EVENT_SILENCE_MS, readEvents } from "./events.js";
+import { EVENT_SILENCE_MS } from "./events.js";
+import { followEvents, type FollowOptions } from "./follow.js";
 import type { HistoryEntry, HistoryPage } from "./generated/wire.js";
-import { backOff, isTransient, withRetries } from "./retry.js";
-import { type Query, readJson, type Response } from "./transport.js";
-
-/** How often in a row a followed history may fail to open. That takes about two minutes. */
-const MAX_FAILURES = 28;
+import { withRetries } from "./retry.js";
+import type { Query, Response } from "./transport.js";
 
 export class HistoryReader {
   private last?: HistoryEntry;
@@ -17,32 +15,24 @@ export class HistoryReader {
   constructor(
     private readonly endpoint: Endpoint,
     private after: number,
-    private readonly signal: AbortSignal | undefined,
+    private readonly options: FollowOptions & RecordOptions,
   ) {}
 
   /** The entries that there are now. */
   async *read(retries = 0): AsyncGenerator<HistoryEntry, void> {
+    const readPage = async () => readJsonRecord<HistoryPage>(await this.open({}));
     for (;;) {
-      const page = await withRetries(retries, this.signal, async () => readJson<HistoryPage>(await this.open({})));
+      const page = await withRetries(retries, this.options.signal, readPage);
+      this.options.onOpen?.({ archived: page.archived });
       for (const entry of page.entries) yield this.advance(entry);
       if (!page.more || page.entries.length === 0) return;
     }
   }
 
   /** Entries without end. With no pod, the archive's come first, and then the error that says why there is none. */
-  async *follow(): AsyncGenerator<HistoryEntry, never> {
-    let failures = 0;
-    for (;;) {
-      try {
-        const response = await this.open({ follow: true }, EVENT_SILENCE_MS);
-        failures = 0;
-        for await (const entry of readEvents<HistoryEntry>(response.body)) yield this.advance(entry);
-      } catch (error) {
-        if (!isTransient(error) || failures >= MAX_FAILURES) throw error;
-      }
-      await backOff(failures, this.signal);
-      failures += 1;
-    }
+  async *follow(): AsyncGenerator<HistoryEntry, void> {
+    const open = () => this.open({ follow: true }, EVENT_SILENCE_MS);
+    for await (const entry of followEvents<HistoryEntry>(open, this.options)) yield this.advance(entry);
   }
 
   private advance(entry: HistoryEntry): HistoryEntry {
@@ -54,7 +44,8 @@ export class HistoryReader {
   }
 
   private async open(query: Query, silenceMs?: number): Promise<Response> {
-    const request = { query: { ...query, after: this.after }, silenceMs, signal: this.signal };
+    const { archived, signal } = this.options;
+    const request = { query: { ...query, after: this.after, archived: archived || undefined }, silenceMs, signal };
     const response = await this.endpoint.send("GET", "log", request);
 
     const isArchived = "x-ptyard-archived" in response.headers;
@@ -71,10 +62,20 @@ export class HistoryReader {
   /** A pod and the archive number entries alike only until a history starts over. */
   private async checkPosition(): Promise<void> {
     const query = { after: this.after - 1, limit: 1 };
-    const page = await this.endpoint.call<HistoryPage>("GET", "log", { query, signal: this.signal });
-    if (isDeepStrictEqual(page.entries[0], this.last)) return;
+    const page = await this.endpoint.call<HistoryPage>("GET", "log", { query, signal: this.options.signal });
+    if (isSameJson(page.entries[0], this.last)) return;
 
     const message = `the pod and the archive differ at entry ${this.after}; read the history again from its start`;
     throw new ConflictError({ code: 409, reason: "Conflict", message });
   }
+}
+
+/** The order of an object's members does not count. */
+function isSameJson(first: unknown, second: unknown): boolean {
+  if (typeof first !== "object" || typeof second !== "object" || !first || !second) return first === second;
+  if (Array.isArray(first) !== Array.isArray(second)) return false;
+
+  const members = Object.entries(first);
+  const others = new Map(Object.entries(second));
+  return members.length === others.size && members.every(([name, value]) => isSameJson(value, others.get(name)));
 }

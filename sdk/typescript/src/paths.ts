@@ -1,5 +1,4 @@
 // Which root of docs/reference/files.md a path is in.
-import { posix } from "node:path";
 
 const WORKSPACE = "/workspace";
 const HOME = "/home/workspace";
@@ -13,9 +12,9 @@ export interface Location {
 /** A relative path is under `/workspace`, and `~` is the home directory. Only an absolute path may leave those. */
 export function locate(path: string): Location {
   const absolute = absolutePath(path);
-  if (isWithin(absolute, WORKSPACE)) return { root: "workspace", path: posix.relative(WORKSPACE, absolute) };
-  if (startsAtHome(path) && isWithin(absolute, HOME)) return { root: "home", path: posix.relative(HOME, absolute) };
-  if (!posix.isAbsolute(path)) {
+  if (isWithin(absolute, WORKSPACE)) return { root: "workspace", path: absolute.slice(WORKSPACE.length + 1) };
+  if (startsAtHome(path) && isWithin(absolute, HOME)) return { root: "home", path: absolute.slice(HOME.length + 1) };
+  if (!path.startsWith("/")) {
     throw new RangeError(`${JSON.stringify(path)} leads out of its directory; give an absolute path if that is meant`);
   }
   return { root: "fs", path: absolute.slice(1) };
@@ -37,7 +36,17 @@ function inFileSystem(path: string): Location {
 }
 
 function absolutePath(path: string): string {
-  return startsAtHome(path) ? posix.resolve(HOME, `.${path.slice(1)}`) : posix.resolve(WORKSPACE, path);
+  if (startsAtHome(path)) return normalize(HOME + path.slice(1));
+  return normalize(path.startsWith("/") ? path : `${WORKSPACE}/${path}`);
+}
+
+function normalize(absolute: string): string {
+  const names = [];
+  for (const name of absolute.split("/")) {
+    if (name === "..") names.pop();
+    else if (name !== "" && name !== ".") names.push(name);
+  }
+  return `/${names.join("/")}`;
 }
 
 function startsAtHome(path: string): boolean {

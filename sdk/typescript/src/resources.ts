@@ -1,8 +1,7 @@
 // The custom resources of one namespace, at the API server.
-import type { Dispatcher } from "undici";
 import type { CallOptions } from "./call-options.js";
 import { ConfigError, NotFoundError } from "./errors.js";
-import { parseJson, readJson, type Request, type Response, type Transport } from "./transport.js";
+import { type Method, parseJson, readJson, type Request, type Response, type Transport } from "./transport.js";
 
 const API_VERSION = "ptyard.dev/v1alpha1";
 const PAGE_SIZE = 500;
@@ -10,17 +9,28 @@ const WATCH_SECONDS = 300;
 /** A watch that is silent for this long has missed its own end. */
 const WATCH_SILENCE_MS = (WATCH_SECONDS + 30) * 1000;
 
-export type Kind = "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" | "AgentTask";
+export type Kind = "Workspace" | "WorkspaceTemplate" | "Shell" | "AgentSession" | "AgentTask" | "AccessBroker";
+
+/** A JSON merge patch: what is absent stays, `null` removes, and a list is replaced as a whole. */
+export type MergePatch<T> = T extends unknown[]
+  ? T
+  : T extends object
+    ? { [Key in keyof T]?: MergePatch<T[Key]> | null }
+    : T;
+
+export const RESTARTED_AT = "ptyard.dev/restartedAt";
 
 export interface Metadata {
   name: string;
   namespace: string;
   uid: string;
+  resourceVersion?: string;
   generation?: number;
   creationTimestamp: string;
   deletionTimestamp?: string;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
+  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
 }
 
 export interface Resource<Spec = object, Status = object> {
@@ -97,11 +107,11 @@ export class Resources {
     await this.call("DELETE", kind, `/${encodeName(name)}`, { json: { preconditions: { uid } }, signal });
   }
 
-  private async call<T>(method: Dispatcher.HttpMethod, kind: Kind, suffix: string, request: Request): Promise<T> {
-    return readJson(await this.send(method, kind, suffix, request));
+  private async call<T>(method: Method, kind: Kind, suffix: string, request: Request): Promise<T> {
+    return readJson(await this.send(method, kind, suffix, { ...request, isImmediate: true }));
   }
 
-  private send(method: Dispatcher.HttpMethod, kind: Kind, suffix: string, request: Request): Promise<Response> {
+  private send(method: Method, kind: Kind, suffix: string, request: Request): Promise<Response> {
     if (!this.transport) {
       throw new ConfigError(
         `this client has only a gateway, which cannot create, read or change a ${kind}; ` +

@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import { TransportError, UnavailableError } from "./errors.js";
 
 const FIRST_PAUSE_MS = 200;
@@ -12,11 +11,23 @@ export function isTransient(error: unknown): boolean {
 /** The pause is partly random, so that the clients of a replica that stopped do not all come back at once. */
 export async function backOff(failures: number, signal: AbortSignal | undefined): Promise<void> {
   const pause = Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS);
-  try {
-    await setTimeout(pause * (0.75 + Math.random() / 2), undefined, { signal });
-  } finally {
-    signal?.throwIfAborted();
-  }
+  await sleep(pause * (0.75 + Math.random() / 2), signal);
+  signal?.throwIfAborted();
+}
+
+/** It ends early at an abort. */
+function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  if (signal?.aborted) return Promise.resolve();
+
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, ms);
+    signal?.addEventListener("abort", wake);
+  });
 }
 
 /** Only for a call that carries an id, by which the server knows a repeat. */

@@ -1,13 +1,15 @@
-import { randomUUID } from "node:crypto";
-import type { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
-import { Attachment, type AttachOptions, type OpenSocket, SUBPROTOCOL } from "./browser/attachment.js";
-import type { CallOptions } from "./call-options.js";
+import { type MaybeArchived, readJsonRecord, readTextRecord, type RecordOptions, type TextRecord } from "./archive.js";
+import { Attachment, type AttachOptions, type OpenSocket, type Socket } from "./browser/attachment.js";
+import type { CallOptions, UpdateOptions } from "./call-options.js";
 import type { Endpoint } from "./endpoint.js";
+import type { ShellSpec, ShellStatus } from "./generated/shells.js";
 import type * as wire from "./generated/wire.js";
-import { deleteObject, type Session } from "./session.js";
+import { randomHex } from "./random.js";
+import { type MergePatch, type Resource, RESTARTED_AT } from "./resources.js";
+import { type CreateSessionOptions, deleteObject, type Session } from "./session.js";
 import type { Ticket, TicketOptions } from "./ticket.js";
-import { toReadable } from "./transport.js";
+
+export type ShellResource = Resource<ShellSpec, ShellStatus>;
 
 /** The spec with which a Shell is created. One that exists stays as it is. */
 export interface ShellOptions {
@@ -26,27 +28,29 @@ export type RunOptions = Omit<wire.Run, "command"> & CallOptions;
 export type SendOptions = Omit<wire.Send, "text"> & CallOptions;
 export type StepOptions = Omit<wire.Step, "text"> & CallOptions;
 
-export interface LogOptions extends CallOptions {
+export interface LogOptions extends RecordOptions {
   /** An earlier session. Default: the current one. */
   sessionId?: string;
   /** Default: the oldest byte that is kept. */
   offset?: number;
 }
 
-export interface Log {
-  text: string;
+export interface Log extends TextRecord {
   sessionId: string;
   /** The first offset that `text` covers, and the one to ask for next. */
   start: number;
   offset: number;
+  /** Whether the session's last output may be missing, as after a crash. */
+  incomplete?: boolean;
 }
 
 /**
  * A live terminal, which keeps its directory and variables between calls. An answer has an `exitCode` only if its
  * `status` says that something ended, so look at that first. An AbortSignal stops the waiting, and not the command.
  */
-export class Shell {
-  private readonly endpoint: Endpoint;
+export abstract class BaseShell {
+  /** @internal */
+  protected readonly endpoint: Endpoint;
 
   /** @internal */
   constructor(private readonly session: Session) {
@@ -59,7 +63,7 @@ export class Shell {
   }
 
   /** Creates it unless it exists. `run`, `send`, `step`, `attach` and `ticket` do that by themselves. */
-  create(options: CallOptions = {}): Promise<void> {
+  create(options: CreateSessionOptions = {}): Promise<void> {
     return this.session.create(options);
   }
 
@@ -67,9 +71,19 @@ export class Shell {
     return deleteObject(this.endpoint, options);
   }
 
+  /** Merges these fields into its spec. */
+  update(spec: MergePatch<ShellSpec>, options: UpdateOptions = {}): Promise<ShellResource> {
+    return this.endpoint.patch({ spec }, options);
+  }
+
+  /** Asks for a new session, and does not wait for it. */
+  restart(options: UpdateOptions = {}): Promise<ShellResource> {
+    return this.endpoint.patch({ annotations: { [RESTARTED_AT]: new Date().toISOString() } }, options);
+  }
+
   /** Runs shell text, once, even if the connection breaks. */
   run(command: string, options: RunOptions = {}): Promise<wire.Answer> {
-    const body = { ...options, command, id: options.id ?? randomUUID() };
+    const body = { ...options, command, id: options.id ?? randomHex() };
     return this.session.onDemandWithRetries(options.signal, () => this.drive("run", body));
   }
 
@@ -103,40 +117,36 @@ export class Shell {
   }
 
   /** The session's output so far, as plain text. */
-  async log({ signal, ...query }: LogOptions = {}): Promise<Log> {
-    const { headers, body } = await this.endpoint.send("GET", "log", { query, signal });
+  async log(options: LogOptions = {}): Promise<Log> {
+    const { sessionId, offset } = options;
+    const response = await this.endpoint.getRecord("log", options, { sessionId, offset });
+    const { headers } = response;
     return {
-      text: (await buffer(body)).toString(),
+      ...(await readTextRecord(response)),
       sessionId: String(headers["x-ptyard-session"]),
       start: Number(headers["x-ptyard-start"]),
       offset: Number(headers["x-ptyard-offset"]),
+      ...(headers["x-ptyard-incomplete"] === "true" && { incomplete: true }),
     };
   }
 
-  /** Its output until the session ends: text, or with `raw` the terminal's own bytes. It does not resume. */
-  async follow({ signal, ...query }: LogOptions & { raw?: boolean } = {}): Promise<Readable> {
-    const response = await this.endpoint.send("GET", "log", { query: { ...query, follow: true }, signal });
-    const output = toReadable(response);
-    return query.raw ? output : output.setEncoding("utf8");
+  async screen(options: Omit<LogOptions, "offset"> = {}): Promise<wire.Screen & MaybeArchived> {
+    return readJsonRecord(await this.endpoint.getRecord("log/screen", options, { sessionId: options.sessionId }));
   }
 
-  screen({ sessionId, signal }: Omit<LogOptions, "offset"> = {}): Promise<wire.Screen> {
-    return this.endpoint.call("GET", "log/screen", { query: { sessionId }, signal });
+  /** The recording of a Shell that has `record`, as asciicast. */
+  async cast(options: Omit<LogOptions, "offset"> = {}): Promise<TextRecord> {
+    return readTextRecord(await this.endpoint.getRecord("log/cast", options, { sessionId: options.sessionId }));
   }
 
   /** Attaches as a terminal does, and resumes after a broken connection. It resolves once it is connected. */
   async attach(options: AttachOptions): Promise<Attachment> {
     const route = options.readOnly ? "log/watch" : "attach";
 
-    const connect: OpenSocket = async (query) => {
-      const open = () => this.endpoint.openSocket(route, { query }, SUBPROTOCOL);
+    const connect: OpenSocket = (query) => {
+      const open = () => this.openTerminal(route, query);
       const mayCreate = !options.readOnly && query.sessionId === undefined;
-      const socket = await (mayCreate ? this.session.onDemand(undefined, open) : open());
-
-      socket.binaryType = "arraybuffer";
-      // By then the attachment has added its listeners.
-      setImmediate(() => socket.resume());
-      return socket;
+      return mayCreate ? this.session.onDemand(undefined, open) : open();
     };
 
     const attachment = new Attachment(connect, options, { retriesFirstConnection: false });
@@ -153,6 +163,9 @@ export class Shell {
     const ticket = await this.session.onDemand(signal, () => issue("attach/ticket"));
     return { ...ticket, url: this.endpoint.publicUrl("attach", options) };
   }
+
+  /** A refusal must be thrown as an `ApiError`, and no frame may come before the caller's next turn. @internal */
+  protected abstract openTerminal(route: "attach" | "log/watch", query: Record<string, string>): Promise<Socket>;
 
   private drive<Body extends object>(verb: string, body: Body & CallOptions): Promise<wire.Answer> {
     return this.endpoint.post(`exec/${verb}`, body);

@@ -1,35 +1,40 @@
-import { text } from "node:stream/consumers";
-import type { CallOptions } from "./call-options.js";
-import { type Diff, readDiff } from "./diff.js";
+import { type MaybeArchived, readJsonRecord, readTextRecord, type RecordOptions, type TextRecord } from "./archive.js";
+import type { CallOptions, UpdateOptions } from "./call-options.js";
+import { type Diff, readDiff, type ToBytes } from "./diff.js";
 import type { Endpoint } from "./endpoint.js";
 import { NotFoundError, StalledError } from "./errors.js";
 import type { AgentTaskSpec, AgentTaskStatus } from "./generated/tasks.js";
 import type { Summary } from "./generated/wire.js";
-import type { Resource } from "./resources.js";
+import { type MergePatch, type Resource, RESTARTED_AT } from "./resources.js";
 import { backOff, isTransient } from "./retry.js";
 import { deleteObject } from "./session.js";
 
-const RESTARTED_AT = "ptyard.dev/restartedAt";
 const FRESH = "ptyard.dev/fresh";
+const FIRST_PROMPT = "ptyard.dev/firstPrompt";
+/** All of an object's annotations together may have 256 KiB. */
+const KEPT_PROMPT_BYTES = 64 * 1024;
 const VERDICTS: AgentTaskStatus["phase"][] = ["Succeeded", "Failed", "Cancelled"];
 
 export type TaskResource = Resource<AgentTaskSpec, AgentTaskStatus>;
 
-export interface RetryOptions extends CallOptions {
-  /** Default: the one that it has. */
+export interface RetryOptions extends UpdateOptions {
+  /** Default: the one that it has. The first is kept in the annotation `ptyard.dev/firstPrompt`. */
   prompt?: string;
   /** Start in a new workspace, and not from where the last run ended. */
   fresh?: boolean;
+  /** Replaces these limits, which cover the earlier runs too. */
+  budget?: AgentTaskSpec["budget"];
 }
 
 /** A prompt that ends in a verdict. Its workspace has its name, and that workspace's default conversation is its own. */
-export class Task {
+export class Task<Bytes> {
   /** The object as it was last read or written. A handle from `client.task` has none before `refresh`. */
   resource?: TaskResource;
 
   /** @internal */
   constructor(
     private readonly endpoint: Endpoint,
+    private readonly toBytes: ToBytes<Bytes>,
     resource?: TaskResource,
   ) {
     this.resource = resource;
@@ -73,15 +78,24 @@ export class Task {
   }
 
   /** It does not wait. A task whose push has been granted goes on to its own verdict. */
-  cancel(options: CallOptions = {}): Promise<void> {
-    return this.patch({}, { cancel: true }, options);
+  async cancel(options: CallOptions = {}): Promise<void> {
+    await this.update({ cancel: true }, options);
+  }
+
+  /** Merges these fields into its spec. */
+  async update(spec: MergePatch<AgentTaskSpec>, options: UpdateOptions = {}): Promise<TaskResource> {
+    return this.learn(await this.endpoint.patch<TaskResource>({ spec }, options));
   }
 
   /** Runs it again. The next `wait` gives the new run's verdict. */
-  retry({ prompt, fresh, signal }: RetryOptions = {}): Promise<void> {
+  async retry(options: RetryOptions = {}): Promise<void> {
+    const { prompt, fresh, budget } = options;
     const now = new Date().toISOString();
-    const annotations = { [RESTARTED_AT]: now, [FRESH]: fresh ? now : null };
-    return this.patch({ annotations }, { prompt, cancel: null }, { signal });
+    const annotations: Record<string, string | null> = { [RESTARTED_AT]: now, [FRESH]: fresh ? now : null };
+    if (prompt !== undefined) annotations[FIRST_PROMPT] = fresh ? null : firstPrompt(await this.refresh(options));
+
+    const spec = { prompt, budget, cancel: null };
+    this.learn(await this.endpoint.patch<TaskResource>({ annotations, spec }, options));
   }
 
   /** Its workspace and its records go with it. It is no error if it has been deleted already. */
@@ -89,19 +103,23 @@ export class Task {
     return deleteObject(this.endpoint, options);
   }
 
-  /** Its attempts, each with the agent's last message. Like the next two, it needs no pod. */
-  summary({ signal }: CallOptions = {}): Promise<Summary> {
-    return this.endpoint.call("GET", "log/summary", { signal });
+  /** Its attempts, each with the agent's last message. Like its verify log and its diff, it needs no pod. */
+  async summary(options: RecordOptions = {}): Promise<Summary & MaybeArchived> {
+    return readJsonRecord(await this.endpoint.getRecord("log/summary", options));
   }
 
-  async verifyLog({ signal }: CallOptions = {}): Promise<string> {
-    const { body } = await this.endpoint.send("GET", "log/verify", { signal });
-    return text(body);
+  async verifyLog(options: RecordOptions = {}): Promise<string> {
+    return (await this.readVerifyLog(options)).text;
+  }
+
+  /** The same as `verifyLog`, and whether the archive answered. */
+  async readVerifyLog(options: RecordOptions = {}): Promise<TextRecord> {
+    return readTextRecord(await this.endpoint.getRecord("log/verify", options));
   }
 
   /** It also needs the right to read the workspace's files. */
-  async diff({ signal }: CallOptions = {}): Promise<Diff> {
-    return readDiff(await this.endpoint.send("GET", "log/diff", { signal }));
+  async diff(options: RecordOptions = {}): Promise<Diff<Bytes>> {
+    return readDiff(await this.endpoint.getRecord("log/diff", options), this.toBytes);
   }
 
   private learn(resource: TaskResource): TaskResource {
@@ -121,10 +139,10 @@ export class Task {
       throw new StalledError({ code: 409, reason: "Stalled", message: `task "${this.name}": ${stalled.message}` });
     }
   }
+}
 
-  private async patch(metadata: object, spec: object, options: CallOptions): Promise<void> {
-    // A UID cannot be changed, so the API server refuses this for a later task of the same name.
-    const patch = { metadata: { ...metadata, uid: this.endpoint.uid }, spec };
-    this.resource = await this.endpoint.context.resources.patch<TaskResource>("AgentTask", this.name, patch, options);
-  }
+function firstPrompt({ metadata, spec }: TaskResource): string {
+  const prompt = metadata.annotations?.[FIRST_PROMPT] ?? spec.prompt;
+  const { read } = new TextEncoder().encodeInto(prompt, new Uint8Array(KEPT_PROMPT_BYTES));
+  return prompt.slice(0, read);
 }

@@ -33,7 +33,7 @@ export class TurnStream implements AsyncIterable<HistoryEvent> {
   async *[Symbol.asyncIterator](): AsyncGenerator<HistoryEvent, void> {
     const { retries } = this.endpoint.context;
     const filter = new TurnFilter(this.turn);
-    const reader = new HistoryReader(this.endpoint, Math.max(this.turn.seq - 1, 0), this.signal);
+    const reader = new HistoryReader(this.endpoint, Math.max(this.turn.seq - 1, 0), { signal: this.signal });
 
     let status = this.turn.status;
     if (status !== "completed") {

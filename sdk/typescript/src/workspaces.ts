@@ -1,13 +1,15 @@
-import { randomBytes } from "node:crypto";
 import type { CallOptions } from "./call-options.js";
+import type { TemplateResource } from "./collection.js";
 import { type Context, Endpoint } from "./endpoint.js";
 import { ForbiddenError, PtyardError } from "./errors.js";
 import type { WorkspaceSpec } from "./generated/resources.js";
-import type { Resource } from "./resources.js";
+import type { Platform } from "./platform.js";
+import { randomHex } from "./random.js";
 import { isTransient } from "./retry.js";
-import { type ReadyOptions, Workspace, type WorkspaceResource } from "./workspace.js";
+import { deleteObject } from "./session.js";
+import type { BaseWorkspace, ReadyOptions, WorkspaceResource } from "./workspace.js";
 
-type TemplateResource = Resource<{ workspace?: WorkspaceSpec }>;
+type AnyWorkspace = BaseWorkspace<unknown, unknown>;
 
 /** The fields of a Workspace's spec, and how to create it. */
 export interface CreateOptions extends WorkspaceSpec, ReadyOptions {
@@ -24,9 +26,12 @@ export interface ListOptions extends CallOptions {
 }
 
 /** The Workspaces of a namespace. These calls need a kubeconfig or a service account. */
-export class Workspaces {
+export class Workspaces<Workspace extends AnyWorkspace> {
   /** @internal */
-  constructor(private readonly context: Context) {}
+  constructor(
+    private readonly context: Context,
+    private readonly platform: Platform<Workspace, unknown, unknown>,
+  ) {}
 
   /** Disposing of the result deletes the workspace. */
   async create(options: CreateOptions = {}): Promise<Workspace> {
@@ -34,7 +39,7 @@ export class Workspaces {
     signal?.throwIfAborted();
 
     const isNamed = name !== undefined;
-    const metadata = { name: name ?? `sdk-${randomBytes(6).toString("hex")}`, labels, annotations };
+    const metadata = { name: name ?? `sdk-${randomHex(6)}`, labels, annotations };
     if (!isNamed && (await this.getsOwnClaim(spec, { signal }))) {
       spec.storage = { ...spec.storage, whenDeleted: spec.storage?.whenDeleted ?? "Delete" };
     }
@@ -73,7 +78,7 @@ export class Workspaces {
 
   /** It is no error if there is none of that name. */
   async delete(name: string, options: CallOptions = {}): Promise<void> {
-    await new Workspace(new Endpoint(this.context, "Workspace", name)).delete(options);
+    await deleteObject(new Endpoint(this.context, "Workspace", name), options);
   }
 
   /** Setting `whenDeleted` chooses a claim that ptyard makes, so it must not override a template's other choice. */
@@ -93,7 +98,7 @@ export class Workspaces {
 
   private handle(resource: WorkspaceResource, isOwned: boolean): Workspace {
     const { name, uid } = resource.metadata;
-    return new Workspace(new Endpoint(this.context, "Workspace", name, uid), resource, isOwned);
+    return this.platform.workspace(new Endpoint(this.context, "Workspace", name, uid), resource, isOwned);
   }
 }
 
@@ -101,7 +106,7 @@ function hasOtherVolume(storage: WorkspaceSpec["storage"]): boolean {
   return Boolean(storage?.ephemeral || storage?.existingClaim);
 }
 
-async function discard(workspace: Workspace, failure: unknown): Promise<void> {
+async function discard(workspace: AnyWorkspace, failure: unknown): Promise<void> {
   try {
     await workspace.delete();
   } catch (error) {

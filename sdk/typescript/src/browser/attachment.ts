@@ -32,6 +32,8 @@ export interface AttachOptions {
   onState?: (state: "connected" | "reconnecting", cause?: unknown) => void;
   /** Something to tell a person, such as that a drain is waiting. An empty one takes the last back. */
   onNotice?: (message: string) => void;
+  /** Attach to this session only. That never wakes a workspace. Default: the current one. */
+  sessionId?: string;
   /** The size to ask for. */
   size?: Size;
   /** Only watch. `write` and `resize` then do nothing. */
@@ -81,6 +83,7 @@ export class Attachment {
     private readonly policy: { retriesFirstConnection: boolean },
   ) {
     this.size = options.size;
+    this.session = options.sessionId;
     void this.connect();
   }
 

@@ -1,6 +1,6 @@
 // What `exec` and `execStream` share: how a command is given, and how its end is told.
-import { PtyardError } from "./errors.js";
-import type * as wire from "./generated/wire.js";
+import { PtyardError } from "../errors.js";
+import type * as wire from "../generated/wire.js";
 
 /** A program and its arguments, which no shell reads, or else text for the user's shell. */
 export type Command = readonly string[] | string;

@@ -2,11 +2,11 @@
 import type { Buffer } from "node:buffer";
 import { Readable, Writable } from "node:stream";
 import type { WebSocket } from "ws";
-import { Deferred } from "./browser/deferred.js";
+import { Deferred } from "../browser/deferred.js";
 import { type Command, describeProcess, type Ending, type Exit, exitOf, type ProcessOptions } from "./command.js";
-import type { Endpoint } from "./endpoint.js";
-import { errorFromStatus, ProtocolError, TransportError } from "./errors.js";
-import type { CommandClientFrame, CommandServerFrame } from "./generated/wire.js";
+import type { Endpoint } from "../endpoint.js";
+import { errorFromStatus, ProtocolError, TransportError } from "../errors.js";
+import type { CommandClientFrame, CommandServerFrame } from "../generated/wire.js";
 
 const STDOUT = 1;
 const STDERR = 2;
@@ -40,7 +40,7 @@ export class Process implements AsyncDisposable {
 
   /** @internal */
   static async start(endpoint: Endpoint, command: Command, options: ProcessOptions): Promise<Process> {
-    const socket = await endpoint.openSocket("exec/command", { signal: options.signal });
+    const socket = (await endpoint.openSocket("exec/command", { signal: options.signal })) as WebSocket;
     const process = new Process(socket, options.signal);
     process.sendFrame({ type: "start", ...describeProcess(command, options) });
     await process.started.promise;

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Agent, RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node";
-import { ConfigError, messageOf } from "./errors.js";
+import { ConfigError, messageOf } from "../errors.js";
 
 /** A function is asked before every call, so that it can renew the token. */
 export type Token = string | (() => string | Promise<string>);

@@ -3,12 +3,13 @@ import { Buffer } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { type Content, holdErrors } from "./call-options.js";
+import type { Content } from "../call-options.js";
 import { type Command, describeProcess, type Exit, exitOf, type Output, type ProcessOptions } from "./command.js";
-import type { Endpoint } from "./endpoint.js";
-import type * as wire from "./generated/wire.js";
+import type { Endpoint } from "../endpoint.js";
+import type * as wire from "../generated/wire.js";
 import { Process } from "./process.js";
-import { withRetries } from "./retry.js";
+import { withRetries } from "../retry.js";
+import { holdErrors } from "./transport.js";
 
 const MIB = 1024 * 1024;
 /** As base64 this is 4 MiB, which leaves room for the rest in a request of 5 MiB. */
