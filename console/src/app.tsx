@@ -1,58 +1,100 @@
 import { KeyRound, Unplug } from "lucide-preact";
+import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { lockedOut } from "./api/token";
-import { Fleet } from "./fleet/fleet";
-import { Sidebar } from "./sidebar";
+import { lockedOut, signedOut } from "./api/token";
+import { UploadTray } from "./files/upload-tray";
+import { Notices } from "./frame/notices";
+import { Page } from "./frame/pages";
+import { Sidebar, TITLES } from "./frame/sidebar";
+import { SessionEnded, signInError, SignInPage } from "./frame/sign-in";
+import { leaving } from "./state/account";
 import { useCell, type Cell } from "./state/cell";
-import { config, connection, inventory } from "./state/live";
+import { config, connection, inventory, type Config } from "./state/live";
 import type { Route } from "./state/route";
+import { choiceOf } from "./state/scope";
 import { Dialogs } from "./ui/dialog";
-import { Boundary, Empty, Loading, Notice } from "./ui/states";
-import { Toasts } from "./ui/toasts";
-import { WorkspaceList } from "./workspace/list";
-import { WorkspacePage } from "./workspace/page";
+import { focusMain } from "./ui/focus";
+import { Boundary, Empty, Loading } from "./ui/states";
+import { reportFailure, Toasts } from "./ui/toasts";
 
-export function App(props: { route: Cell<Route> }) {
+export function App(props: { route: Cell<Route> }): JSX.Element {
   const route = useCell(props.route);
-  const locked = useCell(lockedOut);
   const settings = useCell(config);
-  const down = useCell(connection) === "down";
-  const all = useCell(inventory);
+  const isLocked = useCell(lockedOut);
+  const isSignedOut = useCell(signedOut);
+  const isLeaving = useCell(leaving);
+  const isDown = useCell(connection) === "down";
 
-  const waiting = all.AgentSession.objects?.filter((it) => it.status?.phase === "AwaitingPermission").length ?? 0;
-  const place = route.page === "workspace" ? route.name : route.page === "fleet" ? "Fleet" : "Workspaces";
+  if (isLeaving) return <Loading />;
+  if (isLocked) return <LockedOut />;
+
+  if (!settings) {
+    if (isSignedOut) return <SignInPage />;
+    return <main>{isDown ? <NoAnswer /> : <Loading />}</main>;
+  }
+
+  return (
+    <>
+      <Console route={route} config={settings} />
+      {isSignedOut && <SessionEnded />}
+    </>
+  );
+}
+
+function Console({ route, config }: { route: Route; config: Config }) {
+  const conversations = useCell(inventory).AgentSession.objects ?? [];
+  const waiting = conversations.filter((it) => it.status?.phase === "AwaitingPermission").length;
+
+  const place = "name" in route ? route.name : TITLES[route.page];
   useEffect(() => {
     document.title = `${waiting ? `(${waiting}) ` : ""}${place} · ptyard`;
   }, [waiting, place]);
 
-  if (locked) {
-    return (
+  // A sign-in can fail while an earlier session lasts, and then no sign-in page says so.
+  useEffect(() => {
+    if (signInError.value) reportFailure(signInError.value);
+  }, []);
+
+  const pageKey = "name" in route ? `${route.page} ${route.namespace} ${route.name}` : route.page;
+
+  return (
+    <div class="app">
+      <button class="skip-link" onClick={focusMain}>
+        Skip to the content
+      </button>
+      <Sidebar route={route} config={config} waiting={waiting} />
+      <main tabIndex={-1}>
+        <Notices config={config} />
+        <Boundary key={`${choiceOf(config)} ${pageKey}`}>
+          <Page route={route} config={config} />
+        </Boundary>
+        <UploadTray />
+        <Toasts />
+      </main>
+      <Dialogs />
+    </div>
+  );
+}
+
+function LockedOut() {
+  return (
+    <main>
       <Empty icon={KeyRound} title="Open the link that ptyard ui printed">
         <p>
           The link holds a token that is new each time <code>ptyard ui</code> starts. This browser has none, or an old
           one.
         </p>
       </Empty>
-    );
-  }
-  if (!settings) return down ? <Empty icon={Unplug} title="No answer from ptyard ui" /> : <Loading />;
+    </main>
+  );
+}
 
+function NoAnswer() {
   return (
-    <div class="app">
-      <Sidebar route={route} config={settings} waiting={waiting} />
-      <main tabIndex={-1}>
-        {down && <Notice tone="attention">No answer from ptyard ui, so this may be out of date. Trying again…</Notice>}
-        {(["Workspace", "Shell", "AgentSession"] as const).map(
-          (kind) => all[kind].error && <Notice key={kind}>{`Cannot follow ${kind}s: ${all[kind].error}`}</Notice>,
-        )}
-        <Boundary key={route.page === "workspace" ? `${route.namespace}/${route.name}` : route.page}>
-          {route.page === "fleet" && <Fleet config={settings} />}
-          {route.page === "workspaces" && <WorkspaceList config={settings} />}
-          {route.page === "workspace" && <WorkspacePage route={route} />}
-        </Boundary>
-        <Toasts />
-      </main>
-      <Dialogs />
-    </div>
+    <Empty icon={Unplug} title="No answer from the console’s server">
+      <p>
+        If you started it with <code>ptyard ui</code>, see whether that still runs. Trying again…
+      </p>
+    </Empty>
   );
 }

@@ -11,17 +11,27 @@ import "./styles/files.css";
 import { render } from "preact";
 import { adoptToken } from "./api/token";
 import { App } from "./app";
+import { adoptSignInError } from "./frame/sign-in";
 import { Cell } from "./state/cell";
-import { followCluster } from "./state/live";
+import { bringIntoScope, followCluster } from "./state/live";
 import { parseRoute } from "./state/route";
 import { followTheme } from "./state/theme";
 
 adoptToken();
+adoptSignInError();
+
 const route = new Cell(parseRoute(location.hash));
+
 addEventListener("hashchange", () => {
   // A new link pasted into an open tab changes only the fragment, which loads nothing.
-  if (adoptToken()) location.reload();
-  else route.set(parseRoute(location.hash));
+  if (adoptToken()) {
+    location.reload();
+    return;
+  }
+
+  adoptSignInError();
+  route.set(parseRoute(location.hash));
+  bringIntoScope(route.value);
 });
 
 followTheme();

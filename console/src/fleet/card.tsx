@@ -1,18 +1,22 @@
+import type { JSX } from "preact";
 import { useCallback } from "preact/hooks";
-import { fields, list, NEW_CALL, subject, updateCall } from "../agent/acp";
+import { fields, NEW_CALL, subject, updateCall } from "../agent/acp";
 import { toolKind } from "../agent/kinds";
-import { getJson } from "../api/http";
-import { sessionUrl, shortName, type AgentSession } from "../api/resources";
+import { conversationOf } from "../api/client";
+import { shortName, type AgentSession } from "../api/resources";
+import { useHandle } from "../api/use-handle";
+import { limits } from "../limits";
 import { href, workspaceRoute } from "../state/route";
 import { useLoad } from "../state/use-load";
-import type { AgentState } from "../status";
-import { compact, count, harmless } from "../text";
+import { compact, count, cut, harmless } from "../text";
 import { Ago, Badge } from "../ui/controls";
+import type { Member } from "./lanes";
 
-export function AgentCard(props: { agent: AgentSession; state: AgentState; showNamespace: boolean }) {
-  const { agent, state } = props;
+export function AgentCard({ agent, state, showNamespace }: Member & { showNamespace: boolean }): JSX.Element {
   const { namespace, name, creationTimestamp } = agent.metadata;
-  const { turns = 0, usage, lastProgressAt, pendingPermissions: [request] = [] } = agent.status ?? {};
+  const { turns = 0, usage, lastProgressAt, pendingPermissions } = agent.status ?? {};
+  const request = pendingPermissions?.[0];
+
   return (
     <a class="card" href={href(workspaceRoute(namespace, agent.spec.workspace, { tab: "agent", agent: name }))}>
       <div class="row">
@@ -20,11 +24,16 @@ export function AgentCard(props: { agent: AgentSession; state: AgentState; showN
         {request && state.lane === "approval" ? <span class="badge attention">Review</span> : <Badge state={state} />}
       </div>
       <span class="hint clip">
-        {props.showNamespace && `${namespace} / `}
+        {showNamespace && `${namespace} / `}
         {agent.spec.workspace}
       </span>
-      {request && <Wish url={sessionUrl("AgentSession", agent)} id={request.id} kind={request.kind} />}
-      {state.cause && <p class="cause">{harmless(state.cause)}</p>}
+      {request && <Request agent={agent} id={request.id} kind={request.kind} />}
+      {state.cause && (
+        <p class="cause">
+          {harmless(state.cause)}
+          {state.errorIsArchived && <ArchivedError agent={agent} />}
+        </p>
+      )}
       <footer class="row hint">
         <span class="grow clip">
           {count(turns, "turn")}
@@ -37,20 +46,32 @@ export function AgentCard(props: { agent: AgentSession; state: AgentState; showN
 }
 
 /** What the agent wants to do. A resource's status has only the kind, so this asks a `log` route, which wakes nothing. */
-function Wish({ url, id, kind }: { url: string; id: string; kind: string }) {
+function Request({ agent, id, kind }: { agent: AgentSession; id: string; kind: string }) {
+  const conversation = useHandle(conversationOf, agent);
   const load = useCallback(
     async (signal: AbortSignal) => {
-      const { pendingPermissions } = fields(await getJson(`${url}/log/status`, signal));
-      return subject(updateCall(NEW_CALL, fields(list(pendingPermissions).find((it) => it.id === id)?.toolCall)));
+      const { pendingPermissions } = await conversation.status({ signal });
+      const toolCall = pendingPermissions?.find((it) => it.id === id)?.toolCall;
+      return subject(updateCall(NEW_CALL, fields(toolCall)));
     },
-    [url, id],
+    [conversation, id],
   );
+  const { value } = useLoad(load);
   const { verb, icon: Icon } = toolKind(kind);
+
   return (
     <p class="wish row">
       <Icon />
       {verb}
-      <bdi class="clip mono">{useLoad(load).value}</bdi>
+      <bdi class="clip mono">{value}</bdi>
     </p>
   );
+}
+
+/** With no archive the card still says how the turn ended, so a failure to read this needs no notice. */
+function ArchivedError({ agent }: { agent: AgentSession }) {
+  const conversation = useHandle(conversationOf, agent);
+  const { value } = useLoad(useCallback((signal) => conversation.status({ signal }), [conversation]));
+
+  return value?.lastError ? <>: {harmless(cut(value.lastError, limits.labelChars))}</> : null;
 }

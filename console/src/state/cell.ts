@@ -10,7 +10,7 @@ export class Cell<T> {
     return this.current;
   }
 
-  set(value: T) {
+  set(value: T): void {
     this.current = value;
     for (const listener of this.listeners) listener(value);
   }

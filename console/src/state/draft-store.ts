@@ -38,26 +38,29 @@ export class DraftStore {
     return this.unsaved.size > 0;
   }
 
-  get isEmpty(): boolean {
-    return !this.hasUnsaved && this.storageKeys(this.prefix).length === 0;
+  keys(start = ""): string[] {
+    const saved = this.storageKeys(this.prefix).map((key) => key.slice(this.prefix.length));
+    return [...new Set([...saved, ...this.unsaved.keys()])].filter((key) => key.startsWith(start));
   }
 
   read(key: string): string {
     return this.unsaved.get(key) ?? parse(this.storage.getItem(this.prefix + key))?.text ?? "";
   }
 
-  /** An empty text deletes the draft. */
-  write(key: string, text: string): void {
+  /** An empty text deletes the draft. It says whether the storage took it. */
+  write(key: string, text: string): boolean {
     this.unsaved.delete(key);
     if (text === "") {
       this.storage.removeItem(this.prefix + key);
-      return;
+      return true;
     }
 
     try {
       this.storage.setItem(this.prefix + key, JSON.stringify({ text, editedAt: this.now() }));
+      return true;
     } catch {
       this.unsaved.set(key, text);
+      return false;
     }
   }
 

@@ -9,7 +9,7 @@ import { guardLeaving } from "./leave-guard";
 let store = new DraftStore(localStorage, "");
 
 /** The key of the draft that changed last. */
-const edited = new Cell("");
+export const edited = new Cell("");
 
 /** Whether a draft would be lost with the page, because the browser's storage is full. */
 export const draftsAtRisk = new Cell(false);
@@ -25,21 +25,24 @@ export function openDrafts(owner: string): void {
   store.prune();
 }
 
-export const hasDrafts = (): boolean => !store.isEmpty;
+export const draftKeys = (prefix = ""): string[] => store.keys(prefix);
+
+export const hasDrafts = (): boolean => draftKeys().length > 0;
 
 export const deleteDrafts = (): void => store.clear();
 
 export const readDraft = (key: string): string => store.read(key);
 
-/** An empty text deletes the draft. */
-export function writeDraft(key: string, text: string): void {
-  store.write(key, text);
+/** An empty text deletes the draft. False means that the storage is full, and it lasts only as long as the page. */
+export function writeDraft(key: string, text: string): boolean {
+  const isSaved = store.write(key, text);
   edited.set(key);
 
   if (store.hasUnsaved !== draftsAtRisk.value) {
     draftsAtRisk.set(store.hasUnsaved);
     guardLeaving(draftsAtRisk, store.hasUnsaved);
   }
+  return isSaved;
 }
 
 export function useDraft(key: string): [string, (text: string) => void] {
@@ -52,6 +55,6 @@ export function useDraft(key: string): [string, (text: string) => void] {
     });
   }, [key]);
 
-  const write = useCallback((text: string) => writeDraft(key, text), [key]);
+  const write = useCallback((text: string) => void writeDraft(key, text), [key]);
   return [readDraft(key), write];
 }

@@ -19,6 +19,12 @@ export function guardLeaving(holder: object, active: boolean): void {
   holdsUnsavedWork.set(holders.size > 0);
 }
 
+/** Loads the page again without asking, for when what it holds belongs to someone who has left. */
+export function forceReload(): void {
+  removeEventListener("beforeunload", askFirst);
+  location.reload();
+}
+
 export function useLeaveGuard(active: boolean): void {
   useEffect(() => {
     if (!active) return;

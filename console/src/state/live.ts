@@ -1,36 +1,128 @@
-import { backoff } from "../api/backoff";
-import { getJson, openSocket } from "../api/http";
-import { Cell } from "./cell";
-import { applyFrames, EMPTY, type LiveFrame } from "./inventory";
+// What the page knows of the cluster, and the loop that keeps it current.
 
-export interface Config {
-  namespace: string;
-  allNamespaces: boolean;
-  version?: string;
-  user?: { name: string; id: string };
+import { backoff } from "../api/backoff";
+import { getConfig, openLive } from "../api/server";
+import { admit } from "./account";
+import { Cell } from "./cell";
+import { withDeadline } from "./deadline";
+import { applyFrames, EMPTY, type LiveFrame } from "./inventory";
+import { followSocket } from "./live-socket";
+import { notePhaseChanges } from "./phase-changes";
+import { recheckRights } from "./rights";
+import { go, parseRoute, sectionOf, type Route } from "./route";
+import { applyChoice, choiceOf, maySwitch, namespaceOutside, type Config } from "./scope";
+
+export type { Config };
+
+/** `down`: the page's server does not answer. `unreachable`: it does, but cannot reach the cluster. */
+export type Connection = "connecting" | "live" | "unreachable" | "down";
+
+/** The settings as the server gave them. */
+export const serverConfig = new Cell<Config | undefined>(undefined);
+/** The same, with the namespace that the person has chosen. */
+export const config = new Cell<Config | undefined>(undefined);
+
+export const inventory = new Cell(EMPTY);
+export const connection = new Cell<Connection>("connecting");
+/** Why the cluster is unreachable. */
+export const outageCause = new Cell<string | undefined>(undefined);
+
+/** Ends the present connection to `/live`, so that the next follows another scope. */
+let subscription = new AbortController();
+
+const choiceKey = (server: Config) => `ptyard.namespace.${server.user?.id ?? ""}`;
+
+/** A tab keeps its own choice over a reload, and a new tab starts with the latest. */
+function rememberedChoice(server: Config): string | undefined {
+  return sessionStorage.getItem(choiceKey(server)) ?? localStorage.getItem(choiceKey(server)) ?? undefined;
 }
 
-export const config = new Cell<Config | undefined>(undefined);
-export const inventory = new Cell(EMPTY);
-export const connection = new Cell<"connecting" | "live" | "down">("connecting");
+function remember(server: Config, choice: string) {
+  try {
+    sessionStorage.setItem(choiceKey(server), choice);
+    localStorage.setItem(choiceKey(server), choice);
+  } catch {
+    // The storage is full. The choice still holds until the page is left.
+  }
+}
+
+function setScope(server: Config, choice: string) {
+  const next = applyChoice(server, choice);
+  remember(server, choiceOf(next));
+  if (config.value && choiceOf(config.value) === choiceOf(next)) return;
+
+  subscription.abort();
+  inventory.set(EMPTY);
+  config.set(next);
+}
+
+/** Shows a namespace, or `ALL`. An object that is then out of scope gives way to its list. */
+export function switchNamespace(choice: string): void {
+  const server = serverConfig.value;
+  if (!server) return;
+
+  const route = parseRoute(location.hash);
+  if (namespaceOutside(applyChoice(server, choice), route)) go({ page: sectionOf(route) });
+  setScope(server, choice);
+}
+
+/** Follows a link to an object in another namespace. */
+export function bringIntoScope(route: Route): void {
+  const server = serverConfig.value;
+  if (!server || !config.value || !maySwitch(server)) return;
+
+  const namespace = namespaceOutside(config.value, route);
+  if (namespace) setScope(server, namespace);
+}
+
+function adopt(server: Config) {
+  if (JSON.stringify(server) === JSON.stringify(serverConfig.value)) return;
+
+  serverConfig.set(server);
+  config.set(applyChoice(server, rememberedChoice(server)));
+  bringIntoScope(parseRoute(location.hash));
+}
+
+function onFrames(frames: LiveFrame[]) {
+  const before = inventory.value;
+  const after = applyFrames(before, frames);
+  notePhaseChanges(before.AgentSession, after.AgentSession, Date.now());
+  inventory.set(after);
+
+  // A kind is listed again after a cut, and when a share changes.
+  const relisted = frames.some((frame) => frame.type === "reset" && before[frame.kind]?.objects);
+  if (relisted) recheckRights();
+}
 
 /** Keeps the cells above current for as long as the page is open. */
-export async function followCluster() {
-  for (let failures = 0; ; failures++) {
+export async function followCluster(): Promise<never> {
+  let failures = 0;
+
+  function onReachable(reachable: boolean, message?: string) {
+    failures = 0;
+    outageCause.set(message);
+    connection.set(reachable ? "live" : "unreachable");
+  }
+
+  for (;;) {
     try {
-      // A browser hides why a socket was refused, so this call is also what notices a wrong token.
-      config.set(await getJson<Config>("/config"));
-      const socket = openSocket("/live");
-      socket.onmessage = ({ data }: MessageEvent<string>) => {
-        failures = 0;
-        connection.set("live");
-        inventory.set(applyFrames(inventory.value, [JSON.parse(data) as LiveFrame]));
-      };
-      await new Promise((closed) => (socket.onclose = closed));
+      // A browser hides why a socket was refused, so this call is also what notices a wrong token or an ended session.
+      const server: Config = await withDeadline(getConfig);
+      if (admit(server.user?.id)) {
+        adopt(server);
+
+        subscription = new AbortController();
+        const { signal } = subscription;
+        const { namespace, allNamespaces } = config.value ?? server;
+        const socket = openLive(allNamespaces ? { allNamespaces } : { namespace });
+        await followSocket(socket, { expectsHeartbeats: server.version !== undefined, signal, onFrames, onReachable });
+        if (signal.aborted) continue;
+      }
     } catch {
-      // `ptyard ui` has stopped or refuses the token. The page shows either.
+      // The server has stopped, or refuses the token or the session. The page shows each of these.
     }
+
     connection.set("down");
-    await backoff(failures);
+    await backoff(failures++);
   }
 }

@@ -43,7 +43,7 @@ export function explainDenial({ verb, resource, subresource, namespace, name }: 
   const object = name ? `this ${noun}` : `${noun}s`;
   const action = subresource ? (SESSION_VERBS[subresource] ?? "use") : (VERBS[verb] ?? verb);
   const target = subresource ? `${resource}/${subresource}` : resource;
-  return `You may not ${action} ${object}. That needs the right to ${verb} ${target} in ${namespace}.`;
+  return `You may not ${action} ${object}. That needs the right to ${verb} ${target} in ${namespace || "all namespaces"}.`;
 }
 
 /** One denial settles it, even while other answers are missing. */

@@ -1,16 +1,20 @@
 // What the person may do, for components.
 
 import { useLayoutEffect } from "preact/hooks";
+import { reviewAccess } from "../api/server";
 import { Cell, useCell } from "./cell";
+import { withDeadline } from "./deadline";
 import { allOf, anyOf, type Right, type Verdict } from "./right";
 import { RightsCache } from "./rights-cache";
-import { reviewAccess } from "./server";
 
 export type { Right, Verdict };
 
 const SWEEP_INTERVAL_MS = 5000;
 
-const cache = new RightsCache(reviewAccess);
+const cache = new RightsCache(async (right) => {
+  const { allowed } = await withDeadline((signal) => reviewAccess(right, signal));
+  return allowed;
+});
 
 /** Each change makes the controls on the page ask again for the answers that are old. */
 const sweep = new Cell(0);

@@ -1,5 +1,6 @@
 import { Search, type LucideIcon } from "lucide-preact";
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { limits } from "../limits";
 import { useNow } from "../state/now";
 import type { State } from "../status";
@@ -12,12 +13,13 @@ export interface IconButtonProps extends Guard {
   icon: LucideIcon;
   label: string;
   pressed?: boolean;
+  expanded?: boolean;
   onClick: () => void;
 }
 
-export function IconButton({ icon: Icon, label, pressed, ...rest }: IconButtonProps): JSX.Element {
+export function IconButton({ icon: Icon, label, pressed, expanded, ...rest }: IconButtonProps): JSX.Element {
   return (
-    <Button class="icon" title={label} aria-label={label} aria-pressed={pressed} {...rest}>
+    <Button class="icon" title={label} aria-label={label} aria-pressed={pressed} aria-expanded={expanded} {...rest}>
       <Icon />
     </Button>
   );
@@ -42,18 +44,30 @@ export function Ago({ time }: { time?: string | number }): JSX.Element {
   return <time title={date.toLocaleString()}>{age < 10_000 ? "just now" : `${duration(age)} ago`}</time>;
 }
 
-export const Filter = ({ value, onChange }: { value: string; onChange: (value: string) => void }): JSX.Element => (
-  <label class="filter">
-    <Search />
-    <input
-      type="search"
-      aria-label="Filter by name"
-      placeholder="Filter by name"
-      value={value}
-      onInput={(event) => onChange(event.currentTarget.value.trim().toLowerCase())}
-    />
-  </label>
-);
+const normalize = (text: string) => text.trim().toLowerCase();
+
+/** `value` is trimmed and in lower case. The box shows the text as it was typed. */
+export function Filter({ value, onChange }: { value: string; onChange: (value: string) => void }): JSX.Element {
+  const [typed, setTyped] = useState(value);
+
+  function change(text: string) {
+    setTyped(text);
+    onChange(normalize(text));
+  }
+
+  return (
+    <label class="filter">
+      <Search />
+      <input
+        type="search"
+        aria-label="Filter by name"
+        placeholder="Filter by name"
+        value={normalize(typed) === value ? typed : value}
+        onInput={(event) => change(event.currentTarget.value)}
+      />
+    </label>
+  );
+}
 
 /** Says how much of a list was not drawn. */
 export const Overflow = ({ total }: { total: number }): JSX.Element | null =>

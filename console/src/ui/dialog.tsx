@@ -7,6 +7,7 @@ import { useLeaveGuard } from "../state/leave-guard";
 import type { Right } from "../state/rights";
 import { harmless, messageOf } from "../text";
 import { Button } from "./button";
+import { keepFocusInPage } from "./focus";
 import { Notice } from "./states";
 import { reportFailure } from "./toasts";
 
@@ -18,6 +19,8 @@ export interface DialogOptions {
   action: string;
   danger?: boolean;
   wide?: boolean;
+  /** What is typed is only a search, so Escape may discard it. */
+  disposable?: boolean;
   /** What the action needs. */
   right?: Right | Right[];
   /** `field` gives a named input's trimmed value, and nothing for a blank one. A failure keeps the dialog open. */
@@ -26,7 +29,6 @@ export interface DialogOptions {
 
 interface OpenDialog extends DialogOptions {
   id: number;
-  opener: Element | null;
 }
 
 /** A dialog that opens while another is open goes on top, and leaves the other's text alone. */
@@ -35,7 +37,7 @@ let lastId = 0;
 
 export function openDialog(options: DialogOptions): void {
   if (stack.value.some((it) => it.title === options.title)) return;
-  stack.set([...stack.value, { ...options, id: ++lastId, opener: document.activeElement }]);
+  stack.set([...stack.value, { ...options, id: ++lastId }]);
 }
 
 export function Dialogs(): JSX.Element {
@@ -48,23 +50,7 @@ export function Dialogs(): JSX.Element {
   );
 }
 
-/** The browser gives the focus back to the opener. This covers an opener that the action has removed, or soon will. */
-function keepFocusInPage(opener: Element | null) {
-  const rescue = () => {
-    if (document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
-  };
-  rescue();
-  if (!opener || document.activeElement !== opener) return;
-
-  const observer = new MutationObserver(() => {
-    if (document.activeElement === opener) return;
-    observer.disconnect();
-    rescue();
-  });
-  observer.observe(document.body, { childList: true, subtree: true });
-}
-
-function Dialog({ id, opener, title, body, action, danger, wide, right, submit }: OpenDialog) {
+function Dialog({ id, title, body, action, danger, wide, disposable, right, submit }: OpenDialog) {
   const element = useRef<HTMLDialogElement>(null);
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
@@ -96,7 +82,8 @@ function Dialog({ id, opener, title, body, action, danger, wide, right, submit }
   }
 
   function onInput({ target }: Event) {
-    if ((target as Element).matches("textarea, input:not([type=checkbox], [type=radio])")) setTyped(true);
+    const isText = (target as Element).matches("textarea, input:not([type=checkbox], [type=radio])");
+    if (isText && !disposable) setTyped(true);
     setEscaped(false);
   }
 
@@ -108,7 +95,8 @@ function Dialog({ id, opener, title, body, action, danger, wide, right, submit }
 
   function onClose() {
     stack.set(stack.value.filter((it) => it.id !== id));
-    keepFocusInPage(opener);
+    // The browser has given the focus back to the opener, if that is still there.
+    keepFocusInPage();
   }
 
   // A browser lets a page refuse `cancel` only once in a row, so the key itself is refused too.

@@ -5,6 +5,7 @@ import type { JSX } from "preact";
 import { Cell, useCell } from "../state/cell";
 import { count, cut, harmless, messageOf } from "../text";
 import { IconButton } from "./controls";
+import { keepFocusInPage } from "./focus";
 import { limits } from "./limits";
 
 interface Toast {
@@ -61,7 +62,14 @@ export function Toasts(): JSX.Element {
         >
           {toast.failed ? <CircleAlert /> : <CircleCheck />}
           <span class="grow">{toast.message}</span>
-          <IconButton icon={X} label="Dismiss" onClick={() => dismiss(toast)} />
+          <IconButton
+            icon={X}
+            label="Dismiss"
+            onClick={() => {
+              keepFocusInPage();
+              dismiss(toast);
+            }}
+          />
         </div>
       ))}
       {dropped > 0 && <p class="toast bad">And {count(dropped, "earlier failure")}.</p>}

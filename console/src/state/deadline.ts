@@ -1,0 +1,17 @@
+import { limits } from "./limits";
+
+/** Gives up on a call to the page's server that takes too long, as every call does over a frozen connection. */
+export function withDeadline<T>(call: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stop = new AbortController();
+
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      reject(new Error("The server did not answer in time."));
+      stop.abort();
+    }, limits.requestTimeoutMs);
+
+    call(stop.signal)
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
