@@ -21,3 +21,12 @@ await() {
     sleep 0.2
   done
 }
+
+# write_authentication_config AUTHENTICATORS: the API server reloads this file whenever it changes.
+write_authentication_config() {
+  cat >"$dir/authentication.yaml" <<END
+apiVersion: apiserver.config.k8s.io/v1
+kind: AuthenticationConfiguration
+jwt: $1
+END
+}
