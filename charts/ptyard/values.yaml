@@ -190,7 +190,7 @@ console:
   service:
     type: ClusterIP
     annotations: {}
-  # Two ways to route the host to that Service. The proxy must keep the Host header.
+  # Two ways to route the host to that Service.
   ingress:
     enabled: false
     className: ""
