@@ -45,6 +45,7 @@ export async function mount(page: Page, entry: string): Promise<void> {
     absWorkingDir: join(import.meta.dirname, ".."),
     entryPoints: { page: entry },
     outdir: "dist",
+    tsconfig: "tsconfig.json",
     write: false,
     bundle: true,
     minify: true,
