@@ -4,6 +4,7 @@ import { backoff } from "../api/backoff";
 import { getConfig, openLive } from "../api/server";
 import { admit } from "./account";
 import { Cell } from "./cell";
+import { connection, outageCause, type Connection } from "./connection";
 import { withDeadline } from "./deadline";
 import { applyFrames, EMPTY, type LiveFrame } from "./inventory";
 import { followSocket } from "./live-socket";
@@ -12,10 +13,7 @@ import { recheckRights } from "./rights";
 import { go, parseRoute, sectionOf, type Route } from "./route";
 import { applyChoice, choiceOf, maySwitch, namespaceOutside, type Config } from "./scope";
 
-export type { Config };
-
-/** `down`: the page's server does not answer. `unreachable`: it does, but cannot reach the cluster. */
-export type Connection = "connecting" | "live" | "unreachable" | "down";
+export { connection, outageCause, type Config, type Connection };
 
 /** The settings as the server gave them. */
 export const serverConfig = new Cell<Config | undefined>(undefined);
@@ -23,9 +21,6 @@ export const serverConfig = new Cell<Config | undefined>(undefined);
 export const config = new Cell<Config | undefined>(undefined);
 
 export const inventory = new Cell(EMPTY);
-export const connection = new Cell<Connection>("connecting");
-/** Why the cluster is unreachable. */
-export const outageCause = new Cell<string | undefined>(undefined);
 
 /** Ends the present connection to `/live`, so that the next follows another scope. */
 let subscription = new AbortController();

@@ -41,10 +41,11 @@ export function Button({ right, verdict, blocked, busy, title, onClick, ...attri
     // This also keeps a form from being submitted, by a click or by Enter in one of its fields.
     event.preventDefault();
     event.stopPropagation();
-    explain(event);
+    if (!busy) setAnchor(event.currentTarget as HTMLElement);
   }
 
   const hide = () => setAnchor(undefined);
+  const tip = reason ?? (allowed === undefined ? "Still asking the cluster whether you may do this." : undefined);
 
   return (
     <>
@@ -61,7 +62,7 @@ export function Button({ right, verdict, blocked, busy, title, onClick, ...attri
         onBlur={hide}
         onMouseLeave={hide}
       />
-      {anchor && reason && <Tooltip anchor={anchor} text={reason} onDismiss={hide} />}
+      {anchor && tip && <Tooltip anchor={anchor} text={tip} onDismiss={hide} />}
     </>
   );
 }
