@@ -98,7 +98,7 @@ export function ofDeleting(subject: Subject): Consequences {
 
   if (task) {
     lost.push(`The diff, summary and verify log of the task ${task.name}, which owns this workspace.`);
-    if (task.isRunning) lost.push("The task is running, and loses the work that it has not pushed.");
+    if (task.isRunning) lost.push("The work that the running task has not pushed. Cancel the task to stop it.");
     kept.push("The task itself stays, with any branch and pull request. A retry gets a new workspace.");
   }
   return { lost, kept };

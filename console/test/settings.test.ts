@@ -1,0 +1,146 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import type { WorkspaceSpec, WorkspaceStatus } from "@ptyard/sdk/web";
+import { mergePatch } from "../src/workspace/json";
+import { afterSaving, overriding, parseEdit, review, withTyped, type Edit } from "../src/workspace/settings/edit";
+import { effectsOf } from "../src/workspace/settings/effects";
+import { FIELDS } from "../src/workspace/settings/fields";
+import { podChanges } from "../src/workspace/spec";
+import { subjectWith } from "./workspace-samples";
+
+const field = (path: string) => FIELDS.find((it) => it.path === path) ?? assert.fail(`no field ${path}`);
+
+function typing(spec: WorkspaceSpec, texts: Record<string, string | object[]>, start: Edit = {}): Edit {
+  let edit = start;
+  for (const [path, text] of Object.entries(texts)) {
+    edit = withTyped(edit, spec, field(path), typeof text === "string" ? text : JSON.stringify(text));
+  }
+  return edit;
+}
+
+function patchFor(spec: WorkspaceSpec, texts: Record<string, string | object[]>): unknown {
+  const { next } = review(spec, typing(spec, texts));
+  return JSON.parse(JSON.stringify(mergePatch(spec, next)));
+}
+
+test("a patch has only what changed, and a blank field is removed", () => {
+  const secret = { name: "KEY", valueFrom: { secretKeyRef: { name: "s", key: "k" } } };
+  const spec: WorkspaceSpec = {
+    image: "a",
+    env: [secret],
+    resources: { limits: { cpu: 1 } },
+    agent: { config: { model: "m", share: "off" }, permissions: { edit: "Ask" } },
+  };
+
+  assert.deepEqual(patchFor(spec, { image: " a ", "resources.limits.cpu": "1 ", sources: [{ git: "" }] }), {});
+  assert.deepEqual(patchFor(spec, { ttl: "1h", image: "" }), { ttl: "1h", image: null });
+  assert.deepEqual(patchFor(spec, { "resources.limits.cpu": "" }), { resources: null });
+  assert.deepEqual(patchFor(spec, { "agent.permissions.edit": "Deny" }), { agent: { permissions: { edit: "Deny" } } });
+  assert.deepEqual(patchFor(spec, { "agent.config": '{"model": "m"}' }), { agent: { config: { share: null } } });
+  assert.deepEqual(patchFor(spec, { keepOutput: "false", "budget.tokens": "5" }), { keepOutput: false, budget: { tokens: 5 } });
+  assert.deepEqual(patchFor(spec, { env: [secret, { name: "A ", value: " 1" }, { name: "" }] }), {
+    env: [secret, { name: "A", value: " 1" }],
+  });
+  assert.deepEqual(patchFor({ env: [] }, { env: [{ name: "" }] }), {});
+  assert.deepEqual(patchFor({ dotfiles: { git: "g", ref: "r" } }, { "dotfiles.git": "" }), { dotfiles: null });
+});
+
+test("what the API would refuse is said beside its field", () => {
+  const spec = { storage: { size: "1Gi" } };
+  const cases: [string, string | object[], RegExp][] = [
+    ["ttl", "2 days", /like 90s/],
+    ["resources.limits.memory", "1 GB", /like 512Mi/],
+    ["agent.config", "[]", /JSON object/],
+    ["env", [{ name: "", value: "1" }], /needs a name/],
+    ["env", [{ name: "A" }, { name: "A" }], /twice/],
+    ["sources", [{ git: "", ref: "main" }], /needs an address/],
+    ["storage.ephemeral", "true", /one form of storage/],
+  ];
+  for (const [path, text, error] of cases) {
+    assert.match(review(spec, typing(spec, { [path]: text })).errors[path] ?? "", error);
+  }
+});
+
+test("another person's change conflicts only with an edit of the same field to something else", () => {
+  const edit = typing({ ttl: "1h" }, { ttl: "2h" });
+  const theirs = { ttl: "3h", image: "b" };
+  const conflicts = (spec: WorkspaceSpec, edit: Edit) => review(spec, edit).conflicts.map(({ path }) => path);
+
+  assert.deepEqual(conflicts({ ttl: "1h", image: "b" }, edit), []);
+  assert.deepEqual(review({ ttl: "2h" }, edit).changed, []);
+  assert.deepEqual(conflicts(theirs, edit), ["ttl"]);
+  assert.deepEqual(conflicts(theirs, typing(theirs, { ttl: "2h30m" }, edit)), ["ttl"]);
+
+  const settled = review(theirs, overriding(edit, theirs, field("ttl")));
+  assert.deepEqual([settled.conflicts, settled.next], [[], { ttl: "2h", image: "b" }]);
+});
+
+test("what is typed during a save is kept, and is no conflict", () => {
+  const saved = typing({}, { ttl: "1h", image: "a" });
+  const stored = { ttl: "1h", image: "a" };
+  const rest = afterSaving(typing({}, { ttl: "1h30m", setup: "make" }, saved), saved, stored);
+
+  assert.deepEqual(rest, { ttl: { typed: "1h30m", base: "1h" }, setup: { typed: "make", base: "" } });
+  assert.deepEqual([parseEdit(""), parseEdit("[]")], [{}, {}]);
+});
+
+const source = (secret: string, git = "g") => ({ git, secretRef: { name: secret } });
+
+/** For each member of the operator's digest, a spec that changes it. */
+const REPLACING: Record<string, WorkspaceSpec> = {
+  image: { image: "a" },
+  env: { env: [] },
+  envFrom: { envFrom: [{ prefix: "A" }] },
+  resources: { resources: {} },
+  podTemplate: { podTemplate: {} },
+  broker: { broker: "b" },
+  agent: { agent: { name: "opencode" } },
+  existingClaim: { storage: { existingClaim: "c" } },
+  ephemeral: { storage: { ephemeral: true } },
+  gitSecrets: { dotfiles: source("s") },
+};
+
+test("the pod is said to be replaced for exactly the members of the operator's digest", () => {
+  const operator = readFileSync(new URL("../../operator/src/pod/pod_digest.rs", import.meta.url), "utf8");
+  const body = /^fn pod_members\b.*?^}/ms.exec(operator)?.[0] ?? "";
+  const members = [...body.matchAll(/\.with\("(\w+)"/g)].map(([, name]) => name);
+  assert.deepEqual(Object.keys(REPLACING), members);
+
+  for (const spec of [{ template: "t" }, ...Object.values(REPLACING)]) assert.equal(podChanges({}, spec).length, 1);
+
+  const before = { sources: [source("a"), source("b")] };
+  const after: WorkspaceSpec = {
+    sources: [source("b", "other"), { git: "public" }],
+    dotfiles: source("a"),
+    setup: "make",
+    ttl: "1h",
+    storage: { size: "2Gi", whenDeleted: "Delete", ephemeral: false },
+    agent: { command: ["a"], permissions: { edit: "Deny" } },
+  };
+  assert.deepEqual(podChanges(before, after), []);
+});
+
+test("a save warns of what it destroys, and of nothing else", () => {
+  const asleep = { phase: "Sleeping", pod: undefined } as const;
+  const expired = { phase: "Expired", pod: undefined } as const;
+  const deleting = { storage: { whenDeleted: "Delete" } } as const;
+  const cases: [WorkspaceSpec, WorkspaceStatus, WorkspaceSpec, RegExp][] = [
+    [{}, {}, { idleTimeout: "1h", ttl: "2h" }, /^$/],
+    [{}, {}, deleting, /^$/],
+    [{}, {}, { image: "a" }, /^Every running program ends(?!.*All its files)/],
+    [{}, { volumeClaim: undefined }, { image: "a" }, /All its files are lost/],
+    [{}, asleep, { image: "a" }, /^$/],
+    [{}, asleep, { template: "volatile" }, /^The next pod does not use the volume ws-demo/],
+    [{ template: "throwaway" }, {}, { ttl: "1m" }, /^After 1m without use, all its files are deleted/],
+    [{ template: "brief" }, {}, deleting, /^After 1h without use, all its files are deleted/],
+    [{ template: "brief" }, {}, { ttlAction: "Delete" }, /the workspace is deleted/],
+    [{ ttl: "1h", ...deleting }, {}, { idleTimeout: "1m" }, /^$/],
+    [{ ttl: "1h" }, expired, deleting, /^It has expired already, so at once all its files are deleted/],
+  ];
+  for (const [spec, status, change, lost] of cases) {
+    const effects = effectsOf(subjectWith(spec, status), { ...spec, ...change });
+    assert.match(effects.lost.join(" "), lost, JSON.stringify(change));
+    assert.equal(effects.replacing.length > 0, "image" in change && status !== asleep);
+  }
+});
