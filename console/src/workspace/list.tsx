@@ -1,47 +1,54 @@
-import { Boxes, Plus } from "lucide-preact";
+import { Boxes, Lock, Plus } from "lucide-preact";
+import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { shortName, summary, type AgentSession, type Shell, type Workspace } from "../api/resources";
-import { limits } from "../limits";
+import { limits as shared } from "../limits";
 import { useCell } from "../state/cell";
 import { membersOf } from "../state/inventory";
 import { inventory, type Config } from "../state/live";
 import { useNow } from "../state/now";
 import { href, workspaceRoute, type WorkspaceRoute } from "../state/route";
 import { agentState, shellState, workspaceState, type State } from "../status";
-import { count } from "../text";
+import { harmless } from "../text";
+import { Button } from "../ui/button";
 import { Ago, Badge, Dot, Filter, Overflow } from "../ui/controls";
 import { Empty, Loading } from "../ui/states";
 import { newWorkspace } from "./create";
+import { limits } from "./limits";
+import { toCreate } from "./rights";
+import { setupFailure, withoutCliHint } from "./setup-failure";
+import { tally } from "./tally";
 
-const CHIPS = 4;
-
-export function WorkspaceList({ config }: { config: Config }) {
-  const { objects, error } = useCell(inventory).Workspace;
+export function WorkspaceList({ config }: { config: Config }): JSX.Element {
+  const { objects, error, forbidden } = useCell(inventory).Workspace;
   const [filter, setFilter] = useState("");
   const shown = (objects ?? []).filter(({ metadata }) => `${metadata.namespace}/${metadata.name}`.includes(filter));
-  const running = objects?.filter((it) => it.status?.phase === "Running").length ?? 0;
+  const right = config.allNamespaces ? undefined : toCreate(config.namespace);
 
   return (
     <>
       <header class="page-header">
         <div class="grow">
           <h1>Workspaces</h1>
-          <p class="hint">
-            {count(objects?.length ?? 0, "workspace")} · {running} running
-          </p>
+          {objects && <p class="hint">{tally(objects)}</p>}
         </div>
         <Filter value={filter} onChange={setFilter} />
-        <button class="primary" onClick={() => newWorkspace(config)}>
+        <Button class="primary" right={right} onClick={() => newWorkspace(config)}>
           <Plus /> New workspace
-        </button>
+        </Button>
       </header>
-      {!objects ? (
-        !error && <Loading />
-      ) : shown.length === 0 ? (
+      {forbidden && (
+        <Empty icon={Lock} title="You may not list workspaces here">
+          <p>Choose another namespace, or ask for a role or a share in this one.</p>
+        </Empty>
+      )}
+      {!objects && !error && <Loading />}
+      {objects && shown.length === 0 && (
         <Empty icon={Boxes} title={filter ? "No workspace matches" : "No workspaces yet"}>
           <p>A workspace is a pod and a volume, with terminals and an agent that outlive this page.</p>
         </Empty>
-      ) : (
+      )}
+      {shown.length > 0 && (
         <div class="page-body">
           <div class="panel">
             <table class="list">
@@ -55,7 +62,7 @@ export function WorkspaceList({ config }: { config: Config }) {
                 </tr>
               </thead>
               <tbody>
-                {shown.slice(0, limits.rows).map((workspace) => (
+                {shown.slice(0, shared.rows).map((workspace) => (
                   <Row key={workspace.metadata.uid} workspace={workspace} showNamespace={config.allNamespaces} />
                 ))}
               </tbody>
@@ -94,7 +101,12 @@ function Row({ workspace, showNamespace }: { workspace: Workspace; showNamespace
           {name}
         </a>
         {showNamespace && <div class="hint">{namespace}</div>}
-        {(state.tone === "bad" || state.tone === "active") && <p class="hint cause">{summary(workspace)}</p>}
+        {(state.tone === "bad" || state.tone === "active") && <p class="hint cause">{harmless(withoutCliHint(summary(workspace)))}</p>}
+        {setupFailure(workspace) && (
+          <a class="hint text-link" href={href({ ...route, tab: "details", log: "setup" })}>
+            Show the log
+          </a>
+        )}
       </td>
       <td>
         <Badge state={state} />
@@ -102,8 +114,8 @@ function Row({ workspace, showNamespace }: { workspace: Workspace; showNamespace
       {columns.map((chips) => (
         <td class="wide-only">
           <div class="chips">
-            {chips.slice(0, CHIPS)}
-            {chips.length > CHIPS && <span class="hint">+{chips.length - CHIPS}</span>}
+            {chips.slice(0, limits.chips)}
+            {chips.length > limits.chips && <span class="hint">+{chips.length - limits.chips}</span>}
             {chips.length === 0 && <span class="hint">–</span>}
           </div>
         </td>

@@ -1,18 +1,21 @@
-import { Bot, Boxes, CirclePlay, Columns2, Folder, Info, SquareTerminal, type LucideIcon } from "lucide-preact";
-import { AgentPane } from "../agent/pane";
-import { summary, type Workspace } from "../api/resources";
-import { FilePane } from "../files/pane";
-import { RecordingPane } from "../recordings/pane";
+import { Bot, Boxes, Cable, CirclePlay, Columns2, Folder, Info, Settings, SquareTerminal, type LucideIcon } from "lucide-preact";
+import type { JSX } from "preact";
+import { waitingFirst } from "../agent/waiting";
+import type { Workspace } from "../api/resources";
 import { useCell } from "../state/cell";
-import { membersOf } from "../state/inventory";
+import { useDraft } from "../state/drafts";
+import { findObject, membersOf } from "../state/inventory";
 import { inventory } from "../state/live";
 import { href, TABS, type Tab, type WorkspaceRoute } from "../state/route";
-import { isArchived, isResting, workspaceState } from "../status";
-import { TerminalPane } from "../terminal/pane";
+import { isResting, workspaceState } from "../status";
 import { Badge } from "../ui/controls";
-import { Boundary, Empty, Failure, Loading, Notice } from "../ui/states";
-import { Details } from "./details";
-import { Actions, ArchiveBanner, Resting } from "./lifecycle";
+import { Empty, Loading } from "../ui/states";
+import { Actions } from "./actions";
+import { hasOwnRestingView, Panes } from "./panes";
+import { RestingBanner } from "./resting";
+import { draftKey } from "./settings/draft-key";
+import { SetupBanner } from "./setup-banner";
+import { setupFailure } from "./setup-failure";
 
 const LABELS: Record<Tab, [string, LucideIcon]> = {
   terminals: ["Terminals", SquareTerminal],
@@ -20,94 +23,81 @@ const LABELS: Record<Tab, [string, LucideIcon]> = {
   split: ["Side by side", Columns2],
   files: ["Files", Folder],
   recordings: ["Recordings", CirclePlay],
-  ports: ["Ports", Info],
+  ports: ["Ports", Cable],
   details: ["Details", Info],
-  settings: ["Settings", Info],
+  settings: ["Settings", Settings],
 };
 
-export function WorkspacePage({ route }: { route: WorkspaceRoute }) {
-  const all = useCell(inventory);
-  const { objects, error } = all.Workspace;
-  if (!objects) return error ? null : <Loading />;
-  const workspace = objects.find(
-    ({ metadata }) => metadata.name === route.name && metadata.namespace === route.namespace,
-  );
+interface Props {
+  route: WorkspaceRoute;
+  workspace: Workspace;
+}
+
+export function WorkspacePage({ route }: { route: WorkspaceRoute }): JSX.Element | null {
+  const workspaces = useCell(inventory).Workspace;
+  if (!workspaces.objects && !workspaces.forbidden) return workspaces.error ? null : <Loading />;
+
+  const workspace = findObject(workspaces, route.namespace, route.name);
   if (!workspace) {
     return (
       <Empty icon={Boxes} title={`No workspace is named ${route.name}`}>
         <p>
-          It may have been deleted, it may not be shared with you, or ptyard ui may not be watching the namespace{" "}
+          It may have been deleted, it may not be shared with you, or the console may not be showing the namespace{" "}
           {route.namespace}.
         </p>
       </Empty>
     );
   }
-  const waiting = membersOf(workspace, all.AgentSession).filter(
-    (it) => it.status?.phase === "AwaitingPermission",
-  ).length;
+
+  const state = workspaceState(workspace);
+  const failure = setupFailure(workspace);
 
   return (
     <>
       <header class="workspace-header">
         <div class="row identity">
           <h1 class="clip">{route.name}</h1>
-          <Badge state={workspaceState(workspace)} />
+          <Badge state={state} />
         </div>
-        <nav class="tabs" aria-label="Workspace">
-          {TABS.map((tab) => {
-            const [label, Icon] = LABELS[tab];
-            return (
-              <a key={tab} title={label} href={href({ ...route, tab })} aria-current={tab === route.tab && "page"}>
-                <Icon />
-                <span class="label">{label}</span>
-                {tab === "agent" && waiting > 0 && <span class="count attention">{waiting}</span>}
-              </a>
-            );
-          })}
-        </nav>
+        <Tabs route={route} workspace={workspace} />
         <Actions workspace={workspace} />
       </header>
-      {isArchived(workspace) && route.tab !== "files" && <ArchiveBanner workspace={workspace} />}
-      <div class="panes">
-        <Boundary key={`${workspace.metadata.uid} ${route.tab} ${isArchived(workspace)}`}>
-          <Content route={route} workspace={workspace} />
-        </Boundary>
-      </div>
-      {workspace.status?.bootId && ["bad", "active"].includes(workspaceState(workspace).tone) && (
-        <Notice tone={workspaceState(workspace).tone}>{summary(workspace)}</Notice>
+      {isResting(workspace) && !hasOwnRestingView(route.tab, workspace) && (
+        <RestingBanner workspace={workspace} readsArchive={route.tab !== "settings" && route.tab !== "ports"} />
       )}
+      {failure && <SetupBanner route={route} workspace={workspace} reason={failure} />}
+      <Panes key={workspace.metadata.uid} route={route} workspace={workspace} />
     </>
   );
 }
 
-function Content({ route, workspace }: { route: WorkspaceRoute; workspace: Workspace }) {
-  const all = useCell(inventory);
-  if (route.tab === "details") return <Details workspace={workspace} />;
-  const archived = isArchived(workspace);
-  if (isResting(workspace) && (!archived || route.tab === "files")) return <Resting workspace={workspace} />;
-  // A sidecar that has reported serves terminals and files even while the setup runs or fails.
-  if (!archived && !workspace.status?.bootId) {
-    return (
-      <div class="pane">
-        {workspaceState(workspace).tone === "bad" ? (
-          <Failure title="This workspace cannot start" message={summary(workspace)} />
-        ) : (
-          <Loading>{summary(workspace)}</Loading>
-        )}
-      </div>
-    );
-  }
-  if ([all.Shell, all.AgentSession].some(({ objects, error }) => !objects && !error)) return <Loading />;
+function Tabs({ route, workspace }: Props) {
+  const waiting = waitingFirst(membersOf(workspace, useCell(inventory).AgentSession));
+  const [settingsDraft] = useDraft(draftKey(workspace));
 
-  const shells = membersOf(workspace, all.Shell);
-  if (route.tab === "files") return <FilePane route={route} workspace={workspace} />;
-  if (route.tab === "recordings") return <RecordingPane route={route} shells={shells} />;
+  // The badge leads to what it counts, even if another conversation was open last.
+  const names = waiting.map(({ metadata }) => metadata.name);
+  const agent = names.find((name) => name === route.agent) ?? names[0];
+
   return (
-    <>
-      {route.tab !== "agent" && <TerminalPane route={route} shells={shells} archived={archived} />}
-      {route.tab !== "terminals" && (
-        <AgentPane route={route} agents={membersOf(workspace, all.AgentSession)} archived={archived} />
-      )}
-    </>
+    <nav class="tabs" aria-label="Workspace">
+      {TABS.map((tab) => {
+        const [label, Icon] = LABELS[tab];
+        const target = { ...route, tab, log: undefined };
+        if (tab === "agent" && waiting.length > 0) {
+          // A view of the changes would hide the request.
+          Object.assign(target, { agent, view: undefined, turn: undefined, file: undefined });
+        }
+
+        return (
+          <a key={tab} title={label} href={href(target)} aria-current={tab === route.tab && "page"}>
+            <Icon />
+            <span class="label">{label}</span>
+            {tab === "agent" && waiting.length > 0 && <span class="count attention">{waiting.length}</span>}
+            {tab === "settings" && settingsDraft && <span class="dot attention" role="img" aria-label="not saved" />}
+          </a>
+        );
+      })}
+    </nav>
   );
 }

@@ -113,3 +113,9 @@ function checkCombinations(result: Review) {
     }
   }
 }
+
+/** Without the entries that the spec has caught up with, as when the answer to a save was lost. */
+export function pending(edit: Edit, spec: WorkspaceSpec): Edit {
+  const done = FIELDS.filter((field) => edit[field.path]?.typed === storedText(spec, field));
+  return done.reduce(without, edit);
+}

@@ -1,0 +1,112 @@
+// The foot of the settings. It says what saving would do, and asks first where that loses something.
+
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Workspace } from "../../api/resources";
+import { count, messageOf } from "../../text";
+import { Button } from "../../ui/button";
+import { openDialog } from "../../ui/dialog";
+import { Notice } from "../../ui/states";
+import { notify, reportFailure } from "../../ui/toasts";
+import { ConsequenceList } from "../consequence-list";
+import { hasPod, type Subject } from "../consequences";
+import { toChange } from "../rights";
+import { freshSubject } from "../subject";
+import type { Edit, Review } from "./edit";
+import { effectsOf, type Effects } from "./effects";
+import { FIELDS, type Field } from "./fields";
+import { saveEdit } from "./save";
+
+interface Props {
+  subject: Subject;
+  edit: Edit;
+  review: Review;
+  onSaved: (stored: Workspace, sent: Edit) => void;
+  onDiscard: () => void;
+}
+
+const listed = (items: string[]) => new Intl.ListFormat("en").format(items);
+
+const labelsOf = (fields: Field[]) => listed(fields.map(({ label }) => `“${label}”`));
+
+const replacement = ({ replacing }: Effects) => `Saving replaces the pod, because it changes ${listed(replacing)}.`;
+
+function obstacle({ changed, conflicts, errors }: Review): string | undefined {
+  if (conflicts.length > 0) return `Someone else has changed ${labelsOf(conflicts)}. Choose which value to keep.`;
+
+  const invalid = FIELDS.filter(({ path }) => path in errors);
+  if (invalid.length > 0) return `Correct ${labelsOf(invalid)} first.`;
+  return changed.length === 0 ? "Nothing has changed." : undefined;
+}
+
+export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): JSX.Element {
+  const { workspace } = subject;
+  const { next, changed } = review;
+  const [busy, setBusy] = useState(false);
+  const effects = effectsOf(subject, next);
+  const blocked = obstacle(review);
+
+  async function save() {
+    const current = await freshSubject(workspace, (workspace.spec.template ?? next.template) !== undefined);
+    const accepted = effectsOf(current, next);
+    const isReplacing = accepted.replacing.length > 0;
+
+    async function send() {
+      onSaved(await saveEdit(current, edit, accepted), edit);
+      notify(isReplacing ? "Saved. The pod is being replaced." : "Saved.");
+    }
+
+    if (accepted.lost.length === 0) return send();
+    openDialog({
+      title: isReplacing ? `Replace the pod of ${workspace.metadata.name}?` : "Save these settings?",
+      body: (
+        <>
+          {isReplacing && <p>{replacement(accepted)}</p>}
+          <ConsequenceList {...accepted} />
+        </>
+      ),
+      action: isReplacing ? "Save and replace the pod" : "Save anyway",
+      danger: true,
+      submit: send,
+    });
+  }
+
+  function start() {
+    setBusy(true);
+    save()
+      .catch((error) => reportFailure(`Could not save the settings of ${workspace.metadata.name}: ${messageOf(error)}`))
+      .finally(() => setBusy(false));
+  }
+
+  function discard() {
+    openDialog({
+      title: "Discard your changes?",
+      body: <p>What you typed in {labelsOf(changed)} is lost.</p>,
+      action: "Discard",
+      danger: true,
+      submit: () => Promise.resolve(onDiscard()),
+    });
+  }
+
+  const outlook = hasPod(workspace) ? "The pod keeps running." : "They apply when it next starts.";
+  const isHarmless = !blocked && effects.lost.length === 0;
+
+  return (
+    <>
+      {changed.length > 0 && blocked && <Notice tone="attention">{blocked}</Notice>}
+      {effects.lost.length > 0 && (
+        <Notice tone="attention">{effects.replacing.length > 0 ? replacement(effects) : effects.lost.join(" ")}</Notice>
+      )}
+      <footer class="save-bar">
+        <p class="hint grow">
+          {changed.length === 0 ? "No unsaved changes." : `${count(changed.length, "unsaved change")}.`}{" "}
+          {isHarmless && outlook}
+        </p>
+        {Object.keys(edit).length > 0 && <Button onClick={changed.length > 0 ? discard : onDiscard}>Discard changes</Button>}
+        <Button class="primary" right={toChange(workspace)} blocked={blocked} busy={busy} onClick={start}>
+          Save
+        </Button>
+      </footer>
+    </>
+  );
+}
