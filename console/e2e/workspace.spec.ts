@@ -1,38 +1,161 @@
+import { audit } from "./audit";
 import { opencodeSpec } from "./cluster";
 import { button, expect, terminal, test } from "./fixtures";
+import { badge, goes, patchSpec, stays, tab, uidOf } from "./workspace-helpers";
 
-test("a new workspace sleeps through being looked at, wakes on request, and is deleted", async ({ page, ns, ui }) => {
-  const workspace = { idleTimeout: "1s", storage: { size: "1Gi", whenDeleted: "Delete" } };
+const DENIED = /You may not/;
+
+test("a new workspace sleeps through being looked at, wakes for who may use it, and is deleted with its volume", async ({
+  page,
+  ns,
+  visit,
+  visitAs,
+}) => {
+  const workspace = { idleTimeout: "3s", storage: { size: "1Gi", whenDeleted: "Delete" } };
   await ns.add("WorkspaceTemplate", "drowsy", { workspace });
-  await page.goto(ui.link);
   await button(page, "Add a workspace").click();
   await page.getByRole("dialog").getByLabel("Name").fill("nap");
   await page.getByLabel("Template").selectOption("drowsy");
   await button(page, "Create").click();
+
+  // This tab asks for the ports more often than the timeout.
+  await tab(page, "Ports").click();
   const asleep = page.getByRole("heading", { name: "nap is asleep" });
   await expect(asleep).toBeVisible({ timeout: 60_000 });
 
   const calls: string[] = [];
   page.on("request", (request) => calls.push(request.url()));
   page.on("websocket", (socket) => calls.push(socket.url()));
-  for (const tab of ["Details", "Agent", "Recordings", "Files", "Terminals"]) {
-    const link = page.getByRole("link", { name: tab, exact: true });
-    await link.click();
-    await expect(link).toHaveAttribute("aria-current", "page");
+  for (const name of ["Details", "Settings", "Ports", "Agent", "Recordings", "Files", "Terminals"]) {
+    await tab(page, name).click();
+    await expect(tab(page, name)).toHaveAttribute("aria-current", "page");
+    await expect(page.locator(".panes")).not.toContainText("Loading…");
   }
   await page.reload();
   await expect(asleep).toBeVisible();
-  const isRead = (url: string) => /\/log(\/(screen|setup|agent))?$/.test(url);
-  expect(calls.filter((url) => url.includes("/apis/") && !isRead(url))).toEqual([]);
+  const isRead = (url: string) => /\/log(\/(screen|setup|agent))?$/.test(new URL(url).pathname);
+  expect(calls.filter((url) => url.includes("/apis/connect.") && !isRead(url))).toEqual([]);
   expect(await ns.kubectl("get", "workspace/nap", "-o=jsonpath={.metadata.annotations}")).not.toContain("wakeAt");
+  await audit(page, "workspace-asleep");
 
-  await ns.kubectl("patch", "workspace/nap", "--type=merge", '-p={"spec":{"idleTimeout":"1h"}}');
+  await visitAs("view", "nap/terminals");
+  await expect(button(page, "Wake")).toHaveAccessibleDescription(DENIED);
+  await expect(button(page, "Wake")).toBeDisabled();
+
+  await patchSpec(ns, "nap", { idleTimeout: "1h" });
+  await visitAs("use", "nap/terminals");
+  await expect(button(page, "Delete workspace")).toHaveAccessibleDescription(DENIED);
   await button(page, "Wake").click();
   await expect(terminal(page)).toContainText("/workspace$");
 
+  await visit("nap/details");
   await button(page, "Delete workspace").click();
+  await expect(goes(page)).toContainText("The volume ws-nap, with all its files, because the template drowsy says");
   await button(page, "Delete").click();
-  await expect(page.locator("tbody .name")).toHaveText(["demo"]);
+  await expect(page.getByRole("heading", { name: "Workspaces", level: 1 })).toBeVisible();
+  await expect(page.locator("tbody .name", { hasText: "nap" })).toHaveCount(0);
+  await expect.poll(() => ns.kubectl("get", "pvc/ws-nap", "--ignore-not-found", "--no-headers")).not.toContain("Bound");
+});
+
+test("each dialog says what goes with a workspace that has no volume", async ({ page, ns, visit }) => {
+  await ns.add("Shell", "demo.filmed", { workspace: "demo", record: true });
+
+  try {
+    await visit("demo/details");
+    for (const action of ["Suspend", "Restart"]) {
+      await button(page, `${action} workspace`).click();
+      await expect(goes(page)).toContainText("All its files are lost, because it has no volume");
+      await button(page, "Cancel").click();
+    }
+
+    await button(page, "Delete workspace").click();
+    await expect(goes(page).getByRole("listitem")).toHaveText([
+      "All its files, because it has no volume.",
+      /^Every running program ends/,
+      /^\d+ terminals, with all output, and the recordings of \d+ terminal/,
+      /^\d+ conversations?, with all history/,
+      "Everything that the archive holds of it.",
+    ]);
+    await expect(stays(page)).toHaveCount(0);
+  } finally {
+    await ns.kubectl("delete", "shell/demo.filmed");
+  }
+});
+
+test("the delete dialog knows a claim of one's own, and a workspace that a task owns", async ({ page, ns, visit }) => {
+  // Neither gets a running pod, which the dialog does not need.
+  await ns.add("Workspace", "lodger", { storage: { existingClaim: "mine" } });
+  await ns.add("WorkspaceTemplate", "unstartable", { workspace: { image: "Not An Image" } });
+  await ns.add("AgentTask", "chore", { template: "unstartable", prompt: "say Done." });
+
+  try {
+    await visit("lodger/details");
+    await button(page, "Delete workspace").click();
+    await expect(stays(page)).toContainText("the claim mine, which ptyard did not make and never deletes");
+    await button(page, "Cancel").click();
+
+    await visit("chore/terminals");
+    await expect(page.getByRole("heading", { name: "This workspace cannot start" })).toBeVisible();
+    await button(page, "Delete workspace").click();
+    await expect(goes(page)).toContainText("The volume ws-chore, with all its files, because its settings say");
+    await expect(goes(page)).toContainText("verify log of the task chore, which owns this workspace");
+    await expect(stays(page)).toContainText("The task itself stays");
+    await audit(page, "workspace-delete");
+  } finally {
+    await ns.kubectl("delete", "workspace/lodger", "agenttask/chore", "workspacetemplate/unstartable");
+  }
+});
+
+test("the view role is offered nothing that it may not do, and is told why", async ({ page, openAs, visitAs }) => {
+  await openAs("view", "workspaces");
+  await expect(button(page, "New workspace")).toHaveAccessibleDescription(DENIED);
+  await expect(button(page, "New workspace")).toBeDisabled();
+
+  await visitAs("view", "demo/settings");
+  for (const name of ["Suspend workspace", "Restart workspace", "Delete workspace", "Save"]) {
+    await expect(button(page, name)).toHaveAccessibleDescription(DENIED);
+    await button(page, name).press("Enter");
+    await expect(page.getByRole("tooltip")).toHaveText(DENIED);
+  }
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await expect(page.getByLabel("Image", { exact: true })).not.toBeEditable();
+
+  await tab(page, "Ports").click();
+  await expect(page.getByRole("region", { name: "Listening ports" })).toContainText(DENIED);
+  await expect(page.getByRole("region", { name: "SSH", exact: true })).toContainText(DENIED);
+});
+
+test("the Agent badge opens the conversation that waits", async ({ page, ns, visit }) => {
+  await ns.add("AgentSession", "demo.asking", { workspace: "demo", prompt: "bash echo may-i" });
+
+  try {
+    await visit("demo/details?agent=demo");
+    await tab(page, "Agent").locator(".count").click();
+    await expect(page).toHaveURL(/agent\?agent=demo\.asking/);
+    await expect(page.getByRole("log")).toContainText("may-i");
+  } finally {
+    await ns.kubectl("delete", "agentsession/demo.asking");
+  }
+});
+
+test("a restart gives a new pod, and the terminal stays on the page meanwhile", async ({ page, ns, visit }) => {
+  await ns.add("Workspace", "again", { storage: { ephemeral: true } });
+
+  try {
+    await visit("again/terminals");
+    await expect(terminal(page)).toContainText("/workspace$", { timeout: 60_000 });
+    const pane = await page.getByRole("region", { name: "Terminal", exact: true }).elementHandle();
+    const pod = await uidOf(ns, "pod/ws-again");
+
+    await tab(page, "Side by side").click();
+    await button(page, "Restart workspace").click();
+    await button(page, "Restart").click();
+    await expect.poll(async () => [pod, ""].includes(await uidOf(ns, "pod/ws-again"))).toBe(false);
+    await expect(badge(page)).toHaveText("Running", { timeout: 60_000 });
+    expect(await pane?.evaluate((it) => it.isConnected)).toBe(true);
+  } finally {
+    await ns.kubectl("delete", "workspace/again");
+  }
 });
 
 test("a suspended workspace shows its last screen, output and history from the archive", async ({
@@ -45,9 +168,12 @@ test("a suspended workspace shows its last screen, output and history from the a
     await ns.add("AgentSession", "night", { workspace: "night", prompt: "say Good night." });
     await ns.kubectl("wait", "agentsession/night", "--for=condition=Complete", "--timeout=80s");
     await ns.ptyard("run", "night", "echo answer-$((6 * 7))");
-    await ns.ptyard("suspend", "night");
 
     await visit("night/split");
+    await button(page, "Suspend workspace").click();
+    await button(page, "Suspend").click();
+    await ns.kubectl("wait", "workspace/night", "--for=condition=Archived", "--timeout=80s");
+    await page.reload();
     await expect(page.getByRole("heading", { name: "night is suspended" })).toBeVisible();
     await expect(page.getByRole("region", { name: "Last screen" })).toContainText("answer-42");
     await expect(page.getByRole("region", { name: "Output" })).toContainText("answer-42");

@@ -1,0 +1,51 @@
+import { audit } from "./audit";
+import { button, expect, test } from "./fixtures";
+import { badge, goes, stays, uidOf } from "./workspace-helpers";
+
+test("a volume stays as the dialogs say, is listed, and is used again", async ({ page, ns, open, visit }) => {
+  await ns.add("Workspace", "keeper", { storage: { size: "1Gi" } });
+  const volume = page.getByRole("listitem").filter({ hasText: "ws-keeper" });
+
+  try {
+    await ns.ptyard("exec", "keeper", "--", "touch", "notes.txt");
+    await open("volumes");
+    await expect(page.getByRole("heading", { name: "No retained volumes" }).or(page.locator(".volume-list"))).toBeVisible();
+    await expect(volume).toHaveCount(0);
+
+    await visit("keeper/details");
+    for (const action of ["Suspend", "Restart"]) {
+      await button(page, `${action} workspace`).click();
+      await expect(stays(page)).toContainText("stay on the volume ws-keeper");
+      await expect(goes(page)).toContainText("Every running program ends");
+      await expect(goes(page)).not.toContainText("All its files");
+      await button(page, "Cancel").click();
+    }
+    await button(page, "Delete workspace").click();
+    await expect(stays(page)).toContainText("The volume ws-keeper stays");
+    await expect(goes(page)).not.toContainText("files");
+    await button(page, "Delete").click();
+    await expect(page.getByRole("heading", { name: "Workspaces", level: 1 })).toBeVisible();
+
+    await open("volumes");
+    await expect(volume).toContainText(/1Gi · made .*(ago|just now) for keeper/);
+    await audit(page, "volumes");
+    const command = (await volume.locator("code").innerText()).split(" ");
+    expect(command[0]).toBe("kubectl");
+    expect(await ns.kubectl(...command.slice(1), "--dry-run=server")).toContain('"ws-keeper" deleted');
+
+    const claim = await uidOf(ns, "pvc/ws-keeper");
+    await volume.getByRole("button", { name: "Use again" }).click();
+    await button(page, "Create").click();
+    await expect(badge(page)).toHaveText("Running", { timeout: 60_000 });
+    expect(await ns.ptyard("exec", "keeper", "--", "ls")).toBe("notes.txt\n");
+    expect(await uidOf(ns, "pvc/ws-keeper")).toBe(claim);
+  } finally {
+    await ns.kubectl("delete", "workspace/keeper", "pvc/ws-keeper", "--ignore-not-found", "--wait=false");
+  }
+});
+
+test("a person who may not list claims is told so", async ({ page, openAs }) => {
+  await openAs("view", "volumes");
+  await expect(page.getByRole("heading", { name: "You may not see retained volumes" })).toBeVisible();
+  await expect(page.locator("main")).toContainText("the right to list PersistentVolumeClaims");
+});
