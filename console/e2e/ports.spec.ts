@@ -43,7 +43,13 @@ test("a preview's link is made at the click, and opens the app", async ({ playwr
   await ns.add("Shell", "demo.web", SERVER);
 
   // The cluster has no wildcard DNS, and its certificates are from ptyard's own CA.
-  const address = await ns.kubectl("-n", "ptyard-system", "get", "service/ptyard-previews", "-o=jsonpath={.spec.clusterIP}");
+  const address = await ns.kubectl(
+    "-n",
+    "ptyard-system",
+    "get",
+    "service/ptyard-previews",
+    "-o=jsonpath={.spec.clusterIP}",
+  );
   const args = [...(launchOptions.args ?? []), `--host-resolver-rules=MAP *.${DOMAIN} ${address}`, "--no-proxy-server"];
   const browser = await playwright.chromium.launch({ ...launchOptions, args });
 

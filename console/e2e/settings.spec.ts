@@ -97,7 +97,9 @@ test("an edit outlasts other tabs, a reload, a refusal and another person's chan
       await route.continue();
     });
     await button(page, "Save").click();
-    await expect(page.getByRole("alert")).toContainText("Someone else has just changed “Sleep after”. Nothing was saved");
+    await expect(page.getByRole("alert")).toContainText(
+      "Someone else has just changed “Sleep after”. Nothing was saved",
+    );
     await page.unrouteAll();
     await button(page, "Dismiss").click();
 

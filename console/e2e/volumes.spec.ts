@@ -9,7 +9,9 @@ test("a volume stays as the dialogs say, is listed, and is used again", async ({
   try {
     await ns.ptyard("exec", "keeper", "--", "touch", "notes.txt");
     await open("volumes");
-    await expect(page.getByRole("heading", { name: "No retained volumes" }).or(page.locator(".volume-list"))).toBeVisible();
+    await expect(
+      page.getByRole("heading", { name: "No retained volumes" }).or(page.locator(".volume-list")),
+    ).toBeVisible();
     await expect(volume).toHaveCount(0);
 
     await visit("keeper/details");

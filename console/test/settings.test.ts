@@ -38,7 +38,10 @@ test("a patch has only what changed, and a blank field is removed", () => {
   assert.deepEqual(patchFor(spec, { "resources.limits.cpu": "" }), { resources: null });
   assert.deepEqual(patchFor(spec, { "agent.permissions.edit": "Deny" }), { agent: { permissions: { edit: "Deny" } } });
   assert.deepEqual(patchFor(spec, { "agent.config": '{"model": "m"}' }), { agent: { config: { share: null } } });
-  assert.deepEqual(patchFor(spec, { keepOutput: "false", "budget.tokens": "5" }), { keepOutput: false, budget: { tokens: 5 } });
+  assert.deepEqual(patchFor(spec, { keepOutput: "false", "budget.tokens": "5" }), {
+    keepOutput: false,
+    budget: { tokens: 5 },
+  });
   assert.deepEqual(patchFor(spec, { env: [secret, { name: "A ", value: " 1" }, { name: "" }] }), {
     env: [secret, { name: "A", value: " 1" }],
   });

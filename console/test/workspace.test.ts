@@ -45,7 +45,14 @@ test("deleting names the terminals, recordings, conversations, archive and task 
   const task = { name: "fix", isRunning: true };
   const { lost, kept } = ofDeleting(subjectWith({}, ARCHIVED, { shells, agents, task }));
 
-  const expected = [/1 agent turn/, /^2 terminals.*recordings of 1 terminal/, /^1 conversation/, /archive/, /task fix/, /not pushed/];
+  const expected = [
+    /1 agent turn/,
+    /^2 terminals.*recordings of 1 terminal/,
+    /^1 conversation/,
+    /archive/,
+    /task fix/,
+    /not pushed/,
+  ];
   assert.equal(lost.length, expected.length);
   expected.forEach((pattern, index) => assert.match(lost[index] ?? "", pattern));
   assert.match(kept.join(" "), /task itself stays/);
@@ -105,6 +112,7 @@ test("a failed clone is explained by the last try that failed", () => {
 test("a claim is retained once no workspace uses it or would take it back", () => {
   const claim = (name: string, label: string, rest: object = {}) => ({
     metadata: { ...metadata, name, labels: { "ptyard.dev/workspace": label }, ...rest },
+    spec: {},
   });
   const named = (name: string, spec: WorkspaceSpec, volumeClaim?: string) => {
     return { ...workspaceWith(spec, { volumeClaim }), metadata: { ...metadata, name } };

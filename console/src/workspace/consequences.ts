@@ -59,7 +59,8 @@ export function ofLosingPod(subject: Subject, next: WorkspaceSpec = subject.work
 
   if (claim && !isClaimTerminating(workspace)) {
     kept.push(`The files in /workspace and the home folder stay on the volume ${claim}.`);
-    if (leavesClaim(subject, next)) lost.push(`The next pod does not use the volume ${claim}, so it lacks those files.`);
+    if (leavesClaim(subject, next))
+      lost.push(`The next pod does not use the volume ${claim}, so it lacks those files.`);
   }
   return { lost, kept };
 }

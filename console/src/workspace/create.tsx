@@ -57,7 +57,12 @@ function Fields({ config, reusing }: { config: Config; reusing?: string }) {
 
   return (
     <>
-      <NameField placeholder="my-project" defaultValue={reusing} readOnly={Boolean(reusing)} hint={reusing && adoption} />
+      <NameField
+        placeholder="my-project"
+        defaultValue={reusing}
+        readOnly={Boolean(reusing)}
+        hint={reusing && adoption}
+      />
       {config.allNamespaces && <NamespaceField namespace={namespace} onChange={setNamespace} />}
       <Select label="Template" name="template" hint={failure}>
         <option value="">None</option>

@@ -101,7 +101,9 @@ function Row({ workspace, showNamespace }: { workspace: Workspace; showNamespace
           {name}
         </a>
         {showNamespace && <div class="hint">{namespace}</div>}
-        {(state.tone === "bad" || state.tone === "active") && <p class="hint cause">{harmless(withoutCliHint(summary(workspace)))}</p>}
+        {(state.tone === "bad" || state.tone === "active") && (
+          <p class="hint cause">{harmless(withoutCliHint(summary(workspace)))}</p>
+        )}
         {setupFailure(workspace) && (
           <a class="hint text-link" href={href({ ...route, tab: "details", log: "setup" })}>
             Show the log

@@ -1,4 +1,15 @@
-import { Bot, Boxes, Cable, CirclePlay, Columns2, Folder, Info, Settings, SquareTerminal, type LucideIcon } from "lucide-preact";
+import {
+  Bot,
+  Boxes,
+  Cable,
+  CirclePlay,
+  Columns2,
+  Folder,
+  Info,
+  Settings,
+  SquareTerminal,
+  type LucideIcon,
+} from "lucide-preact";
 import type { JSX } from "preact";
 import { waitingFirst } from "../agent/waiting";
 import type { Workspace } from "../api/resources";

@@ -87,7 +87,9 @@ function Listeners({ route, workspace }: Props) {
           </li>
         ))}
       </ul>
-      {(value?.truncated || ports.length > limits.ports) && <p class="hint vacant">More ports listen than are shown.</p>}
+      {(value?.truncated || ports.length > limits.ports) && (
+        <p class="hint vacant">More ports listen than are shown.</p>
+      )}
     </>
   );
 }

@@ -70,7 +70,13 @@ export function Resting({ workspace }: { workspace: Workspace }): JSX.Element {
 }
 
 /** Goes above whatever can be shown with no pod. */
-export function RestingBanner({ workspace, readsArchive }: { workspace: Workspace; readsArchive: boolean }): JSX.Element {
+export function RestingBanner({
+  workspace,
+  readsArchive,
+}: {
+  workspace: Workspace;
+  readsArchive: boolean;
+}): JSX.Element {
   const isCopy = readsArchive && isArchived(workspace);
   const doubt = isCopy && archiveDoubt(workspace);
 

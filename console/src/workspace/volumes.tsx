@@ -30,7 +30,9 @@ export function VolumeList(): JSX.Element {
       <header class="page-header">
         <div class="grow">
           <h1>Retained volumes</h1>
-          <p class="hint">Files that have outlived their workspace in {namespace}. They stay until someone deletes them.</p>
+          <p class="hint">
+            Files that have outlived their workspace in {namespace}. They stay until someone deletes them.
+          </p>
         </div>
         {scope.allNamespaces && <NamespaceSelect value={namespace} onChange={setChosen} />}
       </header>
@@ -45,7 +47,11 @@ function NamespaceSelect({ value, onChange }: { value: string; onChange: (namesp
   const namespaces = new Set([value, ...(listed.value?.namespaces ?? [])]);
 
   return (
-    <select aria-label="Namespace of the volumes" value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+    <select
+      aria-label="Namespace of the volumes"
+      value={value}
+      onChange={(event) => onChange(event.currentTarget.value)}
+    >
       {[...namespaces].sort().map((namespace) => (
         <option key={namespace}>{namespace}</option>
       ))}
@@ -56,7 +62,7 @@ function NamespaceSelect({ value, onChange }: { value: string; onChange: (namesp
 function Volumes({ scope }: { scope: Config }) {
   const { namespace } = scope;
   const workspaces = useCell(inventory).Workspace;
-  const load = useCallback((signal: AbortSignal) => listClaims(namespace, WORKSPACE_LABEL, { signal }), [namespace]);
+  const load = useCallback((signal: AbortSignal) => listClaims(namespace, WORKSPACE_LABEL, signal), [namespace]);
   const { value, error, reload } = usePolled(load, limits.claimsPollMs);
 
   if (error instanceof ForbiddenError || workspaces.forbidden) {
@@ -98,7 +104,7 @@ function Volumes({ scope }: { scope: Config }) {
 
 function Volume({ volume: { claim, workspace, isNameTaken }, scope }: { volume: RetainedVolume; scope: Config }) {
   const { name, namespace, creationTimestamp, deletionTimestamp } = claim.metadata;
-  const size = claim.status?.capacity?.storage ?? claim.spec?.resources?.requests?.storage;
+  const size = claim.status?.capacity?.storage ?? claim.spec.resources?.requests?.storage;
 
   return (
     <li>

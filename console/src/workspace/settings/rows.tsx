@@ -88,7 +88,11 @@ function Cell({ label, value = "", onInput, ...rest }: CellProps) {
   };
 
   // An input would drop the line breaks of a value that has some.
-  return value.includes("\n") ? <textarea rows={3} {...attributes} /> : <input type="text" autocomplete="off" {...attributes} />;
+  return value.includes("\n") ? (
+    <textarea rows={3} {...attributes} />
+  ) : (
+    <input type="text" autocomplete="off" {...attributes} />
+  );
 }
 
 export function VariableRows(props: Props): JSX.Element {
@@ -98,11 +102,23 @@ export function VariableRows(props: Props): JSX.Element {
     const origin = originOf(row);
     return (
       <>
-        <Cell label={`Name of ${name}`} placeholder="NAME" value={row.name} readOnly={readOnly} onInput={(name) => change({ name })} />
+        <Cell
+          label={`Name of ${name}`}
+          placeholder="NAME"
+          value={row.name}
+          readOnly={readOnly}
+          onInput={(name) => change({ name })}
+        />
         {origin ? (
           <p class="hint">From {origin}</p>
         ) : (
-          <Cell label={`Value of ${name}`} placeholder="value" value={row.value} readOnly={readOnly} onInput={(value) => change({ value })} />
+          <Cell
+            label={`Value of ${name}`}
+            placeholder="value"
+            value={row.value}
+            readOnly={readOnly}
+            onInput={(value) => change({ value })}
+          />
         )}
       </>
     );
@@ -116,7 +132,13 @@ export function SourceRows(props: Props): JSX.Element {
     const cell = (label: string, value: string | undefined, placeholder: string, onInput: (value: string) => void) => (
       <label>
         <span class="hint">{label}</span>
-        <Cell label={`${label} of ${name}`} placeholder={placeholder} value={value} readOnly={props.readOnly} onInput={onInput} />
+        <Cell
+          label={`${label} of ${name}`}
+          placeholder={placeholder}
+          value={value}
+          readOnly={props.readOnly}
+          onInput={onInput}
+        />
       </label>
     );
 

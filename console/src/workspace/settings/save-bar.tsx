@@ -102,7 +102,9 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
           {changed.length === 0 ? "No unsaved changes." : `${count(changed.length, "unsaved change")}.`}{" "}
           {isHarmless && outlook}
         </p>
-        {Object.keys(edit).length > 0 && <Button onClick={changed.length > 0 ? discard : onDiscard}>Discard changes</Button>}
+        {Object.keys(edit).length > 0 && (
+          <Button onClick={changed.length > 0 ? discard : onDiscard}>Discard changes</Button>
+        )}
         <Button class="primary" right={toChange(workspace)} blocked={blocked} busy={busy} onClick={start}>
           Save
         </Button>

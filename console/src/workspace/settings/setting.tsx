@@ -88,7 +88,8 @@ function Control(props: Props & { id: string }) {
   }
 
   const typed = { ...common, readOnly, spellcheck: false, autocapitalize: "none" as const };
-  if (field.control === "text") return <input type="text" autocomplete="off" placeholder={blankValue(props)} {...typed} />;
+  if (field.control === "text")
+    return <input type="text" autocomplete="off" placeholder={blankValue(props)} {...typed} />;
   return <textarea class="mono" rows={text ? 6 : 2} {...typed} />;
 }
 

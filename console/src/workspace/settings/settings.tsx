@@ -97,10 +97,13 @@ export function Settings({ workspace: live }: { workspace: Workspace }): JSX.Ele
   return (
     <section class="pane settings" aria-label="Settings">
       {reason && <Notice tone="quiet">These settings are read-only. {reason}</Notice>}
-      {task && <Notice tone="quiet">The task {task} owns this workspace. A fresh retry starts without your changes.</Notice>}
+      {task && (
+        <Notice tone="quiet">The task {task} owns this workspace. A fresh retry starts without your changes.</Notice>
+      )}
       {isTemplateUnknown && (
         <Notice tone="attention">
-          The template {template} {templates.value ? "does not exist" : "could not be read"}, so its values are not shown.
+          The template {template} {templates.value ? "does not exist" : "could not be read"}, so its values are not
+          shown.
         </Notice>
       )}
       <div ref={body} class="scroll">

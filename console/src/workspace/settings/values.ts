@@ -85,7 +85,12 @@ export function describe(field: Field, value: unknown): string {
     return variables.map((it) => `${it.name}=${originOf(it) ?? it.value ?? ""}`).join("\n");
   }
   if (field.control === "sources") {
-    const parts = (it: Source) => [it.git, it.ref, it.path && `in ${it.path}`, it.secretRef && `Secret ${it.secretRef.name}`];
+    const parts = (it: Source) => [
+      it.git,
+      it.ref,
+      it.path && `in ${it.path}`,
+      it.secretRef && `Secret ${it.secretRef.name}`,
+    ];
     const sources = rowsOf<Source>(text);
     return sources.map((it) => parts(it).filter(Boolean).join(" · ")).join("\n");
   }
