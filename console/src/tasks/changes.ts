@@ -1,0 +1,58 @@
+// Changes to a task that depend on its state. Each is decided on the latest version, and written only to that version.
+
+import type { AgentTaskSpec, Task } from "@ptyard/sdk/web";
+import { taskOf } from "../api/client";
+import { hasCode } from "../api/errors";
+import type { AgentTask } from "../api/resources";
+import { inventory } from "../state/live";
+import { familyOf } from "./family";
+import { planFollowUp } from "./follow-up";
+import { limits } from "./limits";
+import { cancelObstacle, hasVerdict } from "./state";
+
+export interface Retry {
+  prompt?: string;
+  fresh: boolean;
+  budget?: AgentTaskSpec["budget"];
+}
+
+async function changeLatest(task: AgentTask, write: (handle: Task, latest: AgentTask) => Promise<unknown>) {
+  const handle = taskOf(task);
+
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      await write(handle, await handle.refresh());
+      return;
+    } catch (error) {
+      if (!hasCode(error, 409) || conflicts >= limits.writeConflicts) throw error;
+    }
+  }
+}
+
+export function retryTask(task: AgentTask, retry: Retry): Promise<void> {
+  return changeLatest(task, (handle, latest) => {
+    if (!hasVerdict(latest) || latest.status?.run !== task.status?.run) {
+      throw new Error("Someone has retried this task meanwhile. Nothing was changed.");
+    }
+    return handle.retry({ ...retry, resourceVersion: latest.metadata.resourceVersion });
+  });
+}
+
+export function cancelTask(task: AgentTask): Promise<void> {
+  return changeLatest(task, (handle, latest) => {
+    const obstacle = cancelObstacle(latest);
+    if (obstacle) throw new Error(obstacle);
+
+    return handle.update({ cancel: true }, { resourceVersion: latest.metadata.resourceVersion });
+  });
+}
+
+export function sendComments(task: AgentTask, comments: string): Promise<void> {
+  return changeLatest(task, (handle, latest) => {
+    const plan = planFollowUp(latest, familyOf(latest, inventory.value).workspace);
+    if (plan.blocked !== undefined) throw new Error(plan.blocked);
+
+    const prompt = plan.preamble ? `${plan.preamble}\n\n${comments}` : comments;
+    return handle.retry({ prompt, resourceVersion: latest.metadata.resourceVersion });
+  });
+}

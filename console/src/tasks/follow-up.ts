@@ -1,0 +1,66 @@
+// How review comments reach a task's agent. Only a retry is verified and delivered, and a retry sends `spec.prompt`.
+// That field holds one text, so comments must not replace a prompt that the agent has not been sent yet.
+
+import { condition, type AgentTask, type Workspace } from "../api/resources";
+import { firstPrompt, hasPendingRetry, hasVerdict, isStartingOver, isUnderWay } from "./state";
+
+export type FollowUp =
+  | { blocked: string }
+  | {
+      blocked?: undefined;
+      /** What sending will do. */
+      hint: string;
+      /** What the next prompt holds before the comments. */
+      preamble?: string;
+    };
+
+/** Whether a retry would get a new workspace, even if it is not a fresh one. */
+export function hasLostWorkspace(task: AgentTask, workspace: Workspace | undefined): boolean {
+  if (!task.status?.workspace) return false;
+  return !workspace || workspace.status?.phase === "Expired";
+}
+
+export function hasSpentBudget(workspace: Workspace | undefined): boolean {
+  return workspace !== undefined && condition(workspace, "WithinBudget")?.reason === "BudgetSpent";
+}
+
+/** Whether `spec.prompt` is for a run that has not sent it. After a verdict, that run was cancelled or never got that far. */
+export function hasUnsentPrompt(task: AgentTask): boolean {
+  return hasPendingRetry(task) || !task.status?.attempts;
+}
+
+/** All that the agent has been asked, for a conversation that starts from nothing. */
+export function wholePrompt(task: AgentTask): string {
+  const first = firstPrompt(task);
+  const latest = task.spec.prompt;
+  return !first || latest.startsWith(first) ? latest : `${first}\n\n${latest}`;
+}
+
+export function planFollowUp(task: AgentTask, workspace: Workspace | undefined): FollowUp {
+  const checks = task.spec.verify ? "verified" : "not verified, since the task has no check";
+  const outcome = task.spec.deliver ? `${checks}, and pushed to ${task.spec.deliver.branch}` : checks;
+
+  if (isStartingOver(task)) return { blocked: "A fresh retry is discarding these changes." };
+  if (task.spec.cancel && !hasVerdict(task)) return { blocked: "The task is being cancelled. Send once it has ended." };
+  if (isUnderWay(task) && !task.status?.attempts) {
+    return { blocked: "A run is starting. Send once the agent is at work." };
+  }
+
+  if (hasLostWorkspace(task, workspace)) {
+    if (!task.status?.branch) {
+      return { blocked: "The workspace is gone and nothing was pushed, so these changes no longer exist." };
+    }
+    return {
+      hint: `Starts a run from ${task.status.branch} in a new workspace, with the task's prompt. The earlier conversation and records are deleted.`,
+      preamble: wholePrompt(task),
+    };
+  }
+
+  if (hasSpentBudget(workspace)) return { blocked: "The task's budget is spent. Retry it with a higher one first." };
+
+  if (hasUnsentPrompt(task)) {
+    return { hint: `Joins the prompt that has not run yet. The result is ${outcome}.`, preamble: task.spec.prompt };
+  }
+  if (isUnderWay(task)) return { hint: `Runs once the present run has ended. The result is ${outcome}.` };
+  return { hint: `Starts a new run. The result is ${outcome}.` };
+}

@@ -1,0 +1,87 @@
+import { useState } from "preact/hooks";
+import { formatSpend } from "../spending/spend";
+import { openDialog } from "../ui/dialog";
+import { Check, TextArea } from "../ui/fields";
+import { Notice } from "../ui/states";
+import { BudgetFields } from "./budget-fields";
+import { retryTask } from "./changes";
+import type { Family } from "./family";
+import { hasLostWorkspace, hasSpentBudget, wholePrompt } from "./follow-up";
+import { budgetFrom } from "./new-spec";
+import { taskRight } from "./rights";
+
+export function confirmRetry(family: Family): void {
+  const { task } = family;
+
+  openDialog({
+    title: `Retry ${task.metadata.name}`,
+    action: "Retry",
+    wide: true,
+    right: taskRight("patch", task),
+    body: <RetryForm {...family} />,
+    submit(field) {
+      const fresh = field("fresh") !== undefined;
+      const prompt = field("prompt") ?? "";
+      const isNew = fresh || prompt !== task.spec.prompt.trim();
+      return retryTask(task, { prompt: isNew ? prompt : undefined, fresh, budget: budgetFrom(field) });
+    },
+  });
+}
+
+function RetryForm({ task, workspace, spend }: Family) {
+  const [fresh, setFresh] = useState(false);
+  const [typed, setTyped] = useState<string>();
+
+  const isLost = hasLostWorkspace(task, workspace);
+  const isNewConversation = fresh || isLost;
+  const budget = workspace?.status?.budget ?? task.spec.budget;
+  const branch = task.status?.branch;
+
+  return (
+    <>
+      <TextArea
+        label="Prompt"
+        name="prompt"
+        required
+        rows={7}
+        value={typed ?? (isNewConversation ? wholePrompt(task) : task.spec.prompt)}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+        hint={
+          isNewConversation
+            ? "The agent will remember nothing, so this must hold the whole task."
+            : "The agent goes on in the same conversation, with the same files. Keep this, or say what to do next."
+        }
+      />
+
+      {budget && (
+        <>
+          <BudgetFields inherited={budget} />
+          {spend && !isNewConversation && (
+            <p class={hasSpentBudget(workspace) ? "bad task-budget-note" : "task-budget-note"}>
+              The budget covers earlier runs too. Cost so far: {formatSpend(spend, "cost")}. Tokens:{" "}
+              {formatSpend(spend, "tokens")}.{hasSpentBudget(workspace) && " It is spent, so raise it."}
+            </p>
+          )}
+        </>
+      )}
+
+      <Check
+        name="fresh"
+        label="Start fresh, in a new workspace"
+        checked={fresh}
+        onChange={(event) => setFresh(event.currentTarget.checked)}
+      />
+      {isNewConversation && task.status?.workspace && (
+        <Notice tone="attention">
+          {isLost
+            ? "The workspace is gone, so the run gets a new one. That deletes the conversation, "
+            : "This deletes the workspace with its files, the conversation, "}
+          the diffs, the verify logs and the count of what the task has spent.{" "}
+          {branch && fresh && `The branch ${branch} keeps its commits, and the next push replaces its files.`}
+          {branch && !fresh && `The run starts from the branch ${branch}.`}
+          {!branch && "Nothing has been pushed, so the changes are lost."}
+        </Notice>
+      )}
+    </>
+  );
+}
