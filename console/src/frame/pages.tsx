@@ -14,6 +14,9 @@ import { Empty, Loading } from "../ui/states";
 import { WorkspaceList } from "../workspace/list";
 import { pickNamespace } from "./namespace-picker";
 
+const TaskBoard = lazy(async () => (await import("../tasks/board")).TaskBoard);
+const TaskPage = lazy(async () => (await import("../tasks/page")).TaskPage);
+const SpendingPage = lazy(async () => (await import("../spending/page")).SpendingPage);
 const VolumeList = lazy(async () => (await import("../workspace/volumes")).VolumeList);
 const WorkspacePage = lazy(async () => (await import("../workspace/page")).WorkspacePage);
 
@@ -33,15 +36,15 @@ export function Page({ route, config }: { route: Route; config: Config }): JSX.E
     case "fleet":
       return <Fleet config={config} />;
     case "tasks":
-      return <Loading />;
+      return <TaskBoard />;
     case "task":
-      return <Loading />;
+      return <TaskPage route={route} />;
     case "workspaces":
       return <WorkspaceList config={config} />;
     case "workspace":
       return <WorkspacePage route={route} />;
     case "spending":
-      return <Loading />;
+      return <SpendingPage />;
     case "volumes":
       return <VolumeList />;
   }

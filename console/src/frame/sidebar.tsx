@@ -18,6 +18,7 @@ import { connection, inventory, type Config, type Connection } from "../state/li
 import { href, workspaceRoute, type ListPage, type Route } from "../state/route";
 import { theme, toggleTheme } from "../state/theme";
 import { workspaceState, type State } from "../status";
+import { needsSomeone } from "../tasks/state";
 import { Dot, IconButton } from "../ui/controls";
 import { focusMain } from "../ui/focus";
 import { newWorkspace } from "../workspace/create";
@@ -51,7 +52,7 @@ export function Sidebar({ route, config, waiting }: Props): JSX.Element {
   const { Workspace: workspaces, AgentTask: tasks } = useCell(inventory);
   const state = CONNECTION_STATES[useCell(connection)];
   const dark = useCell(theme) === "dark";
-  const waitingTasks = useMemo(() => tasks.objects?.filter((it) => it.status?.phase === "AwaitingPermission").length ?? 0, [tasks.objects]);
+  const waitingTasks = useMemo(() => tasks.objects?.filter(needsSomeone).length ?? 0, [tasks.objects]);
 
   // Only a narrow window has a menu to open.
   const [open, setOpen] = useState(false);

@@ -56,7 +56,10 @@ function Figure({ spend, measure }: { spend: Spend; measure: Measure }) {
 
 function period({ metadata, spec, status }: AccessBroker): string {
   // A period can have begun before the broker was made.
-  const since = Math.max(Date.parse(status?.usageSince ?? metadata.creationTimestamp), Date.parse(metadata.creationTimestamp));
+  const since = Math.max(
+    Date.parse(status?.usageSince ?? metadata.creationTimestamp),
+    Date.parse(metadata.creationTimestamp),
+  );
   const start = new Date(since).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
   const counted = `All its workspaces since ${start}, deleted ones too.`;

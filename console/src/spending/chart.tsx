@@ -23,7 +23,9 @@ interface Props {
 
 export function Chart({ title, note, spenders, measure, showNamespace }: Props): JSX.Element {
   const drawn = spenders.slice(0, limits.bars);
-  const largest = Math.max(...drawn.flatMap(({ spend }) => [amountOf(spend, measure) ?? 0, spend.budget[measure] ?? 0]));
+  const largest = Math.max(
+    ...drawn.flatMap(({ spend }) => [amountOf(spend, measure) ?? 0, spend.budget[measure] ?? 0]),
+  );
 
   const x = scaleLinear([0, largest || 1], [0, 100]).nice(TICKS);
   const max = x.invert(100);
@@ -60,7 +62,10 @@ export function Chart({ title, note, spenders, measure, showNamespace }: Props):
           {drawn.map(({ kind, namespace, name, spend }) => (
             <tr key={`${kind} ${namespace} ${name}`}>
               <th scope="row">
-                <a class="clip" href={href(kind === "Task" ? taskRoute(namespace, name) : workspaceRoute(namespace, name))}>
+                <a
+                  class="clip"
+                  href={href(kind === "Task" ? taskRoute(namespace, name) : workspaceRoute(namespace, name))}
+                >
                   {name}
                 </a>
                 <span class="hint clip">{showNamespace ? `${kind} in ${namespace}` : kind}</span>

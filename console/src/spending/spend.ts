@@ -123,7 +123,8 @@ export function shareOf(spend: Spend, measure: Measure): number | undefined {
 export function formatAmount(amount: number, measure: Measure, source?: Spend["source"]): string {
   if (measure === "tokens") return compact(amount);
 
-  const digits = amount >= 0.1 ? { minimumFractionDigits: 2, maximumFractionDigits: 2 } : { maximumSignificantDigits: 3 };
+  const digits =
+    amount >= 0.1 ? { minimumFractionDigits: 2, maximumFractionDigits: 2 } : { maximumSignificantDigits: 3 };
   return `${source === "agent" ? "$" : ""}${amount.toLocaleString("en", digits)}`;
 }
 

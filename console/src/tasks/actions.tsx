@@ -89,7 +89,9 @@ function confirmDelete(task: AgentTask) {
           {workspace &&
             ", its workspace with the volume, and all its records: the conversation, diffs, verify logs, terminal output and recordings, in the archive too."}
         </p>
-        {branch && <p>{pullRequest ? `The branch ${branch} and its pull request stay.` : `The branch ${branch} stays.`}</p>}
+        {branch && (
+          <p>{pullRequest ? `The branch ${branch} and its pull request stay.` : `The branch ${branch} stays.`}</p>
+        )}
         {workspace && !branch && <p>Nothing has been pushed, so its changes are lost.</p>}
         {branch && task.status?.phase !== "Succeeded" && <p>Changes since the last push are lost.</p>}
       </>

@@ -40,7 +40,7 @@ export function TaskBoard(): JSX.Element {
             </p>
           )}
         </div>
-        <Filter label="Filter tasks" value={filter} onChange={(text) => lastFilter.set(text)} />
+        <Filter value={filter} onChange={(text) => lastFilter.set(text)} />
         {/* Among all namespaces, the form asks for one, and the right is checked there. */}
         <Button
           class="primary"
@@ -59,7 +59,9 @@ export function TaskBoard(): JSX.Element {
       {!tasks && !error && <Loading />}
       {tasks?.length === 0 && (
         <Empty icon={ListChecks} title="No tasks yet">
-          <p>A task gives an agent one prompt in a workspace of its own, checks the result, and delivers what passes.</p>
+          <p>
+            A task gives an agent one prompt in a workspace of its own, checks the result, and delivers what passes.
+          </p>
         </Empty>
       )}
       {tasks && tasks.length > 0 && (

@@ -30,7 +30,12 @@ export function TaskCard({ entry, spend, now, showNamespace, isTabStop, onFocus 
   const tab = task.status?.phase === "AwaitingPermission" ? "conversation" : "overview";
 
   return (
-    <a class="task-card" href={href(taskRoute(namespace, name, { tab }))} tabIndex={isTabStop ? 0 : -1} onFocus={onFocus}>
+    <a
+      class="task-card"
+      href={href(taskRoute(namespace, name, { tab }))}
+      tabIndex={isTabStop ? 0 : -1}
+      onFocus={onFocus}
+    >
       <span class="row">
         <strong class="grow clip" title={fullName}>
           {name}
@@ -45,7 +50,9 @@ export function TaskCard({ entry, spend, now, showNamespace, isTabStop, onFocus 
       </span>
       <span class="row hint">
         <Badge state={state} />
-        <span class="grow clip">{isUnderWay(task) && hasPendingRetry(task) ? "retry next" : run > 1 && `run ${run}`}</span>
+        <span class="grow clip">
+          {isUnderWay(task) && hasPendingRetry(task) ? "retry next" : run > 1 && `run ${run}`}
+        </span>
         {pullRequest && <GitPullRequest role="img" aria-hidden="false" aria-label="Has a pull request" />}
       </span>
       <span class="row hint task-card-figures">

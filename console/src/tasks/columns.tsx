@@ -71,8 +71,7 @@ function Heading({ lane, column, isFiltered }: { lane: Lane; column: Column; isF
   const { title, tone, icon: Icon } = HEADINGS[lane];
   const matchingCancelled = column.entries.filter(isCancelled).length;
   const total = column.total - column.cancelled;
-  const share = (matching: number, all: number) =>
-    isFiltered ? `${number(matching)} of ${number(all)}` : number(all);
+  const share = (matching: number, all: number) => (isFiltered ? `${number(matching)} of ${number(all)}` : number(all));
 
   return (
     <header class={total > 0 ? tone : "quiet"}>

@@ -69,7 +69,12 @@ function TaskForm({ namespace: first, asksNamespace, initial }: Options) {
           />
         )}
         {isListed ? (
-          <Select label="Template" name="template" value={template} onChange={(it) => setPicked(it.currentTarget.value)}>
+          <Select
+            label="Template"
+            name="template"
+            value={template}
+            onChange={(it) => setPicked(it.currentTarget.value)}
+          >
             {[...names, ...(isUnknown ? [template] : [])].map((it) => (
               <option key={it}>{it}</option>
             ))}
@@ -159,7 +164,12 @@ function Delivery({ name, initial, fields, isUnknown }: DeliveryProps) {
         <div class="field-row">
           <Field label="Branch" name="branch" placeholder={`agent/${name || "NAME"}`} />
           <div hidden={delivery !== "pullRequest"}>
-            <Field label="Merge into" name="base" placeholder="The default branch" defaultValue={deliver?.pullRequest?.base} />
+            <Field
+              label="Merge into"
+              name="base"
+              placeholder="The default branch"
+              defaultValue={deliver?.pullRequest?.base}
+            />
           </div>
         </div>
         <Field label="Title" name="title" placeholder={`Task ${name || "NAME"}`} defaultValue={deliver?.title} />
@@ -168,7 +178,15 @@ function Delivery({ name, initial, fields, isUnknown }: DeliveryProps) {
   );
 }
 
-function Limits({ initial, fields, hasBroker }: { initial?: AgentTaskSpec; fields: TemplateFields; hasBroker: boolean }) {
+function Limits({
+  initial,
+  fields,
+  hasBroker,
+}: {
+  initial?: AgentTaskSpec;
+  fields: TemplateFields;
+  hasBroker: boolean;
+}) {
   const details = useRef<HTMLDetailsElement>(null);
 
   // A browser cannot point at an invalid field that is folded away, and would refuse the form without a word.
@@ -186,11 +204,30 @@ function Limits({ initial, fields, hasBroker }: { initial?: AgentTaskSpec; field
           {!hasBroker && <small class="hint">A budget needs a template that names a broker.</small>}
         </fieldset>
         <div class="field-row">
-          <Field label="Attempts" name="maxAttempts" type="number" min={1} max={20} placeholder="3" defaultValue={initial?.maxAttempts?.toString()} />
+          <Field
+            label="Attempts"
+            name="maxAttempts"
+            type="number"
+            min={1}
+            max={20}
+            placeholder="3"
+            defaultValue={initial?.maxAttempts?.toString()}
+          />
           <Field label="Timeout" name="timeout" placeholder="4h" defaultValue={initial?.timeout} />
-          <Field label="Priority" name="priority" type="number" placeholder="0" defaultValue={initial?.priority?.toString()} />
+          <Field
+            label="Priority"
+            name="priority"
+            type="number"
+            placeholder="0"
+            defaultValue={initial?.priority?.toString()}
+          />
         </div>
-        <Field label="Working directory" name="workingDir" placeholder="The repository's, relative to /workspace" defaultValue={initial?.workingDir} />
+        <Field
+          label="Working directory"
+          name="workingDir"
+          placeholder="The repository's, relative to /workspace"
+          defaultValue={initial?.workingDir}
+        />
       </div>
     </details>
   );

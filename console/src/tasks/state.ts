@@ -34,7 +34,16 @@ const STEPS = new Set(["Starting", "Working", "Verifying", "Delivering", "Stoppi
 
 /** Reasons that last until a person acts, although the task is not `Stalled`. */
 const OBSTACLES = new Set([
-"TemplateNotFound", "BrokerNotFound", "Suspended", "SecretMissing", "QuotaExceeded", "Unschedulable", "ErrImagePull", "CreateContainerConfigError", "RequestFailed"]);
+  "TemplateNotFound",
+  "BrokerNotFound",
+  "Suspended",
+  "SecretMissing",
+  "QuotaExceeded",
+  "Unschedulable",
+  "ErrImagePull",
+  "CreateContainerConfigError",
+  "RequestFailed",
+]);
 
 const hasFinalPhase = ({ status }: AgentTask) => ["Succeeded", "Failed", "Cancelled"].includes(status?.phase ?? "");
 

@@ -47,7 +47,11 @@ export function useRecords<T>(family: Family, read: (task: Task, signal: AbortSi
         if (hasCode(error, 404) && !mustExist) {
           setResult({ owner });
         } else {
-          setResult((last) => ({ owner, value: last?.owner === owner ? last?.value : undefined, error: messageOf(error) }));
+          setResult((last) => ({
+            owner,
+            value: last?.owner === owner ? last?.value : undefined,
+            error: messageOf(error),
+          }));
           again = !hasCode(error, 403, 410);
         }
       }
