@@ -1,8 +1,6 @@
-import { mkdtemp, rm } from "node:fs/promises";
 import { get } from "node:http";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { startUi } from "./cluster";
+import type { Locator, Page } from "@playwright/test";
+import { audit } from "./audit";
 import { button, expect, terminal, test } from "./fixtures";
 
 /** The status of a GET. A browser would not send most of these headers. */
@@ -55,29 +53,67 @@ test("the page asks for the link, then keeps its token out of the address and of
   const locked = page.getByRole("heading", { name: "Open the link that ptyard ui printed" });
   await page.goto(ui.origin);
   await expect(locked).toBeVisible();
+  await audit(page, "locked-out");
+
   await page.goto(ui.link);
   await expect(page.getByRole("heading", { name: "Fleet" })).toBeVisible();
   expect(page.url()).not.toContain(ui.token);
   expect(await page.context().cookies()).toEqual([]);
 });
 
-test("the view role watches a terminal, and is told why it cannot do more", async ({ page, ns }) => {
-  const folder = await mkdtemp(join(tmpdir(), "ptyard-console-"));
-  const kubeconfig = join(folder, "config");
-  await ns.writeKubeconfig(kubeconfig, "ptyard-view");
-  const ui = await startUi(ns, kubeconfig);
+/** Presses a control by keyboard and by pointer. Each must say why not, and neither may ask for a confirmation. */
+async function expectRefusal(page: Page, control: Locator, reason: RegExp) {
+  await expect(control).toHaveAccessibleDescription(reason);
+  await expect(control).toBeDisabled();
+
+  await control.press("Enter");
+  await expect(page.getByRole("tooltip")).toHaveText(reason);
+  await control.blur();
+
+  await control.click({ force: true });
+  await expect(page.getByRole("tooltip")).toHaveText(reason);
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  await control.blur();
+  await page.mouse.move(0, 0);
+}
+
+test("controls follow each role's rights, and say why", async ({ page, ns, visitAs }) => {
+  const writes: string[] = [];
+  page.on("request", (request) => {
+    const isWrite = request.method() !== "GET" && !request.url().endsWith("/selfsubjectaccessreviews");
+    if (isWrite) writes.push(`${request.method()} ${request.url()}`);
+  });
+
+  await ns.add("Workspace", "dozing", { idleTimeout: "1s", storage: { size: "1Gi", whenDeleted: "Delete" } });
   try {
-    await page.goto(ui.link);
-    await page.getByRole("link", { name: "Running demo" }).click();
+    await visitAs("view", "demo/terminals");
     await expect(page.locator(".statusline")).toContainText("ConnectedRead-only");
     await ns.ptyard("run", "demo", "echo seen-$((6 * 7))");
     await expect(terminal(page)).toContainText("seen-42");
 
-    await button(page, "Suspend workspace").click();
-    await button(page, "Suspend").click();
-    await expect(page.getByRole("alert")).toContainText("cannot patch");
+    await expectRefusal(page, button(page, "Suspend workspace"), /You may not change this workspace/);
+    await expectRefusal(page, button(page, "Delete workspace"), /You may not delete this workspace/);
+    await expectRefusal(page, button(page, "Add a workspace"), /You may not create workspaces/);
+    await button(page, "Delete workspace").focus();
+    await audit(page, "view-role");
+
+    await visitAs("view", "demo/files");
+    await expectRefusal(page, button(page, "Upload"), /You may not .* workspaces\/proxy/);
+
+    await ns.phase("workspace/dozing", "Sleeping");
+    await visitAs("view", "dozing/terminals");
+    await expectRefusal(page, button(page, "Wake"), /You may not change this workspace/);
+    expect(writes).toEqual([]);
+
+    await visitAs("use", "demo/files");
+    await expect(button(page, "Upload")).toBeEnabled();
+    await expectRefusal(page, button(page, "Suspend workspace"), /You may not change this workspace/);
+
+    await visitAs("use", "dozing/terminals");
+    await button(page, "Wake").click();
+    await expect(page.getByRole("heading", { name: "dozing is asleep" })).toBeHidden();
   } finally {
-    ui.stop();
-    await rm(folder, { recursive: true });
+    await ns.kubectl("delete", "workspace/dozing");
   }
 });

@@ -82,6 +82,9 @@ export interface Ui {
   link: string;
   origin: string;
   token: string;
+  /** Stops the process without closing its connections, until `thaw`. */
+  freeze(): void;
+  thaw(): void;
   stop(): void;
 }
 
@@ -106,5 +109,16 @@ export async function startUi(
     once(child, "close").then(() => Promise.reject(new Error(`ptyard ui ended: ${stderr}`))),
   ])) as [string];
   const { origin, hash } = new URL(link);
-  return { link, origin, token: hash.slice("#token=".length), stop: () => child.kill() };
+  return {
+    link,
+    origin,
+    token: hash.slice("#token=".length),
+    freeze: () => child.kill("SIGSTOP"),
+    thaw: () => child.kill("SIGCONT"),
+    stop() {
+      child.kill();
+      // A frozen process acts on that signal only once it runs again.
+      child.kill("SIGCONT");
+    },
+  };
 }

@@ -1,12 +1,14 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { audit } from "./audit";
 import { startUi } from "./cluster";
-import { expect, terminal, test, typeLine } from "./fixtures";
+import { button, expect, terminal, test, typeLine } from "./fixtures";
 
-test("a colleague sees one shared workspace, at the level of the share, until it is revoked", async ({ page, ns }) => {
-  const folder = await mkdtemp(join(tmpdir(), "ptyard-console-"));
-  const kubeconfig = join(folder, "config");
+test("a colleague sees one shared workspace, at the level of the share, until it is revoked", async ({
+  page,
+  ns,
+  folder,
+}) => {
+  const kubeconfig = join(folder, "colleague");
   const user = await ns.addUser(kubeconfig, "colleague");
   const share = (...flags: string[]) => ns.ptyard("share", "demo", "--user", user, ...flags);
   await ns.add("Workspace", "private", { suspend: true, storage: { ephemeral: true } });
@@ -40,11 +42,16 @@ test("a colleague sees one shared workspace, at the level of the share, until it
     await typeLine(page, "echo typed-$((6 * 7))");
     await expect(terminal(page)).toContainText("typed-42");
 
+    // The share grants this by the workspace's name, and never a change to the workspace itself.
+    await tabs.getByRole("link", { name: "Files" }).click();
+    await expect(button(page, "Upload")).toBeEnabled();
+    await expect(button(page, "Delete workspace")).toHaveAccessibleDescription(/You may not delete/);
+
     await share("--revoke");
-    await expect(page.getByRole("heading", { name: "No workspace is named demo" })).toBeVisible();
+    await expect(page.getByRole("heading", { name: `You have no access to ${ns.name}` })).toBeVisible();
+    await audit(page, "no-access");
   } finally {
     ui.stop();
-    await rm(folder, { recursive: true });
     await ns.kubectl("delete", "workspace/private", "shell/demo.shared", "--ignore-not-found");
   }
 });

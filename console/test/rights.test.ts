@@ -5,7 +5,13 @@ import { limits } from "../src/state/limits";
 import { allOf, anyOf, type Right } from "../src/state/right";
 import { RightsCache } from "../src/state/rights-cache";
 
-const attach = (name: string): Right => ({ verb: "create", resource: "shells", subresource: "attach", namespace: "n", name });
+const attach = (name: string): Right => ({
+  verb: "create",
+  resource: "shells",
+  subresource: "attach",
+  namespace: "n",
+  name,
+});
 
 /** A cache in front of a cluster whose answers and clock the test sets. */
 function setUp(decide: (right: Right) => boolean | Promise<boolean>) {
