@@ -48,7 +48,8 @@ test("a cut between the console and the cluster is shown, and loses nothing type
 
       await expect(connection(page)).toHaveText("Cluster unreachable");
       await expect(page.locator("main")).toContainText("The cluster cannot be reached");
-      await expect(statusline).not.toContainText("Connected");
+      await expect(statusline).toContainText("Frozen");
+      await expect(page.locator(".terminal-frame")).toContainText("this screen is not current");
       await audit(page, "cut");
 
       await page.locator(".xterm-screen").click();

@@ -40,7 +40,10 @@ export const test = base.extend<Fixtures, WorkerFixtures>({
       const ns = await Namespace.create();
       try {
         await ns.add("Workspace", "demo", { ...(await opencodeSpec()), storage: { ephemeral: true } });
-        await ns.add("AgentSession", "demo", { workspace: "demo", prompt: "say Ready." });
+        // Starting opencode takes the most time, which a run of tests that need no conversation can save.
+        if (!process.env.CONSOLE_NO_AGENT) {
+          await ns.add("AgentSession", "demo", { workspace: "demo", prompt: "say Ready." });
+        }
         await ns.phase("workspace/demo", "Running");
         await use(ns);
       } finally {

@@ -60,11 +60,17 @@ function Dialog({ id, title, body, action, danger, wide, disposable, right, subm
   useLayoutEffect(() => element.current?.showModal(), []);
   useLeaveGuard(typed);
 
+  // Notices stand at the end of the form, which in a long one is out of sight.
+  useLayoutEffect(() => {
+    if (error || escaped) element.current?.querySelector("form > footer")?.scrollIntoView({ block: "nearest" });
+  }, [error, escaped]);
+
   async function send(form: FormData) {
     const dialog = element.current;
     const field = (name: string) => (form.get(name) as string | null)?.trim() || undefined;
     setBusy(true);
     setError(undefined);
+    setEscaped(false);
 
     try {
       await submit(field, form);
