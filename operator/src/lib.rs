@@ -1,4 +1,5 @@
-//! The controllers, and the process that also runs the gateway or the archive. Nothing is kept that a restart would lose.
+//! The controllers, and the process that also runs the gateway, the archive or the hosted console. The controllers keep
+//! nothing that a restart would lose.
 //!
 //! ```text
 //! cache ─▶ dispatch ─┬▶ workspace ─┐   observe ─▶ plan ─▶ apply ─▶ report ─▶ delete
@@ -11,6 +12,7 @@
 //! | --- | --- |
 //! | `process`, `bootstrap`, `leader`, `health` | Start-up, leader election, probes and metrics |
 //! | `archive` | The archive's process, its claim and pod, and the sweeper |
+//! | `console` | The hosted web console's process |
 //! | `dispatch` | One task for each Workspace, template and AccessBroker, so that the parts of one never race each other |
 //! | `workspace`, `task`, `pool`, `broker`, `undecodable` | The reconcilers |
 //! | `sessions` | The plans for a workspace's Shells and AgentSessions |
@@ -28,6 +30,7 @@ mod bootstrap;
 mod broker;
 mod broker_link;
 mod clock;
+mod console;
 mod digest;
 mod dispatch;
 mod environment;
@@ -57,5 +60,6 @@ mod verdict;
 mod workspace;
 
 pub use archive::run as run_archive;
+pub use console::{ConsoleOptions, run as run_console};
 pub use options::{ArchiveProcessOptions, Options};
 pub use process::run;

@@ -1,11 +1,14 @@
 use clap::Parser;
-use ptyard_operator::{ArchiveProcessOptions, Options};
+use ptyard_operator::{ArchiveProcessOptions, ConsoleOptions, Options};
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let mut arguments = std::env::args_os().skip(1).peekable();
-    if arguments.peek().is_some_and(|first| first == "archive") {
-        return ptyard_operator::run_archive(ArchiveProcessOptions::parse_from(arguments)).await;
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    let from_first = std::env::args_os().skip(1);
+
+    match first.to_str() {
+        Some("archive") => ptyard_operator::run_archive(ArchiveProcessOptions::parse_from(from_first)).await,
+        Some("console") => ptyard_operator::run_console(ConsoleOptions::parse_from(from_first)).await,
+        _ => ptyard_operator::run(Options::parse()).await,
     }
-    ptyard_operator::run(Options::parse()).await
 }

@@ -11,7 +11,7 @@ use crate::quantity;
 
 #[derive(Debug, Clone, Parser)]
 #[command(name = "ptyard-operator", version, about = "Runs ptyard's controllers and gateway")]
-#[command(after_help = "`ptyard-operator archive` runs the archive.")]
+#[command(after_help = "`ptyard-operator archive` runs the archive, and `ptyard-operator console` the web console.")]
 pub struct Options {
     /// The operator's own namespace
     #[arg(long)]
@@ -183,7 +183,7 @@ pub enum LogFormat {
     Text,
 }
 
-fn at_least_a_second(text: &str) -> Result<Duration, String> {
+pub(crate) fn at_least_a_second(text: &str) -> Result<Duration, String> {
     let duration = parse_duration(text)?;
     if duration < Duration::from_secs(1) {
         return Err("must be at least 1s".into());

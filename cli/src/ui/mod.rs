@@ -1,20 +1,9 @@
 //! `ptyard ui`: serves the web console on loopback, and lends it the user's credentials.
 //!
-//! ```text
-//! browser ─▶ Host and Origin check ─┬▶ assets
-//!                                   └▶ token check ─┬▶ /config
-//!                                                   ├▶ /live: resource changes
-//!                                                   └▶ /apis/…: the session API and ptyard's resources, nothing else
-//! ```
-//!
-//! `router` has the routes and their checks, and `server` the listener.
+//! The routes are those of [`ptyard_console`]. `router` puts the checks of `guard` in front of them: `Host` and `Origin`
+//! for all, and the link's token for all but the page's own files.
 
-mod assets;
-mod console;
-mod error;
 mod guard;
-mod live;
-mod proxy;
 mod router;
 mod server;
 

@@ -1,38 +1,20 @@
-//! The console's routes, the checks in front of them, and the headers that every response gets.
+//! The console's routes behind the checks of `ptyard ui`.
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{Request, State};
-use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
-use axum::response::{IntoResponse, Response};
-use axum::routing::any;
-use http::header::{self, HeaderValue};
-use http::{Method, Uri};
-use ptyard_protocol::ApiError;
-use serde_json::json;
+use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::response::Response;
+use axum::{Extension, Router};
+use ptyard_console::{Assets, Caller, HttpError, api_routes, site};
 
-use super::console::Console;
-use super::error::HttpError;
-use super::{guard, live, proxy};
-use crate::output::compact_json;
+use super::guard::{self, Token};
 
-const PAGE_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; \
-    style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; connect-src 'self'; base-uri 'none'; \
-    form-action 'none'; frame-ancestors 'none'";
-
-/// A layer covers only what was added before it, and the last one runs first.
-pub fn router(console: Arc<Console>) -> Router {
-    Router::new()
-        .route("/config", any(config))
-        .route("/live", any(live::upgrade))
-        .route("/apis/", any(proxy::forward))
-        .route("/apis/{*path}", any(proxy::forward))
-        .route_layer(from_fn_with_state(console.clone(), require_token))
-        .fallback(asset)
-        .layer(from_fn(require_own_origin))
-        .layer(map_response(add_security_headers))
-        .with_state(console)
+pub fn router(caller: Caller, token: Token, assets: Assets) -> Router {
+    let routes = api_routes()
+        .route_layer(Extension(Arc::new(caller)))
+        .route_layer(from_fn_with_state(Arc::new(token), require_token));
+    site(routes, assets, |all| all.layer(from_fn(require_own_origin)))
 }
 
 async fn require_own_origin(request: Request, next: Next) -> Result<Response, HttpError> {
@@ -40,57 +22,25 @@ async fn require_own_origin(request: Request, next: Next) -> Result<Response, Ht
     Ok(next.run(request).await)
 }
 
-async fn require_token(
-    State(console): State<Arc<Console>>,
-    request: Request,
-    next: Next,
-) -> Result<Response, HttpError> {
-    console.token.check(request.headers())?;
+async fn require_token(State(token): State<Arc<Token>>, request: Request, next: Next) -> Result<Response, HttpError> {
+    token.check(request.headers())?;
     Ok(next.run(request).await)
-}
-
-async fn add_security_headers(mut response: Response) -> Response {
-    let headers = response.headers_mut();
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
-
-    // What the proxy relays has a stricter policy already.
-    headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(PAGE_POLICY));
-    response
-}
-
-async fn config(State(console): State<Arc<Console>>) -> Response {
-    let config = json!({"namespace": console.client.namespace(), "allNamespaces": console.scope.is_all()});
-    ([(header::CONTENT_TYPE, "application/json")], compact_json(config)).into_response()
-}
-
-async fn asset(State(console): State<Arc<Console>>, method: Method, uri: Uri) -> Result<Response, HttpError> {
-    if method != Method::GET && method != Method::HEAD {
-        return Err(ApiError::method_not_allowed("this route takes GET, HEAD").into());
-    }
-
-    match console.assets.get(uri.path()).await {
-        Some(asset) => Ok(([(header::CONTENT_TYPE, asset.content_type)], asset.text).into_response()),
-        None => Err(ApiError::not_found("the console has no such file").into()),
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use axum::Json;
     use axum::body::Body;
-    use http::HeaderMap;
+    use axum::response::IntoResponse;
     use http::request::Builder;
+    use http::{HeaderMap, Method, header};
     use ptyard_client::{Client, Settings};
-    use serde_json::Value;
+    use ptyard_console::Scope;
+    use serde_json::{Value, json};
     use tokio::net::TcpListener;
     use tower::ServiceExt;
 
-    use super::super::assets::Assets;
-    use super::super::guard::Token;
     use super::*;
-    use crate::listing::Scope;
 
     const SHELLS: &str = "/apis/ptyard.dev/v1alpha1/namespaces/n/shells";
 
@@ -109,8 +59,8 @@ mod tests {
             let token = Token::generate().unwrap();
             let bearer = format!("Bearer {}", token.as_str());
             let assets = Assets::Bundle([("index.html".into(), "page".into())].into());
-            let console = Console { client: client_of(&server).await, scope: Scope::Namespace, token, assets };
-            Self { router: router(Arc::new(console)), bearer }
+            let caller = Caller::new(client_of(&server).await, Scope::One, None);
+            Self { router: router(caller, token, assets), bearer }
         }
 
         fn with_token(&self, path: &str) -> Builder {
@@ -154,7 +104,7 @@ mod tests {
         assert_eq!(fixture.send(without_token("/absent.js")).await.status(), 404);
         assert_eq!(fixture.send(without_token("/").method(Method::POST)).await.status(), 405);
 
-        for path in ["/config", "/live", "/apis/", SHELLS] {
+        for path in ["/config", "/namespaces", "/live", "/api/v1", "/apis/", SHELLS] {
             for method in [Method::GET, Method::POST, Method::OPTIONS] {
                 let response = fixture.send(without_token(path).method(&method)).await;
                 assert_eq!(response.status(), 401, "{method} {path}");
@@ -180,7 +130,8 @@ mod tests {
             let response = fixture.send(request).await;
             let headers = response.headers();
 
-            assert_eq!(headers[header::CONTENT_SECURITY_POLICY], PAGE_POLICY);
+            let policy = headers[header::CONTENT_SECURITY_POLICY].to_str().unwrap();
+            assert!(policy.starts_with("default-src 'none'; script-src 'self'"), "{policy}");
             assert_eq!(headers[header::X_CONTENT_TYPE_OPTIONS], "nosniff");
             assert_eq!(headers[header::CACHE_CONTROL], "no-store");
             assert_eq!(headers[header::REFERRER_POLICY], "no-referrer");
@@ -188,12 +139,19 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_proxy_stays_in_its_namespace() {
+    async fn the_page_stays_in_its_namespace() {
         let fixture = Fixture::start().await;
+        let cases = [
+            ("/apis/ptyard.dev/v1alpha1/namespaces/other/shells", 403),
+            ("/api/v1/namespaces/other/persistentvolumeclaims", 403),
+            ("/live?namespace=other", 403),
+            ("/live?allNamespaces=true", 403),
+            ("/live?namespace=n%2F..%2Fother", 400),
+        ];
 
-        let response = fixture.send(fixture.with_token("/apis/ptyard.dev/v1alpha1/namespaces/other/shells")).await;
-
-        assert_eq!(response.status(), 403);
+        for (path, status) in cases {
+            assert_eq!(fixture.send(fixture.with_token(path)).await.status(), status, "{path}");
+        }
     }
 
     #[tokio::test]

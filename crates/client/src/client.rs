@@ -3,11 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use kube::client::ClientBuilder;
 use kube::config::KubeconfigError;
 use ptyard_protocol::readiness::{Readiness, ReadyQuery};
 use ptyard_protocol::routes::Operation;
+use tower::util::MapRequestLayer;
 
 use crate::agent::Agent;
+use crate::bearer::BearerToken;
 use crate::commands::Commands;
 use crate::conversation::Conversation;
 use crate::endpoint::Endpoint;
@@ -24,12 +27,12 @@ use crate::tunnel::Tunnel;
 #[derive(Clone)]
 pub struct Client {
     shared: Arc<Shared>,
+    namespace: Arc<str>,
     /// For session calls.
     sessions: Transport,
 }
 
 struct Shared {
-    namespace: String,
     /// Session calls to the gateway endpoint need no kubeconfig, so its error waits until a call needs one.
     kubeconfig: std::result::Result<kube::Config, KubeconfigError>,
     /// For resources. Made on first use: most calls never touch one.
@@ -54,17 +57,37 @@ impl Client {
             (None, Err(_)) => "default".into(),
         };
 
-        let shared = Shared { namespace, kubeconfig, kube: OnceLock::new(), api_server: OnceLock::new() };
-        Ok(Self { shared: Arc::new(shared), sessions })
+        let shared = Shared { kubeconfig, kube: OnceLock::new(), api_server: OnceLock::new() };
+        Ok(Self { shared: Arc::new(shared), namespace: namespace.into(), sessions })
+    }
+
+    /// A client that sends every call to the API server of `config` with a token, and shares no connection with others.
+    pub fn with_bearer(config: kube::Config, bearer: BearerToken) -> Result<Self> {
+        let transport = Transport::new(&config)?.with_bearer(bearer.clone());
+
+        let authorize = MapRequestLayer::new(move |mut request: http::Request<kube::client::Body>| {
+            bearer.authorize(request.headers_mut());
+            request
+        });
+        let kube = ClientBuilder::try_from(config.clone())?.with_layer(&authorize).build();
+
+        let namespace = config.default_namespace.as_str().into();
+        let shared = Shared { kubeconfig: Ok(config), kube: kube.into(), api_server: transport.clone().into() };
+        Ok(Self { shared: Arc::new(shared), namespace, sessions: transport })
+    }
+
+    /// A client for another namespace, on this one's connections.
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        Self { namespace: namespace.into(), ..self.clone() }
     }
 
     /// A client whose session calls name a backend's own user, for tickets, the call log and history. It grants nothing.
     pub fn on_behalf_of(&self, name: &str) -> Self {
-        Self { shared: self.shared.clone(), sessions: self.sessions.on_behalf_of(name) }
+        Self { sessions: self.sessions.on_behalf_of(name), ..self.clone() }
     }
 
     pub fn namespace(&self) -> &str {
-        &self.shared.namespace
+        &self.namespace
     }
 
     /// A client for resources.

@@ -7,7 +7,7 @@
 //!
 //! | Module | Job |
 //! | --- | --- |
-//! | `client`, `settings` | [`Client`], and where it connects |
+//! | `client`, `settings`, `bearer` | [`Client`], where it connects, and as whom |
 //! | `resources`, `watch` | Creating, listing, awaiting, restarting, deleting and following objects |
 //! | `share` | The Roles and bindings that give a colleague one workspace |
 //! | `shell`, `commands`, `conversation`, `checkpoints`, `task`, `agent`, `files`, `file_trees`, `tunnel`, `ports` | One method for each session route |
@@ -26,6 +26,7 @@
 
 mod agent;
 mod attach;
+mod bearer;
 mod body;
 mod checkpoints;
 mod client;
@@ -58,6 +59,7 @@ mod watch;
 
 pub use agent::Agent;
 pub use attach::{AttachExtras, AttachOptions, Attachment, End, Event, Input};
+pub use bearer::BearerToken;
 pub use body::Body;
 pub use checkpoints::Patch;
 pub use client::Client;
@@ -73,7 +75,7 @@ pub use settings::{Direct, Settings};
 pub use share::{Share, ShareLevel, ShareRequest, Sharing, User};
 pub use shell::{Log, Shell};
 pub use sourced::Sourced;
-pub use target::Target;
+pub use target::{Target, is_dns_label};
 pub use task::Task;
 pub use tunnel::{Tunnel, TunnelEnd};
 pub use watch::Change;

@@ -36,7 +36,8 @@ impl FromStr for Target {
     }
 }
 
-pub(crate) fn is_dns_label(text: &str) -> bool {
+/// Whether it has the characters of a namespace's or a workspace's name.
+pub fn is_dns_label(text: &str) -> bool {
     let has_valid_characters = text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     has_valid_characters && !text.is_empty() && !text.starts_with('-') && !text.ends_with('-')
 }

@@ -19,6 +19,7 @@ use rustls::pki_types::pem::{self, PemObject};
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
 
+use crate::bearer::BearerToken;
 use crate::body::{self, Request, Response};
 use crate::error::{Error, NO_SESSION_API, Result};
 use crate::settings::Direct;
@@ -33,6 +34,7 @@ const QUOTED_BYTES: usize = 500;
 pub(crate) struct Transport {
     service: BoxCloneSyncService<Request, Response, BoxError>,
     on_behalf_of: Option<HeaderValue>,
+    bearer: Option<BearerToken>,
 }
 
 impl Transport {
@@ -79,18 +81,25 @@ impl Transport {
             .layer(config.extra_headers_layer().map_err(Error::config)?)
             .map_err(BoxError::from)
             .service(client);
-        Ok(Self { service: BoxCloneSyncService::new(service), on_behalf_of: None })
+        Ok(Self { service: BoxCloneSyncService::new(service), on_behalf_of: None, bearer: None })
+    }
+
+    pub fn with_bearer(self, bearer: BearerToken) -> Self {
+        Self { bearer: Some(bearer), ..self }
     }
 
     pub fn on_behalf_of(&self, name: &str) -> Self {
         let encoded = utf8_percent_encode(name, NON_ALPHANUMERIC).to_string();
-        Self { service: self.service.clone(), on_behalf_of: encoded.try_into().ok() }
+        Self { on_behalf_of: encoded.try_into().ok(), ..self.clone() }
     }
 
     /// The response, whatever its status.
     pub async fn send_unchecked(&self, mut request: Request) -> Result<Response> {
         if let Some(name) = &self.on_behalf_of {
             request.headers_mut().insert(header::ON_BEHALF_OF, name.clone());
+        }
+        if let Some(bearer) = &self.bearer {
+            bearer.authorize(request.headers_mut());
         }
         self.service.clone().oneshot(request).await.map_err(Error::transport)
     }

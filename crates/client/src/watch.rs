@@ -1,4 +1,4 @@
-//! Following the workspaces, shells and agent sessions of a namespace as they change.
+//! Following a namespace's objects as they change.
 //!
 //! A caller who may not watch a whole kind gets one watch for each object that is shared with them.
 
@@ -48,7 +48,12 @@ impl Client {
             KindWatch::new::<Shell>(self, workspace, everywhere)?,
             KindWatch::new::<AgentSession>(self, workspace, everywhere)?,
         ];
-        Ok(futures::stream::select_all(watches.map(KindWatch::into_stream)).boxed())
+        Ok(futures::stream::select_all(watches.map(KindWatch::into_changes)).boxed())
+    }
+
+    /// Follows one kind. It never ends: trouble comes as an `Err`, and the watch goes on trying.
+    pub fn watch_kind<K: Object>(&self, everywhere: bool) -> Result<BoxStream<'static, Result<Change>>> {
+        Ok(KindWatch::new::<K>(self, None, everywhere)?.into_stream())
     }
 }
 
@@ -79,7 +84,13 @@ impl KindWatch {
         })
     }
 
-    fn into_stream(self) -> BoxStream<'static, Change> {
+    fn into_changes(self) -> BoxStream<'static, Change> {
+        let kind = self.selection.resource.kind.clone();
+        let as_change = move |error: Error| Change::Error { kind: kind.clone(), message: error.to_string() };
+        self.into_stream().map(move |change| change.unwrap_or_else(&as_change)).boxed()
+    }
+
+    fn into_stream(self) -> BoxStream<'static, Result<Change>> {
         let changes = futures::stream::unfold(self, |mut watch| async move {
             let change = watch.next_change().await;
             Some((change, watch))
@@ -87,14 +98,14 @@ impl KindWatch {
         changes.boxed()
     }
 
-    async fn next_change(&mut self) -> Change {
+    async fn next_change(&mut self) -> Result<Change> {
         loop {
             match self.advance().await {
-                Ok(Some(change)) => return change,
+                Ok(Some(change)) => return Ok(change),
                 Ok(None) => {}
                 Err(error) => {
                     self.state = State::Starting(RETRY_DELAY);
-                    return Change::Error { kind: self.selection.resource.kind.clone(), message: error.to_string() };
+                    return Err(error);
                 }
             }
         }

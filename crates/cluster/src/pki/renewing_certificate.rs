@@ -1,16 +1,22 @@
 //! A certificate that a long-running process keeps fresh, with no task of its own.
 
-use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+use std::{fmt, fs};
 
 use parking_lot::Mutex;
 use rustls::SignatureScheme;
 use rustls::client::ResolvesClientCert;
+use rustls::pki_types::pem;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 
+use super::certificate::certified_key;
 use super::error::Error;
+
+/// How soon a change to a Secret is noticed, after the kubelet has delivered it.
+const RELOAD_INTERVAL: Duration = Duration::from_secs(30);
 
 /// A certificate that is loaded again, when it is next wanted, once it has reached an age.
 pub struct RenewingCertificate {
@@ -32,6 +38,18 @@ impl RenewingCertificate {
     ) -> Result<Self, Error> {
         let first = Loaded { key: load()?, at: SystemTime::now() };
         Ok(Self { load: Box::new(load), max_age, current: Mutex::new(first) })
+    }
+
+    /// The `tls.crt` and `tls.key` of a mounted Secret.
+    pub fn from_folder(folder: PathBuf) -> Result<Self, Error> {
+        Self::new(RELOAD_INTERVAL, move || {
+            let read = |name| fs::read(folder.join(name)).map_err(pem::Error::Io);
+
+            let mut pem = read("tls.key")?;
+            pem.push(b'\n');
+            pem.extend(read("tls.crt")?);
+            certified_key(&pem)
+        })
     }
 
     pub fn get(&self) -> Arc<CertifiedKey> {

@@ -3,14 +3,13 @@
 //! The API server is told from other clients by the server name that it asks for.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use ptyard_cluster::pki::{self, Authority, RenewingCertificate};
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, UnixTime, pem};
+use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::server::{Acceptor, ClientHello, NoClientAuth, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
@@ -21,9 +20,6 @@ use tokio_rustls::server::TlsStream;
 
 use crate::config::Config;
 use crate::preview::PreviewDomain;
-
-/// How soon a change to the user's certificate Secret is noticed, after the kubelet has delivered it.
-const RELOAD_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Tls {
@@ -106,10 +102,7 @@ impl Certificates {
         names.extend_from_slice(other_names);
         let own = RenewingCertificate::new(authority.lifetime / 2, move || authority.for_gateway(names.clone()))?;
 
-        let supplied = match folder {
-            Some(folder) => Some(RenewingCertificate::new(RELOAD_INTERVAL, move || read_certificate(&folder))?),
-            None => None,
-        };
+        let supplied = folder.map(RenewingCertificate::from_folder).transpose()?;
 
         Ok(Self { service_name: config.service_name.clone(), own, supplied })
     }
@@ -126,15 +119,6 @@ impl ResolvesServerCert for Certificates {
             _ => Some(self.own.get()),
         }
     }
-}
-
-fn read_certificate(folder: &Path) -> Result<Arc<CertifiedKey>, pki::Error> {
-    let read = |name| std::fs::read(folder.join(name)).map_err(pem::Error::Io);
-
-    let mut pem = read("tls.key")?;
-    pem.push(b'\n');
-    pem.extend(read("tls.crt")?);
-    pki::certified_key(&pem)
 }
 
 /// Proves that a client holds its certificate's key, and no more. Whether the certificate is the front proxy's is

@@ -13,10 +13,12 @@ impl From<ApiError> for HttpError {
     }
 }
 
-/// The cluster's own refusals are relayed as they are, so a client's error means that the cluster was not reached.
 impl From<ptyard_client::Error> for HttpError {
     fn from(error: ptyard_client::Error) -> Self {
-        Self(ApiError::new(502, "BadGateway", error.to_string()))
+        match error {
+            ptyard_client::Error::Api(refusal) => Self(refusal),
+            other => Self(ApiError::new(502, "BadGateway", other.to_string())),
+        }
     }
 }
 

@@ -1,38 +1,30 @@
-//! The console's own files. They are the same for everyone, so they need no token.
+//! The console's own files. They are the same for everyone, so they need no guard.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-
-use anyhow::{Context, Result, ensure};
-use ptyard_client::Client;
 
 const INDEX: &str = "index.html";
 
 pub enum Assets {
     /// From the operator's image, by name.
     Bundle(BTreeMap<String, String>),
-    /// Read at each request, for work on the console.
+    /// Read at each request.
     Folder(PathBuf),
 }
 
-pub struct Asset {
+pub(crate) struct Asset {
     pub content_type: &'static str,
     pub text: String,
 }
 
 impl Assets {
-    pub async fn load(client: &Client, folder: Option<PathBuf>) -> Result<Self> {
-        if let Some(folder) = folder {
-            ensure!(folder.join(INDEX).is_file(), "{} has no {INDEX}", folder.display());
-            return Ok(Self::Folder(folder));
-        }
-
-        let files = client.console().await.context("cannot get the console from the operator")?;
-        Ok(Self::Bundle(files))
+    /// Nothing if the folder does not hold a built console.
+    pub fn in_folder(folder: PathBuf) -> Option<Self> {
+        folder.join(INDEX).is_file().then_some(Self::Folder(folder))
     }
 
     /// The file for a request's path.
-    pub async fn get(&self, path: &str) -> Option<Asset> {
+    pub(crate) async fn get(&self, path: &str) -> Option<Asset> {
         let name = if path == "/" { INDEX } else { path.trim_start_matches('/') };
 
         let text = match self {

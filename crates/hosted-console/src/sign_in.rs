@@ -1,0 +1,211 @@
+//! `/auth/…`: signing in and out. A sign-in that is under way is kept in the browser, so strangers cost no memory.
+
+use std::sync::Arc;
+
+use axum::extract::{Query, State};
+use axum::response::Redirect;
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use http::{HeaderMap, StatusCode};
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
+use kube::Api;
+use kube::api::PostParams;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use ptyard_client::{BearerToken, Client};
+use ptyard_cluster::describe;
+use ptyard_console::{Caller, Scope, User};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Duration, sleep, timeout};
+
+use crate::cookies;
+use crate::provider::{Challenge, ProviderError, Tokens};
+use crate::renewal::renew;
+use crate::sessions::TooManySessions;
+use crate::state::AppState;
+
+pub const SIGN_IN_PATH: &str = "/auth/sign-in";
+pub const CALLBACK_PATH: &str = "/auth/callback";
+pub const SIGN_OUT_PATH: &str = "/auth/sign-out";
+
+const SIGN_IN_MINUTES: i64 = 10;
+const SIGNED_OUT_DAYS: i64 = 30;
+/// A longer place in the page might not fit in a cookie, and is forgotten.
+const LONGEST_PLACE: usize = 1024;
+const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The cookie of a sign-in that is under way.
+#[derive(Serialize, Deserialize)]
+struct Pending {
+    challenge: Challenge,
+    /// The page's fragment to come back to.
+    place: String,
+}
+
+#[derive(Deserialize)]
+pub struct StartQuery {
+    #[serde(default)]
+    next: String,
+}
+
+#[derive(Deserialize)]
+pub struct CallbackQuery {
+    #[serde(default)]
+    state: String,
+    code: Option<String>,
+    error: Option<String>,
+    error_description: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum SignInError {
+    #[error("too many people are signing in at once")]
+    Busy,
+    #[error("this sign-in took over {SIGN_IN_MINUTES} minutes, or began in another browser or at another address")]
+    NotPending,
+    #[error("the provider refused: {0}")]
+    Refused(String),
+    #[error(transparent)]
+    Provider(#[from] ProviderError),
+    #[error("the cluster does not accept the provider's token; its API server must trust this issuer and client id")]
+    NotTrusted,
+    #[error("cannot ask the cluster who you are")]
+    Cluster(#[from] ptyard_client::Error),
+    #[error("the cluster has not answered for {} seconds", CLUSTER_TIMEOUT.as_secs())]
+    ClusterTimeout,
+    #[error(transparent)]
+    Full(#[from] TooManySessions),
+}
+
+type Answer = (HeaderMap, Redirect);
+
+pub async fn start(State(app): State<Arc<AppState>>, Query(query): Query<StartQuery>, request: HeaderMap) -> Answer {
+    let mut headers = HeaderMap::new();
+    let outcome = send_to_provider(&app, &query.next, &request, &mut headers).await;
+    (headers, outcome.unwrap_or_else(|error| show_error(&app, &error)))
+}
+
+pub async fn callback(
+    State(app): State<Arc<AppState>>,
+    Query(query): Query<CallbackQuery>,
+    request: HeaderMap,
+) -> Answer {
+    let mut headers = HeaderMap::new();
+    let outcome = finish(&app, query, &request, &mut headers).await;
+    (headers, outcome.unwrap_or_else(|error| show_error(&app, &error)))
+}
+
+pub async fn sign_out(State(app): State<Arc<AppState>>, request: HeaderMap) -> (StatusCode, HeaderMap) {
+    end_session(&app, &request);
+
+    let mut headers = HeaderMap::new();
+    cookies::remove(&mut headers, cookies::SESSION);
+    cookies::set(&mut headers, cookies::SIGNED_OUT, "1", Some(cookie::time::Duration::days(SIGNED_OUT_DAYS)));
+    (StatusCode::NO_CONTENT, headers)
+}
+
+async fn send_to_provider(
+    app: &AppState,
+    next: &str,
+    request: &HeaderMap,
+    headers: &mut HeaderMap,
+) -> Result<Redirect, SignInError> {
+    let _slot = app.sign_in_slots.try_acquire().map_err(|_| SignInError::Busy)?;
+    let has_signed_out = cookies::get(request, cookies::SIGNED_OUT).is_some();
+    let (url, challenge) = app.provider.authorize(has_signed_out).await?;
+
+    let name = cookies::sign_in_name(challenge.state.secret());
+    let place = if next.len() <= LONGEST_PLACE { next.trim_start_matches('#') } else { "" };
+    let pending = serde_json::json!(Pending { challenge, place: place.into() });
+
+    let value = BASE64_URL_SAFE_NO_PAD.encode(pending.to_string());
+    cookies::set(headers, &name, &value, Some(cookie::time::Duration::minutes(SIGN_IN_MINUTES)));
+    Ok(Redirect::to(url.as_str()))
+}
+
+async fn finish(
+    app: &Arc<AppState>,
+    query: CallbackQuery,
+    request: &HeaderMap,
+    headers: &mut HeaderMap,
+) -> Result<Redirect, SignInError> {
+    // Finding the cookie is the check of `state`.
+    let name = cookies::sign_in_name(&query.state);
+    let pending = read_pending(request, &name).ok_or(SignInError::NotPending)?;
+    cookies::remove(headers, &name);
+
+    let Some(code) = query.code else {
+        let reason = query.error_description.or(query.error);
+        return Err(SignInError::Refused(reason.unwrap_or_else(|| "it sent no code".into())));
+    };
+
+    let _slot = app.sign_in_slots.try_acquire().map_err(|_| SignInError::Busy)?;
+    let tokens = app.provider.exchange(code, pending.challenge).await?;
+    let id = start_session(app, tokens).await?;
+
+    end_session(app, request);
+    cookies::set(headers, cookies::SESSION, &id, None);
+    cookies::remove(headers, cookies::SIGNED_OUT);
+    Ok(Redirect::to(app.url.page(&pending.place).as_str()))
+}
+
+fn read_pending(request: &HeaderMap, name: &str) -> Option<Pending> {
+    let json = BASE64_URL_SAFE_NO_PAD.decode(cookies::get(request, name)?).ok()?;
+    serde_json::from_slice(&json).ok()
+}
+
+/// Gives the session's id. The session ends by itself when its token lapses or its lifetime is over.
+async fn start_session(app: &Arc<AppState>, tokens: Tokens) -> Result<String, SignInError> {
+    let bearer = BearerToken::new(&tokens.id_token)?;
+    let client = Client::with_bearer(app.cluster.clone(), bearer.clone())?;
+    let user = timeout(CLUSTER_TIMEOUT, user_name(&client)).await.map_err(|_| SignInError::ClusterTimeout)??;
+
+    let shown = User { id: user.clone(), name: tokens.display_name.clone().unwrap_or_else(|| user.clone()) };
+    let caller = Arc::new(Caller::new(client, Scope::Any { suggested: app.namespaces.clone() }, Some(shown)));
+    let id = app.sessions.start(caller.clone())?;
+    tracing::info!(user, can_refresh = tokens.refresh_token.is_some(), "a session started");
+
+    let app = app.clone();
+    let session = id.clone();
+    tokio::spawn(async move {
+        let use_token = |token: &str| {
+            if let Err(error) = bearer.replace(token) {
+                tracing::warn!(user, %error, "cannot use a refreshed token");
+            }
+        };
+        let reason = tokio::select! {
+            lapse = renew(tokens, |token| app.provider.refresh(token), use_token) => format!("{lapse:?}"),
+            () = sleep(app.session_lifetime) => "LifetimeOver".into(),
+            () = caller.ended.cancelled() => "SignedOut".into(),
+        };
+
+        app.sessions.end(&session);
+        tracing::info!(user, reason, "a session ended");
+    });
+    Ok(id)
+}
+
+/// The API server decides which claim names a user, and with which prefix.
+async fn user_name(client: &Client) -> Result<String, SignInError> {
+    let question = SelfSubjectReview::default();
+    let review = match Api::all(client.kube()?).create(&PostParams::default(), &question).await {
+        Ok(review) => review,
+        Err(kube::Error::Api(status)) if status.code == 401 => return Err(SignInError::NotTrusted),
+        Err(error) => return Err(SignInError::Cluster(error.into())),
+    };
+
+    review.status.and_then(|status| status.user_info?.username).ok_or(SignInError::NotTrusted)
+}
+
+fn end_session(app: &AppState, request: &HeaderMap) {
+    if let Some(id) = cookies::get(request, cookies::SESSION) {
+        app.sessions.end(&id);
+    }
+}
+
+fn show_error(app: &AppState, error: &SignInError) -> Redirect {
+    let message = describe(error);
+    tracing::info!(error = message, "a sign-in failed");
+
+    let fragment = format!("sign-in-error={}", utf8_percent_encode(&message, NON_ALPHANUMERIC));
+    Redirect::to(app.url.page(&fragment).as_str())
+}
