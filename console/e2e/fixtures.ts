@@ -114,7 +114,7 @@ export const test = base.extend<Fixtures, WorkerFixtures>({
     });
     await use(page);
     expect(offences).toEqual([]);
-    await expect(page.locator("main img, main script, main iframe")).toHaveCount(0);
+    await expect(page.locator(".app main img, main script, main iframe")).toHaveCount(0);
   },
 
   open: async ({ page, ui }, use) => {

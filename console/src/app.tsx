@@ -1,8 +1,9 @@
-import { KeyRound, Unplug } from "lucide-preact";
+import { Unplug } from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { lockedOut, signedOut } from "./api/token";
 import { UploadTray } from "./files/upload-tray";
+import { Cover, Gate } from "./frame/gate";
 import { Notices } from "./frame/notices";
 import { Page } from "./frame/pages";
 import { Sidebar, TITLES } from "./frame/sidebar";
@@ -26,9 +27,9 @@ export function App(props: { route: Cell<Route> }): JSX.Element {
   const isDown = useCell(connection) === "down";
 
   if (isLeaving) return <Loading />;
-  if (isLocked) return <LockedOut />;
 
   if (!settings) {
+    if (isLocked) return <LockedOut frame={Gate} />;
     if (isSignedOut) return <SignInPage />;
     return <main>{isDown ? <NoAnswer /> : <Loading />}</main>;
   }
@@ -36,6 +37,7 @@ export function App(props: { route: Cell<Route> }): JSX.Element {
   return (
     <>
       <Console route={route} config={settings} />
+      {isLocked && <LockedOut frame={Cover} />}
       {isSignedOut && <SessionEnded />}
     </>
   );
@@ -76,16 +78,14 @@ function Console({ route, config }: { route: Route; config: Config }) {
   );
 }
 
-function LockedOut() {
+function LockedOut({ frame: Frame }: { frame: typeof Gate }) {
   return (
-    <main>
-      <Empty icon={KeyRound} title="Open the link that ptyard ui printed">
-        <p>
-          The link holds a token that is new each time <code>ptyard ui</code> starts. This browser has none, or an old
-          one.
-        </p>
-      </Empty>
-    </main>
+    <Frame title="Open the link that ptyard ui printed">
+      <p>
+        The link holds a token that is new each time <code>ptyard ui</code> starts. This browser has none, or an old
+        one.
+      </p>
+    </Frame>
   );
 }
 

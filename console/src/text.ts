@@ -4,14 +4,15 @@
 const DECEPTIVE = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Shows control and direction characters as marks, since they could make a name or a command read as another. */
-export const harmless = (text: string) => text.replaceAll("\r\n", "\n").replace(DECEPTIVE, "\ufffd");
+export const harmless = (text: string): string => text.replaceAll("\r\n", "\n").replace(DECEPTIVE, "\ufffd");
 
-export const cut = (text: string, limit: number) => (text.length > limit ? `${text.slice(0, limit)}… [cut]` : text);
+export const cut = (text: string, limit: number): string =>
+  text.length > limit ? `${text.slice(0, limit)}… [cut]` : text;
 
-export const count = (number: number, noun: string) =>
+export const count = (number: number, noun: string): string =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-export const compact = (number: number) => number.toLocaleString("en", { notation: "compact" });
+export const compact = (number: number): string => number.toLocaleString("en", { notation: "compact" });
 
 export function bytes(size: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(size, 1)) / 10));
@@ -25,10 +26,10 @@ export function duration(ms: number): string {
   return seconds < 2 * 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
 }
 
-export const clock = (seconds: number) =>
+export const clock = (seconds: number): string =>
   `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The address, if it is one that is safe to open in a new tab. */
 export function webAddress(text: string): string | undefined {

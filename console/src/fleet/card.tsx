@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useCallback } from "preact/hooks";
+import { useCallback, useMemo } from "preact/hooks";
 import { fields, NEW_CALL, subject, updateCall } from "../agent/acp";
 import { toolKind } from "../agent/kinds";
 import { conversationOf } from "../api/client";
@@ -12,7 +12,19 @@ import { compact, count, cut, harmless } from "../text";
 import { Ago, Badge } from "../ui/controls";
 import type { Member } from "./lanes";
 
-export function AgentCard({ agent, state, showNamespace }: Member & { showNamespace: boolean }): JSX.Element {
+type Props = Member & { showNamespace: boolean };
+
+/** Of the fleet's hundreds of cards, a change redraws only its own. */
+export function AgentCard({ agent, state, showNamespace }: Props): JSX.Element {
+  const { lane, tone, label, cause, errorIsArchived } = state;
+
+  return useMemo(
+    () => <Card agent={agent} state={{ lane, tone, label, cause, errorIsArchived }} showNamespace={showNamespace} />,
+    [agent, lane, tone, label, cause, errorIsArchived, showNamespace],
+  );
+}
+
+function Card({ agent, state, showNamespace }: Props) {
   const { namespace, name, creationTimestamp } = agent.metadata;
   const { turns = 0, usage, lastProgressAt, pendingPermissions } = agent.status ?? {};
   const request = pendingPermissions?.[0];

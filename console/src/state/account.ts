@@ -45,7 +45,12 @@ export function admit(id = ""): boolean {
 
 /** Rejects, and changes nothing, unless the server has ended the session. */
 export async function endSession(options: { deleteDrafts: boolean }): Promise<void> {
-  await withDeadline(signOut);
+  try {
+    await withDeadline(signOut);
+  } catch (error) {
+    const hadEndedAlready = signedOut.value;
+    if (!hadEndedAlready) throw error;
+  }
 
   if (options.deleteDrafts) deleteDrafts();
   tabs.postMessage(null);

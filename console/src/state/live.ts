@@ -2,6 +2,7 @@
 
 import { backoff } from "../api/backoff";
 import { getConfig, openLive } from "../api/server";
+import { signedOut } from "../api/token";
 import { admit } from "./account";
 import { Cell } from "./cell";
 import { connection, outageCause, type Connection } from "./connection";
@@ -98,6 +99,11 @@ export async function followCluster(): Promise<never> {
     outageCause.set(message);
     connection.set(reachable ? "live" : "unreachable");
   }
+
+  // A socket can outlive the session's cookie, and only a new round notices the next sign-in.
+  signedOut.subscribe((isSignedOut) => {
+    if (isSignedOut) subscription.abort();
+  });
 
   for (;;) {
     try {

@@ -14,13 +14,13 @@ function apply() {
   document.documentElement.dataset.theme = theme.value;
 }
 
-export function followTheme() {
+export function followTheme(): void {
   prefersDark.addEventListener("change", apply);
   apply();
 }
 
 /** Choosing the system's own theme goes back to following the system. */
-export function toggleTheme() {
+export function toggleTheme(): void {
   const next = theme.value === "dark" ? "light" : "dark";
   if (next === system()) localStorage.removeItem(KEY);
   else localStorage.setItem(KEY, next);

@@ -1,5 +1,5 @@
 /** Hands data to the browser as a download. Its type is one that no browser renders, whatever the name says. */
-export function save(name: string, data: Blob) {
+export function save(name: string, data: Blob): void {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([data], { type: "application/octet-stream" }));
   link.download = name;
