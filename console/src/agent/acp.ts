@@ -1,21 +1,10 @@
-// Reads what an agent sent. That can be any JSON, so nothing here assumes a shape, and all that it keeps is bounded.
+// A tool call and a plan, as ACP's updates describe them.
 
-import { limits } from "../limits";
-import { cut, harmless } from "../text";
-import { compare, type Diff } from "./diff";
+import { updateEdits, type Edit } from "./edits";
+import { blockText, fields, label, list, raw, relative, surplus, text, type Fields } from "./json";
+import { limits } from "./limits";
 
-export const fields = (value: unknown) => (typeof value === "object" && value ? value : {}) as Record<string, unknown>;
-export const list = (value: unknown) => (Array.isArray(value) ? value.slice(0, limits.parts).map(fields) : []);
-const raw = (value: unknown) => (typeof value === "string" ? value : "");
-export const text = (value: unknown) => harmless(cut(raw(value), limits.textChars));
-export const label = (value: unknown) => harmless(cut(raw(value), limits.labelChars));
-
-/** A content block's text, or a note of what else it is. */
-export function blockText(value: unknown): string {
-  const block = fields(value);
-  if (typeof block.text === "string" || !block.type) return text(block.text);
-  return `[${label(block.type)} ${label(block.uri ?? fields(block.resource).uri ?? block.mimeType)}]`;
-}
+export { fields };
 
 export interface Call {
   kind: string;
@@ -23,14 +12,16 @@ export interface Call {
   status: string;
   path: string;
   command: string;
-  /** Its arguments as JSON, for a tool that shows nothing better. */
+  /** The command's directory, unless it is the workspace's. */
+  cwd: string;
+  /** As JSON, the arguments that the command and its directory do not show. */
   input: string;
-  /** The passage that an edit replaces. */
+  /** The start of the passage that an edit replaces. */
   passage: string;
   output: string;
-  diffs: Diff[];
-  /** Whether it has arguments that its command does not show. */
-  hasMoreInput: boolean;
+  /** It is null if the agent ended the command, and absent if the agent does not say. */
+  exitCode?: number | null;
+  edits: Edit[];
   /** Parts beyond the limit. */
   omitted: number;
 }
@@ -41,52 +32,86 @@ export const NEW_CALL: Call = {
   status: "pending",
   path: "",
   command: "",
+  cwd: "",
   input: "",
   passage: "",
   output: "",
-  diffs: [],
-  hasMoreInput: false,
+  edits: [],
   omitted: 0,
 };
 
-const relative = (path: unknown) => label(path).replace(/^\/workspace\//, "");
+const COMMAND_ARGUMENTS = ["command", "cwd", "description"];
 
-/** opencode asks with the whole file, but then reports only the passage, whose lines are not the file's first. */
-function readDiff(part: Record<string, unknown>, passage: string, earlier: Diff[]): Diff {
-  const diff = compare(relative(part.path), raw(part.oldText), raw(part.newText));
-  if (passage === "" || text(part.oldText) !== passage) return diff;
-  const unnumbered = { ...diff, lines: diff.lines.map(({ kind, text }) => ({ kind, text })) };
-  return earlier.find(({ path }) => path === diff.path) ?? unnumbered;
+function otherArguments(input: Fields): string {
+  const shown = typeof input.command === "string" ? COMMAND_ARGUMENTS : [];
+  const others = Object.entries(input).filter(([name]) => !shown.includes(name));
+  return others.length > 0 ? text(JSON.stringify(Object.fromEntries(others), null, 2)) : "";
+}
+
+/** ACP has no field for it, and a command that fails still counts as `completed`. So each agent has a place of its own. */
+function exitCodeOf(update: Fields): number | null | undefined {
+  const output = fields(update.rawOutput);
+  const places = [fields(output.metadata).exit, output.exit_code, fields(fields(update._meta).terminal_exit).exit_code];
+  return places.find((code) => typeof code === "number" || code === null);
 }
 
 /** An agent fills a call in bit by bit, so what an update leaves out stays. */
-export function updateCall(call: Call, update: Record<string, unknown>): Call {
-  const [input, parts] = [fields(update.rawInput), list(update.content)];
-  const passage = text(input.oldString) || call.passage;
-  const diffs = parts.filter((part) => part.type === "diff").map((part) => readDiff(part, passage, call.diffs));
-  const output = parts.map((part) => blockText(part.content)).filter(Boolean);
+export function updateCall(call: Call, update: Fields): Call {
+  const input = fields(update.rawInput);
+  const kind = label(update.kind) || call.kind;
+  const passage = raw(input.oldString ?? input.old_string).slice(0, limits.textChars) || call.passage;
+  const output = list(update.content)
+    .map((part) => blockText(part.content))
+    .filter(Boolean);
+  const exitCode = exitCodeOf(update);
+  const command = text(input.command);
+  // The arguments that came before the command were not yet a command's.
+  const earlierInput = command && !call.command ? "" : call.input;
+
   return {
-    kind: label(update.kind) || call.kind,
+    kind,
     title: label(update.title) || call.title,
     status: label(update.status) || call.status,
     path: relative(list(update.locations)[0]?.path) || call.path,
-    command: text(input.command) || call.command,
-    input: Object.keys(input).length > 0 ? text(JSON.stringify(input, null, 2)) : call.input,
+    command: command || call.command,
+    cwd: input.cwd === "/workspace" ? "" : label(input.cwd) || call.cwd,
+    input: otherArguments(input) || earlierInput,
     passage,
     output: text(output.join("\n")) || call.output,
-    diffs: diffs.length > 0 ? diffs : call.diffs,
-    hasMoreInput: Object.keys(input).some((key) => key !== "command" && key !== "description") || call.hasMoreInput,
-    omitted: Array.isArray(update.content)
-      ? Math.max(update.content.length - parts.length, call.omitted)
-      : call.omitted,
+    exitCode: exitCode === undefined ? call.exitCode : exitCode,
+    edits: updateEdits(call.edits, update, kind, passage),
+    omitted: Math.max(surplus(update.content), call.omitted),
   };
 }
 
+export const isOver = (call: Call): boolean => call.status !== "pending" && call.status !== "in_progress";
+
 /** What a call acts on, in one line. */
-export const subject = (call: Call) => label(call.command) || call.diffs[0]?.path || call.path || call.title;
+export function subject(call: Call): string {
+  if (call.command) return label(call.command);
+  // The location of a command is only its directory.
+  if (call.kind === "execute") return call.title;
+  return call.edits[0]?.path || call.path || call.title;
+}
 
 /** The id of the narrowest option that allows, or that rejects. */
 export function option(options: unknown, verb: "allow" | "reject"): string | undefined {
   const find = (kind: string) => list(options).find((it) => it.kind === kind);
   return raw((find(`${verb}_once`) ?? find(`${verb}_always`))?.optionId) || undefined;
+}
+
+export interface Plan {
+  steps: { text: string; status: string }[];
+  /** Steps beyond the limit. */
+  omitted: number;
+}
+
+/** The plan that an update gives. opencode sends none of ACP's, but calls its tool for to-do lists. */
+export function planOf(update: Fields): Plan | undefined {
+  const saved = update.status === "completed" ? fields(fields(update.rawOutput).metadata).todos : undefined;
+  const entries = update.sessionUpdate === "plan" ? update.entries : saved;
+  if (!Array.isArray(entries)) return undefined;
+
+  const steps = list(entries).map((step) => ({ text: label(step.content), status: label(step.status) }));
+  return { steps, omitted: surplus(entries) };
 }

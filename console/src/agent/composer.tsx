@@ -1,60 +1,88 @@
-import { ArrowUp, Square } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
-import { sendJson } from "../api/http";
-import { attempt } from "../ui/toasts";
+import type { Conversation } from "@ptyard/sdk/web";
+import { ArrowUp } from "lucide-preact";
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { useDraft } from "../state/drafts";
+import type { Verdict } from "../state/rights";
+import { messageOf } from "../text";
+import { Button } from "../ui/button";
+import { Notice } from "../ui/states";
+import type { Item } from "./items";
+import { confirmSend, sendOnce, unconfirmedSend } from "./outbox";
 
-export function Composer({ url, working, onSent }: { url: string; working: boolean; onSent: () => void }) {
-  const [text, setText] = useState("");
-  const [sending, setSending] = useState(false);
-  // A call that failed may still have taken effect. Sending the same text again reuses its id, so it runs once.
-  const last = useRef<{ text: string; id: string } | undefined>(undefined);
-  const ready = !sending && text.trim() !== "";
+interface Props {
+  conversation: Conversation;
+  draftKey: string;
+  verdict: Verdict;
+  items: Item[];
+  placeholder: string;
+  /** Why nothing can be sent now. */
+  obstacle?: string;
+  onSend: () => void;
+}
+
+export function Composer({ conversation, draftKey, verdict, items, placeholder, obstacle, onSend }: Props): VNode {
+  const [text, setText] = useDraft(draftKey);
+  const [sending, setSending] = useState<string>();
+  const [failure, setFailure] = useState<string>();
+
+  // The history can confirm a send whose answer was lost.
+  const unconfirmed = unconfirmedSend(draftKey)?.id;
+  const hasArrived = items.some((item) => item.type === "prompt" && item.turn === unconfirmed);
+  useEffect(() => {
+    if (hasArrived && unconfirmed) confirmSend(draftKey, unconfirmed);
+  }, [draftKey, hasArrived, unconfirmed]);
+
+  const isBusy = sending !== undefined && unconfirmed !== undefined;
+  const isEmpty = text.trim() === "";
 
   async function send() {
-    if (!ready) return;
-    if (last.current?.text !== text) last.current = { text, id: crypto.randomUUID() };
-    setSending(true);
+    if (isBusy || isEmpty || obstacle || verdict.allowed === false) return;
+    setSending(text);
+    setFailure(undefined);
+    onSend();
+
     try {
-      await sendJson("POST", `${url}/exec/prompt`, last.current);
-      last.current = undefined;
-      setText((now) => (now === text ? "" : now));
-      onSent();
-    } finally {
-      setSending(false);
+      await sendOnce(conversation, draftKey, text);
+    } catch (error) {
+      setFailure(messageOf(error));
     }
+    setSending((current) => (current === text ? undefined : current));
+  }
+
+  function sendOnEnter(event: KeyboardEvent) {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    void send();
   }
 
   return (
-    <div class="composer">
-      <textarea
-        aria-label="Prompt"
-        rows={1}
-        placeholder={working ? "Queue another prompt…" : "Tell the agent what to do…"}
-        value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
-        onKeyDown={(event) => {
-          if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-          event.preventDefault();
-          attempt(send());
-        }}
-      />
-      {working && (
-        <button
-          title="Cancel this turn and all that are queued"
-          onClick={() => attempt(sendJson("POST", `${url}/exec/cancel`, {}))}
-        >
-          <Square /> Stop
-        </button>
+    <>
+      {failure && unconfirmed && (
+        <Notice>The prompt may not have arrived: {failure}. If you send it again unchanged, it runs only once.</Notice>
       )}
-      <button
-        class="primary icon"
-        aria-label="Send"
-        title="Send (Enter)"
-        disabled={!ready}
-        onClick={() => attempt(send())}
-      >
-        <ArrowUp />
-      </button>
-    </div>
+      {obstacle && <p class="hint">{obstacle}</p>}
+      <div class="composer">
+        <textarea
+          aria-label="Prompt"
+          rows={1}
+          placeholder={placeholder}
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+          onKeyDown={sendOnEnter}
+        />
+        <Button
+          class="primary icon"
+          aria-label="Send"
+          title="Send (Enter)"
+          verdict={verdict}
+          blocked={obstacle}
+          busy={isBusy || isEmpty}
+          onClick={() => void send()}
+        >
+          <ArrowUp />
+        </Button>
+      </div>
+    </>
   );
 }

@@ -1,79 +1,84 @@
-import { Bot, Trash2 } from "lucide-preact";
-import { create, remove } from "../api/changes";
-import { freeName, shortName, summary, type AgentSession } from "../api/resources";
+import { Bot, FileDiff, MessageSquare, Trash2 } from "lucide-preact";
+import type { VNode } from "preact";
+import { useRef } from "preact/hooks";
+import { shortName, type AgentSession } from "../api/resources";
 import { useNow } from "../state/now";
-import { go, href, type WorkspaceRoute } from "../state/route";
+import { href, type WorkspaceRoute } from "../state/route";
 import { agentState } from "../status";
+import { Button } from "../ui/button";
 import { Badge, IconButton } from "../ui/controls";
-import { NameField, openDialog } from "../ui/dialog";
-import { Empty, Loading } from "../ui/states";
+import { Empty } from "../ui/states";
 import { TabStrip } from "../ui/tab-strip";
-import { Conversation } from "./conversation";
+import { Changes, viewRoute } from "./changes";
+import { ConversationView } from "./conversation-view";
+import { confirmDelete, newConversation } from "./dialogs";
+import { waitingFirst } from "./waiting";
 
-export function AgentPane({
-  route,
-  agents,
-  archived,
-}: {
+interface Props {
   route: WorkspaceRoute;
   agents: AgentSession[];
-  archived: boolean;
-}) {
+  archived?: boolean;
+}
+
+/** The one in the route, else one that waits. It then stays, so that the page never changes under the reader. */
+function useChosen(name: string | undefined, sessions: AgentSession[]): AgentSession | undefined {
+  const shown = useRef<string | undefined>(undefined);
+  const named = sessions.find((it) => it.metadata.name === (name ?? shown.current));
+  const chosen = name ? named : (named ?? waitingFirst(sessions)[0] ?? sessions[0]);
+  shown.current = chosen?.metadata.name;
+  return chosen;
+}
+
+export function AgentPane({ route, agents }: Props): VNode {
   const now = useNow();
-  const agent = route.agent ? agents.find((it) => it.metadata.name === route.agent) : agents[0];
+  const session = useChosen(route.agent, agents);
+  const showsChanges = route.view === "changes";
   const tabs = agents.map((it) => ({
     name: shortName(it),
-    href: href({ ...route, agent: it.metadata.name }),
+    href: href(viewRoute(route, it)),
     state: agentState(it, now),
-    current: it === agent,
+    current: it === session,
   }));
-  const add = () => newConversation(route, agents);
+
+  const sessions = { resource: "agentsessions", namespace: route.namespace };
+  const add = { right: { ...sessions, verb: "create" }, onClick: () => newConversation(route, agents) };
 
   return (
     <section class="pane" aria-label="Conversation">
-      <TabStrip label="Conversations" tabs={tabs} add={{ label: "New conversation", onClick: add }}>
-        {agent && (
+      <TabStrip label="Conversations" tabs={tabs} add={{ label: "New conversation", ...add }}>
+        {session && (
           <>
-            <Badge state={agentState(agent, now)} />
-            <IconButton icon={Trash2} label="Delete conversation" onClick={() => confirmDelete(route, agent)} />
+            <Badge state={agentState(session, now)} />
+            <nav class="agent-views" aria-label="View">
+              <a title="Chat" href={href(viewRoute(route, session))} aria-current={!showsChanges && "page"}>
+                <MessageSquare /> <span>Chat</span>
+              </a>
+              <a title="Changes" href={href(viewRoute(route, session, {}))} aria-current={showsChanges && "page"}>
+                <FileDiff /> <span>Changes</span>
+              </a>
+            </nav>
+            <IconButton
+              icon={Trash2}
+              label="Delete conversation"
+              right={{ ...sessions, verb: "delete", name: session.metadata.name }}
+              onClick={() => confirmDelete(route, session)}
+            />
           </>
         )}
       </TabStrip>
-      {!agent ? (
+
+      {!session && (
         <Empty icon={Bot} title={route.agent ? `No conversation is named ${route.agent}` : "No conversations"}>
           <p>Give the workspace's agent a task, and approve its edits and commands here.</p>
-          <button class="primary" onClick={add}>
+          <Button class="primary" {...add}>
             Start a conversation
-          </button>
+          </Button>
         </Empty>
-      ) : (agent.status?.phase ?? "Pending") === "Pending" ? (
-        <Loading>{summary(agent)}</Loading>
-      ) : (
-        <Conversation key={agent.metadata.uid} agent={agent} archived={archived} />
+      )}
+      {session && showsChanges && <Changes key={session.metadata.uid} route={route} session={session} />}
+      {session && !showsChanges && (
+        <ConversationView session={session} changesHref={(turn) => href(viewRoute(route, session, { turn }))} />
       )}
     </section>
   );
-}
-
-function newConversation(route: WorkspaceRoute, agents: AgentSession[]) {
-  openDialog({
-    title: "New conversation",
-    action: "Start",
-    body: <NameField defaultValue={freeName("chat", agents)} />,
-    async submit(field) {
-      const name = `${route.name}.${field("name")}`;
-      await create("AgentSession", route.namespace, name, { workspace: route.name });
-      go({ ...route, agent: name });
-    },
-  });
-}
-
-function confirmDelete(route: WorkspaceRoute, agent: AgentSession) {
-  openDialog({
-    title: `Delete ${shortName(agent)}?`,
-    body: <p>This ends the conversation and erases its history. Files that the agent changed stay as they are.</p>,
-    action: "Delete",
-    danger: true,
-    submit: () => remove("AgentSession", agent).then(() => go({ ...route, agent: undefined })),
-  });
 }

@@ -1,104 +1,118 @@
-import { Check, ChevronRight, ShieldQuestion, X } from "lucide-preact";
+import { Check, ChevronRight, Square, X } from "lucide-preact";
+import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { sendJson } from "../api/http";
+import { DiffStat } from "../review/diff-stat";
+import "../styles/tool-card.css";
 import { Spinner } from "../ui/states";
-import { attempt } from "../ui/toasts";
 import { subject, type Call } from "./acp";
-import { DiffStat, DiffView } from "./diff-view";
+import { ActionButton } from "./action-button";
+import type { Command } from "./command-log";
+import type { Controls } from "./controls";
+import type { Answer, Tool } from "./items";
 import { toolKind } from "./kinds";
-import { isOver, type Ask, type Tool } from "./transcript";
+import { outcomeOf, type Outcome } from "./outcome";
+import { RequestFooter } from "./request";
+import { ToolBody } from "./tool-body";
+import type { Offer } from "./use-approvals";
 
-const FITS_HEADING = /^.{0,24}$/;
+const FITS_HEADING = /^.{0,60}$/;
 
-/** `url` is the conversation's, and is absent for a user who may only read it. */
-export function ToolCard({ tool, url }: { tool: Tool; url?: string }) {
+interface Props {
+  tool: Tool;
+  command?: Command;
+  /** Present if one of this call's requests is the one to answer now. */
+  offer?: Offer;
+  controls: Controls;
+}
+
+export function ToolCard({ tool, command, offer, controls }: Props): VNode {
   const [chosen, setChosen] = useState<boolean>();
-  const { call, answers, asks } = tool;
-  if (asks[0]) return <Request key={asks[0].id} ask={asks[0]} url={url} />;
+  const outcome = outcomeOf(tool, command, controls.isLive);
+  const ask = controls.isLive ? (tool.asks.find(({ id }) => id === offer?.id) ?? tool.asks[0]) : undefined;
 
-  const answer = answers.at(-1);
-  const denied = answer?.outcome === "Denied";
-  const open = chosen ?? (!denied && (call.diffs.length > 0 || call.kind === "execute"));
+  // It is the same element before and after the answer, so that it can take the focus from the buttons.
+  if (ask) {
+    const showsCommand = ask.call.command !== "";
+    return (
+      <article class="tool asking" aria-label="Request for permission" tabIndex={-1}>
+        <div class="tool-heading">
+          <Heading call={ask.call} omitsCommand={showsCommand} />
+        </div>
+        <ToolBody call={ask.call} showsCommand={showsCommand} isAsking />
+        <RequestFooter key={ask.id} ask={ask} offer={offer} verdict={controls.verdict} />
+      </article>
+    );
+  }
+
+  const { call } = tool;
+  const answer = tool.answers.at(-1);
+  const isWorthReading = call.edits.length > 0 || call.kind === "execute" || outcome.state === "failed";
+  const isOpen = chosen ?? (isWorthReading && answer?.outcome !== "denied");
+  const showsCommand = isOpen && !FITS_HEADING.test(call.command);
+  const remarks = [answer && describe(answer), command?.end?.by && `Interrupted by ${command.end.by}`].filter(Boolean);
+  const running = command?.end ? undefined : command;
+
   return (
-    <article class="tool">
-      <button class="tool-heading" aria-expanded={open} onClick={() => setChosen(!open)}>
-        <Heading call={call} />
-        {!isOver(call) && <Spinner />}
-        {call.status === "completed" && <Check class="good" aria-label="Done" />}
-        {isOver(call) && call.status !== "completed" && <span class="bad">{denied ? "denied" : call.status}</span>}
+    <article class={`tool ${outcome.state}`} aria-label={`${toolKind(call.kind).verb} ${subject(call)}`} tabIndex={-1}>
+      <button class="tool-heading" aria-expanded={isOpen} onClick={() => setChosen(!isOpen)}>
+        <Heading call={call} omitsCommand={showsCommand} />
+        <Status outcome={outcome} />
         <ChevronRight class="chevron" />
       </button>
-      {open && <Body call={call} />}
-      {answer && (
+      {isOpen && <ToolBody call={call} command={command} showsCommand={showsCommand} isAsking={false} />}
+      {(remarks.length > 0 || running) && (
         <footer class="hint">
-          {answer.outcome}
-          {answer.outcome !== "Withdrawn" && ` by ${answer.by}`}
+          <bdi class="grow">{remarks.join(" · ")}</bdi>
+          {running && (
+            <ActionButton
+              verdict={controls.verdict}
+              title="End this command. The turn goes on."
+              action={() => controls.conversation.interrupt({ id: running.id })}
+              failure="Could not interrupt the command"
+            >
+              <Square /> Interrupt
+            </ActionButton>
+          )}
         </footer>
       )}
     </article>
   );
 }
 
-function Request({ ask, url }: { ask: Ask; url?: string }) {
-  const [sent, setSent] = useState(false);
-  const decide = (optionId?: string) => (event: MouseEvent) => {
-    // The next request often appears in the same place, where the second half of a double click would answer it.
-    if (event.detail > 1) return;
-    setSent(true);
-    attempt(sendJson("POST", `${url}/exec/permission`, { id: ask.id, optionId }).finally(() => setSent(false)));
-  };
-  return (
-    <article class="tool asking" aria-label="Request for permission">
-      <div class="tool-heading">
-        <Heading call={ask.call} />
-      </div>
-      <Body call={ask.call} asking />
-      <footer>
-        <ShieldQuestion />
-        <span class="grow">{url ? "Allow this?" : "Waiting for someone who may approve"}</span>
-        {url && (
-          <>
-            <button disabled={sent || !ask.reject} onClick={decide(ask.reject)}>
-              <X /> Deny
-            </button>
-            <button class="primary" disabled={sent || !ask.allow} onClick={decide(ask.allow)}>
-              <Check /> Approve
-            </button>
-          </>
-        )}
-      </footer>
-    </article>
-  );
+function describe({ outcome, by }: Answer): string {
+  if (outcome === "withdrawn") return "The request was withdrawn";
+  return `${outcome === "approved" ? "Approved" : "Denied"} by ${by}`;
 }
 
-function Heading({ call }: { call: Call }) {
+function Heading({ call, omitsCommand }: { call: Call; omitsCommand: boolean }): VNode {
   const { verb, icon: Icon } = toolKind(call.kind);
+  const { edits } = call;
+  const isCounted = edits.length > 0 && edits.every(({ scope }) => scope === "file" || scope === "passage");
+  const total = (side: "added" | "removed") => edits.reduce((sum, edit) => sum + edit[side], 0);
+
   return (
     <>
       <Icon />
       <strong>{verb}</strong>
-      <bdi class="grow clip mono">{subject(call)}</bdi>
-      {call.diffs.length > 0 && <DiffStat diffs={call.diffs} />}
+      {omitsCommand ? <span class="grow quiet">a command</span> : <bdi class="subject mono">{subject(call)}</bdi>}
+      {isCounted && <DiffStat added={total("added")} removed={total("removed")} />}
     </>
   );
 }
 
-function Body({ call, asking }: { call: Call; asking?: boolean }) {
-  const { command, diffs, output, input, status, hasMoreInput, omitted } = call;
-  const block = (text: string, kind = "") => (
-    <pre class={kind} tabIndex={0}>
-      {text}
-    </pre>
-  );
+function Status({ outcome: { state, label } }: { outcome: Outcome }): VNode {
+  if (state === "running" || state === "succeeded") {
+    return (
+      <span class="tool-status" role="img" aria-label={label} title={label}>
+        {state === "running" ? <Spinner /> : <Check class="good" />}
+      </span>
+    );
+  }
+
   return (
-    <div class="tool-body">
-      {command && (asking || !FITS_HEADING.test(command)) && block(command, "command")}
-      {diffs.map((diff) => (
-        <DiffView diff={diff} named={diffs.length > 1 || diff.path !== subject(call)} />
-      ))}
-      {omitted > 0 && block(`Not shown: ${omitted} more changes or other parts of this call.`)}
-      {input && (!command || (asking && hasMoreInput)) && diffs.length === 0 && (asking || !output) && block(input)}
-      {output && (diffs.length === 0 || status === "failed") && block(output)}
-    </div>
+    <span class={`tool-status ${state === "failed" ? "bad" : "quiet"}`}>
+      {state === "failed" && <X />}
+      {label}
+    </span>
   );
 }

@@ -1,84 +1,51 @@
-import { useEffect, useState } from "preact/hooks";
-import { backoff } from "../api/backoff";
-import { EventSplitter } from "../api/events";
-import { getJson, request } from "../api/http";
+import { ConflictError, type Conversation } from "@ptyard/sdk/web";
+import { useMemo, useState } from "preact/hooks";
 import { messageOf } from "../text";
-import { Transcript, type Item } from "./transcript";
+import type { Source } from "./source";
+import { Transcript, type Snapshot } from "./transcript";
+import { oncePerFrame, useStream, type Stream } from "./use-stream";
 
 export interface History {
   /** Absent until the server has answered. */
-  items?: Item[];
-  truncated?: boolean;
+  snapshot?: Snapshot;
   error?: string;
 }
 
-/**
- * Follows the history of the AgentSession at `url`, and resumes where a broken stream left off. An archived history
- * does not grow, so it is read once.
- */
-export function useHistory(url: string, archived: boolean): History {
-  const [history, setHistory] = useState<History>({});
+/** Follows a conversation's history, or reads the archive's copy once. It reads nothing until `isReady`. */
+export function useHistory(conversation: Conversation, { isLive, epoch }: Source, isReady: boolean): History {
+  const [snapshot, setSnapshot] = useState<Snapshot>();
+  const [error, setError] = useState<string>();
 
-  useEffect(() => {
-    const transcript = new Transcript();
-    let stream = new AbortController();
-    let frame = 0;
-    let isRead = false;
-    const show = () => {
-      cancelAnimationFrame(frame);
-      frame = requestAnimationFrame(() =>
-        setHistory({ items: [...transcript.items], truncated: transcript.truncated }),
-      );
-    };
+  const stream = useMemo((): Stream & { epoch: string } => {
+    let transcript = new Transcript();
+    const onRetry = (cause: unknown) => setError(messageOf(cause));
+    const onOpen = () => setError(undefined);
 
-    async function follow(signal: AbortSignal) {
-      for (let failures = 0; !signal.aborted; failures++) {
-        try {
-          const { body } = await request(`${url}/log?follow=true&after=${transcript.seq}`, { signal });
-          const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-          const events = new EventSplitter();
-          show();
-          for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
-            for (const data of events.push(piece.value)) transcript.add(JSON.parse(data));
-            failures = 0;
-            show();
-          }
-        } catch (error) {
-          if (!signal.aborted) setHistory((old) => ({ ...old, error: messageOf(error) }));
-        }
-        await backoff(failures);
-      }
-    }
+    async function read(signal: AbortSignal) {
+      const show = oncePerFrame(signal, () => setSnapshot(transcript.snapshot()));
 
-    async function readPages(signal: AbortSignal) {
-      try {
-        for (let more = true; more;) {
-          const after = transcript.seq;
-          const page = await getJson<{ entries: unknown[]; more: boolean }>(`${url}/log?after=${after}`, signal);
-          for (const entry of page.entries) transcript.add(entry);
-          more = page.more && transcript.seq > after;
-        }
-        isRead = true;
+      // Nothing is drawn on the way to the present, or requests that were answered long ago would flash by.
+      for await (const entry of conversation.history({ after: transcript.seq, signal })) transcript.add(entry);
+      onOpen();
+      show();
+      if (!isLive) return;
+
+      const following = { after: transcript.seq, follow: true, retries: Infinity, onOpen, onRetry, signal };
+      for await (const entry of conversation.history(following)) {
+        transcript.add(entry);
         show();
-      } catch (error) {
-        if (!signal.aborted) setHistory((old) => ({ ...old, error: messageOf(error) }));
       }
     }
 
-    // A browser allows six connections to a host across all its tabs, so a hidden tab gives its own back.
-    const followIfVisible = () => {
-      stream.abort();
-      stream = new AbortController();
-      if (!document.hidden && !isRead) void (archived ? readPages : follow)(stream.signal);
-    };
-    followIfVisible();
-    document.addEventListener("visibilitychange", followIfVisible);
-    return () => {
-      document.removeEventListener("visibilitychange", followIfVisible);
-      cancelAnimationFrame(frame);
-      stream.abort();
-    };
-  }, [url, archived]);
+    function onError(cause: unknown) {
+      // The pod and the archive number their entries differently.
+      if (cause instanceof ConflictError && cause.reason === "Conflict") transcript = new Transcript();
+      onRetry(cause);
+    }
 
-  return history;
+    return { epoch, read, onError };
+  }, [conversation, isLive, epoch]);
+
+  useStream(isReady ? stream : undefined);
+  return { snapshot, error };
 }
