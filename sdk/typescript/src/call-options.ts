@@ -11,6 +11,9 @@ export interface UpdateOptions extends CallOptions {
 }
 
 export interface HandleOptions {
-  /** The object's `metadata.uid`. With it, no call reaches a later object of the same name. */
+  /**
+   * The object's `metadata.uid`. With it, no call reaches an earlier object of the same name, and no change to the
+   * object itself, such as `update` or `delete`, reaches a later one.
+   */
   uid?: string;
 }

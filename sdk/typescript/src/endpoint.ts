@@ -33,7 +33,7 @@ interface ObjectPatch {
 export class Endpoint {
   private readonly path: string;
 
-  /** With a `uid`, no call reaches another object of the same name. */
+  /** With a `uid`, no call reaches an earlier object of the same name, and no patch or delete a later one. */
   constructor(
     readonly context: Context,
     readonly kind: Kind,

@@ -141,17 +141,22 @@ export abstract class BaseShell {
 
   /** Attaches as a terminal does, and resumes after a broken connection. It resolves once it is connected. */
   async attach(options: AttachOptions): Promise<Attachment> {
+    const attachment = this.connect(options);
+    await attachment.connected;
+    return attachment;
+  }
+
+  /** The same without waiting, so that it can take input or be closed before it has connected. */
+  connect(options: AttachOptions): Attachment {
     const route = options.readOnly ? "log/watch" : "attach";
 
-    const connect: OpenSocket = (query) => {
+    const openSocket: OpenSocket = (query) => {
       const open = () => this.openTerminal(route, query);
       const mayCreate = !options.readOnly && query.sessionId === undefined;
       return mayCreate ? this.session.onDemand(undefined, open) : open();
     };
 
-    const attachment = new Attachment(connect, options, { retriesFirstConnection: false });
-    await attachment.connected;
-    return attachment;
+    return new Attachment(openSocket, options, { retriesFirstConnection: false });
   }
 
   /** What a browser needs for `attach` of `@ptyard/sdk/browser`, during the next 60 seconds. */

@@ -1,13 +1,13 @@
 // The browser entry in a real Chromium, served file by file as it was installed.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { after, test } from "node:test";
 import type * as browserEntry from "@ptyard/sdk/browser";
-import { chromium, type Page } from "playwright-core";
+import type { Page } from "playwright-core";
+import { launchChromium } from "./support/chromium.js";
 import { relayed, sharedWorkspace } from "./support/cluster.js";
 import { checkResume, echoingShell, type Terminal } from "./support/resume.js";
 
@@ -30,10 +30,7 @@ const server = createServer(({ url = "" }, response) => {
 });
 await once(server.listen(0, "127.0.0.1"), "listening");
 
-const browser = await chromium.launch({
-  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-  args: ["--disable-gpu", "--disable-quic"],
-});
+const browser = await launchChromium();
 after(async () => {
   await browser.close();
   server.close();

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { NotFoundError, StalledError, type WorkspaceSpec } from "@ptyard/sdk";
+import { ConflictError, NotFoundError, StalledError, type WorkspaceSpec } from "@ptyard/sdk";
 import { client, kubectl, repository } from "./support/cluster.js";
 
 function createTemplate(name: string, workspace: WorkspaceSpec): string {
@@ -29,7 +29,9 @@ test("a failed task is read and retried", async () => {
   const listed = await client.tasks.list({ labelSelector: "test=retried" });
   assert.equal(listed.map(({ name }) => name).join(), "retried");
 
+  await assert.rejects(task.retry({ prompt: "stale", resourceVersion: "1" }), ConflictError);
   await task.retry({ prompt: "append /workspace/app/answer right" });
+  assert.equal(task.resource?.metadata.annotations?.["ptyard.dev/firstPrompt"], prompt);
   assert.deepEqual(task.status, {});
   assert.equal((await task.wait()).phase, "Succeeded");
   assert.equal((await client.tasks.get("retried")).status.reason, "Verified");
@@ -37,6 +39,11 @@ test("a failed task is read and retried", async () => {
 
   await task.delete();
   await assert.rejects(task.wait(), NotFoundError);
+});
+
+test("templates are listed with their specs", async () => {
+  const found = (await client.templates.list()).find(({ metadata }) => metadata.name === template);
+  assert.match(found?.spec.workspace?.setup ?? "", /^git init/);
 });
 
 test("a cancelled task starts afresh", async () => {

@@ -34,6 +34,8 @@ export interface AttachOptions {
   onNotice?: (message: string) => void;
   /** Attach to this session only. That never wakes a workspace. Default: the current one. */
   sessionId?: string;
+  /** With `sessionId`: an earlier attachment's `offset`, to go on from there with no snapshot. */
+  offset?: number;
   /** The size to ask for. */
   size?: Size;
   /** Only watch. `write` and `resize` then do nothing. */
@@ -68,7 +70,9 @@ export class Attachment {
   private socket?: Socket;
   private size?: Size;
   private session?: string;
-  private offset?: number;
+  private received?: number;
+  /** Counts the tries to connect, so that a socket which opens after a later try began is dropped. */
+  private attempt = 0;
   private isGreeted = false;
   private hasEnded = false;
   private isCatchingUp = false;
@@ -84,12 +88,18 @@ export class Attachment {
   ) {
     this.size = options.size;
     this.session = options.sessionId;
+    if (this.session !== undefined) this.received = options.offset;
     void this.connect();
   }
 
   /** Known once it has connected. It never changes: the next session needs a new attachment. */
   get sessionId(): string | undefined {
     return this.session;
+  }
+
+  /** How far into the session's output `onOutput` has got. It is absent while a snapshot is due. */
+  get offset(): number | undefined {
+    return this.received;
   }
 
   /** Resolves at the first connection, and rejects if there never is one. */
@@ -121,6 +131,16 @@ export class Attachment {
     if (this.isGreeted) this.sendSize();
   }
 
+  /** Drops the connection and resumes at once. That is for a caller who knows that the network was away. */
+  reconnect(): void {
+    if (this.hasEnded || this.isCatchingUp) return;
+
+    clearTimeout(this.timer);
+    this.disconnect();
+    this.guarded(() => this.options.onState?.("reconnecting"));
+    void this.connect();
+  }
+
   /** Detaches. The session goes on, and input that the server has not yet got is dropped. */
   close(): void {
     this.finish({ reason: "closed" });
@@ -129,14 +149,16 @@ export class Attachment {
   private async connect(): Promise<void> {
     if (this.hasEnded) return;
     const requestedSize = this.size;
+    const attempt = ++this.attempt;
 
     let socket: Socket;
     try {
       socket = await this.open(this.query());
     } catch (error) {
-      return this.refused(error);
+      if (attempt === this.attempt) this.refused(error);
+      return;
     }
-    if (this.hasEnded) return socket.close();
+    if (this.hasEnded || attempt !== this.attempt) return socket.close();
 
     // A socket that has been dropped may still deliver what it had received.
     this.socket = socket;
@@ -151,7 +173,7 @@ export class Attachment {
   private query(): Record<string, string> {
     const query: Record<string, string> = {};
     if (this.session !== undefined) query.sessionId = this.session;
-    if (this.offset !== undefined) query.offset = String(this.offset);
+    if (this.received !== undefined) query.offset = String(this.received);
     if (this.options.readOnly) return query;
 
     query.clientId = this.clientId;
@@ -165,7 +187,7 @@ export class Attachment {
   private receive(data: unknown, requestedSize: Size | undefined): void {
     if (typeof data !== "string") {
       const bytes = new Uint8Array(data as ArrayBuffer);
-      if (this.offset !== undefined) this.offset += bytes.length;
+      if (this.received !== undefined) this.received += bytes.length;
       return this.draw(bytes, false);
     }
 
@@ -174,7 +196,7 @@ export class Attachment {
       case "hello":
         return this.greeted(frame, requestedSize);
       case "snapshot":
-        this.offset = frame.offset;
+        this.received = frame.offset;
         return this.draw(new TextEncoder().encode(frame.data), true);
       case "resize":
         return this.options.onResize?.({ cols: frame.cols, rows: frame.rows });
@@ -191,7 +213,7 @@ export class Attachment {
   private greeted(hello: Extract<ServerFrame, { type: "hello" }>, requestedSize: Size | undefined): void {
     this.session = hello.sessionId;
     // Another offset means that a snapshot follows, and only that makes it ours.
-    if (hello.offset !== this.offset) this.offset = undefined;
+    if (hello.offset !== this.received) this.received = undefined;
     this.isGreeted = true;
     this.failures = 0;
 
@@ -243,7 +265,7 @@ export class Attachment {
     const status = statusOf(error);
     if (this.session !== undefined && (status === 404 || status === 410)) return this.finish({ reason: "lost" });
     if (status >= 400 && status < 500 && status !== 429) return this.finish({ reason: "failed", error });
-    this.reconnect(error);
+    this.retry(error);
   }
 
   /** An exit ends the attachment before its close code comes, so a 1000 here is some proxy's. */
@@ -254,10 +276,10 @@ export class Attachment {
 
     const error = new Error(reason || `the connection closed with code ${code}`);
     if (code === CLOSE_TOO_LARGE) return this.finish({ reason: "failed", error });
-    this.reconnect(error);
+    this.retry(error);
   }
 
-  private reconnect(error: unknown): void {
+  private retry(error: unknown): void {
     if (this.hasEnded) return;
 
     const mayRetry = this.session !== undefined || this.policy.retriesFirstConnection;
