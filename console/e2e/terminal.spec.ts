@@ -1,5 +1,9 @@
-import type { WebSocketRoute } from "@playwright/test";
+import type { Page, WebSocketRoute } from "@playwright/test";
+import { audit } from "./audit";
 import { button, expect, HOSTILE, screenRows, terminal, test, typeLine } from "./fixtures";
+
+const endingNotice = (page: Page) => page.locator(".session-ending");
+const statusLine = (page: Page) => page.locator(".statusline");
 
 test("a reload in the middle of vim shows the same screen, and the edit goes on", async ({ page, ns, openShell }) => {
   await openShell("vim");
@@ -50,6 +54,7 @@ test("a dropped socket loses and repeats nothing, in either direction", async ({
   network = "down";
   await current?.close({ code: 1013 });
   await expect(page.getByText("Reconnecting…")).toBeVisible();
+  await expect(page.locator(".terminal-frame")).toContainText("this screen is not current");
   await typeLine(page, "echo two | tee -a typed");
   network = "up";
 
@@ -86,25 +91,111 @@ test("output cannot inject markup, write the clipboard or open a link", async ({
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("mine");
 });
 
-test("a new terminal's command shows its exit, and its recording plays", async ({ page, visit }) => {
+test("a new terminal's command shows its exit, and deleting it warns of its recordings", async ({
+  page,
+  ns,
+  visit,
+}) => {
   await visit("demo/terminals");
   await button(page, "New terminal").click();
   await page.getByLabel("Name").fill("film");
   await page.getByLabel("Command").fill("echo opening; read word; clear; echo closing $word; exit 3");
   await page.getByLabel("Record its output").check();
+  await audit(page, "new-terminal");
   await button(page, "Open").click();
   await expect(terminal(page)).toContainText("opening");
   await typeLine(page, "scene");
-  await expect(page.getByText("The process exited with code 3.")).toBeVisible();
+  await expect(endingNotice(page)).toContainText("The session exited with code 3.");
+  await typeLine(page, "too late");
+  await expect(page.locator(".terminal-frame")).toContainText("What you typed was not sent.");
 
-  await page.getByRole("link", { name: "Recordings" }).click();
-  await expect(button(page, "Play")).toBeVisible();
-  await expect(terminal(page)).toContainText("closing scene");
-  await page.getByLabel("Position").fill("0");
-  await expect(terminal(page)).not.toContainText("closing scene");
-  await button(page, "Play").click();
-  await expect(terminal(page)).toContainText("closing scene");
+  await button(page, "Delete terminal").click();
+  await expect(page.getByRole("dialog")).toContainText("All of its recordings, also in the archive");
+  await audit(page, "delete-terminal");
+  await button(page, "Delete").click();
+  await expect(page.getByRole("link", { name: "film" })).toBeHidden();
+  await ns.kubectl("wait", "--for=delete", "shell/demo.film");
+});
 
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download recording").click()]);
-  expect(download.suggestedFilename()).toMatch(/^demo\.film-.+\.cast$/);
+test("after `exit` a notice says so, also after a reload, until it is dismissed", async ({ page, openShell }) => {
+  await openShell("exit");
+  await typeLine(page, "echo answer-$((6 * 7)); exit 7");
+  await expect(endingNotice(page)).toContainText("The last session exited with code 7. This is a new one.");
+
+  await page.reload();
+  await expect(endingNotice(page)).toContainText(/code 7.* \d+:\d\d:\d\d/);
+  await expect(terminal(page)).toContainText("/workspace$");
+  await audit(page, "terminal");
+  await button(page, "Its output").click();
+  await expect(page.getByRole("region", { name: "Output" })).toContainText("answer-42");
+
+  await button(page, "Dismiss this notice").click();
+  await page.reload();
+  await expect(statusLine(page)).toContainText("Connected");
+  await expect(endingNotice(page)).toBeHidden();
+});
+
+test("when the pod is deleted under a terminal, a lasting notice says so", async ({ page, ns, visit }) => {
+  await ns.add("Workspace", "doomed", { storage: { ephemeral: true } });
+  await visit("doomed/terminals");
+  await ns.phase("workspace/doomed", "Running");
+  await expect(terminal(page)).toContainText("/workspace$");
+
+  const pod = await ns.kubectl("get", "workspace/doomed", "-o=jsonpath={.status.pod}");
+  await ns.kubectl("delete", "pod", pod, "--grace-period=1");
+  await ns.kubectl("wait", "shell/doomed", "--for=jsonpath={.status.restarts}=1", "--timeout=80s");
+  await ns.phase("shell/doomed", "Running");
+  const notice = /The last session was lost because the pod was deleted. This is a new one.* \d+:\d\d:\d\d/;
+  await expect(endingNotice(page)).toContainText(notice);
+
+  await page.reload();
+  await expect(terminal(page)).toContainText("/workspace$");
+  await expect(endingNotice(page)).toContainText(notice);
+  await ns.kubectl("delete", "workspace/doomed", "--wait=false");
+});
+
+test("scrollback outlasts other tabs, and a hidden terminal detaches and catches up", async ({
+  page,
+  ns,
+  openShell,
+}) => {
+  await openShell("long");
+  await ns.ptyard("run", "demo/long", "echo first-$((6 * 7)); seq 5000");
+  await expect(terminal(page)).toContainText("4999");
+
+  const clients = () => ns.kubectl("get", "shell/demo.long", "-o=jsonpath={.status.clients}");
+  await expect.poll(clients).toBe("1");
+  await page.getByRole("link", { name: "Details" }).click();
+  await expect.poll(clients).toBe("0");
+  await ns.ptyard("run", "demo/long", "echo missed-$((6 * 7))");
+
+  await page.getByRole("link", { name: "Terminals" }).click();
+  await expect(terminal(page)).toContainText("missed-42");
+  await button(page, "Read-only").click();
+  await expect(statusLine(page)).toContainText("ConnectedRead-only");
+
+  // A press on the scroll bar's track jumps there.
+  await page.locator(".xterm-screen").hover();
+  await page.locator(".xterm .scrollbar.vertical").click({ position: { x: 4, y: 1 } });
+  await expect(terminal(page)).toContainText("first-42");
+});
+
+test("Shift-Enter sends a line feed, and Enter a carriage return", async ({ page, openShell }) => {
+  await openShell("keys");
+  await typeLine(page, "stty raw; echo ready-$((6 * 7)); head -c 3 | od -An -tx1; stty sane");
+  await expect(terminal(page)).toContainText("ready-42");
+  await page.keyboard.press("Shift+Enter");
+  await page.keyboard.press("x");
+  await page.keyboard.press("Enter");
+  await expect(terminal(page)).toContainText("0a 78 0d");
+});
+
+test("the view role can watch a terminal, and is told why it cannot do more", async ({ page, visitAs }) => {
+  await visitAs("view", "demo/terminals");
+  await expect(statusLine(page)).toContainText("ConnectedRead-only");
+
+  for (const name of ["New terminal", "Read-only", "Restart terminal", "Delete terminal"]) {
+    await expect(button(page, name)).toBeDisabled();
+    await expect(button(page, name)).toHaveAccessibleDescription(/You may not/);
+  }
 });

@@ -1,28 +1,26 @@
 import { Eye, RotateCw, SquareTerminal, Trash2 } from "lucide-preact";
-import { useCallback } from "preact/hooks";
-import { create, patchSpec, remove, restart } from "../api/changes";
-import { mayAttach } from "../api/http";
-import { condition, freeName, sessionUrl, shortName, summary, type Shell } from "../api/resources";
+import type { JSX } from "preact";
+import { shortName, type Shell } from "../api/resources";
+import { useRight } from "../state/rights";
 import { go, href, type WorkspaceRoute } from "../state/route";
-import { useLoad } from "../state/use-load";
 import { shellState } from "../status";
-import { IconButton } from "../ui/controls";
-import { Check, Field, NameField, openDialog } from "../ui/dialog";
-import { Empty, Failure, Loading } from "../ui/states";
+import { Button, IconButton } from "../ui/controls";
+import { Empty } from "../ui/states";
 import { TabStrip } from "../ui/tab-strip";
-import { attempt } from "../ui/toasts";
-import { ArchivedTerminal } from "./archived-terminal";
-import { LiveTerminal } from "./live-terminal";
+import { confirmDelete, confirmRestart, newTerminal } from "./dialogs";
+import { rightsToType, rightTo, rightToCreate } from "./rights";
+import { ShellView } from "./shell-view";
+import "../styles/terminal.css";
 
-export function TerminalPane({
-  route,
-  shells,
-  archived,
-}: {
+export { newTerminal };
+
+interface Props {
   route: WorkspaceRoute;
   shells: Shell[];
   archived: boolean;
-}) {
+}
+
+export function TerminalPane({ route, shells, archived }: Props): JSX.Element {
   const shell = route.shell ? shells.find((it) => it.metadata.name === route.shell) : shells[0];
   const tabs = shells.map((it) => ({
     name: shortName(it),
@@ -30,102 +28,53 @@ export function TerminalPane({
     state: shellState(it),
     current: it === shell,
   }));
-  const add = () => newTerminal(route, shells);
+  const add = { right: rightToCreate(route.namespace), onClick: () => newTerminal(route, shells) };
 
   return (
     <section class="pane" aria-label="Terminal">
-      <TabStrip label="Terminals" tabs={tabs} add={{ label: "New terminal", onClick: add }}>
-        {shell && (
-          <>
-            <IconButton
-              icon={Eye}
-              label="Read-only"
-              pressed={Boolean(route.readonly)}
-              onClick={() => go({ ...route, readonly: route.readonly ? undefined : "1" })}
-            />
-            <IconButton icon={RotateCw} label="Restart terminal" onClick={() => confirmRestart(shell)} />
-            <IconButton icon={Trash2} label="Delete terminal" onClick={() => confirmDelete(route, shell)} />
-          </>
-        )}
+      <TabStrip label="Terminals" tabs={tabs} add={{ label: "New terminal", ...add }}>
+        {shell && <Controls route={route} shell={shell} archived={archived} />}
       </TabStrip>
-      {shell && archived ? (
-        <ArchivedTerminal key={shell.metadata.uid} shell={shell} />
-      ) : shell ? (
-        <ShellView key={shell.metadata.uid} shell={shell} readOnly={Boolean(route.readonly)} />
+      {shell ? (
+        <ShellView key={shell.metadata.uid} shell={shell} readOnly={Boolean(route.readonly)} archived={archived} />
       ) : (
         <Empty icon={SquareTerminal} title={route.shell ? `No terminal is named ${route.shell}` : "No terminals"}>
           <p>A terminal keeps running when you close this page.</p>
-          <button class="primary" onClick={add}>
+          <Button class="primary" {...add}>
             Open a terminal
-          </button>
+          </Button>
         </Empty>
       )}
     </section>
   );
 }
 
-function ShellView({ shell, readOnly }: { shell: Shell; readOnly: boolean }) {
-  const url = sessionUrl("Shell", shell);
-  const allowed = useLoad(useCallback((signal) => mayAttach(url, signal), [url])).value;
-  const { phase = "Pending", sessionId } = shell.status ?? {};
+function Controls({ route, shell, archived }: { route: WorkspaceRoute; shell: Shell; archived: boolean }) {
+  const typing = useRight(rightsToType(shell));
 
-  if (shell.spec.stopped) {
-    return (
-      <Empty icon={SquareTerminal} title="This terminal is stopped">
-        <button onClick={() => attempt(patchSpec("Shell", shell, { stopped: false }))}>Start</button>
-      </Empty>
-    );
-  }
-  if (phase === "Failed" || (phase === "Pending" && condition(shell, "Stalled")?.status === "True")) {
-    return <Failure title="This terminal could not start" message={summary(shell)} />;
-  }
-  if (phase === "Pending" || phase === "Suspended") return <Loading>{summary(shell)}</Loading>;
-  if (!sessionId) return <Failure title="This terminal has no session" message={summary(shell)} />;
-  if (allowed === undefined) return <Loading />;
-  const writable = allowed && !readOnly;
-  return <LiveTerminal key={`${sessionId} ${writable}`} shell={shell} sessionId={sessionId} writable={writable} />;
-}
-
-export function newTerminal(route: WorkspaceRoute, shells: Shell[], record = false) {
-  openDialog({
-    title: record ? "New recorded terminal" : "New terminal",
-    action: "Open",
-    body: (
-      <>
-        <NameField defaultValue={freeName("shell", shells)} />
-        <Field label="Command" name="command" placeholder="An interactive shell" />
-        {!record && <Check name="record" label="Record its output" />}
-      </>
-    ),
-    async submit(field) {
-      const [name, command] = [`${route.name}.${field("name")}`, field("command")];
-      await create("Shell", route.namespace, name, {
-        workspace: route.name,
-        command: command && ["sh", "-c", command],
-        record: record || field("record") ? true : undefined,
-      });
-      go({ ...route, tab: route.tab === "split" ? "split" : "terminals", shell: name, readonly: undefined });
-    },
-  });
-}
-
-function confirmRestart(shell: Shell) {
-  openDialog({
-    title: `Restart ${shortName(shell)}?`,
-    body: <p>This ends every process that the terminal started, and begins a new session.</p>,
-    action: "Restart",
-    danger: true,
-    submit: () => restart("Shell", shell),
-  });
-}
-
-function confirmDelete(route: WorkspaceRoute, shell: Shell) {
-  const comesBack = shell.metadata.name === route.name && " A workspace's default terminal comes back, empty.";
-  openDialog({
-    title: `Delete ${shortName(shell)}?`,
-    body: <p>This ends every process that the terminal started.{comesBack}</p>,
-    action: "Delete",
-    danger: true,
-    submit: () => remove("Shell", shell).then(() => go({ ...route, shell: undefined })),
-  });
+  return (
+    <>
+      {!archived && (
+        <IconButton
+          icon={Eye}
+          label="Read-only"
+          verdict={typing}
+          pressed={Boolean(route.readonly) || typing.allowed === false}
+          onClick={() => go({ ...route, readonly: route.readonly ? undefined : "1" })}
+        />
+      )}
+      <IconButton
+        icon={RotateCw}
+        label="Restart terminal"
+        right={rightTo("patch", shell)}
+        onClick={() => confirmRestart(shell)}
+      />
+      <IconButton
+        icon={Trash2}
+        label="Delete terminal"
+        right={rightTo("delete", shell)}
+        onClick={() => confirmDelete(route, shell)}
+      />
+    </>
+  );
 }

@@ -1,13 +1,16 @@
 // xterm.js as both live terminals and recordings use it. It has no clipboard add-on, so output cannot copy or paste.
 
+import type { Size } from "@ptyard/sdk/web";
 import { FitAddon } from "@xterm/addon-fit";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal, type ITheme } from "@xterm/xterm";
-import { limits } from "../limits";
 import { webAddress } from "../text";
-import type { Size } from "./attachment";
+import { limits } from "./limits";
 
 const FONT_SIZE = { normal: 13, smallest: 7 };
+
+/** Ctrl-J, which Claude Code, Codex and opencode all take for a new line. To a shell or an editor it is Enter. */
+const NEW_LINE = "\n";
 
 /** Dark in both themes, because the sidecar tells programs that their background is dark. */
 const COLOURS: ITheme = {
@@ -36,7 +39,7 @@ const COLOURS: ITheme = {
 const clamp = (value: number, least: number, most: number) => Math.max(least, Math.min(most, value || least));
 const bounded = ({ cols, rows }: Size): Size => ({
   cols: clamp(Math.floor(cols), 1, limits.cols),
-  rows: clamp(Math.floor(rows), 1, limits.terminalRows),
+  rows: clamp(Math.floor(rows), 1, limits.rows),
 });
 
 export class Screen {
@@ -48,7 +51,7 @@ export class Screen {
   /** With `onRoom` it takes input and reports how many cells fit. Without, it shrinks its text to fit. */
   constructor(
     host: HTMLElement,
-    private readonly onRoom?: (size: Size) => void,
+    private onRoom?: (size: Size) => void,
   ) {
     this.terminal = new Terminal({
       allowProposedApi: true,
@@ -76,10 +79,18 @@ export class Screen {
     this.observer = new ResizeObserver(() => {
       // A host that is leaving the page has no size, and reporting that would squash the terminal for everyone.
       if (host.clientWidth === 0 || host.clientHeight === 0) return;
-      if (onRoom) onRoom(this.room());
+      if (this.onRoom) this.onRoom(this.room());
       else this.shrink();
     });
     this.observer.observe(host);
+  }
+
+  /** Switches between taking input and only watching, as the constructor's `onRoom` does. */
+  setOnRoom(onRoom: ((size: Size) => void) | undefined) {
+    this.onRoom = onRoom;
+    this.terminal.options.disableStdin = !onRoom;
+    if (onRoom) this.terminal.options.fontSize = FONT_SIZE.normal;
+    else this.shrink();
   }
 
   room(): Size {
@@ -115,11 +126,14 @@ export class Screen {
 
   private isForProgram(event: KeyboardEvent, host: HTMLElement): boolean {
     if (event.key === "Tab" && !this.onRoom) return false;
-    if (event.type !== "keydown" || !event.ctrlKey || event.altKey) return true;
-    if (event.key === "]") {
+    if (event.type !== "keydown" || event.altKey || event.metaKey || event.isComposing) return true;
+
+    if (event.key === "Enter" && event.shiftKey && !event.ctrlKey && this.onRoom) {
+      this.terminal.input(NEW_LINE);
+    } else if (event.ctrlKey && event.key === "]") {
       // Tab belongs to the program, so the keyboard needs another way out.
       host.closest(".pane")?.querySelector<HTMLElement>("[aria-current=page]")?.focus();
-    } else if (event.shiftKey && event.code === "KeyC") {
+    } else if (event.ctrlKey && event.shiftKey && event.code === "KeyC") {
       if (this.terminal.hasSelection()) void navigator.clipboard.writeText(this.terminal.getSelection());
     } else {
       return true;
