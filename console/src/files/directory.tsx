@@ -1,81 +1,144 @@
-import { Download, File, FileSymlink, Folder, FolderOpen } from "lucide-preact";
-import { useCallback, useState } from "preact/hooks";
-import { limits } from "../limits";
-import { href, type WorkspaceRoute } from "../state/route";
-import { useLoad } from "../state/use-load";
-import { bytes, harmless } from "../text";
+import type { FileEntry, Files } from "@ptyard/sdk/web";
+import {
+  Download,
+  File,
+  FilePlus,
+  FileQuestionMark,
+  FileSymlink,
+  Folder,
+  FolderOpen,
+  FolderPlus,
+  FolderX,
+  RefreshCw,
+} from "lucide-preact";
+import type { VNode } from "preact";
+import { useCallback, useEffect } from "preact/hooks";
+import { href } from "../state/route";
+import { bytes } from "../text";
 import { Ago, IconButton } from "../ui/controls";
 import { Empty, Failure, Loading } from "../ui/states";
 import { attempt } from "../ui/toasts";
-import { join } from "./paths";
-import { download, list, type FileEntry } from "./remote";
+import { FollowingStatus, PathBar, StaleNotice } from "./bars";
+import { DeleteButton } from "./delete";
+import { newFile, newFolder, RenameButton } from "./naming";
+import { Pages } from "./pages";
+import { join, shown } from "./paths";
+import { type Place, rightsTo, routeTo } from "./place";
+import { download, readPage } from "./remote";
+import { UploadButton } from "./upload-button";
+import { uploads } from "./uploads";
+import { useFollowed } from "./use-followed";
+import { watchFolder } from "./watch";
 
-export function Directory({ url, route }: { url: string; route: WorkspaceRoute }) {
-  const path = route.path ?? "";
-  // The name that each page so far came after. Only the current page's entries are kept.
-  const [cursors, setCursors] = useState<string[]>([]);
-  const after = cursors.at(-1) ?? "";
-  const { value, error, reload } = useLoad(
-    useCallback(
-      async (signal) => {
-        const { entries, more } = await list(url, path, after, signal);
-        return { entries: entries.slice(0, limits.rows), more: more || entries.length > limits.rows };
-      },
-      [url, path, after],
-    ),
+const ICONS = { directory: Folder, symlink: FileSymlink, file: File, other: FileQuestionMark };
+
+export function Directory({ place }: { place: Place }): VNode {
+  const { workspace, path } = place;
+  const { after } = place.route;
+  const load = useCallback(
+    (files: Files, path: string, signal?: AbortSignal) => readPage(files, path, after, signal),
+    [after],
   );
-  if (error) return <Failure title="Cannot list this folder" message={error} retry={reload} />;
-  if (!value) return <Loading />;
-  const { entries, more } = value;
-  if (entries.length === 0 && !after) return <Empty icon={FolderOpen} title="This folder is empty" />;
+  const { value, error, following, reload } = useFollowed({ workspace, path, hasPod: true, load, watch: watchFolder });
+  const listing = value === "missing" ? undefined : value;
 
-  const foldersFirst = entries.toSorted((a, b) => Number(b.type === "directory") - Number(a.type === "directory"));
+  // The person's own uploads show even while the watch is broken.
+  const isBroken = following.state === "broken";
+  useEffect(() => (isBroken ? uploads.arrivals.subscribe(reload) : undefined), [isBroken, reload]);
+
   return (
     <>
-      <div class="scroll">
-        <table class="list files">
-          <thead>
-            <tr>
-              <th>Name</th>
-              <th class="end">Size</th>
-              <th class="end wide-only">Mode</th>
-              <th class="end wide-only">Modified</th>
-              <th aria-label="Actions" />
-            </tr>
-          </thead>
-          <tbody>
-            {foldersFirst.map((entry) => (
-              <Row key={entry.name} entry={entry} url={url} to={{ ...route, path: join(path, entry.name) }} />
-            ))}
-          </tbody>
-        </table>
-      </div>
-      {(more || after) && (
-        <footer class="bar">
-          <span class="grow hint">Page {cursors.length + 1}</span>
-          <button disabled={!after} onClick={() => setCursors(cursors.slice(0, -1))}>
-            Previous
-          </button>
-          <button disabled={!more} onClick={() => setCursors([...cursors, entries.at(-1)?.name ?? ""])}>
-            Next
-          </button>
+      <PathBar place={place}>
+        <IconButton icon={RefreshCw} label="Refresh" onClick={reload} />
+        {listing && (
+          <>
+            <IconButton
+              icon={FilePlus}
+              label="New file"
+              right={rightsTo("write", place)}
+              onClick={() => newFile(place)}
+            />
+            <IconButton
+              icon={FolderPlus}
+              label="New folder"
+              right={rightsTo("arrange", place)}
+              onClick={() => newFolder(place)}
+            />
+            <UploadButton place={place} />
+          </>
+        )}
+      </PathBar>
+      {value && <StaleNotice following={following} error={error} />}
+      {!value && (error ? <Failure title="Cannot list this folder" message={error} retry={reload} /> : <Loading />)}
+      {value === "missing" && <Empty icon={FolderX} title="This folder was deleted or moved" />}
+      {listing && <Entries place={place} entries={listing.entries} onChange={reload} />}
+      {value && (
+        <footer class="file-status">
+          <FollowingStatus following={following} />
+          <span class="grow" />
+          {listing && (listing.more || after) && <Pages place={place} listing={listing} />}
         </footer>
       )}
     </>
   );
 }
 
-function Row({ entry, url, to }: { entry: FileEntry; url: string; to: WorkspaceRoute & { path: string } }) {
-  const name = harmless(entry.name);
-  const Icon = entry.type === "directory" ? Folder : entry.type === "symlink" ? FileSymlink : File;
+function Entries({ place, entries, onChange }: { place: Place; entries: FileEntry[]; onChange: () => void }) {
+  if (entries.length === 0) {
+    return <Empty icon={FolderOpen} title={place.route.after ? "This page is empty" : "This folder is empty"} />;
+  }
+
+  const foldersFirst = entries.toSorted((a, b) => Number(b.type === "directory") - Number(a.type === "directory"));
+  return (
+    <div class="scroll">
+      <table class="list files">
+        <thead>
+          <tr>
+            <th>Name</th>
+            <th class="end">Size</th>
+            <th class="end wide-only">Mode</th>
+            <th class="end wide-only">Modified</th>
+            <th aria-label="Actions" />
+          </tr>
+        </thead>
+        <tbody>
+          {foldersFirst.map((entry) => (
+            <Row
+              key={entry.name}
+              entry={entry}
+              place={{ ...place, path: join(place.path, entry.name) }}
+              onChange={onChange}
+            />
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Row({ entry, place, onChange }: { entry: FileEntry; place: Place; onChange: () => void }) {
+  const name = shown(entry.name);
+  const Icon = ICONS[entry.type];
+  const isUnnameable = entry.type === "other" && entry.name.includes("\ufffd");
+  const blocked = isUnnameable ? "Its name is not UTF-8, so only a terminal can reach it." : undefined;
+
+  const label = (
+    <>
+      <Icon class={entry.type} />
+      <bdi class="file-name">{name}</bdi>
+      {entry.target && <bdi class="hint clip">→ {shown(entry.target)}</bdi>}
+    </>
+  );
   return (
     <tr>
       <td>
-        <a class="row" href={href(to)}>
-          <Icon class={entry.type} />
-          <bdi class="clip">{name}</bdi>
-          {entry.target && <bdi class="hint clip">→ {harmless(entry.target)}</bdi>}
-        </a>
+        {entry.type === "other" ? (
+          <span class="row">{label}</span>
+        ) : (
+          <a class="row" href={href(routeTo(place, place.path))}>
+            {label}
+          </a>
+        )}
       </td>
       <td class="end hint">{entry.type === "file" && bytes(entry.size)}</td>
       <td class="end hint mono wide-only">{String(entry.mode)}</td>
@@ -84,8 +147,14 @@ function Row({ entry, url, to }: { entry: FileEntry; url: string; to: WorkspaceR
       </td>
       <td class="end">
         {entry.type === "file" && (
-          <IconButton icon={Download} label={`Download ${name}`} onClick={() => attempt(download(url, to.path))} />
+          <IconButton
+            icon={Download}
+            label={`Download ${name}`}
+            onClick={() => attempt(download(place.workspace.files, place.path), `Could not download ${name}`)}
+          />
         )}
+        <RenameButton place={place} label={`Rename ${name}`} blocked={blocked} onDone={onChange} />
+        <DeleteButton place={place} label={`Delete ${name}`} blocked={blocked} onDone={onChange} />
       </td>
     </tr>
   );

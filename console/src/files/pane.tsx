@@ -1,57 +1,86 @@
-import { ChevronRight, Download, RefreshCw } from "lucide-preact";
-import { Fragment } from "preact";
-import { useCallback, useState } from "preact/hooks";
-import { sessionUrl, type Workspace } from "../api/resources";
-import { href, type WorkspaceRoute } from "../state/route";
+import { Lock } from "lucide-preact";
+import type { ComponentChildren, VNode } from "preact";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { workspaceOf } from "../api/client";
+import type { Workspace } from "../api/resources";
+import { useHandle } from "../api/use-handle";
+import { useRight } from "../state/rights";
+import type { WorkspaceRoute } from "../state/route";
 import { useLoad } from "../state/use-load";
-import { harmless } from "../text";
-import { IconButton } from "../ui/controls";
-import { Failure, Loading } from "../ui/states";
-import { attempt } from "../ui/toasts";
+import "../styles/files.css";
+import { Empty, Failure, Loading } from "../ui/states";
+import { PathBar } from "./bars";
 import { Directory } from "./directory";
+import { readEdit } from "./edits";
 import { FileView } from "./file-view";
-import { download, isDirectory } from "./remote";
-import { UploadButton } from "./upload";
+import { type Place, rightsTo } from "./place";
+import { isFolder } from "./remote";
+import { UploadButton } from "./upload-button";
 
-export function FilePane({ route, workspace }: { route: WorkspaceRoute; workspace: Workspace }) {
-  const url = sessionUrl("Workspace", workspace);
-  const path = route.path ?? "";
-  const segments = path ? path.split("/") : [];
-  const directory = useLoad(useCallback((signal) => isDirectory(url, path, signal), [url, path]));
-  const [round, setRound] = useState(0);
-  const refresh = () => setRound((round) => round + 1);
+interface Props {
+  route: WorkspaceRoute;
+  workspace: Workspace;
+  /** Given while the workspace has no pod. It stands in for all but unsaved edits, and nothing is called. */
+  placeholder?: ComponentChildren;
+}
+
+type Kind = "file" | "folder";
+
+export function FilePane({ route, workspace: resource, placeholder }: Props): VNode {
+  const workspace = useHandle(workspaceOf, resource);
+  const place = { route, resource, workspace, path: route.path ?? "" };
+
+  // The link that led here is gone, and the keyboard should go on from the top of the pane.
+  const pane = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (document.activeElement === document.body) pane.current?.focus({ preventScroll: true });
+  }, [place.path]);
 
   return (
-    <section class="pane" aria-label="Files">
-      <div class="bar">
-        <nav class="crumbs grow" aria-label="Path">
-          <a href={href({ ...route, path: "" })}>/workspace</a>
-          {segments.map((segment, index) => (
-            <Fragment key={index}>
-              <ChevronRight />
-              <a href={href({ ...route, path: segments.slice(0, index + 1).join("/") })}>
-                <bdi>{harmless(segment)}</bdi>
-              </a>
-            </Fragment>
-          ))}
-        </nav>
-        <IconButton icon={RefreshCw} label="Refresh" onClick={refresh} />
-        {directory.value && <UploadButton url={url} directory={path} onDone={refresh} />}
-        {directory.value === false && (
-          <button onClick={() => attempt(download(url, path))}>
-            <Download /> Download
-          </button>
-        )}
-      </div>
-      {directory.error ? (
-        <Failure title="Cannot open this path" message={directory.error} retry={directory.reload} />
-      ) : directory.value === undefined ? (
-        <Loading />
-      ) : directory.value ? (
-        <Directory key={`${round} ${path}`} url={url} route={route} />
-      ) : (
-        <FileView key={`${round} ${path}`} url={url} path={path} />
-      )}
+    <section ref={pane} class="pane file-pane" aria-label="Files" tabIndex={-1}>
+      <Path key={`${resource.metadata.uid} ${place.path}`} place={place} placeholder={placeholder} />
     </section>
+  );
+}
+
+function Path({ place, placeholder }: { place: Place; placeholder?: ComponentChildren }) {
+  const mayRead = useRight(rightsTo("read", place));
+  const [kind, setKind] = useState(() => knownKind(place));
+
+  if (mayRead.allowed === undefined) return <Loading />;
+  const standIn = mayRead.allowed ? placeholder : <Forbidden reason={mayRead.reason} />;
+
+  if (kind === "file") return <FileView place={place} standIn={standIn} />;
+  if (kind === "folder" && !standIn) return <Directory key={place.route.after} place={place} />;
+  return (
+    <>
+      <PathBar place={place}>{!mayRead.allowed && <UploadButton place={place} verdict={mayRead} />}</PathBar>
+      {standIn || <Probe place={place} onKnown={setKind} />}
+    </>
+  );
+}
+
+function knownKind(place: Place): Kind | undefined {
+  if (place.path === "") return "folder";
+  return readEdit(place) ? "file" : undefined;
+}
+
+function Probe({ place, onKnown }: { place: Place; onKnown: (kind: Kind) => void }) {
+  const { workspace, path } = place;
+  const { value, error, reload } = useLoad(
+    useCallback((signal) => isFolder(workspace.files, path, signal), [workspace, path]),
+  );
+  useEffect(() => {
+    if (value !== undefined) onKnown(value ? "folder" : "file");
+  }, [value, onKnown]);
+
+  return error ? <Failure title="Cannot open this path" message={error} retry={reload} /> : <Loading />;
+}
+
+function Forbidden({ reason }: { reason?: string }) {
+  return (
+    <Empty icon={Lock} title="You may not read this workspace's files">
+      <p>{reason}</p>
+    </Empty>
   );
 }

@@ -1,83 +1,77 @@
-// The calls of the file browser. `url` is always a workspace's.
+// The calls of the file browser, on the SDK.
 
-import { getJson, hasCode, readAll, readUpTo, request } from "../api/http";
-import { limits } from "../limits";
+import { ConflictError, type FileEntry, type Files, type Listing, NotFoundError } from "@ptyard/sdk/web";
 import { bytes } from "../text";
 import { save } from "../ui/save";
-import { baseName, fileUrl, join } from "./paths";
+import { type Contents, decode } from "./contents";
+import { limits } from "./limits";
+import { baseName, sdkPath, shown } from "./paths";
 
-export interface FileEntry {
-  name: string;
-  type: "file" | "directory" | "symlink" | "other";
-  size: number;
-  mode: string;
-  modifiedMs: number;
-  target?: string;
+export function inTime(signal?: AbortSignal, ms: number = limits.callMs): AbortSignal {
+  const timeout = AbortSignal.timeout(ms);
+  return signal ? AbortSignal.any([signal, timeout]) : timeout;
 }
 
-export interface Listing {
-  entries: FileEntry[];
-  more: boolean;
+async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof NotFoundError) return undefined;
+    throw error;
+  }
 }
 
-export interface Preview {
-  /** Absent for a file that is not text. */
-  text?: string;
-  whole: boolean;
+export async function statIfAny(files: Files, path: string, signal?: AbortSignal): Promise<FileEntry | undefined> {
+  return unlessMissing(files.stat(sdkPath(path), { signal: inTime(signal) }));
 }
 
-export async function list(url: string, path: string, after: string, signal: AbortSignal): Promise<Listing> {
-  return getJson(`${fileUrl(url, path)}?op=list${after && `&after=${encodeURIComponent(after)}`}`, signal);
-}
-
-export async function isDirectory(url: string, path: string, signal: AbortSignal): Promise<boolean> {
+export async function isFolder(files: Files, path: string, signal: AbortSignal): Promise<boolean> {
   if (path === "") return true;
-  const { type } = await getJson<FileEntry>(`${fileUrl(url, path)}?op=stat`, signal);
+  const { type } = await files.stat(sdkPath(path), { signal: inTime(signal) });
   if (type !== "symlink") return type === "directory";
+
   // `stat` does not follow a link, and a listing does.
-  return list(url, path, "", signal).then(
-    () => true,
-    () => false,
-  );
+  try {
+    await files.listPage(sdkPath(path), { signal: inTime(signal) });
+    return true;
+  } catch (error) {
+    if (error instanceof ConflictError) return false;
+    throw error;
+  }
 }
 
-export async function preview(url: string, path: string, signal: AbortSignal): Promise<Preview> {
-  const response = await request(`${fileUrl(url, path)}?op=read`, { signal });
-  const { data, whole } = await readUpTo(response, limits.previewBytes);
-  const text = await data.text();
-  return { text: text.includes("\0") ? undefined : text, whole };
+export async function readPage(
+  files: Files,
+  path: string,
+  after: string | undefined,
+  signal?: AbortSignal,
+): Promise<Listing | "missing"> {
+  const page = await unlessMissing(files.listPage(sdkPath(path), { after, signal: inTime(signal) }));
+  if (!page) return "missing";
+
+  const entries = page.entries.slice(0, limits.pageEntries);
+  return { entries, more: page.more || page.entries.length > entries.length };
 }
 
-function checkSize(name: string, size: number) {
+export async function readContents(files: Files, path: string, signal?: AbortSignal, ms?: number): Promise<Contents> {
+  const options = { maxBytes: limits.editBytes, truncate: true, signal: inTime(signal, ms) };
+  const file = await unlessMissing(files.readBlob(sdkPath(path), options));
+  if (!file) return { kind: "missing" };
+
+  const data = new Uint8Array(await file.blob.arrayBuffer());
+  return decode({ ...file, data });
+}
+
+export function checkSize(name: string, size: number): void {
   if (size > limits.transferBytes) {
-    throw new Error(`${name} is larger than ${bytes(limits.transferBytes)}. Copy it with ptyard cp.`);
+    throw new Error(`${shown(name)} is larger than ${bytes(limits.transferBytes)}. Copy it with ptyard cp.`);
   }
 }
 
-export async function download(url: string, path: string) {
-  checkSize(path, (await getJson<FileEntry>(`${fileUrl(url, path)}?op=stat`)).size);
-  save(baseName(path), await readAll(await request(`${fileUrl(url, path)}?op=read`), limits.transferBytes));
-}
+export async function download(files: Files, path: string): Promise<void> {
+  const { size } = await files.stat(sdkPath(path), { signal: inTime() });
+  checkSize(baseName(path), size);
 
-/** Returns the files that were left out because their names are taken. */
-export async function upload(url: string, directory: string, files: File[], replace: boolean): Promise<File[]> {
-  for (const file of files) checkSize(file.name, file.size);
-  const taken = [];
-  for (const file of files) {
-    const target = fileUrl(url, join(directory, file.name));
-    // Asking first spares the upload, and a refusal in the middle of one can reach a browser as a broken connection.
-    const exists = () => getJson(`${target}?op=stat`).then(Boolean, () => false);
-    if (!replace && (await exists())) {
-      taken.push(file);
-      continue;
-    }
-    try {
-      const headers = { "Content-Type": "application/octet-stream", ...(!replace && { "If-None-Match": "*" }) };
-      await request(target, { method: "PUT", body: file, headers });
-    } catch (error) {
-      if (!hasCode(error, 412)) throw error;
-      taken.push(file);
-    }
-  }
-  return taken;
+  const { blob } = await files.readBlob(sdkPath(path), { maxBytes: limits.transferBytes });
+  save(baseName(path), blob);
 }

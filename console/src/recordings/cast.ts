@@ -1,8 +1,8 @@
 // Reads asciicast v2.
 
-import { limits } from "../limits";
-import type { Size } from "../terminal/attachment";
-import { cut, harmless } from "../text";
+import type { Size } from "@ptyard/sdk/web";
+import { bytes, cut, harmless } from "../text";
+import { limits } from "./limits";
 
 export type CastEvent = { at: number } & ({ output: string } | { size: Size });
 
@@ -24,6 +24,10 @@ function parseLine(line: string): unknown {
 }
 
 export function parseCast(text: string): Cast {
+  if (text.length > limits.castChars) {
+    throw new Error(`It is larger than ${bytes(limits.castChars)}. Download it, and play it with asciinema.`);
+  }
+
   const lines = text.split("\n");
   const { version, width, height } = (parseLine(lines[0] ?? "") ?? {}) as Record<string, unknown>;
   if (version !== 2) throw new Error("This is not an asciicast v2 recording.");
@@ -34,13 +38,15 @@ export function parseCast(text: string): Cast {
     const event = parseLine(line);
     const [time, code, data] = Array.isArray(event) ? (event as unknown[]) : [];
     if (typeof time !== "number" || typeof data !== "string") continue;
-    const at = (cast.duration += Math.min(Math.max(time - last, 0), limits.castPauseSeconds));
+
+    cast.duration += Math.min(Math.max(time - last, 0), limits.pauseSeconds);
+    const at = cast.duration;
     last = Math.max(last, time);
     const size = code === "r" && /^(\d+)x(\d+)$/.exec(data);
     if (code === "o") cast.events.push({ at, output: data });
     else if (size) cast.events.push({ at, size: { cols: Number(size[1]), rows: Number(size[2]) } });
-    else if (code === "m" && cast.markers.length < limits.rows) {
-      cast.markers.push({ at, label: harmless(cut(data, limits.labelChars)) });
+    else if (code === "m" && cast.markers.length < limits.markers) {
+      cast.markers.push({ at, label: harmless(cut(data, limits.markerChars)) });
     }
   }
   return cast;

@@ -1,28 +1,41 @@
-import { CirclePlay, Download, RefreshCw } from "lucide-preact";
-import { useCallback } from "preact/hooks";
-import { hasCode, readAll, request } from "../api/http";
-import { sessionUrl, shortName, type Session, type Shell } from "../api/resources";
-import { limits } from "../limits";
+import { NotFoundError, type Shell as ShellHandle } from "@ptyard/sdk/web";
+import { CirclePlay, Download, Lock, RefreshCw } from "lucide-preact";
+import type { VNode } from "preact";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { shellOf } from "../api/client";
+import { shortName, type Session, type Shell } from "../api/resources";
+import { useHandle } from "../api/use-handle";
+import { type Right, useRight } from "../state/rights";
 import { go, href, type WorkspaceRoute } from "../state/route";
 import { useLoad } from "../state/use-load";
 import { sessionState, shellState } from "../status";
+import "../styles/recordings.css";
 import { newTerminal } from "../terminal/pane";
+import { Button } from "../ui/button";
 import { IconButton } from "../ui/controls";
+import { lazy } from "../ui/lazy";
 import { save } from "../ui/save";
 import { Empty, Failure, Loading } from "../ui/states";
 import { TabStrip } from "../ui/tab-strip";
+import { attempt } from "../ui/toasts";
 import { parseCast } from "./cast";
-import { Player } from "./player";
+import { limits } from "./limits";
 
-export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells: Shell[] }) {
+const Player = lazy(async () => (await import("./player")).Player);
+
+interface Recorded {
+  shell: Shell;
+  sessionId: string;
+}
+
+export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells: Shell[] }): VNode {
   const recorded = shells.filter((it) => it.spec.record);
   const shell = recorded.find((it) => it.metadata.name === route.shell) ?? recorded[0];
   const sessions: Partial<Session>[] = [shell?.status ?? {}, ...(shell?.status?.previous ?? [])].filter(
     (it) => it.sessionId,
   );
-  const sessionId = (sessions.find((it) => it.sessionId === route.session) ?? sessions[0])?.sessionId;
-  const url = shell && sessionId && `${sessionUrl("Shell", shell)}/log/cast?sessionId=${encodeURIComponent(sessionId)}`;
-  const { value, error, reload } = useLoad(useCallback((signal) => load(url, signal), [url]));
+  const session = sessions.find((it) => it.sessionId === route.session) ?? sessions[0];
+  const sessionId = session?.sessionId;
 
   const tabs = recorded.map((it) => ({
     name: shortName(it),
@@ -30,15 +43,19 @@ export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells
     state: shellState(it),
     current: it === shell,
   }));
-  const add = () => newTerminal(route, shells, true);
+  const add = {
+    right: { verb: "create", resource: "shells", namespace: route.namespace },
+    onClick: () => newTerminal(route, shells, true),
+  };
 
   return (
     <section class="pane" aria-label="Recording">
-      <TabStrip label="Recorded terminals" tabs={tabs} add={{ label: "New recorded terminal", onClick: add }}>
-        {sessionId && (
+      <TabStrip label="Recorded terminals" tabs={tabs} add={{ ...add, label: "New recorded terminal" }}>
+        {shell && sessionId && (
           <>
             <select
               aria-label="Session"
+              class="recorded-session"
               value={sessionId}
               onChange={(event) => go({ ...route, session: event.currentTarget.value })}
             >
@@ -49,46 +66,107 @@ export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells
                 </option>
               ))}
             </select>
-            <IconButton icon={RefreshCw} label="Refresh" onClick={reload} />
+            <DownloadButton shell={shell} sessionId={sessionId} />
           </>
         )}
-        {value && (
-          <IconButton
-            icon={Download}
-            label="Download recording"
-            onClick={() => save(`${shell?.metadata.name}-${sessionId}.cast`, value.file)}
-          />
-        )}
       </TabStrip>
-      {!shell ? (
+      {!shell && (
         <Empty icon={CirclePlay} title="No recordings">
           <p>
             A terminal is recorded when its Shell has <code>record: true</code>.
           </p>
-          <button class="primary" onClick={add}>
+          <Button class="primary" {...add}>
             Open a recorded terminal
-          </button>
+          </Button>
         </Empty>
-      ) : error ? (
-        <Failure title="Cannot load this recording" message={error} retry={reload} />
-      ) : value ? (
-        <Player key={value.cast} cast={value.cast} />
-      ) : value === null ? (
-        <Empty icon={CirclePlay} title="This session has no recording" />
-      ) : (
-        <Loading />
+      )}
+      {shell && !sessionId && <Empty icon={CirclePlay} title="This terminal has not started yet" />}
+      {shell && sessionId && (
+        <Recording key={sessionId} shell={shell} sessionId={sessionId} isLive={session.phase === "Running"} />
       )}
     </section>
   );
 }
 
-async function load(url: string | undefined, signal: AbortSignal) {
-  if (!url) return null;
+function Recording({ shell, sessionId, isLive }: Recorded & { isLive: boolean }) {
+  const handle = useHandle(shellOf, shell);
+  const mayRead = useRight(rightToRead(shell));
+  const { value, error, reload } = useLoad(
+    useCallback((signal) => load(handle, sessionId, signal), [handle, sessionId]),
+  );
+
+  // The end of a session completes its recording.
+  const wasLive = useRef(isLive);
+  useEffect(() => {
+    if (wasLive.current && !isLive) reload();
+    wasLive.current = isLive;
+  });
+
+  if (mayRead.allowed === false) {
+    return (
+      <Empty icon={Lock} title="You may not read this recording">
+        <p>{mayRead.reason}</p>
+      </Empty>
+    );
+  }
+  if (error) return <Failure title="Cannot load this recording" message={error} retry={reload} />;
+  if (!value) return <Loading />;
+
+  return (
+    <>
+      {isLive && (
+        <div class="bar still-recording">
+          <span class="dot bad" />
+          <span class="grow" role="status">
+            Still recording. This goes up to {value.fetchedAt.toLocaleTimeString()}.
+          </span>
+          <Button onClick={reload}>
+            <RefreshCw /> Catch up
+          </Button>
+        </div>
+      )}
+      {value.cast ? <Player cast={value.cast} /> : <Empty icon={CirclePlay} title="This session has no recording" />}
+    </>
+  );
+}
+
+/** It fetches the recording anew, since the player's copy may be old. */
+function DownloadButton({ shell, sessionId }: Recorded) {
+  const [busy, setBusy] = useState(false);
+
+  async function download() {
+    setBusy(true);
+    try {
+      const { text } = await shellOf(shell).cast({ sessionId, signal: AbortSignal.timeout(limits.fetchMs) });
+      save(`${shell.metadata.name}-${sessionId}.cast`, new Blob([text]));
+    } finally {
+      setBusy(false);
+    }
+  }
+
+  return (
+    <IconButton
+      icon={Download}
+      label="Download recording"
+      right={rightToRead(shell)}
+      busy={busy}
+      onClick={() => attempt(download(), "Could not download the recording")}
+    />
+  );
+}
+
+function rightToRead({ metadata: { namespace, name } }: Shell): Right {
+  return { verb: "get", resource: "shells", subresource: "log", namespace, name };
+}
+
+async function load(shell: ShellHandle, sessionId: string, stop: AbortSignal) {
+  const fetchedAt = new Date();
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(limits.fetchMs)]);
   try {
-    const file = await readAll(await request(url, { signal }), limits.castBytes);
-    return { file, cast: parseCast(await file.text()) };
+    const { text } = await shell.cast({ sessionId, signal });
+    return { fetchedAt, cast: parseCast(text) };
   } catch (error) {
-    if (hasCode(error, 404)) return null;
+    if (error instanceof NotFoundError) return { fetchedAt };
     throw error;
   }
 }

@@ -1,4 +1,5 @@
 import { Pause, Play } from "lucide-preact";
+import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Screen } from "../terminal/screen";
 import { Viewport } from "../terminal/viewport";
@@ -11,13 +12,15 @@ const SPEEDS = [0.5, 1, 2, 4];
 /** Positions of the slider. Whole numbers let it reach the very end. */
 const STEPS = 200;
 
-export function Player({ cast }: { cast: Cast }) {
+/** A longer `cast` of the same session may take the place of the first. The position stays. */
+export function Player({ cast }: { cast: Cast }): VNode {
   const host = useRef<HTMLDivElement>(null);
   const [playhead, setPlayhead] = useState<Playhead>();
-  // It opens on the last screen, which says more about a recording than the first.
-  const [time, setTime] = useState(cast.duration);
+  // Infinity is the end, however far that moves. It opens there, since the last screen says more than the first.
+  const [position, setPosition] = useState(Infinity);
   const [wanted, setWanted] = useState(false);
   const [speed, setSpeed] = useState(1);
+  const time = Math.min(position, cast.duration);
   const over = time >= cast.duration;
   const playing = wanted && !over;
 
@@ -36,17 +39,17 @@ export function Player({ cast }: { cast: Cast }) {
     const timer = setInterval(() => {
       const passed = (performance.now() - last) / 1000;
       last = performance.now();
-      setTime((time) => Math.min(cast.duration, time + passed * speed));
+      setPosition((position) => Math.min(cast.duration, position + passed * speed));
     }, 33);
     return () => clearInterval(timer);
   }, [cast, playing, speed]);
 
   const seek = (to: number) => {
     setWanted(playing);
-    setTime(to);
+    setPosition(to < cast.duration ? to : Infinity);
   };
   const toggle = () => {
-    if (over) setTime(0);
+    if (over) setPosition(0);
     setWanted(!playing);
   };
 

@@ -1,4 +1,4 @@
-import type { Size } from "../terminal/attachment";
+import type { Size } from "@ptyard/sdk/web";
 import type { Cast } from "./cast";
 
 export interface Canvas {
@@ -23,7 +23,7 @@ export class Playhead {
     canvas.resize(cast.size);
   }
 
-  seek(time: number) {
+  seek(time: number): void {
     this.target = time;
     if (!this.drawing) this.draw();
   }
