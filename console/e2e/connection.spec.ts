@@ -94,7 +94,7 @@ test("a server that freezes is noticed, and the toast of a failed action covers 
     await ns.add("Workspace", "paused", RESTING);
     await page.clock.install();
     await page.goto(ui.link);
-    await page.goto(`${ui.origin}/#/workspaces/${ns.name}/paused/files`);
+    await page.goto(`${ui.origin}/#/workspaces/${ns.name}/paused/terminals`);
     await expect(button(page, "Resume")).toBeEnabled();
     await expect(connection(page)).toHaveText("Connected");
 

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useCallback, useMemo } from "preact/hooks";
-import { fields, NEW_CALL, subject, updateCall } from "../agent/acp";
+import { NEW_CALL, subject, updateCall } from "../agent/acp";
+import { fields } from "../agent/json";
 import { toolKind } from "../agent/kinds";
 import { conversationOf } from "../api/client";
 import { shortName, type AgentSession } from "../api/resources";

@@ -97,7 +97,7 @@ export function Sidebar({ route, config, waiting }: Props): JSX.Element {
       {config.user && <Account user={config.user} />}
       <footer>
         <span class={`dot ${state.tone}`} />
-        <span class="grow clip" role="status" aria-label="Connection">
+        <span class="grow" role="status" aria-label="Connection">
           {state.label}
         </span>
         <a href="/licenses.txt" target="_blank">
