@@ -33,8 +33,9 @@ test("a cut between the console and the cluster is shown, and loses nothing type
 
   try {
     await ns.add("Shell", "demo.cut", { workspace: "demo" });
+    await ns.add("AgentSession", "demo.cut", { workspace: "demo" });
     await page.goto(ui.link);
-    await page.goto(`${ui.origin}/#/workspaces/${ns.name}/demo/split?shell=demo.cut&agent=demo`);
+    await page.goto(`${ui.origin}/#/workspaces/${ns.name}/demo/split?shell=demo.cut&agent=demo.cut`);
     await expect(terminal(page)).toContainText("/workspace$");
     await expect(connection(page)).toHaveText("Connected");
     await expect(button(page, "New terminal")).toBeEnabled();
@@ -83,7 +84,8 @@ test("a cut between the console and the cluster is shown, and loses nothing type
   } finally {
     ui.stop();
     relay.stop();
-    await ns.kubectl("delete", "shell/demo.cut", "shell/demo.after-cut", "workspace/meanwhile", "--ignore-not-found");
+    const made = ["shell/demo.cut", "shell/demo.after-cut", "agentsession/demo.cut", "workspace/meanwhile"];
+    await ns.kubectl("delete", ...made, "--ignore-not-found");
   }
 });
 
