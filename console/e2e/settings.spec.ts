@@ -37,7 +37,7 @@ test("a save keeps the pod or replaces it, as the page has said", async ({ page,
     await field(page, "Setup script").fill("touch set-up");
     await expect(page.locator(".save-bar")).toContainText("3 unsaved changes. The pod keeps running.");
     await button(page, "Save").click();
-    await expect(page.locator(".save-bar")).toContainText("No unsaved changes.");
+    await expect(page.locator(".save-bar")).toContainText("Saved.");
 
     // The new script has run, so the operator has acted on the edit.
     await expect.poll(() => ns.ptyard("exec", "tuned", "--", "ls")).toBe("kept\nset-up\n");

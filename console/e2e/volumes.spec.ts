@@ -1,8 +1,13 @@
 import { audit } from "./audit";
-import { button, expect, test } from "./fixtures";
-import { badge, goes, stays, uidOf } from "./workspace-helpers";
+import { button, expect, terminal, test } from "./fixtures";
+import { badge, goes, stays, tab, uidOf } from "./workspace-helpers";
 
-test("a volume stays as the dialogs say, is listed, and is used again", async ({ page, ns, open, visit }) => {
+test("a volume outlasts a restart and a deletion as the dialogs say, is listed, and is used again", async ({
+  page,
+  ns,
+  open,
+  visit,
+}) => {
   await ns.add("Workspace", "keeper", { storage: { size: "1Gi" } });
   const volume = page.getByRole("listitem").filter({ hasText: "ws-keeper" });
 
@@ -14,14 +19,23 @@ test("a volume stays as the dialogs say, is listed, and is used again", async ({
     ).toBeVisible();
     await expect(volume).toHaveCount(0);
 
-    await visit("keeper/details");
+    await visit("keeper/terminals");
+    await expect(terminal(page)).toContainText("/workspace$");
+    const pane = await page.getByRole("region", { name: "Terminal", exact: true }).elementHandle();
+    const pod = await uidOf(ns, "pod/ws-keeper");
+    await tab(page, "Side by side").click();
+
     for (const action of ["Suspend", "Restart"]) {
       await button(page, `${action} workspace`).click();
       await expect(stays(page)).toContainText("stay on the volume ws-keeper");
       await expect(goes(page)).toContainText("Every running program ends");
       await expect(goes(page)).not.toContainText("All its files");
-      await button(page, "Cancel").click();
+      await button(page, action === "Restart" ? action : "Cancel").click();
     }
+    await expect.poll(async () => [pod, ""].includes(await uidOf(ns, "pod/ws-keeper"))).toBe(false);
+    await expect(badge(page)).toHaveText("Running", { timeout: 60_000 });
+    expect(await pane?.evaluate((it) => it.isConnected), "the terminal's pane was never remounted").toBe(true);
+
     await button(page, "Delete workspace").click();
     await expect(stays(page)).toContainText("The volume ws-keeper stays");
     await expect(goes(page)).not.toContainText("files");

@@ -1,7 +1,7 @@
 import { audit } from "./audit";
 import { opencodeSpec } from "./cluster";
 import { button, expect, terminal, test } from "./fixtures";
-import { badge, goes, patchSpec, stays, tab, uidOf } from "./workspace-helpers";
+import { goes, patchSpec, stays, tab } from "./workspace-helpers";
 
 const DENIED = /You may not/;
 
@@ -138,26 +138,6 @@ test("the Agent badge opens the conversation that waits", async ({ page, ns, vis
   }
 });
 
-test("a restart gives a new pod, and the terminal stays on the page meanwhile", async ({ page, ns, visit }) => {
-  await ns.add("Workspace", "again", { storage: { ephemeral: true } });
-
-  try {
-    await visit("again/terminals");
-    await expect(terminal(page)).toContainText("/workspace$", { timeout: 60_000 });
-    const pane = await page.getByRole("region", { name: "Terminal", exact: true }).elementHandle();
-    const pod = await uidOf(ns, "pod/ws-again");
-
-    await tab(page, "Side by side").click();
-    await button(page, "Restart workspace").click();
-    await button(page, "Restart").click();
-    await expect.poll(async () => [pod, ""].includes(await uidOf(ns, "pod/ws-again"))).toBe(false);
-    await expect(badge(page)).toHaveText("Running", { timeout: 60_000 });
-    expect(await pane?.evaluate((it) => it.isConnected)).toBe(true);
-  } finally {
-    await ns.kubectl("delete", "workspace/again");
-  }
-});
-
 test("a suspended workspace shows its last screen, output and history from the archive", async ({
   page,
   ns,
@@ -172,8 +152,6 @@ test("a suspended workspace shows its last screen, output and history from the a
     await visit("night/split");
     await button(page, "Suspend workspace").click();
     await button(page, "Suspend").click();
-    await ns.kubectl("wait", "workspace/night", "--for=condition=Archived", "--timeout=80s");
-    await page.reload();
     await expect(page.getByRole("heading", { name: "night is suspended" })).toBeVisible();
     await expect(page.getByRole("region", { name: "Last screen" })).toContainText("answer-42");
     await expect(page.getByRole("region", { name: "Output" })).toContainText("answer-42");

@@ -7,7 +7,7 @@ import { afterSaving, overriding, parseEdit, review, withTyped, type Edit } from
 import { effectsOf } from "../src/workspace/settings/effects";
 import { FIELDS } from "../src/workspace/settings/fields";
 import { podChanges } from "../src/workspace/spec";
-import { subjectWith } from "./workspace-samples";
+import { conditionOf, subjectWith } from "./workspace-samples";
 
 const field = (path: string) => FIELDS.find((it) => it.path === path) ?? assert.fail(`no field ${path}`);
 
@@ -133,6 +133,7 @@ test("a save warns of what it destroys, and of nothing else", () => {
     [{}, {}, deleting, /^$/],
     [{}, {}, { image: "a" }, /^Every running program ends(?!.*All its files)/],
     [{}, { volumeClaim: undefined }, { image: "a" }, /All its files are lost/],
+    [{}, { conditions: [conditionOf("Stalled", "InvalidBudget")] }, { ttl: "1h" }, /^Saving may replace the pod/],
     [{}, asleep, { image: "a" }, /^$/],
     [{}, asleep, { template: "volatile" }, /^The next pod does not use the volume ws-demo/],
     [{ template: "throwaway" }, {}, { ttl: "1m" }, /^After 1m without use, all its files are deleted/],

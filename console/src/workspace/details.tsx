@@ -13,10 +13,11 @@ import { withoutCliHint, withoutCredentials } from "./setup-failure";
 import { owningTask } from "./subject";
 
 export function Details({ route, workspace }: { route: WorkspaceRoute; workspace: Workspace }): JSX.Element {
-  const isLive = Boolean(workspace.status?.bootId);
+  // A pod that is being stopped still hands its last lines to the archive.
+  const isLive = Boolean(workspace.status?.bootId) || (isArchived(workspace) && Boolean(workspace.status?.pod));
 
   return (
-    <div class="details">
+    <div class="details workspace-details">
       <Overview workspace={workspace} />
       <section class="panel">
         <h2 class="bar">Conditions</h2>

@@ -1,7 +1,7 @@
 // What saving a spec does besides changing it.
 
 import type { WorkspaceSpec } from "@ptyard/sdk/web";
-import { condition } from "../../api/resources";
+import { condition, type Workspace } from "../../api/resources";
 import { hasPod, leavesClaim, ofLosingPod, type Consequences, type Subject } from "../consequences";
 import { inheritedBy, podChanges, storageOf, type Templates } from "../spec";
 
@@ -23,9 +23,20 @@ export function effectsOf(subject: Subject, next: WorkspaceSpec): Effects {
     effects.kept.push("The new pod also gets what has changed in the template or in ptyard since this one started.");
   }
 
+  if (effects.replacing.length === 0 && hasPod(workspace) && hasInvalidSpec(workspace)) {
+    Object.assign(effects, ofLosingPod(subject, next));
+    effects.lost.unshift("Saving may replace the pod, for an earlier change that the invalid settings have held back.");
+  }
+
   const expiry = expiryWarning(subject, next);
   if (expiry) effects.lost.push(expiry);
   return effects;
+}
+
+/** The operator leaves a pod running while it cannot make the next. The status does not say whether it wants to. */
+function hasInvalidSpec(workspace: Workspace): boolean {
+  const reason = condition(workspace, "Stalled")?.reason;
+  return reason === "InvalidBudget" || reason === "InvalidSources" || reason === "InvalidPodTemplate";
 }
 
 function expiryOf(spec: WorkspaceSpec, templates: Templates) {

@@ -2,7 +2,7 @@
 
 import { Plus, X } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button } from "../../ui/button";
 import { IconButton } from "../../ui/controls";
 import { limits } from "../limits";
@@ -87,8 +87,12 @@ function Cell({ label, value = "", onInput, ...rest }: CellProps) {
     onInput: (event: Event) => onInput((event.currentTarget as HTMLInputElement).value),
   };
 
-  // An input would drop the line breaks of a value that has some.
-  return value.includes("\n") ? (
+  // An input would drop a value's line breaks. A text area stays one, or deleting the last would take the focus.
+  const [hadLines, setHadLines] = useState(false);
+  const hasLines = value.includes("\n");
+  if (hasLines && !hadLines) setHadLines(true);
+
+  return hasLines || hadLines ? (
     <textarea rows={3} {...attributes} />
   ) : (
     <input type="text" autocomplete="off" {...attributes} />

@@ -1,13 +1,13 @@
 // The foot of the settings. It says what saving would do, and asks first where that loses something.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Workspace } from "../../api/resources";
 import { count, messageOf } from "../../text";
 import { Button } from "../../ui/button";
 import { openDialog } from "../../ui/dialog";
 import { Notice } from "../../ui/states";
-import { notify, reportFailure } from "../../ui/toasts";
+import { reportFailure } from "../../ui/toasts";
 import { ConsequenceList } from "../consequence-list";
 import { hasPod, type Subject } from "../consequences";
 import { toChange } from "../rights";
@@ -43,8 +43,14 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
   const { workspace } = subject;
   const { next, changed } = review;
   const [busy, setBusy] = useState(false);
+  const [hasSaved, setHasSaved] = useState(false);
   const effects = effectsOf(subject, next);
   const blocked = obstacle(review);
+
+  // "Saved" must not come back for a later edit that is discarded.
+  useEffect(() => {
+    if (changed.length > 0) setHasSaved(false);
+  }, [changed.length]);
 
   async function save() {
     const current = await freshSubject(workspace, (workspace.spec.template ?? next.template) !== undefined);
@@ -53,7 +59,7 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
 
     async function send() {
       onSaved(await saveEdit(current, edit, accepted), edit);
-      notify(isReplacing ? "Saved. The pod is being replaced." : "Saved.");
+      setHasSaved(true);
     }
 
     if (accepted.lost.length === 0) return send();
@@ -88,19 +94,19 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
     });
   }
 
-  const outlook = hasPod(workspace) ? "The pod keeps running." : "They apply when it next starts.";
+  const outlook = hasPod(workspace) ? "The pod keeps running." : "It has no pod, so nothing is interrupted.";
+  const settled = hasSaved ? "Saved." : "No unsaved changes.";
   const isHarmless = !blocked && effects.lost.length === 0;
 
   return (
     <>
       {changed.length > 0 && blocked && <Notice tone="attention">{blocked}</Notice>}
-      {effects.lost.length > 0 && (
-        <Notice tone="attention">{effects.replacing.length > 0 ? replacement(effects) : effects.lost.join(" ")}</Notice>
+      {changed.length > 0 && effects.lost.length > 0 && (
+        <Notice tone="attention">{effects.replacing.length > 0 ? replacement(effects) : effects.lost[0]}</Notice>
       )}
       <footer class="save-bar">
-        <p class="hint grow">
-          {changed.length === 0 ? "No unsaved changes." : `${count(changed.length, "unsaved change")}.`}{" "}
-          {isHarmless && outlook}
+        <p class="hint grow" role="status">
+          {changed.length === 0 ? settled : `${count(changed.length, "unsaved change")}.`} {isHarmless && outlook}
         </p>
         {Object.keys(edit).length > 0 && (
           <Button onClick={changed.length > 0 ? discard : onDiscard}>Discard changes</Button>
