@@ -107,7 +107,8 @@ test("an edit outlasts other tabs, a reload, a refusal and another person's chan
     await expect(field(page, "Sleep after")).toHaveValue("2h");
     await expect(field(page, "Image")).toHaveValue("theirs");
     await expect(button(page, "Save")).toBeDisabled();
-    await page.getByRole("group", { name: "Conflict" }).scrollIntoViewIfNeeded();
+    await button(page, "Go to it").click();
+    await expect(field(page, "Sleep after")).toBeFocused();
     await audit(page, "workspace-settings-conflict");
 
     await button(page, "Keep mine").click();

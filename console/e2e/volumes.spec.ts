@@ -1,6 +1,6 @@
 import { audit } from "./audit";
 import { button, expect, terminal, test } from "./fixtures";
-import { badge, goes, stays, tab, uidOf } from "./workspace-helpers";
+import { badge, goes, patchSpec, stays, tab, uidOf } from "./workspace-helpers";
 
 test("a volume outlasts a restart and a deletion as the dialogs say, is listed, and is used again", async ({
   page,
@@ -57,6 +57,23 @@ test("a volume outlasts a restart and a deletion as the dialogs say, is listed, 
     expect(await uidOf(ns, "pvc/ws-keeper")).toBe(claim);
   } finally {
     await ns.kubectl("delete", "workspace/keeper", "pvc/ws-keeper", "--ignore-not-found", "--wait=false");
+  }
+});
+
+test("the delete dialog warns of a volume that the operator has not let go of", async ({ page, ns, visit }) => {
+  await ns.add("Workspace", "stuck", { image: "Not An Image", storage: { size: "1Gi", whenDeleted: "Delete" } });
+
+  try {
+    await ns.phase("workspace/stuck", "Failed");
+    // With a budget and no broker the spec is invalid, and none of it is applied.
+    await patchSpec(ns, "stuck", { storage: { whenDeleted: "Retain" }, budget: { tokens: 1 } });
+    await visit("stuck/details");
+    await button(page, "Delete workspace").click();
+    await expect(goes(page)).toContainText("The volume ws-stuck, with all its files, because it is still marked to go");
+    await button(page, "Delete").click();
+    await expect.poll(() => uidOf(ns, "pvc/ws-stuck")).toBe("");
+  } finally {
+    await ns.kubectl("delete", "workspace/stuck", "--ignore-not-found");
   }
 });
 

@@ -1,7 +1,7 @@
 import { audit } from "./audit";
 import { opencodeSpec } from "./cluster";
 import { button, expect, terminal, test } from "./fixtures";
-import { goes, patchSpec, stays, tab } from "./workspace-helpers";
+import { goes, patchSpec, stays, tab, uidOf } from "./workspace-helpers";
 
 const DENIED = /You may not/;
 
@@ -54,7 +54,7 @@ test("a new workspace sleeps through being looked at, wakes for who may use it, 
   await button(page, "Delete").click();
   await expect(page.getByRole("heading", { name: "Workspaces", level: 1 })).toBeVisible();
   await expect(page.locator("tbody .name", { hasText: "nap" })).toHaveCount(0);
-  await expect.poll(() => ns.kubectl("get", "pvc/ws-nap", "--ignore-not-found", "--no-headers")).not.toContain("Bound");
+  await expect.poll(() => uidOf(ns, "pvc/ws-nap")).toBe("");
 });
 
 test("each dialog says what goes with a workspace that has no volume", async ({ page, ns, visit }) => {
@@ -97,7 +97,9 @@ test("the delete dialog knows a claim of one's own, and a workspace that a task 
     await visit("chore/terminals");
     await expect(page.getByRole("heading", { name: "This workspace cannot start" })).toBeVisible();
     await button(page, "Delete workspace").click();
-    await expect(goes(page)).toContainText("The volume ws-chore, with all its files, because its settings say");
+    await expect(goes(page)).toContainText(
+      "The volume ws-chore, with all its files, because the workspace's settings say",
+    );
     await expect(goes(page)).toContainText("verify log of the task chore, which owns this workspace");
     await expect(stays(page)).toContainText("The task itself stays");
     await audit(page, "workspace-delete");

@@ -13,7 +13,7 @@ export function conditionOf(type: string, reason: string, message = ""): Conditi
 /** It runs, on a claim that ptyard made. */
 export function workspaceWith(spec: WorkspaceSpec, status: WorkspaceStatus = {}): Workspace {
   const running = { phase: "Running", pod: "ws-demo", volumeClaim: "ws-demo", observedGeneration: 1 } as const;
-  return { metadata, spec, status: { ...running, ...status } } as Workspace;
+  return { metadata, spec, status: { ...running, conditions: [conditionOf("Ready", "Running")], ...status } };
 }
 
 const templates = new Map<string, WorkspaceSpec>([

@@ -15,7 +15,7 @@ const ARCHIVED = { conditions: [conditionOf("Archived", "Collecting")] };
 test("deleting says what becomes of the files", () => {
   const cases: [WorkspaceSpec, WorkspaceStatus, "lost" | "kept", RegExp][] = [
     [{}, {}, "kept", /volume ws-demo stays.*named demo uses it again/],
-    [{ storage: { whenDeleted: "Delete" } }, {}, "lost", /^The volume ws-demo.*its settings say/],
+    [{ storage: { whenDeleted: "Delete" } }, {}, "lost", /^The volume ws-demo.*workspace's settings say/],
     [{ template: "throwaway" }, {}, "lost", /^The volume ws-demo.*the template throwaway says/],
     [{ template: "throwaway", storage: { size: "1Gi" } }, {}, "lost", /the template throwaway says/],
     [{ template: "throwaway", storage: { whenDeleted: "Retain" } }, {}, "kept", /stays/],
@@ -23,7 +23,8 @@ test("deleting says what becomes of the files", () => {
     [{ template: "throwaway" }, { volumeClaim: "mine", existingClaimUid: "2" }, "kept", /never deletes/],
     [{ template: "missing" }, {}, "lost", /^Possibly.*template missing/],
     [{ template: "missing", storage: { whenDeleted: "Delete" } }, {}, "lost", /^The volume/],
-    [{ storage: { whenDeleted: "Retain" } }, { observedGeneration: 0 }, "lost", /^Possibly.*not applied/],
+    [{ storage: { whenDeleted: "Retain" } }, { observedGeneration: 0 }, "lost", /^Possibly.*recent change/],
+    [{}, { conditions: [conditionOf("Stalled", "InvalidBudget")] }, "lost", /^Possibly.*recent change/],
     [{ storage: { ephemeral: true } }, NO_CLAIM, "lost", /All its files, because it has no volume/],
     // The template has changed since the pod was made.
     [{ template: "throwaway" }, NO_CLAIM, "lost", /it has no volume/],
@@ -37,6 +38,13 @@ test("deleting says what becomes of the files", () => {
     const others = consequences[fate === "lost" ? "kept" : "lost"];
     assert.doesNotMatch(others.join(" "), /files/, JSON.stringify(spec));
   }
+});
+
+test("a claim that could be read settles what the spec leaves open", () => {
+  assert.match(ofDeleting(subjectWith({}, {}, { ownsClaim: true })).lost[0] ?? "", /^The volume ws-demo.*still marked/);
+
+  const unsettled = subjectWith({ template: "missing" }, { observedGeneration: 0 }, { ownsClaim: false });
+  assert.match(ofDeleting(unsettled).kept[0] ?? "", /ws-demo stays/);
 });
 
 test("deleting names the terminals, recordings, conversations, archive and task that there are", () => {

@@ -72,10 +72,10 @@ export function Actions({ workspace }: { workspace: Workspace }): JSX.Element {
 function Action({ workspace, verb, icon, right, foresee, perform }: ActionProps) {
   const [busy, setBusy] = useState(false);
 
-  // The template is read first, so that nobody can confirm before the dialog has all of its text.
+  // The template and the claim are read first, so that nobody can confirm before the dialog has all of its text.
   async function ask() {
     setBusy(true);
-    const subject = await freshSubject(workspace, workspace.spec.template !== undefined);
+    const subject = await freshSubject(workspace);
     setBusy(false);
 
     openDialog({
@@ -97,6 +97,6 @@ function Forecast({ subject, foresee }: { subject: Subject; foresee: ActionProps
   const { namespace, name, uid } = subject.workspace.metadata;
   const latest = findObject(all.Workspace, namespace, name);
 
-  const current = latest?.metadata.uid === uid ? subjectOf(latest, subject.templates, all) : subject;
-  return <ConsequenceList {...foresee(current)} />;
+  const current = latest?.metadata.uid === uid ? subjectOf(latest, subject.templates, all) : undefined;
+  return <ConsequenceList {...foresee({ ...subject, ...current })} />;
 }

@@ -17,6 +17,8 @@ export interface Subject {
   templates: Templates;
   shells: Shell[];
   agents: AgentSession[];
+  /** Whether its claim names it as an owner. Absent if the claim has not been read. */
+  ownsClaim?: boolean;
   /** The AgentTask that owns it. */
   task?: { name: string; isRunning: boolean };
 }
@@ -105,7 +107,7 @@ export function ofDeleting(subject: Subject): Consequences {
   return { lost, kept };
 }
 
-function filesOnDeletion({ workspace, templates }: Subject): Consequences {
+function filesOnDeletion({ workspace, templates, ownsClaim }: Subject): Consequences {
   const { metadata, spec, status } = workspace;
   const claim = status?.volumeClaim;
   const goes = (text: string) => ({ lost: [text], kept: [] });
@@ -118,18 +120,23 @@ function filesOnDeletion({ workspace, templates }: Subject): Consequences {
   if (status.existingClaimUid || storage?.existingClaim === claim) {
     return stays(`Its files stay on the claim ${claim}, which ptyard did not make and never deletes.`);
   }
-  if (!storage) {
-    const why = `the template ${spec.template} decides that, and could not be read`;
-    return goes(`Possibly the volume ${claim}, with all its files: ${why}.`);
-  }
-  if (storage.whenDeleted === "Delete") {
-    const who = spec.storage?.whenDeleted ? "its settings say" : `the template ${spec.template} says`;
+  if (storage?.whenDeleted === "Delete") {
+    const who = spec.storage?.whenDeleted ? "the workspace's settings say" : `the template ${spec.template} says`;
     return goes(`The volume ${claim}, with all its files, because ${who} to delete it.`);
   }
 
-  // The claim goes by its owner reference, which the operator may have yet to remove.
-  if (status.observedGeneration !== metadata.generation) {
-    return goes(`Possibly the volume ${claim}, with all its files: the operator has not applied the latest settings.`);
+  // The claim goes by its owner reference. The operator removes that only while the workspace can have its pod.
+  if (ownsClaim) {
+    return goes(`The volume ${claim}, with all its files, because it is still marked to go with the workspace.`);
+  }
+  if (ownsClaim === undefined && !storage) {
+    const why = `the template ${spec.template} decides that, and could not be read`;
+    return goes(`Possibly the volume ${claim}, with all its files: ${why}.`);
+  }
+  const isApplied =
+    status.observedGeneration === metadata.generation && condition(workspace, "Ready")?.status === "True";
+  if (ownsClaim === undefined && !isApplied) {
+    return goes(`Possibly the volume ${claim}, with all its files, if it was to be deleted until a recent change.`);
   }
   return stays(`The volume ${claim} stays, with its files. A new workspace named ${metadata.name} uses it again.`);
 }

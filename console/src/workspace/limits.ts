@@ -16,6 +16,6 @@ export const limits = {
   diagnosisPollMs: 3000,
   claimsPollMs: 5000,
   templatesPollMs: 10_000,
-  /** A dialog waits this long for the template, and then says that it could not be read. */
-  templateWaitMs: 5000,
+  /** A dialog waits this long for the templates and the claim, and then says what is unknown. */
+  dialogWaitMs: 5000,
 } as const;

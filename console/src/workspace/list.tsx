@@ -16,7 +16,7 @@ import { Empty, Loading } from "../ui/states";
 import { newWorkspace } from "./create";
 import { limits } from "./limits";
 import { toCreate } from "./rights";
-import { setupFailure, withoutCliHint } from "./setup-failure";
+import { SETUP_HEADLINES, setupFailure } from "./setup-failure";
 import { tally } from "./tally";
 
 export function WorkspaceList({ config }: { config: Config }): JSX.Element {
@@ -101,14 +101,7 @@ function Row({ workspace, showNamespace }: { workspace: Workspace; showNamespace
           {name}
         </a>
         {showNamespace && <div class="hint">{namespace}</div>}
-        {(state.tone === "bad" || state.tone === "active") && (
-          <p class="hint cause">{harmless(withoutCliHint(summary(workspace)))}</p>
-        )}
-        {setupFailure(workspace) && (
-          <a class="hint text-link" href={href({ ...route, tab: "details", log: "setup" })}>
-            Show the log
-          </a>
-        )}
+        {(state.tone === "bad" || state.tone === "active") && <Cause workspace={workspace} route={route} />}
       </td>
       <td>
         <Badge state={state} />
@@ -126,5 +119,19 @@ function Row({ workspace, showNamespace }: { workspace: Workspace; showNamespace
         <Ago time={workspace.status?.lastUsedAt} />
       </td>
     </tr>
+  );
+}
+
+function Cause({ workspace, route }: { workspace: Workspace; route: WorkspaceRoute }) {
+  const failure = setupFailure(workspace);
+  if (!failure) return <p class="hint cause">{harmless(summary(workspace))}</p>;
+
+  return (
+    <p class="hint cause">
+      {SETUP_HEADLINES[failure]}.{" "}
+      <a class="text-link" href={href({ ...route, tab: "details", log: "setup" })}>
+        Show the log
+      </a>
+    </p>
   );
 }

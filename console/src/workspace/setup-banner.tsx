@@ -10,13 +10,7 @@ import { usePolled } from "../state/use-polled";
 import { harmless } from "../text";
 import { limits } from "./limits";
 import { toChange } from "./rights";
-import { diagnose, failedRepository, type SetupReason } from "./setup-failure";
-
-const HEADLINES: Record<SetupReason, string> = {
-  CloneFailed: "A repository could not be cloned",
-  SetupFailed: "The setup failed",
-  DotfilesFailed: "The dotfiles could not be installed",
-};
+import { diagnose, failedRepository, SETUP_HEADLINES, type SetupReason } from "./setup-failure";
 
 interface Props {
   route: WorkspaceRoute;
@@ -33,7 +27,7 @@ export function SetupBanner({ route, workspace, reason }: Props): JSX.Element {
 
   const { cause, remedy } = diagnose(workspace, log.value?.text ?? "");
   const repository = failedRepository(workspace);
-  const headline = repository ? `${harmless(repository)} could not be cloned` : HEADLINES[reason];
+  const headline = repository ? `${harmless(repository)} could not be cloned` : SETUP_HEADLINES[reason];
 
   return (
     <section class="panel page-banner setup-banner" aria-label="Setup failure">

@@ -11,6 +11,12 @@ const SETUP_REASONS = ["CloneFailed", "SetupFailed", "DotfilesFailed"] as const;
 
 export type SetupReason = (typeof SETUP_REASONS)[number];
 
+export const SETUP_HEADLINES: Record<SetupReason, string> = {
+  CloneFailed: "A repository could not be cloned",
+  SetupFailed: "The setup failed",
+  DotfilesFailed: "The dotfiles could not be installed",
+};
+
 export function setupFailure(workspace: Workspace): SetupReason | undefined {
   const reason = condition(workspace, "Stalled")?.reason;
   return SETUP_REASONS.find((it) => it === reason);

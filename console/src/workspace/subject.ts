@@ -3,11 +3,13 @@
 import { useCallback } from "preact/hooks";
 import { clientFor } from "../api/client";
 import type { Workspace } from "../api/resources";
+import { listClaims } from "../api/server";
 import { findObject, membersOf, type Inventory } from "../state/inventory";
 import { inventory } from "../state/live";
 import { usePolled, type Polled } from "../state/use-polled";
 import type { Subject } from "./consequences";
 import { limits } from "./limits";
+import { WORKSPACE_LABEL } from "./retained";
 import type { Templates } from "./spec";
 
 const RUNNING_PHASES = ["Running", "AwaitingPermission", "Verifying"];
@@ -36,12 +38,20 @@ export function subjectOf(workspace: Workspace, templates: Templates, all: Inven
   return { workspace, templates, shells, agents, task: { name, isRunning: RUNNING_PHASES.includes(phase ?? "") } };
 }
 
-/** With the templates as they are now. If they cannot be read, the consequences say what is then unknown. */
-export async function freshSubject(workspace: Workspace, needsTemplates: boolean): Promise<Subject> {
-  let templates: Templates;
-  if (needsTemplates) {
-    const signal = AbortSignal.timeout(limits.templateWaitMs);
-    templates = await loadTemplates(workspace.metadata.namespace, signal).catch(() => undefined);
-  }
-  return subjectOf(workspace, templates, inventory.value);
+async function loadOwnsClaim({ metadata, status }: Workspace, signal: AbortSignal): Promise<boolean | undefined> {
+  if (!status?.volumeClaim) return undefined;
+
+  const { claims } = await listClaims(metadata.namespace, `${WORKSPACE_LABEL}=${metadata.name}`, signal);
+  const claim = claims.find((it) => it.metadata.name === status.volumeClaim);
+  return claim && (claim.metadata.ownerReferences ?? []).some(({ uid }) => uid === metadata.uid);
+}
+
+/** With the templates and the claim as they are now. What cannot be read, the consequences give as unknown. */
+export async function freshSubject(workspace: Workspace): Promise<Subject> {
+  const signal = AbortSignal.timeout(limits.dialogWaitMs);
+  const [templates, ownsClaim] = await Promise.all([
+    loadTemplates(workspace.metadata.namespace, signal).catch(() => undefined),
+    loadOwnsClaim(workspace, signal).catch(() => undefined),
+  ]);
+  return { ...subjectOf(workspace, templates, inventory.value), ownsClaim };
 }

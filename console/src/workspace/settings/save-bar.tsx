@@ -39,6 +39,13 @@ function obstacle({ changed, conflicts, errors }: Review): string | undefined {
   return changed.length === 0 ? "Nothing has changed." : undefined;
 }
 
+/** The form is long, and the field may be far out of sight. */
+function showObstacle() {
+  const setting = document.querySelector(".setting:has(.setting-conflict, .setting-notes .bad)");
+  setting?.querySelector<HTMLElement>("input, select, textarea, button")?.focus({ preventScroll: true });
+  setting?.scrollIntoView({ block: "center" });
+}
+
 export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): JSX.Element {
   const { workspace } = subject;
   const { next, changed } = review;
@@ -53,7 +60,7 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
   }, [changed.length]);
 
   async function save() {
-    const current = await freshSubject(workspace, (workspace.spec.template ?? next.template) !== undefined);
+    const current = await freshSubject(workspace);
     const accepted = effectsOf(current, next);
     const isReplacing = accepted.replacing.length > 0;
 
@@ -100,7 +107,14 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
 
   return (
     <>
-      {changed.length > 0 && blocked && <Notice tone="attention">{blocked}</Notice>}
+      {changed.length > 0 && blocked && (
+        <Notice tone="attention">
+          {blocked}{" "}
+          <button type="button" class="text-link" onClick={showObstacle}>
+            Go to it
+          </button>
+        </Notice>
+      )}
       {changed.length > 0 && effects.lost.length > 0 && (
         <Notice tone="attention">{effects.replacing.length > 0 ? replacement(effects) : effects.lost[0]}</Notice>
       )}
