@@ -90,6 +90,7 @@ test("both failures are mended in the settings", async ({ page }) => {
   await failure(page).getByRole("link", { name: "Open the settings" }).click();
   await expect(page.getByLabel("Address of repository 1")).toBeInViewport();
   await page.getByLabel("Address of repository 1").fill(repository());
+  await audit(page, "workspace-settings-sources");
   await button(page, "Save").click();
   await expect(badge(page)).toHaveText("Running");
   await expect(failure(page)).toHaveCount(0);

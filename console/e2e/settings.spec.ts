@@ -115,6 +115,15 @@ test("an edit outlasts other tabs, a reload, a refusal and another person's chan
     await expect(field(page, "Sleep after")).toBeFocused();
     await button(page, "Save").click();
     await expect(tab(page, "Settings")).toHaveAccessibleName("Settings");
+
+    await field(page, "Expire after").fill("1s");
+    await field(page, "At expiry").selectOption("Delete");
+    await button(page, "Save").click();
+    await expect(goes(page)).toContainText(/the workspace is deleted.*it can happen at once/);
+    await button(page, "Cancel").click();
+    await button(page, "Discard changes").click();
+    await button(page, "Discard").click();
+    await expect(field(page, "Expire after")).toHaveValue("");
     expect(await stored()).toEqual({ suspend: true, idleTimeout: "2h", image: "theirs" });
   } finally {
     await ns.kubectl("delete", "workspace/edited");

@@ -1,4 +1,5 @@
 import { audit } from "./audit";
+import { startUi } from "./cluster";
 import { button, expect, terminal, test } from "./fixtures";
 import { badge, goes, patchSpec, stays, tab, uidOf } from "./workspace-helpers";
 
@@ -74,6 +75,26 @@ test("the delete dialog warns of a volume that the operator has not let go of", 
     await expect.poll(() => uidOf(ns, "pvc/ws-stuck")).toBe("");
   } finally {
     await ns.kubectl("delete", "workspace/stuck", "--ignore-not-found");
+  }
+});
+
+test("with all namespaces shown, the volumes and a new workspace each ask for one", async ({ page, ns }) => {
+  const ui = await startUi(ns, undefined, ["-A"]);
+
+  try {
+    await page.goto(ui.link);
+    await page.goto(`${ui.origin}/#/volumes`);
+    await page.getByLabel("Namespace of the volumes").selectOption("ptyard-git");
+    await expect(page.locator(".page-header")).toContainText("in ptyard-git");
+    await expect(page.getByRole("heading", { name: "No retained volumes" })).toBeVisible();
+
+    await button(page, "Add a workspace").click();
+    await page.getByLabel("Name", { exact: true }).fill("demo");
+    await page.getByRole("dialog").getByLabel("Namespace").fill(ns.name);
+    await button(page, "Create").click();
+    await expect(page.getByRole("dialog").getByRole("alert")).toContainText("A workspace is already named demo");
+  } finally {
+    ui.stop();
   }
 });
 

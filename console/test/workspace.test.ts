@@ -51,7 +51,7 @@ test("deleting names the terminals, recordings, conversations, archive and task 
   const shells = [{ spec: { record: true } }, { spec: {} }] as Shell[];
   const agents = [{ status: { phase: "Working" } }] as AgentSession[];
   const task = { name: "fix", isRunning: true };
-  const { lost, kept } = ofDeleting(subjectWith({}, ARCHIVED, { shells, agents, task }));
+  const { lost, kept } = ofDeleting(subjectWith({}, ARCHIVED, { shells, agents, task, ownsClaim: false }));
 
   const expected = [
     /1 agent turn/,
