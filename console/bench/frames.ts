@@ -21,6 +21,8 @@ export interface Frames {
   p95: number;
   worst: number;
   slow: number;
+  /** The processor time of the page's main thread, which a busy machine changes far less than the others. */
+  workPerFrame: number;
 }
 
 export async function withBrowser(run: (page: Page) => Promise<void>): Promise<void> {
@@ -72,6 +74,9 @@ export async function mount(page: Page, entry: string): Promise<void> {
 export async function measureScroll(scroller: Locator, options: ScrollOptions = {}): Promise<Frames> {
   const { pixelsPerFrame = 120, maxFrames = 600 } = options;
 
+  const session = await scroller.page().context().newCDPSession(scroller.page());
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+
   const times = await scroller.evaluate(
     async (element, { pixelsPerFrame, maxFrames }) => {
       const times: number[] = [];
@@ -89,6 +94,10 @@ export async function measureScroll(scroller: Locator, options: ScrollOptions = 
   );
   if (times.length === 0) throw new Error("the element has nothing to scroll");
 
+  const { metrics } = await session.send("Performance.getMetrics");
+  const workSeconds = metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN;
+  await session.detach();
+
   times.sort((a, b) => a - b);
   const percentile = (share: number) => times[Math.ceil(share * times.length) - 1] ?? 0;
   return {
@@ -97,10 +106,13 @@ export async function measureScroll(scroller: Locator, options: ScrollOptions = 
     p95: percentile(0.95),
     worst: percentile(1),
     slow: times.filter((time) => time > SLOW_MS).length,
+    workPerFrame: (workSeconds * 1000) / times.length,
   };
 }
 
-export function report(name: string, { frames, median, p95, worst, slow }: Frames): void {
+export function report(name: string, { frames, median, p95, worst, slow, workPerFrame }: Frames): void {
   const times = `median ${median.toFixed(1)} ms, p95 ${p95.toFixed(1)} ms, worst ${worst.toFixed(1)} ms`;
-  console.log(`${name}: ${frames} frames, ${times}, ${slow} over ${SLOW_MS} ms`);
+  console.log(
+    `${name}: ${frames} frames, ${times}, ${slow} over ${SLOW_MS} ms, ${workPerFrame.toFixed(1)} ms of work a frame`,
+  );
 }

@@ -21,9 +21,12 @@ function Editor({ comment, store, onLeave }: CardProps) {
   const input = useRef<HTMLTextAreaElement>(null);
   const canExtend = place && place.first > 0 && comment.anchor.lines.length < limits.commentLines;
 
-  // A frame later, since the list has to make room for the editor first.
   useLayoutEffect(() => {
+    const end = input.current?.value.length ?? 0;
     input.current?.focus({ preventScroll: true });
+    input.current?.setSelectionRange(end, end);
+
+    // A frame later, since the list has to make room for the editor first.
     const frame = requestAnimationFrame(() => input.current?.parentElement?.scrollIntoView({ block: "nearest" }));
     return () => cancelAnimationFrame(frame);
   }, []);

@@ -2,7 +2,7 @@
 
 import { ChevronDown, ChevronUp, Send } from "lucide-preact";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Verdict } from "../state/rights";
 import { count, messageOf } from "../text";
 import { Button } from "../ui/button";
@@ -49,8 +49,11 @@ export function SendPanel({ comments, store, delivery }: SendPanelProps): VNode 
 
   // An editor whose line has just gone moves here, so that typing can go on.
   const edited = comments.find(({ id }) => id === store.editing?.id);
-  const isEditedHere = store.editing?.isInList === true || edited?.isOutdated === true;
-  const isShown = isOpen || (edited !== undefined && isEditedHere);
+  const isEditedHere = edited !== undefined && (edited.isOutdated || store.editing?.isInList === true);
+  const isShown = isOpen || isEditedHere;
+  useEffect(() => {
+    if (isEditedHere) setOpen(true);
+  }, [isEditedHere]);
 
   function show(isShown: boolean) {
     store.edit();
