@@ -37,6 +37,7 @@ function Totals({ diff }: { diff: LoadedDiff }) {
   return (
     <span class="review-totals">
       {count(diff.files.length, "file")} <DiffStat added={diff.added} removed={diff.removed} />
+      {diff.root === "repository" && <span>as of the last attempt</span>}
       {diff.source.archived && <span class="badge quiet">From the archive</span>}
     </span>
   );
@@ -50,7 +51,7 @@ export function Changes({ names, subject, delivery, turn, file, onSelect }: Chan
 
   // Comments on all changes need that diff in any view, to be sent with their current numbers.
   const needsWhole = turn === undefined || store.comments.some((comment) => comment.turn === undefined);
-  const whole = useWholeDiff(subject, list, needsWhole);
+  const whole = useWholeDiff(subject, list, needsWhole && Boolean(list ?? checkpoints.error));
   const single = useTurnDiff(subject, list, turn);
   const shown = turn === undefined ? whole : single;
   const diff = shown.value ?? undefined;
@@ -77,7 +78,9 @@ export function Changes({ names, subject, delivery, turn, file, onSelect }: Chan
 
   function drawBody() {
     if (!diff) {
-      const absence = list && absenceOf(list, turn);
+      // A task can have a diff though its conversation has none.
+      const awaitsTask = subject.task && turn === undefined && whole.value === undefined;
+      const absence = list && !awaitsTask && absenceOf(list, turn);
       if (error) return <LoadFailure error={error} retry={reload} />;
       return absence ? <NoDiff {...absence} /> : <Loading>Loading the changes…</Loading>;
     }

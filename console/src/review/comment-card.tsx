@@ -7,7 +7,7 @@ import type { PlacedComment } from "./comment";
 import { limits } from "./limits";
 import { quoteLine } from "./prompt";
 import { visible } from "./segments";
-import type { CommentStore } from "./use-comments";
+import type { CommentStore, Editing } from "./use-comments";
 
 interface CardProps {
   comment: PlacedComment;
@@ -16,12 +16,20 @@ interface CardProps {
   onLeave: () => void;
 }
 
+/** The requests for an editor that have been given the focus. */
+const focused = new WeakSet<Editing>();
+
 function Editor({ comment, store, onLeave }: CardProps) {
   const { id, place } = comment;
+  const { editing } = store;
   const input = useRef<HTMLTextAreaElement>(null);
   const canExtend = place && place.first > 0 && comment.anchor.lines.length < limits.commentLines;
 
   useLayoutEffect(() => {
+    // A new diff can move an open editor. It takes back a focus that it lost, but not one that is elsewhere.
+    if (!editing || (focused.has(editing) && document.activeElement !== document.body)) return;
+    focused.add(editing);
+
     const end = input.current?.value.length ?? 0;
     input.current?.focus({ preventScroll: true });
     input.current?.setSelectionRange(end, end);
@@ -29,7 +37,7 @@ function Editor({ comment, store, onLeave }: CardProps) {
     // A frame later, since the list has to make room for the editor first.
     const frame = requestAnimationFrame(() => input.current?.parentElement?.scrollIntoView({ block: "nearest" }));
     return () => cancelAnimationFrame(frame);
-  }, []);
+  }, [editing]);
 
   function close() {
     store.edit();

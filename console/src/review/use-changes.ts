@@ -59,7 +59,7 @@ export function useTurnDiff(subject: Subject, list?: CheckpointList, turn?: numb
   return useRefreshed(load, conversationVersion(subject, described));
 }
 
-/** A task's own diff, or else the whole conversation's. Its value is null where a task has neither. */
+/** A task's own diff, or else the whole conversation's. Its value is null until a task's first turn has ended. */
 export function useWholeDiff(
   subject: Subject,
   list: CheckpointList | undefined,
@@ -78,7 +78,9 @@ export function useWholeDiff(
       } catch (taskError) {
         // A task has no diff before its first attempt has ended, outside a repository, or when it is too large.
         if (!hasCode(taskError, 404, 409)) throw taskError;
-        if (!(await conversation.checkpoints({ signal })).diffId) return null;
+        const { diffId, turns } = await conversation.checkpoints({ signal });
+        if (turns.every(({ running }) => running)) return null;
+        if (!diffId) throw taskError;
 
         const source = await conversation.diff({ signal });
         return { ...parse(source, "workspace"), fallbackCause: messageOf(taskError) };
