@@ -58,6 +58,7 @@ test("a cut between the console and the cluster is shown, and loses nothing type
       await button(page, "New terminal").click();
       await dialog.getByLabel("Name").fill("after-cut");
       await button(page, "Open").click();
+      await expect(dialog).toContainText("not known yet whether this has happened");
     });
 
     await test.step("once they are reset", async () => {

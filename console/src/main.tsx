@@ -1,12 +1,10 @@
+// These come before the components' own styles, which build on them.
 import "@xterm/xterm/css/xterm.css";
 import "./styles/theme.css";
 import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/fleet.css";
 import "./styles/workspace.css";
-import "./styles/terminal.css";
-import "./styles/agent.css";
-import "./styles/files.css";
 
 import { render } from "preact";
 import { adoptToken } from "./api/token";

@@ -34,7 +34,8 @@ function Staleness({ server }: { server: string }) {
   if (state === "unreachable") {
     return (
       <Notice tone="attention">
-        The cluster cannot be reached{cause && ` (${harmless(cause)})`}, so this page may be out of date. Trying again…
+        The cluster cannot be reached, so this page may be out of date. Trying again…
+        {cause && <small class="reason">{harmless(cause)}</small>}
       </Notice>
     );
   }

@@ -7,3 +7,7 @@ export const connection = new Cell<Connection>("connecting");
 
 /** Why the cluster is unreachable. */
 export const outageCause = new Cell<string | undefined>(undefined);
+
+export function isCutOff(state: Connection): boolean {
+  return state === "unreachable" || state === "down";
+}

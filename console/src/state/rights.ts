@@ -3,7 +3,7 @@
 import { useLayoutEffect } from "preact/hooks";
 import { reviewAccess } from "../api/server";
 import { Cell, useCell } from "./cell";
-import { connection } from "./connection";
+import { connection, isCutOff } from "./connection";
 import { withDeadline } from "./deadline";
 import { allOf, anyOf, type Right, type Verdict } from "./right";
 import { RightsCache } from "./rights-cache";
@@ -14,7 +14,7 @@ const SWEEP_INTERVAL_MS = 5000;
 
 const cache = new RightsCache(async (right) => {
   // Reviews that hang would hold the browser's few connections, and keep controls waiting.
-  if (connection.value === "unreachable" || connection.value === "down") throw new Error("not connected");
+  if (isCutOff(connection.value)) throw new Error("not connected");
 
   const { allowed } = await withDeadline((signal) => reviewAccess(right, signal));
   return allowed;

@@ -3,12 +3,13 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Cell, useCell } from "../state/cell";
+import { connection, isCutOff } from "../state/connection";
 import { useLeaveGuard } from "../state/leave-guard";
 import type { Right } from "../state/rights";
 import { harmless, messageOf } from "../text";
 import { Button } from "./button";
 import { keepFocusInPage } from "./focus";
-import { Notice } from "./states";
+import { Notice, Spinner } from "./states";
 import { reportFailure } from "./toasts";
 
 export { Check, Field, NameField, Select, TextArea } from "./fields";
@@ -56,6 +57,7 @@ function Dialog({ id, title, body, action, danger, wide, disposable, right, subm
   const [error, setError] = useState<string>();
   const [typed, setTyped] = useState(false);
   const [escaped, setEscaped] = useState(false);
+  const isCut = isCutOff(useCell(connection));
 
   useLayoutEffect(() => element.current?.showModal(), []);
   useLeaveGuard(typed);
@@ -119,12 +121,16 @@ function Dialog({ id, title, body, action, danger, wide, disposable, right, subm
         <h2>{title}</h2>
         {body}
         {error && <Notice>{harmless(error)}</Notice>}
+        {busy && isCut && (
+          <Notice tone="attention">The connection is cut, so it is not known yet whether this has happened.</Notice>
+        )}
         {escaped && <Notice tone="attention">To close this and discard what you typed, choose Cancel.</Notice>}
         <footer>
           <button type="button" onClick={() => element.current?.close()}>
             {busy ? "Close" : "Cancel"}
           </button>
           <Button type="submit" class={danger ? "danger" : "primary"} right={right} busy={busy}>
+            {busy && <Spinner />}
             {action}
           </Button>
         </footer>
