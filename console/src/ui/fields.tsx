@@ -39,7 +39,7 @@ export function Field({
   ...input
 }: Labelled & InputProps & { type?: "text" | "number" }): JSX.Element {
   const { frame, link } = useLabel({ label, hint });
-  return frame(<input type={type as "text"} autocomplete="off" spellcheck={false} {...link} {...input} />);
+  return frame(<input type={type} autocomplete="off" spellcheck={false} {...link} {...input} />);
 }
 
 export function NameField(props: Partial<Labelled> & InputProps): JSX.Element {
