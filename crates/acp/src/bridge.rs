@@ -210,9 +210,15 @@ impl Bridge {
 /// Events from routes and attached clients.
 impl Bridge {
     /// Queues a prompt that [`Conversation::admit`] found new, and whose entry the history now has at `seq`.
-    pub fn prompt_recorded(&mut self, id: &ConversationId, prompt: Prompt, seq: u64) -> Result<Turn, Refusal> {
+    pub fn prompt_recorded(
+        &mut self,
+        id: &ConversationId,
+        prompt: Prompt,
+        seq: u64,
+        now: Time,
+    ) -> Result<Turn, Refusal> {
         let conversation = self.conversations.get_mut(id).ok_or(Refusal::Deleted)?;
-        Ok(conversation.prompt_recorded(prompt, seq, &mut self.out))
+        Ok(conversation.prompt_recorded(prompt, seq, now, &mut self.out))
     }
 
     /// Cancels one turn, or all that have not ended. Returns the running turn, if it is among them.

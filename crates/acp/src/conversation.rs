@@ -191,7 +191,12 @@ impl Conversation {
         out.announce(&self.id);
     }
 
-    pub(crate) fn prompt_recorded(&mut self, prompt: Prompt, seq: u64, out: &mut Outbox) -> Turn {
+    pub(crate) fn prompt_recorded(&mut self, prompt: Prompt, seq: u64, now: Time, out: &mut Outbox) -> Turn {
+        // The agent was not stalled for the time that it had nothing to do.
+        if self.turns.is_idle() {
+            self.record.last_progress_ms = Some(now.unix_ms);
+        }
+
         let turn = self.turns.enqueue(prompt, seq, &mut self.record, out);
         // It was deleted while the entry was being written.
         if self.presence != Presence::Kept {

@@ -5,13 +5,14 @@
 //! browser ─┬▶ /auth/…: sign_in ─▶ provider          tokens stay here; the browser gets a cookie
 //!          └▶ guard ─▶ sessions ─▶ ptyard_console ─▶ the API server
 //!                         ▲
-//!                      renewal ─▶ provider          until the session ends, which closes its sockets
+//!                     supervisor ─▶ renewal         until the session ends, which closes its sockets
 //! ```
 //!
 //! Sessions are in memory, so there is one replica, and a restart signs everyone out.
 
 mod cookies;
 mod guard;
+mod identity;
 mod provider;
 mod provider_http;
 mod renewal;
@@ -20,6 +21,7 @@ mod sessions;
 mod settings;
 mod sign_in;
 mod state;
+mod supervisor;
 
 pub use server::serve;
 pub use settings::{ProviderSettings, PublicUrl, Settings, StartError};

@@ -6,22 +6,20 @@ use axum::extract::{Query, State};
 use axum::response::Redirect;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use cookie::time::Duration;
 use http::{HeaderMap, StatusCode};
-use k8s_openapi::api::authentication::v1::SelfSubjectReview;
-use kube::Api;
-use kube::api::PostParams;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use ptyard_client::{BearerToken, Client};
 use ptyard_cluster::describe;
 use ptyard_console::{Caller, Scope, User};
 use serde::{Deserialize, Serialize};
-use tokio::time::{Duration, sleep, timeout};
 
 use crate::cookies;
+use crate::identity::{Identity, IdentityError};
 use crate::provider::{Challenge, ProviderError, Tokens};
-use crate::renewal::renew;
 use crate::sessions::TooManySessions;
 use crate::state::AppState;
+use crate::supervisor::Supervisor;
 
 pub const SIGN_IN_PATH: &str = "/auth/sign-in";
 pub const CALLBACK_PATH: &str = "/auth/callback";
@@ -31,7 +29,6 @@ const SIGN_IN_MINUTES: i64 = 10;
 const SIGNED_OUT_DAYS: i64 = 30;
 /// A longer place in the page might not fit in a cookie, and is forgotten.
 const LONGEST_PLACE: usize = 1024;
-const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The cookie of a sign-in that is under way.
 #[derive(Serialize, Deserialize)]
@@ -66,12 +63,10 @@ enum SignInError {
     Refused(String),
     #[error(transparent)]
     Provider(#[from] ProviderError),
-    #[error("the cluster does not accept the provider's token; its API server must trust this issuer and client id")]
-    NotTrusted,
-    #[error("cannot ask the cluster who you are")]
-    Cluster(#[from] ptyard_client::Error),
-    #[error("the cluster has not answered for {} seconds", CLUSTER_TIMEOUT.as_secs())]
-    ClusterTimeout,
+    #[error(transparent)]
+    Client(#[from] ptyard_client::Error),
+    #[error(transparent)]
+    Identity(#[from] IdentityError),
     #[error(transparent)]
     Full(#[from] TooManySessions),
 }
@@ -99,7 +94,7 @@ pub async fn sign_out(State(app): State<Arc<AppState>>, request: HeaderMap) -> (
 
     let mut headers = HeaderMap::new();
     cookies::remove(&mut headers, cookies::SESSION);
-    cookies::set(&mut headers, cookies::SIGNED_OUT, "1", Some(cookie::time::Duration::days(SIGNED_OUT_DAYS)));
+    cookies::set(&mut headers, cookies::SIGNED_OUT, "1", Some(Duration::days(SIGNED_OUT_DAYS)));
     (StatusCode::NO_CONTENT, headers)
 }
 
@@ -118,7 +113,7 @@ async fn send_to_provider(
     let pending = serde_json::json!(Pending { challenge, place: place.into() });
 
     let value = BASE64_URL_SAFE_NO_PAD.encode(pending.to_string());
-    cookies::set(headers, &name, &value, Some(cookie::time::Duration::minutes(SIGN_IN_MINUTES)));
+    cookies::set(headers, &name, &value, Some(Duration::minutes(SIGN_IN_MINUTES)));
     Ok(Redirect::to(url.as_str()))
 }
 
@@ -153,47 +148,20 @@ fn read_pending(request: &HeaderMap, name: &str) -> Option<Pending> {
     serde_json::from_slice(&json).ok()
 }
 
-/// Gives the session's id. The session ends by itself when its token lapses or its lifetime is over.
+/// Gives the session's id.
 async fn start_session(app: &Arc<AppState>, tokens: Tokens) -> Result<String, SignInError> {
     let bearer = BearerToken::new(&tokens.id_token)?;
     let client = Client::with_bearer(app.cluster.clone(), bearer.clone())?;
-    let user = timeout(CLUSTER_TIMEOUT, user_name(&client)).await.map_err(|_| SignInError::ClusterTimeout)??;
+    let identity = Identity::of(&client).await?;
 
-    let shown = User { id: user.clone(), name: tokens.display_name.clone().unwrap_or_else(|| user.clone()) };
-    let caller = Arc::new(Caller::new(client, Scope::Any { suggested: app.namespaces.clone() }, Some(shown)));
+    let name = tokens.display_name.clone().unwrap_or_else(|| identity.user.clone());
+    let user = User { id: identity.user.clone(), name };
+    let caller = Arc::new(Caller::new(client, Scope::Any { suggested: app.namespaces.clone() }, Some(user)));
     let id = app.sessions.start(caller.clone())?;
-    tracing::info!(user, can_refresh = tokens.refresh_token.is_some(), "a session started");
 
-    let app = app.clone();
-    let session = id.clone();
-    tokio::spawn(async move {
-        let use_token = |token: &str| {
-            if let Err(error) = bearer.replace(token) {
-                tracing::warn!(user, %error, "cannot use a refreshed token");
-            }
-        };
-        let reason = tokio::select! {
-            lapse = renew(tokens, |token| app.provider.refresh(token), use_token) => format!("{lapse:?}"),
-            () = sleep(app.session_lifetime) => "LifetimeOver".into(),
-            () = caller.ended.cancelled() => "SignedOut".into(),
-        };
-
-        app.sessions.end(&session);
-        tracing::info!(user, reason, "a session ended");
-    });
+    let supervisor = Supervisor { app: app.clone(), session_id: id.clone(), caller, bearer };
+    tokio::spawn(supervisor.run(tokens, identity));
     Ok(id)
-}
-
-/// The API server decides which claim names a user, and with which prefix.
-async fn user_name(client: &Client) -> Result<String, SignInError> {
-    let question = SelfSubjectReview::default();
-    let review = match Api::all(client.kube()?).create(&PostParams::default(), &question).await {
-        Ok(review) => review,
-        Err(kube::Error::Api(status)) if status.code == 401 => return Err(SignInError::NotTrusted),
-        Err(error) => return Err(SignInError::Cluster(error.into())),
-    };
-
-    review.status.and_then(|status| status.user_info?.username).ok_or(SignInError::NotTrusted)
 }
 
 fn end_session(app: &AppState, request: &HeaderMap) {

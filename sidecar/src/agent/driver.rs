@@ -154,9 +154,9 @@ impl Driver {
 
     /// Queues a prompt whose entry the history has at `seq`.
     pub fn queue(self: &Arc<Self>, id: &ConversationId, prompt: Prompt, seq: u64, kept: Kept) -> Result<Turn, Refusal> {
-        self.change(|state, _| {
+        self.change(|state, now| {
             state.conversations.get_mut(id).ok_or(Refusal::Deleted)?.prompts.insert(prompt.id.clone(), kept);
-            state.machine.prompt_recorded(id, prompt, seq)
+            state.machine.prompt_recorded(id, prompt, seq, now)
         })
     }
 

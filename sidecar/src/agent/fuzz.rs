@@ -91,7 +91,7 @@ impl Turn {
         machine.workspace_changed(Workspace { is_set_up: true, ..Workspace::default() });
         machine.add(id.clone(), Record::default(), Time::default());
         let prompt = Prompt::text(TURN.into(), "text", "fuzz".into(), Origin::Route);
-        machine.prompt_recorded(&id, prompt, 0).expect("it was just added");
+        machine.prompt_recorded(&id, prompt, 0, Time::default()).expect("it was just added");
 
         let mut turn = Self { machine, history };
         turn.carry_out_effects();

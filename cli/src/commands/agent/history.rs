@@ -146,7 +146,7 @@ impl Printer {
 
     fn finish(self) -> Result<()> {
         match self.style {
-            Style::Transcript(mut transcript) => print(transcript.end_line())?,
+            Style::Transcript(mut transcript) => print(transcript.finish())?,
             Style::JsonLines => {}
             Style::JsonDocument(entries) => {
                 output::print_json(&source::labelled(self.source.with(json!({"entries": entries}))))?;

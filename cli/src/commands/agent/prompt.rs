@@ -41,7 +41,7 @@ pub async fn prompt(client: &Client, format: Format, args: PromptArgs) -> Result
             conversation.cancel(&CancelTurn { id: Some(queued.id.clone()) }).await?;
         }
     }
-    print(view.transcript.end_line())?;
+    print(view.transcript.finish())?;
 
     // The final message has been shown with the rest of the turn.
     let result = wait(&conversation, &queued, Duration::ZERO).await?;

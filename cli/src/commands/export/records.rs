@@ -172,7 +172,7 @@ async fn copy_history(
     }
 
     if let Some(transcript) = &mut transcript {
-        file.write(transcript.end_line())?;
+        file.write(transcript.finish())?;
     }
     if missing > 0 {
         saved.value.push(format!("{missing} entries are no longer kept"));

@@ -303,7 +303,7 @@ impl Sim {
                 let history = self.history.entry(name.into()).or_default();
                 history.push(entry);
                 let seq = history.len() as u64;
-                self.event(|bridge, _| bridge.prompt_recorded(&id(name), prompt, seq))
+                self.event(|bridge, now| bridge.prompt_recorded(&id(name), prompt, seq, now))
             }
         }
     }

@@ -51,6 +51,18 @@ fn a_stream_of_updates_makes_one_report_a_second() {
 }
 
 #[test]
+fn silence_counts_from_a_prompt_that_finds_the_conversation_idle_and_not_from_one_that_queues() {
+    let mut sim = Sim::new();
+    sim.workspace.is_set_up = false;
+
+    for turn in ["one", "two"] {
+        sim.pass(Duration::from_secs(5));
+        sim.prompt("a", turn);
+        assert_eq!(sim.conversation("a").status().last_progress_ms, Some(5000));
+    }
+}
+
+#[test]
 fn a_running_cost_is_counted_and_saved() {
     let mut sim = Sim::in_turn();
     for amount in [0.25, 1.5] {

@@ -3,11 +3,14 @@
 //! The agent's updates are stored as it sent them, so they are read leniently: a field that is missing or has the wrong
 //! type shows as nothing, and never hides the rest.
 
+mod queue;
+
 use std::collections::HashMap;
 
 use ptyard_protocol::agent::{Event, Permission, stop_reason};
 use serde_json::{Value, json};
 
+use self::queue::Queue;
 use crate::output::sanitize;
 
 /// How much of a tool's output is shown. The JSON has all of it.
@@ -22,6 +25,7 @@ pub struct Transcript {
     tool_calls: HashMap<String, Value>,
     /// Whether the agent's text has left the cursor in the middle of a line.
     is_mid_line: bool,
+    queue: Queue,
 }
 
 impl Transcript {
@@ -33,32 +37,52 @@ impl Transcript {
                 Some("plan") => plan(update),
                 _ => self.tool_call_update(update),
             },
-            Event::Prompt { by, prompt, .. } => quoted_prompt(by, prompt),
+            Event::Prompt { turn, by, prompt } => self.queue.queued(turn, quoted_prompt(by, prompt)),
+            Event::TurnStarted { turn } => self.queue.started(turn),
             Event::PermissionRequested { permission } => permission_request(permission),
             Event::PermissionAnswered { id, option_id: None, .. } => format!("? {id} withdrawn\n"),
             Event::PermissionAnswered { id, allowed: true, by, .. } => format!("? {id} approved by {by}\n"),
             Event::PermissionAnswered { id, allowed: false, by, .. } => format!("? {id} denied by {by}\n"),
-            Event::TurnEnded { stop_reason, .. } if stop_reason == stop_reason::END_TURN => {
-                return self.end_line().into();
+            Event::TurnEnded { turn, stop_reason, error, stderr } => {
+                return self.turn_end(turn, stop_reason, error.as_deref(), stderr.as_deref());
             }
-            Event::TurnEnded { stop_reason, error, stderr, .. } => {
-                early_stop(stop_reason, error.as_deref(), stderr.as_deref())
-            }
-            Event::Notice { text } => format!("[ptyard: {text}]\n"),
-            Event::TurnStarted { .. } | Event::Unknown => String::new(),
+            // A turn's start may be among the missing entries.
+            Event::Notice { text } if event.marks_gap() => self.queue.release("") + &notice(text),
+            Event::Notice { text } => notice(text),
+            Event::Unknown => String::new(),
         };
 
         if block.is_empty() {
             return block;
         }
-        format!("{}{}", self.end_line(), sanitize(&block))
+        self.on_new_line(&block)
     }
 
-    /// What to print so that whatever follows starts on a line of its own.
-    pub fn end_line(&mut self) -> &'static str {
-        let ending = if self.is_mid_line { "\n" } else { "" };
+    /// What to print after the last event: the prompts that have not started, and the end of the line.
+    pub fn finish(&mut self) -> String {
+        let held = self.queue.release("[queued]\n");
+        self.on_new_line(&held)
+    }
+
+    fn on_new_line(&mut self, block: &str) -> String {
+        let line_end = if self.is_mid_line { "\n" } else { "" };
         self.is_mid_line = false;
-        ending
+        format!("{line_end}{}", sanitize(block))
+    }
+
+    fn turn_end(&mut self, turn: &str, reason: &str, error: Option<&str>, stderr: Option<&str>) -> String {
+        let never_started = self.queue.is_waiting(turn);
+        let ending = match reason {
+            stop_reason::END_TURN => String::new(),
+            stop_reason::CANCELLED if never_started => "[cancelled; it never ran]\n".into(),
+            _ => early_stop(reason, error, stderr),
+        };
+
+        let block = self.queue.ended(turn, ending);
+        if never_started && block.is_empty() {
+            return block;
+        }
+        self.on_new_line(&block)
     }
 
     fn message_chunk(&mut self, block: &Value) -> String {
@@ -90,10 +114,8 @@ impl Transcript {
         }
         if matches!(status, ToolStatus::Completed | ToolStatus::Failed) {
             text += &tool_content(call);
+            text += &tool_failure(call);
             self.tool_calls.remove(id);
-        }
-        if status == ToolStatus::Failed {
-            text += "  (failed)\n";
         }
         text
     }
@@ -128,6 +150,10 @@ fn quoted_prompt(author: &str, blocks: &[Value]) -> String {
     let parts: Vec<String> = blocks.iter().map(content_block).collect();
     let quoted = indent(&parts.join("\n"), "> ", ALL_LINES);
     format!("\n{author}:\n{quoted}\n")
+}
+
+fn notice(text: &str) -> String {
+    format!("[ptyard: {text}]\n")
 }
 
 fn early_stop(stop_reason: &str, error: Option<&str>, stderr: Option<&str>) -> String {
@@ -167,6 +193,18 @@ fn tool_content(call: &Value) -> String {
         }
     }
     text
+}
+
+/// opencode reports a command as completed whatever its exit code.
+fn tool_failure(call: &Value) -> String {
+    let output = &call["rawOutput"];
+    let exit_code = output["metadata"]["exit"].as_i64().or(output["exit_code"].as_i64());
+
+    match exit_code {
+        Some(code) if code != 0 => format!("  (failed with exit code {code})\n"),
+        _ if ToolStatus::of(call) == ToolStatus::Failed => "  (failed)\n".into(),
+        _ => String::new(),
+    }
 }
 
 fn unified_diff(part: &Value) -> String {
@@ -211,6 +249,8 @@ fn items(value: &Value) -> &[Value] {
 
 #[cfg(test)]
 mod tests {
+    use ptyard_protocol::agent::GAP;
+
     use super::*;
 
     #[test]
@@ -230,5 +270,61 @@ mod tests {
         }
 
         assert_eq!(text, "On it\u{fffd}[2J\n* edit: a.txt\n  --- a.txt\n  +++ a.txt\n  @@ -1 +1 @@\n  -1\n  +2\n");
+    }
+
+    #[test]
+    fn a_command_that_failed_says_so_though_its_call_completed() {
+        let ending = |status, output| tool_failure(&json!({"status": status, "rawOutput": output}));
+
+        assert_eq!(ending("completed", json!({"metadata": {"exit": 0}})), "");
+        assert_eq!(ending("completed", json!({"metadata": {"exit": 1}})), "  (failed with exit code 1)\n");
+        assert_eq!(ending("failed", json!({"exit_code": 2})), "  (failed with exit code 2)\n");
+        assert_eq!(ending("failed", json!(null)), "  (failed)\n");
+    }
+
+    /// Each step is a sign and a turn: `?` queues, `>` starts, `=` speaks, `.` ends, `x` cancels, and `!` is a gap.
+    fn lines_of(steps: &str) -> Vec<String> {
+        let end = |turn, reason: &str| Event::TurnEnded { turn, stop_reason: reason.into(), error: None, stderr: None };
+        let mut transcript = Transcript::default();
+        let mut text = String::new();
+
+        for step in steps.split(' ') {
+            let (sign, turn) = step.split_at(1);
+            let turn = turn.to_owned();
+            let event = match sign {
+                "?" => Event::Prompt { prompt: vec![json!({"text": turn})], by: "user".into(), turn },
+                ">" => Event::TurnStarted { turn },
+                "." => end(turn, stop_reason::END_TURN),
+                "x" => end(turn, stop_reason::CANCELLED),
+                "!" => Event::Notice { text: GAP.into() },
+                _ => {
+                    let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"text": turn}});
+                    Event::Update { update, extra: Default::default() }
+                }
+            };
+            text += &transcript.render(&event);
+        }
+
+        text += &transcript.finish();
+        text.lines().filter(|line| !["", "user:"].contains(line)).map(String::from).collect()
+    }
+
+    #[test]
+    fn each_prompt_is_followed_by_its_own_work() {
+        assert_eq!(lines_of("?a >a =a ?b ?c =a .a >b =b .b >c =c .c"), ["> a", "aa", "> b", "b", "> c", "c"]);
+        assert_eq!(lines_of("?a >a ?b =a"), ["> a", "a", "> b", "[queued]"]);
+    }
+
+    #[test]
+    fn a_prompt_that_never_ran_says_so_and_takes_no_other_turns_work() {
+        let never_ran = "[cancelled; it never ran]";
+
+        assert_eq!(lines_of("?a >a =a ?b xb =a xa"), ["> a", "aa", "[cancelled]", "> b", never_ran]);
+        assert_eq!(lines_of("?a xa ?b >b =b .b"), ["> a", never_ran, "> b", "b"]);
+    }
+
+    #[test]
+    fn nothing_is_claimed_of_a_turn_whose_start_may_be_missing() {
+        assert_eq!(lines_of("?a ! =a xa"), ["> a", &format!("[ptyard: {GAP}]"), "a", "[cancelled]"]);
     }
 }
