@@ -13,7 +13,10 @@ test("a save changes only what was typed", async ({ page, ns, visit }) => {
   await expect(editor(page).locator(".syntax-keyword").first()).toHaveText("const");
 
   await append(page, " // ü");
+  await page.keyboard.press("Control+f");
+  await page.keyboard.type("let");
   await audit(page, "files-editor");
+  await page.keyboard.press("Escape");
   await page.keyboard.press("Control+s");
   await expectSaved(page);
   const check = `${script(" // ü")} | cmp - exact/real/a.ts && stat -c '%a %F' exact/real/a.ts exact/link.ts`;
@@ -80,6 +83,24 @@ test("a change under unsaved edits can be compared, overwritten or taken", async
   await button(page, "Create it again").click();
   await expectSaved(page);
   expect(await ns.run("cat shared.txt")).toBe("raced back\n");
+});
+
+test("a tab that is behind does not take another tab's edits for saved", async ({ page, ns, visit }) => {
+  await ns.run("echo one >twice.txt");
+  await visit("demo/files?path=twice.txt");
+  const behind = await page.context().newPage();
+  await behind.route(/op=watch/, (route) => route.abort());
+  await behind.goto(page.url());
+  await expect(editor(behind)).toHaveText("one");
+
+  await append(page, "!");
+  await page.keyboard.press("Control+s");
+  await expectSaved(page);
+  await page.keyboard.press("Backspace");
+  await expect(behind.getByRole("alert")).toContainText("has changed in the workspace");
+  await page.keyboard.press("Control+s");
+  await expectSaved(page);
+  expect(await ns.run("cat twice.txt")).toBe("one\n");
 });
 
 test("edits outlast a change of tab, a sleep and a reload, and only saving wakes", async ({ page, ns, visit }) => {

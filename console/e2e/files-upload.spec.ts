@@ -26,7 +26,7 @@ test("a failed upload is named and stops no other, and none overwrites unasked",
     [tooLong, "folder", "spared", "swapped", "new %#é"].map((name) => file(name)),
   );
   await expect(tray(page).getByRole("status")).toHaveText("2 failed 2 to decide 1 uploaded");
-  await expect(row(page, "long-")).toContainText("File name too long");
+  await expect(row(page, "long-")).toContainText("Failed: File name too long");
   await expect(row(page, "A folder has this name")).toContainText("folder");
   await expect(listed(page)).toHaveText(["folder", "new %#é", "spared", "swapped"]);
   expect(await ns.run("cat inbox/s*")).toBe("old;old;");

@@ -108,10 +108,15 @@ export class UploadQueue {
     } catch (error) {
       // Progress is reported only now and then, so the last bytes may have left unseen.
       if (signal.aborted) this.update(upload, { state: "cancelled", mayHaveArrived: hasBegun });
-      else this.update(upload, { state: "failed", cause: messageOf(error) });
+      else this.update(upload, { state: "failed", cause: causeOf(error) });
     }
     this.startNext();
   }
+}
+
+/** The server's message starts with the path in quotes, and the tray names the file already. */
+function causeOf(error: unknown): string {
+  return messageOf(error).replace(/^"(?:[^"\\]|\\.)*": /, "");
 }
 
 async function send(upload: Upload, signal: AbortSignal, onProgress: (sentBytes: number) => void): Promise<Progress> {

@@ -28,6 +28,8 @@ export function UploadTray(): VNode | null {
 
   const taken = all.filter(({ progress }) => progress.state === "taken");
   const open = all.filter(isOpen);
+  // Failures go to the top only at the end, so that no Replace button moves under the pointer.
+  const rows = open.length > 0 ? all : all.toSorted((a, b) => Number(hasFailed(b)) - Number(hasFailed(a)));
 
   // A button goes once it has done its job, and the focus must not go with it.
   function keepFocus({ target }: MouseEvent) {
@@ -38,7 +40,7 @@ export function UploadTray(): VNode | null {
     <section ref={tray} class="upload-tray" aria-label="Uploads" tabIndex={-1} onClick={keepFocus}>
       <header>
         <h2>Uploads</h2>
-        <span class="summary grow" role="status">
+        <span class="upload-counts grow" role="status">
           {Object.entries(LOOKS).map(([state, { tone, counted }]) => {
             const number = all.filter(({ progress }) => progress.state === state).length;
             return number > 0 && <span key={state} class={tone}>{`${number} ${counted} `}</span>;
@@ -56,12 +58,16 @@ export function UploadTray(): VNode | null {
         )}
       </header>
       <ul hidden={isFolded}>
-        {all.map((upload) => (
+        {rows.map((upload) => (
           <Row key={upload.id} upload={upload} />
         ))}
       </ul>
     </section>
   );
+}
+
+function hasFailed({ progress }: Item): boolean {
+  return progress.state === "failed";
 }
 
 function Row({ upload }: { upload: Item }) {
@@ -81,20 +87,20 @@ function Row({ upload }: { upload: Item }) {
   return (
     <li>
       <Icon class={tone} />
-      <span class="row target">
+      <span class="row">
         <bdi class="clip">{name}</bdi>
         <a class="hint clip" href={href(folder)}>
           to {destination.workspace}
           {destination.folder && `/${shown(destination.folder)}`}
         </a>
       </span>
-      <span class={`row outcome ${progress.state === "failed" ? "bad" : "quiet"}`}>
+      <span class={`row upload-outcome ${progress.state === "failed" ? "bad" : "quiet"}`}>
         {progress.state === "sending" && (
           <progress aria-label={`Upload of ${name}`} max={file.size || 1} value={progress.sentBytes} />
         )}
         {describe(upload)}
       </span>
-      <span class="row choices">
+      <span class="row upload-choices">
         {isUnderWay(upload) && action("Cancel", () => uploads.cancel(upload))}
         {progress.state === "taken" && action("Replace", () => uploads.retry(upload))}
         {progress.state === "taken" && action("Skip", () => uploads.cancel(upload))}

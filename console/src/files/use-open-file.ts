@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { messageOf } from "../text";
 import { reportFailure } from "../ui/toasts";
 import { type Conflict, conflictOf, type Contents, type Edit, holds } from "./contents";
@@ -43,10 +43,13 @@ export function useOpenFile(place: Place, hasPod: boolean): OpenFile {
   // During a save the watch may report the person's own write.
   const conflict = edit && contents && saving.state !== "busy" ? conflictOf(edit, contents) : undefined;
 
-  const isInFile = Boolean(conflict && edit && contents && holds(contents, edit));
-  useEffect(() => {
-    if (isInFile && readEdit(place)?.text === unedited) writeEdit(place, undefined);
-  }, [isInFile, place, unedited]);
+  // Only contents that have just been read may settle an edit: another tab may be editing a later version.
+  const compared = useRef(contents);
+  useLayoutEffect(() => {
+    if (compared.current === contents) return;
+    compared.current = contents;
+    if (contents && edit && !isBusy.current && holds(contents, edit)) writeEdit(place, undefined);
+  });
 
   function type(text: string) {
     const base = readEdit(place)?.base ?? exact ?? edit?.base;
@@ -66,6 +69,7 @@ export function useOpenFile(place: Place, hasPod: boolean): OpenFile {
     setSaving({ state: "busy" });
     try {
       const { isSaved, contents } = await saveEdit(workspace.files, path, sent, overwrite);
+      compared.current = contents;
       file.set(contents);
       if (isSaved && contents.kind === "text") keepLaterTyping(place, sent, contents.exact);
       setSaving({ state: isSaved ? "saved" : "refused" });
@@ -87,7 +91,7 @@ export function useOpenFile(place: Place, hasPod: boolean): OpenFile {
     edit,
     text: edit?.text ?? unedited,
     base: edit?.base ?? exact,
-    conflict: isInFile ? undefined : conflict,
+    conflict,
     saving,
     type,
     save,

@@ -11,6 +11,7 @@ import { useLoad } from "../state/use-load";
 import { sessionState, shellState } from "../status";
 import "../styles/recordings.css";
 import { newTerminal } from "../terminal/pane";
+import { rightToCreate } from "../terminal/rights";
 import { Button } from "../ui/button";
 import { IconButton } from "../ui/controls";
 import { lazy } from "../ui/lazy";
@@ -44,7 +45,7 @@ export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells
     current: it === shell,
   }));
   const add = {
-    right: { verb: "create", resource: "shells", namespace: route.namespace },
+    right: rightToCreate(route.namespace),
     onClick: () => newTerminal(route, shells, true),
   };
 
@@ -116,7 +117,7 @@ function Recording({ shell, sessionId, isLive }: Recorded & { isLive: boolean })
     <>
       {isLive && (
         <div class="bar still-recording">
-          <span class="dot bad" />
+          <span class="dot active" />
           <span class="grow" role="status">
             Still recording. This goes up to {value.fetchedAt.toLocaleTimeString()}.
           </span>
