@@ -31,6 +31,7 @@ test("a draft outlasts a change of tab, a reload and a failed send, and runs onc
   await page.unroute("**/exec/prompt*");
   await page.reload();
   await expect(promptField(page)).toHaveValue("say Once.");
+  await expect(page.getByText("This prompt is not known to have arrived.")).toBeVisible();
   await button(page, "Send").click();
   await expect(promptField(page)).toHaveValue("");
 
@@ -43,7 +44,8 @@ test("a draft outlasts a change of tab, a reload and a failed send, and runs onc
 test.describe("in a workspace that allows edits", () => {
   test.beforeAll(async ({ ns }) => {
     const { env, agent } = await opencodeSpec();
-    await ns.add("Workspace", "trusting", { env, agent: { ...agent, permissions: { edit: "Allow" } } });
+    const storage = { size: "1Gi", whenDeleted: "Delete" };
+    await ns.add("Workspace", "trusting", { env, storage, agent: { ...agent, permissions: { edit: "Allow" } } });
     await ns.add("AgentSession", "trusting", { workspace: "trusting" });
     await ns.ptyard("prompt", "trusting", "say Ready.");
   });
@@ -84,11 +86,14 @@ test.describe("in a workspace that allows edits", () => {
     await ns.kubectl("patch", "workspace/trusting", "--type=merge", "-p", '{"spec": {"idleTimeout": "1s"}}');
     await expect(promptField(page)).toHaveAttribute("placeholder", /wakes the workspace/);
     await expect(promptField(page)).toHaveValue("say Awake.");
+
+    await ns.kubectl("wait", "workspace/trusting", "--for=condition=Archived");
+    await page.reload();
     await expect(page.locator(".message").last()).toHaveText("Before.");
     await audit(page, "agent-asleep");
 
     await button(page, "Send").click();
-    await expect(page.locator(".message").last()).toHaveText("Awake.");
+    await expect(page.locator(".prompt > p").last()).toHaveText("say Awake.");
     await expect(promptField(page)).toHaveValue("");
   });
 });

@@ -4,8 +4,6 @@ import { updateEdits, type Edit } from "./edits";
 import { blockText, fields, label, list, raw, relative, surplus, text, type Fields } from "./json";
 import { limits } from "./limits";
 
-export { fields };
-
 export interface Call {
   kind: string;
   title: string;

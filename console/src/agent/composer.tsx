@@ -1,4 +1,4 @@
-import type { Conversation } from "@ptyard/sdk/web";
+import { ApiError, type Conversation } from "@ptyard/sdk/web";
 import { ArrowUp } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
@@ -6,9 +6,11 @@ import { useDraft } from "../state/drafts";
 import type { Verdict } from "../state/rights";
 import { messageOf } from "../text";
 import { Button } from "../ui/button";
-import { Notice } from "../ui/states";
+import { Notice, Spinner } from "../ui/states";
 import type { Item } from "./items";
 import { confirmSend, sendOnce, unconfirmedSend } from "./outbox";
+
+const RUNS_ONCE = "If you send it again unchanged, it runs only once.";
 
 interface Props {
   conversation: Conversation;
@@ -27,13 +29,16 @@ export function Composer({ conversation, draftKey, verdict, items, placeholder, 
   const [failure, setFailure] = useState<string>();
 
   // The history can confirm a send whose answer was lost.
-  const unconfirmed = unconfirmedSend(draftKey)?.id;
+  const sent = unconfirmedSend(draftKey);
+  const unconfirmed = sent?.id;
   const hasArrived = items.some((item) => item.type === "prompt" && item.turn === unconfirmed);
   useEffect(() => {
     if (hasArrived && unconfirmed) confirmSend(draftKey, unconfirmed);
   }, [draftKey, hasArrived, unconfirmed]);
 
   const isBusy = sending !== undefined && unconfirmed !== undefined;
+  // It was sent before a reload or a change of tab, so its answer never came here.
+  const isInDoubt = sent?.text === text && !isBusy && !failure && !hasArrived;
   const isEmpty = text.trim() === "";
 
   async function send() {
@@ -45,7 +50,7 @@ export function Composer({ conversation, draftKey, verdict, items, placeholder, 
     try {
       await sendOnce(conversation, draftKey, text);
     } catch (error) {
-      setFailure(messageOf(error));
+      setFailure(describeFailure(error));
     }
     setSending((current) => (current === text ? undefined : current));
   }
@@ -58,9 +63,8 @@ export function Composer({ conversation, draftKey, verdict, items, placeholder, 
 
   return (
     <>
-      {failure && unconfirmed && (
-        <Notice>The prompt may not have arrived: {failure}. If you send it again unchanged, it runs only once.</Notice>
-      )}
+      {failure && unconfirmed && <Notice>{failure}</Notice>}
+      {isInDoubt && <p class="hint">This prompt is not known to have arrived. {RUNS_ONCE}</p>}
       {obstacle && <p class="hint">{obstacle}</p>}
       <div class="composer">
         <textarea
@@ -80,9 +84,15 @@ export function Composer({ conversation, draftKey, verdict, items, placeholder, 
           busy={isBusy || isEmpty}
           onClick={() => void send()}
         >
-          <ArrowUp />
+          {isBusy ? <Spinner /> : <ArrowUp />}
         </Button>
       </div>
     </>
   );
+}
+
+function describeFailure(error: unknown): string {
+  const cause = messageOf(error).replace(/[.?]$/, "");
+  if (error instanceof ApiError && error.code < 500) return `The prompt was refused: ${cause}.`;
+  return `The prompt may not have arrived: ${cause}. ${RUNS_ONCE}`;
 }

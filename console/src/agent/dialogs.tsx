@@ -35,7 +35,7 @@ export function confirmDelete(route: WorkspaceRoute, session: AgentSession): voi
     body: (
       <>
         <p>These go for good, also from the archive:</p>
-        <ul class="consequences">
+        <ul class="conversation-losses">
           <li>Its history{turns ? ` of ${count(turns, "turn")}` : ""}, with the output of its commands.</li>
           <li>Its checkpoints, so its changes can no longer be reviewed or undone.</li>
           {isWorking && <li>The running turn with its commands, and any queued prompts.</li>}
