@@ -57,6 +57,12 @@ test("every kind of change is shown as text, as a whole and turn by turn", async
   await expect(page.getByText(/over 32 MiB or unreadable are not recorded: "kinds\/huge"/)).toBeVisible();
   await audit(page, "review");
 
+  await page.getByRole("treeitem", { name: "kinds" }).press("End");
+  await page.keyboard.press("Enter");
+  await expect(page).toHaveURL(/file=kinds%2Fsrc%2Ftax.ts/);
+  await diff(page).getByRole("button", { name: "tax.ts" }).click();
+  await expect(diff(page).locator("mark")).toHaveCount(0);
+
   await turn(ns, "kinds", "echo later >kinds/later.txt");
   await expect(page.getByRole("treeitem", { name: "later.txt" })).toBeVisible();
   await picker(page).selectOption("Turn 2 · 1 file");
@@ -115,8 +121,9 @@ test("comments outlast a reload, a new diff and a failed send, and become the ne
   await editor(page).fill("Join these.");
   await lineButton(page, 3).click();
   await lineButton(page, 4).click({ modifiers: ["Shift"] });
+  await button(page, "Include the line above").click();
   await editor(page).fill("Never mind.");
-  await page.getByRole("article", { name: "lines 3-4" }).getByRole("button", { name: "Delete" }).click();
+  await page.getByRole("article", { name: "lines 2-4" }).getByRole("button", { name: "Delete" }).click();
   await lineButton(page, 5).click();
   await editor(page).fill("Why five");
   await audit(page, "review-comment");
@@ -167,7 +174,10 @@ test("a sleeping workspace is read as it is, and an undo wakes it or names its c
   await expect(diff(page).locator(".diff-code")).toHaveText(["extra", "first", "second"]);
   await expect(page.locator(".review").getByText("From the archive")).toBeVisible();
   await button(page, "Undo turn").click();
-  await expect(dialog.getByRole("listitem")).toHaveText(["extra.txt deleted", "story.txt changed back"]);
+  await expect(dialog.getByRole("listitem")).toHaveText([
+    "extra.txt will be deleted",
+    "story.txt will be changed back",
+  ]);
   await expect(dialog).toContainText("this wakes it");
   await audit(page, "review-undo");
   expect(await ns.kubectl("get", "workspace", WORKSPACE, "-o=jsonpath={.status.phase}")).toBe("Sleeping");

@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { anchorAt, describeLines } from "../src/review/anchor";
-import { type Comment, type DiffFiles, placeComment } from "../src/review/comment";
+import { type Comment, type DiffFiles, parseComments, placeComment } from "../src/review/comment";
 import { compare } from "../src/review/compare";
+import { limits } from "../src/review/limits";
 import type { FileDiff } from "../src/review/patch";
 import { writePrompt } from "../src/review/prompt";
-import { mergeNotices, turnLabel, undoneTurns } from "../src/review/turns";
+import { type LineRow, toRows } from "../src/review/rows";
+import { extendPlace, placeOf } from "../src/review/selection";
 
 /** A diff of one file. Spaces stand for line ends. */
 function diffOf(before: string, after: string, fields: Partial<FileDiff> = {}): DiffFiles {
@@ -85,19 +87,25 @@ test("neither a file's name nor its text can leave the quotation", () => {
   assert.match(prompt, /\n`{5}diff\n\+`{4}\n\+‹CR›x{199} \[…\]\n`{5}\n/);
 });
 
-test("a turn is undone until its undo is, and not by an undo that failed", () => {
-  const turn = (number: number, undoes?: number, notices?: string[]) => ({ number, id: "", undoes, notices });
-  const turns = [turn(1), turn(2, 1), turn(3, 2), turn(4, 1, ["the undo failed: the volume is too full"]), turn(5, 3)];
+test("a selection runs either way, within one hunk and the limit", () => {
+  const rows = toRows(diffOf("", "x ".repeat(200)).files, new Set());
+  const start = placeOf(rows[100] as LineRow);
+  const span = (index: number) => {
+    const place = extendPlace(start, rows[index]);
+    return place && [place.first, place.last];
+  };
 
-  assert.deepEqual([...undoneTurns(turns.slice(0, 2)).keys()], [1]);
-  assert.deepEqual([...undoneTurns(turns.slice(0, 4)).keys()], [2]);
-  assert.deepEqual([...undoneTurns(turns).keys()], [3, 1]);
-  assert.equal(turnLabel(turns[3]!, false), "Turn 4 · failed undo of turn 1 · no checkpoint");
+  assert.deepEqual(span(102), [99, 101]);
+  assert.deepEqual(span(98), [97, 99]);
+  assert.notEqual(span(99 + limits.commentLines), undefined);
+  assert.equal(span(100 + limits.commentLines), undefined);
+  assert.equal(span(0), undefined);
+  assert.equal(extendPlace(start, toRows(diffOf("", "y ").files, new Set())[1]), undefined);
 });
 
-test("a notice shows once, in its full form, and the archive's is kept", () => {
-  const listed = ['files that became ignored show as deleted, but are still there: "größe"'];
-  const headers = ["files that became ignored show as deleted, but are still there: 'gr??e'", "the archive is behind"];
+test("what is no comment in the browser's storage is passed over", () => {
+  const comment = commentOn(diffOf("", "a "), 0);
 
-  assert.deepEqual(mergeNotices(listed, headers), [...listed, "the archive is behind"]);
+  assert.deepEqual(["", "{", "7"].flatMap(parseComments), []);
+  assert.equal(parseComments(JSON.stringify([null, { id: "2", text: "" }, comment])).length, 1);
 });

@@ -17,7 +17,7 @@ export function FileTitle({ file }: { file: FileDiff }): VNode {
     <>
       <FileIcon status={file.status} />
       <bdi class="grow">{visible(file.path)}</bdi>
-      <DiffStat added={file.added} removed={file.removed} />
+      {file.added + file.removed > 0 && <DiffStat added={file.added} removed={file.removed} />}
     </>
   );
 }

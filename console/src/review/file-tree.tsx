@@ -64,6 +64,7 @@ export function FileTree({ files, comments, current, onOpen }: FileTreeProps): V
     const row = rows[index]!;
     const isOpen = !closed.has(row.path);
     const Chevron = isOpen ? ChevronDown : ChevronRight;
+    const showsCounts = (row.file !== undefined || !isOpen) && row.added + row.removed > 0;
     const commentCount = comments.filter(({ place }) => place && place.file === row.file).length;
 
     return (
@@ -87,7 +88,7 @@ export function FileTree({ files, comments, current, onOpen }: FileTreeProps): V
             {commentCount}
           </span>
         )}
-        {(row.file || !isOpen) && <DiffStat added={row.added} removed={row.removed} />}
+        {showsCounts && <DiffStat added={row.added} removed={row.removed} />}
       </div>
     );
   }

@@ -41,7 +41,7 @@ function Consequences({ subject, turn, files = [] }: UndoProps) {
         <ul class="review-undo-files" tabIndex={0} aria-label="Files that change">
           {named.map((file) => (
             <li>
-              <bdi class="mono">{visible(file.path)}</bdi> <span class="quiet">{undoEffect(file)}</span>
+              <bdi class="mono">{visible(file.path)}</bdi> <span class="quiet">will be {undoEffect(file)}</span>
             </li>
           ))}
           {total > named.length && <li class="quiet">and {count(total - named.length, "more file")}</li>}
