@@ -50,11 +50,12 @@ function create(home: Namespace, manifests: string): Promise<string> {
 }
 
 async function render(home: Namespace, { client, issuer, namespaces }: Settings): Promise<string> {
-  const release = await run("helm", ["get", "values", "ptyard", "-n", "ptyard-system", "-o", "json"]);
-  const { image } = JSON.parse(release) as { image: object };
+  const imagePath = "-o=jsonpath={.spec.template.spec.containers[0].image}";
+  const image = await run("kubectl", ["-n", "ptyard-system", "get", "deployment/ptyard", imagePath]);
+  const colon = image.lastIndexOf(":");
 
   const values = {
-    image,
+    image: { repository: image.slice(0, colon), tag: image.slice(colon + 1) },
     console: {
       enabled: true,
       host: new URL(client.origin).host,

@@ -21,8 +21,6 @@ export interface Account {
   tokenSeconds: number;
   /** Whether it gets refresh tokens. */
   refreshable: boolean;
-  /** How often its tokens were refreshed. */
-  refreshes: number;
   grantIds: string[];
 }
 
@@ -41,6 +39,8 @@ export class TestProvider {
   readonly issuer: string;
   /** While this is set, the token endpoint answers 503. */
   failing = false;
+  /** The `prompt` of the latest request that was shown the form. */
+  lastPrompt = "";
 
   private readonly accounts = new Map<string, Account>();
   private readonly provider: Provider;
@@ -57,12 +57,6 @@ export class TestProvider {
     this.issuer = `https://${address}:${listener.port}`;
     this.provider = new Provider(this.issuer, this.configuration(clients));
 
-    this.provider.on("grant.success", (context) => {
-      if (context.oidc.params?.grant_type === "refresh_token") {
-        this.account(context.oidc.account?.accountId).refreshes += 1;
-      }
-    });
-
     const protocol = this.provider.callback();
     listener.server.on("request", (request: IncomingMessage, response: ServerResponse) => {
       if (request.url?.startsWith("/interaction/")) {
@@ -77,7 +71,7 @@ export class TestProvider {
 
   addAccount(name: string, settings: Partial<Account> = {}): Account {
     const email = `${name}@example.com`;
-    const account = { email, groups: [], tokenSeconds: HOUR, refreshable: true, refreshes: 0, grantIds: [], ...settings };
+    const account = { email, groups: [], tokenSeconds: HOUR, refreshable: true, grantIds: [], ...settings };
     this.accounts.set(email, account);
     return account;
   }
@@ -149,7 +143,10 @@ export class TestProvider {
   /** Shows the sign-in form, and takes its answer as both the login and the consent. */
   private async interact(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const answer = new URL(request.url ?? "", this.issuer).searchParams;
+    const { params } = await this.provider.interactionDetails(request, response);
+
     if (answer.size === 0) {
+      this.lastPrompt = params.prompt as string;
       response.writeHead(200, { "content-type": "text/html" }).end(SIGN_IN_FORM);
       return;
     }
@@ -160,7 +157,6 @@ export class TestProvider {
     }
 
     const account = this.account(answer.get("email"));
-    const { params } = await this.provider.interactionDetails(request, response);
     const grant = new this.provider.Grant({ accountId: account.email, clientId: String(params.client_id) });
     grant.addOIDCScope(String(params.scope));
     const grantId = await grant.save();
