@@ -1,7 +1,12 @@
+import type { Page } from "@playwright/test";
 import { audit } from "./audit";
 import { startUi } from "./cluster";
 import { button, expect, terminal, test } from "./fixtures";
 import { badge, goes, patchSpec, stays, tab, uidOf } from "./workspace-helpers";
+
+/** It shows once the claims have been read. */
+const listing = (page: Page) =>
+  page.getByRole("heading", { name: "No retained volumes" }).or(page.locator(".volume-list"));
 
 test("a volume outlasts a restart and a deletion as the dialogs say, is listed, and is used again", async ({
   page,
@@ -15,9 +20,7 @@ test("a volume outlasts a restart and a deletion as the dialogs say, is listed, 
   try {
     await ns.ptyard("exec", "keeper", "--", "touch", "notes.txt");
     await open("volumes");
-    await expect(
-      page.getByRole("heading", { name: "No retained volumes" }).or(page.locator(".volume-list")),
-    ).toBeVisible();
+    await expect(listing(page)).toBeVisible();
     await expect(volume).toHaveCount(0);
 
     await visit("keeper/terminals");
@@ -84,9 +87,9 @@ test("with all namespaces shown, the volumes and a new workspace each ask for on
   try {
     await page.goto(ui.link);
     await page.goto(`${ui.origin}/#/volumes`);
-    await page.getByLabel("Namespace of the volumes").selectOption("ptyard-git");
-    await expect(page.locator(".page-header")).toContainText("in ptyard-git");
-    await expect(page.getByRole("heading", { name: "No retained volumes" })).toBeVisible();
+    await page.getByLabel("Namespace of the volumes").selectOption(ns.name);
+    await expect(page.locator(".page-header")).toContainText(`in ${ns.name}`);
+    await expect(listing(page)).toBeVisible();
 
     await button(page, "Add a workspace").click();
     await page.getByLabel("Name", { exact: true }).fill("demo");

@@ -17,7 +17,7 @@ function Group({ title, icon: Icon, tone, items }: { title: string; icon: Lucide
   if (items.length === 0) return null;
 
   return (
-    <div class="consequences">
+    <div class="forecast">
       <h3>{title}</h3>
       <ul aria-label={title}>
         {items.map((item) => (
