@@ -158,7 +158,7 @@ test("a suspended workspace shows its last screen, output and history from the a
     await expect(page.getByRole("region", { name: "Last screen" })).toContainText("answer-42");
     await expect(page.getByRole("region", { name: "Output" })).toContainText("answer-42");
     await expect(page.locator(".message")).toHaveText("Good night.");
-    await expect(page.getByLabel("Prompt")).toHaveCount(0);
+    await expect(button(page, "Send")).toHaveAccessibleDescription(/suspended/);
     await expect(page.getByText("It may be behind")).toHaveCount(0);
   } finally {
     await ns.kubectl("delete", "workspace/night", "--cascade=foreground");

@@ -84,8 +84,10 @@ export function RestingBanner({
     <section class="panel page-banner resting-banner">
       <div class="bar">
         <Moon />
-        <h2>{headline(workspace)}</h2>
-        <span class="hint grow">{isCopy && "This is the archive's copy."}</span>
+        <div class="grow">
+          <h2>{headline(workspace)}</h2>
+          {isCopy && <p class="hint">This is the archive's copy.</p>}
+        </div>
         <ReviveButton workspace={workspace} />
       </div>
       {doubt && <Notice tone="attention">It may be behind: {doubt}</Notice>}
