@@ -39,7 +39,10 @@ export function Field({
   ...input
 }: Labelled & InputProps & { type?: "text" | "number" }): JSX.Element {
   const { frame, link } = useLabel({ label, hint });
-  return frame(<input type={type} autocomplete="off" spellcheck={false} {...link} {...input} />);
+  const attributes = { autocomplete: "off", spellcheck: false, ...link, ...input };
+
+  // Preact's types tie an input's other attributes to its type, which must therefore be a literal.
+  return frame(type === "number" ? <input type="number" {...attributes} /> : <input type="text" {...attributes} />);
 }
 
 export function NameField(props: Partial<Labelled> & InputProps): JSX.Element {
