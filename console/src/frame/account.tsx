@@ -41,7 +41,7 @@ export function Account({ user }: { user: { name: string } }): JSX.Element {
   return (
     <section class="account" aria-label="Account">
       <span class="avatar" aria-hidden="true" data-initial={[...name][0]} />
-      <span class="grow clip" title={name}>
+      <span class="grow user-name" title={name}>
         {name}
       </span>
       <IconButton icon={LogOut} label="Sign out" onClick={confirmSignOut} />
