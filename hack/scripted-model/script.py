@@ -7,7 +7,7 @@ The last user message holds one directive per line. They run in order, and other
     read PATH               call the read tool
     bash COMMAND...         call the bash tool
     task AGENT DIRECTIVE... call the task tool, which gives the directive to a subagent
-    tool NAME JSON...       call the tool whose name ends in NAME, with those arguments
+    tool NAME JSON...       call the tool NAME, or else one whose name ends so, with those arguments
     plan [x] A [>] B [ ] C  call the todowrite tool, with steps that are done, in progress and pending
     also DIRECTIVE...       make that call in parallel with the one before it
     say TEXT...             answer with TEXT
@@ -175,8 +175,7 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
         case ["bash", _, *_]:
             return bash(after(1, line))
         case ["tool", ending, _, *_]:
-            name = next((name for name in quotes["tools"] if name.endswith(ending)), ending)
-            return Call(name, json.loads(after(2, line)))
+            return Call(find_tool(ending, quotes["tools"]), json.loads(after(2, line)))
         case ["say", _, *_]:
             return Say(after(1, line))
         case ["markdown", _, *_]:
@@ -207,6 +206,12 @@ def parse(line: str, quotes: dict[str, list[str]]) -> Step | None:
             return Fail(int(status), after(2, line))
         case _:
             return None
+
+
+def find_tool(ending: str, tools: list[str]) -> str:
+    if ending in tools:
+        return ending
+    return next((name for name in tools if name.endswith(ending)), ending)
 
 
 def bash(command: str) -> Call:

@@ -68,6 +68,11 @@ class ReplyTest(unittest.TestCase):
         self.assertEqual(reply([user("also bash a")]), [bash("a")])
         self.assertEqual(reply([user("bash a\nsay then\nalso bash b"), RESULT]), [Say("then"), bash("b")])
 
+    def test_a_tools_whole_name_wins_over_the_end_of_another(self) -> None:
+        prompt = user("tool write {}")
+        self.assertEqual(reply([prompt], tools=["todowrite", "write"]), [Call("write", {})])
+        self.assertEqual(reply([prompt], tools=["notes_write"]), [Call("notes_write", {})])
+
     def test_a_thought_is_no_answer(self) -> None:
         self.assertEqual(reply([user("thought Let me see.")]), [Thought("Let me see."), Say(DONE)])
 
