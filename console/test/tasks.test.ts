@@ -1,0 +1,151 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import type { AgentTaskSpec, AgentTaskStatus, Attempt, WorkspaceStatus } from "@ptyard/sdk/web";
+import type { AgentTask, Workspace } from "../src/api/resources";
+import { applyFrames, EMPTY } from "../src/state/inventory";
+import { attemptState } from "../src/tasks/attempt-state";
+import { familyOf } from "../src/tasks/family";
+import { planFollowUp, wholePrompt } from "../src/tasks/follow-up";
+import { arrange } from "../src/tasks/lanes";
+import { limits } from "../src/tasks/limits";
+import { logSections } from "../src/tasks/log-sections";
+import { specFrom } from "../src/tasks/new-spec";
+import { cancelObstacle, taskState } from "../src/tasks/state";
+
+const TIME = "2026-01-01T00:00:00Z";
+const RETRIED = { "ptyard.dev/restartedAt": "2" };
+
+const metadata = (name: string) => ({ namespace: "n", name, uid: name, resourceVersion: "1", creationTimestamp: TIME });
+const holds = (type: string, reason = "", message = "") => ({ type, status: "True", reason, message, lastTransitionTime: TIME });
+
+function task(status: AgentTaskStatus, spec: Partial<AgentTaskSpec> = {}, annotations = {}, name = "t"): AgentTask {
+  return { metadata: { ...metadata(name), annotations }, spec: { prompt: "Fix it.", ...spec }, status };
+}
+
+const workspace = (status: WorkspaceStatus): Workspace => ({ metadata: metadata("t"), spec: {}, status });
+
+const PASSED: AgentTaskStatus = { phase: "Succeeded", reason: "Verified", attempts: 1, workspace: "t" };
+const WORKING: AgentTaskStatus = { phase: "Running", reason: "Working", attempts: 1, workspace: "t" };
+const DELIVERY = { branch: "b", commit: "c", repository: "r", since: TIME, verified: true };
+
+test("each status has its column and its label", () => {
+  const cases: [AgentTask, string][] = [
+    [task({}), "queued Queued quiet"],
+    [task({ phase: "Queued", reason: "TemplateNotFound" }), "waiting Blocked attention"],
+    [task({ phase: "Queued", reason: "NameTaken", conditions: [holds("Stalled")] }), "waiting Blocked attention"],
+    [task({ phase: "Running", reason: "SettingUp", attempts: 0 }), "running Starting active"],
+    [task({ ...WORKING, reason: "Unreachable" }), "waiting Interrupted attention"],
+    [task(WORKING, {}, RETRIED), "running Working active"],
+    [task(WORKING, { cancel: true }), "running Cancelling quiet"],
+    [task({ ...WORKING, reason: "Delivering", delivery: DELIVERY }, { cancel: true }), "running Delivering active"],
+    [task({ phase: "AwaitingPermission" }), "waiting Needs approval attention"],
+    [task(PASSED), "succeeded Verified good"],
+    [task({ ...PASSED, reason: "Unverified" }), "succeeded Unverified quiet"],
+    [task({ phase: "Failed", reason: "NoChanges" }), "failed No changes bad"],
+    [task({ phase: "Failed", reason: "constructor" }), "failed Failed bad"],
+    [task({ phase: "Cancelled", conditions: [holds("Stalled")] }), "failed Cancelled quiet"],
+  ];
+
+  for (const [given, expected] of cases) {
+    const { lane, label, tone } = taskState(given);
+    assert.equal(`${lane} ${label} ${tone}`, expected, JSON.stringify(given));
+  }
+});
+
+test("a retry that has not begun hides the old verdict, unless a cancel has dropped it", () => {
+  const failed: AgentTaskStatus = { phase: "Failed", conditions: [holds("Ready", "", "verify exited with code 1")] };
+
+  assert.equal(taskState(task(failed, {}, RETRIED)).cause, "A retry is about to begin");
+  assert.equal(taskState(task(PASSED, {}, RETRIED)).lane, "queued");
+  assert.equal(taskState(task({ ...failed, restartedAt: "2" }, {}, RETRIED)).cause, "Verify exited with code 1");
+  assert.equal(taskState(task({ phase: "Cancelled" }, { cancel: true }, RETRIED)).label, "Cancelled");
+});
+
+test("a cancel is offered only while it would do something", () => {
+  assert.equal(cancelObstacle(task(WORKING)), undefined);
+  assert.equal(cancelObstacle(task({ ...PASSED, delivery: DELIVERY }, {}, RETRIED)), undefined);
+  assert.match(cancelObstacle(task({ ...WORKING, delivery: DELIVERY })) ?? "", /too late/);
+  assert.match(cancelObstacle(task(PASSED)) ?? "", /already ended/);
+});
+
+test("the queue is in the operator's order, failures come before cancels, and a filter leaves the totals", () => {
+  const tasks = [
+    task({ queuedAt: "2026-01-02T00:00:00Z" }, {}, {}, "late"),
+    task({}, { prompt: "Rename the Client." }, {}, "early"),
+    task({ queuedAt: "2026-01-03T00:00:00Z" }, { priority: 1 }, {}, "urgent"),
+    task({ phase: "Cancelled", finishedAt: "2026-01-03T00:00:00Z" }, {}, {}, "dropped"),
+    task({ phase: "Failed", finishedAt: TIME }, {}, {}, "broken"),
+  ];
+  const names = (filter: string, lane: "queued" | "failed") =>
+    arrange(tasks, filter)[lane].entries.map((entry) => entry.task.metadata.name);
+
+  assert.deepEqual(names("", "queued"), ["urgent", "early", "late"]);
+  assert.deepEqual(names("", "failed"), ["broken", "dropped"]);
+  assert.deepEqual(names("client EARLY", "queued"), ["early"]);
+  assert.deepEqual(arrange(tasks, "client").failed, { entries: [], total: 2, cancelled: 1 });
+});
+
+test("comments never replace a prompt that has not been sent, nor go where they could not run", () => {
+  const asleep = workspace({ phase: "Sleeping" });
+  const expired = workspace({ phase: "Expired" });
+  const first = { "ptyard.dev/firstPrompt": "Build it." };
+
+  const cases: [AgentTask, Workspace | undefined, RegExp, string?][] = [
+    [task(PASSED), asleep, /^Starts a new run. The result is not verified/],
+    [task(WORKING, { verify: "x", deliver: { branch: "b" } }), asleep, /^Runs once.* is verified, and pushed to b/],
+    [task(WORKING, {}, RETRIED), asleep, /^Joins/, "Fix it."],
+    [task({ ...PASSED, phase: "Queued", attempts: 0 }), asleep, /^Joins/, "Fix it."],
+    [task({ ...PASSED, phase: "Cancelled", attempts: 0 }, { cancel: true }), asleep, /^Joins/, "Fix it."],
+    [task({ ...PASSED, branch: "b" }, {}, first), expired, /records are deleted/, "Build it.\n\nFix it."],
+    [task(PASSED), undefined, /^blocked: The workspace is gone/],
+    [task({ ...WORKING, attempts: 0 }), asleep, /^blocked: A run is starting/],
+    [task(WORKING, { cancel: true }), asleep, /^blocked: The task is being cancelled/],
+    [task(PASSED, {}, { ...RETRIED, "ptyard.dev/fresh": "2" }), asleep, /^blocked: A fresh retry/],
+    [task(PASSED), workspace({ conditions: [holds("WithinBudget", "BudgetSpent")] }), /^blocked: .*budget is spent/],
+  ];
+
+  for (const [given, owned, expected, preamble] of cases) {
+    const plan = planFollowUp(given, owned);
+    assert.match(plan.blocked === undefined ? plan.hint : `blocked: ${plan.blocked}`, expected);
+    assert.equal(plan.blocked === undefined ? plan.preamble : undefined, preamble);
+  }
+  assert.equal(wholePrompt(task(PASSED, { prompt: "Build it. Twice." }, first)), "Build it. Twice.");
+});
+
+test("a workspace that only has the task's name is not taken for its own", () => {
+  const stranger = workspace({});
+  const own = { ...stranger, metadata: { ...stranger.metadata, ownerReferences: [{ apiVersion: "v", kind: "AgentTask", name: "t", uid: "t" }] } };
+  const among = (object: Workspace) => applyFrames(EMPTY, [{ type: "reset", kind: "Workspace", objects: [object] }]);
+
+  assert.equal(familyOf(task({}), among(stranger)).workspace, undefined);
+  assert.equal(familyOf(task({}), among(own)).workspace, own);
+});
+
+test("an attempt whose end was never recorded does not work for ever", () => {
+  const attempt: Attempt = { run: 1, number: 1, turn: "", startedMs: 0, state: "Working" };
+
+  assert.equal(attemptState(attempt, true).label, "Working");
+  assert.equal(attemptState(attempt, false).label, "No end on record");
+  assert.equal(attemptState({ ...attempt, state: "VerifyFailed", verifyExitCode: 0 }, false).label, "Verify kept changing files");
+});
+
+test("the verify log is divided by attempt, and a long one keeps its end and says so", () => {
+  const log = "[ptyard] run 1, attempt 1\n\u001b[31mred\u001b[0m\u202e\n[ptyard] run 2, attempt 1\nok\n";
+  const sections = [
+    { heading: "Run 1, attempt 1", output: "red\ufffd\n" },
+    { heading: "Run 2, attempt 1", output: "ok\n" },
+  ];
+  assert.deepEqual(logSections(log), { sections, isCut: false });
+
+  const long = logSections(`${"x".repeat(limits.shownLogChars)}\n${log}`);
+  assert.deepEqual(long.sections.slice(1), sections);
+  assert.equal(long.isCut, true);
+});
+
+test("fields that the form has hidden do not reach the spec", () => {
+  const fields: Record<string, string> = { name: "a", prompt: "p", branch: "b", base: "main", priority: "0", repository: "app" };
+  const spec = (delivery?: string): unknown => JSON.parse(JSON.stringify(specFrom((name) => (name === "delivery" ? delivery : fields[name]))));
+
+  assert.deepEqual(spec(), { prompt: "p", priority: 0, workingDir: "app" });
+  assert.deepEqual(spec("branch"), { prompt: "p", priority: 0, workingDir: "app", deliver: { branch: "b" } });
+});
