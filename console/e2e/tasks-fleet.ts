@@ -31,7 +31,8 @@ export class Fleet {
   ) {}
 
   static async create(ns: Namespace, options: FleetOptions): Promise<Fleet> {
-    const fromGitea = (object: string, path: string) => ns.kubectl("-n", "ptyard-gitea", "get", object, `-o=jsonpath={${path}}`);
+    const fromGitea = (object: string, path: string) =>
+      ns.kubectl("-n", "ptyard-gitea", "get", object, `-o=jsonpath={${path}}`);
     const address = await fromGitea("service/gitea", ".spec.clusterIP");
     const encoded = JSON.parse(await fromGitea("secret/gitea", ".data")) as Credentials;
     const decoded = Object.entries(encoded).map(([key, value]) => [key, atob(value)]);
@@ -53,9 +54,8 @@ export class Fleet {
     return JSON.parse(await this.ns.kubectl("get", object, "-o=json")) as T;
   }
 
-  /** 0 pauses the queue, and `null` lifts the limit. */
-  setMaxTasks(maxTasks: number | null): Promise<string> {
-    return this.ns.kubectl("patch", "workspacetemplate/fleet", "--type=merge", "-p", JSON.stringify({ spec: { maxTasks } }));
+  patch(object: string, spec: object): Promise<string> {
+    return this.ns.kubectl("patch", object, "--type=merge", "-p", JSON.stringify({ spec }));
   }
 
   fileOn(branch: string, path: string): Promise<string> {
@@ -64,7 +64,11 @@ export class Fleet {
 
   private async createRepository(files: Record<string, string>) {
     const organization = this.id;
-    const entries = Object.entries(files).map(([path, content]) => ({ operation: "create", path, content: btoa(content) }));
+    const entries = Object.entries(files).map(([path, content]) => ({
+      operation: "create",
+      path,
+      content: btoa(content),
+    }));
 
     await this.gitea("POST", "orgs", { username: organization });
     await this.gitea("POST", `orgs/${organization}/repos`, { name: "app", private: true, default_branch: "main" });
@@ -74,7 +78,13 @@ export class Fleet {
   private async createBroker({ prices, budget }: FleetOptions) {
     const { ns } = this;
     const secret = (name: string, data: Record<string, string>) =>
-      ns.kubectl("create", "secret", "generic", name, ...Object.entries(data).map((it) => `--from-literal=${it.join("=")}`));
+      ns.kubectl(
+        "create",
+        "secret",
+        "generic",
+        name,
+        ...Object.entries(data).map((it) => `--from-literal=${it.join("=")}`),
+      );
     await Promise.all([secret("git", this.credentials), secret("model", { "api-key": `sk-scripted-${this.id}` })]);
 
     const provider = {
@@ -95,7 +105,7 @@ export class Fleet {
       env: (await opencodeSpec()).env,
       sources: [{ git: this.repository }],
       storage: { size: "1Gi" },
-      agent: { config: { model: "scripted/scripted" }, permissions: { edit: "Allow" } },
+      agent: { config: { model: "scripted/scripted", snapshot: false }, permissions: { edit: "Allow" } },
     };
     await this.ns.add("WorkspaceTemplate", "fleet", { workspace });
   }
@@ -112,9 +122,4 @@ export class Fleet {
       call.on("error", reject).end(JSON.stringify(body));
     });
   }
-}
-
-/** A directive of the scripted model that writes a whole file. */
-export function writes(path: string, content: string): string {
-  return `tool write ${JSON.stringify({ filePath: `/workspace/${path}`, content })}`;
 }

@@ -29,7 +29,10 @@ async function queueTasks(ns: Namespace, folder: string) {
   await Promise.all(sending);
 }
 
-test("a board of 1,000 tasks draws only those in sight, and the keyboard reaches them all", async ({ page, folder }) => {
+test("a board of 1,000 tasks draws only those in sight, and the keyboard reaches them all", async ({
+  page,
+  folder,
+}) => {
   test.setTimeout(180_000);
   const ns = await Namespace.create();
   const ui = await startUi(ns);

@@ -6,12 +6,13 @@ import type { AccessBroker, Workspace } from "../src/api/resources";
 import { audit } from "./audit";
 import { Namespace, startUi, type Ui } from "./cluster";
 import { button, expect, HOSTILE, test } from "./fixtures";
-import { Fleet, writes } from "./tasks-fleet";
+import { Fleet } from "./tasks-fleet";
 
-test.describe.configure({ mode: "serial", timeout: 180_000 });
+test.describe.configure({ mode: "serial", timeout: 300_000 });
 
 const FIRST_PROMPT = `Make add() add. ${HOSTILE}
-${writes("add.py", "def add(a, b):\n    return a + b\n")}
+read add.py
+edit add.py - +
 say It is all done.`;
 
 // What it prints is the agent's next prompt, and so holds directives.
@@ -32,7 +33,7 @@ test.beforeAll(async () => {
 
   const deliver = { branch: "agent/fixes", pullRequest: {} };
   await fleet.add("fixes", { prompt: FIRST_PROMPT, verify: VERIFY, deliver, budget: { cost: "0.01" } });
-  await fleet.add("spends", { prompt: "write a.txt a\nread add.py\nsay Done.", budget: { cost: "0.0004" } });
+  await fleet.add("broken", { prompt: "say Never asked.", verify: "if" });
   await fleet.add("orphan", { prompt: "Wait for a template.", template: "missing" });
 });
 
@@ -46,14 +47,17 @@ test.beforeEach(({ page }) => page.goto(ui.link));
 const openBoard = (page: Page) => page.goto(`${ui.origin}/#/tasks`);
 const openTask = (page: Page, route: string, from = ui) => page.goto(`${from.origin}/#/tasks/${ns.name}/${route}`);
 const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
-const card = (page: Page, lane: string, name: string) => region(page, lane).getByRole("link", { name: new RegExp(`^${name}`) });
-const tab = (page: Page, name: string) => page.getByRole("navigation", { name: "Task", exact: true }).getByRole("link", { name });
+const card = (page: Page, lane: string, name: string) =>
+  region(page, lane).getByRole("link", { name: new RegExp(`^${name}`) });
+const tab = (page: Page, name: string) =>
+  page.getByRole("navigation", { name: "Task", exact: true }).getByRole("link", { name });
 const badge = (page: Page) => page.locator(".identity .badge");
 const field = (page: Page, label: string) => page.getByRole("dialog").getByLabel(label, { exact: true });
-const confirm = (page: Page, name: string) => page.getByRole("dialog").getByRole("button", { name, exact: true }).click();
+const confirm = (page: Page, name: string) =>
+  page.getByRole("dialog").getByRole("button", { name, exact: true }).click();
 
 /** Pods and agents take longer than the page does. */
-const slowly = expect.configure({ timeout: 120_000 });
+const slowly = expect.configure({ timeout: 240_000 });
 
 async function sendComment(page: Page, line: string, text: string) {
   await page.locator(".diff-line", { hasText: line }).getByRole("button").click();
@@ -76,7 +80,7 @@ test("the form makes a task, and keeps what was typed when the cluster refuses i
   await field(page, "Result").selectOption("pullRequest");
   await field(page, "Branch").fill("agent/a..b");
   await page.getByText("Limits and more").click();
-  await field(page, "Cost budget").fill("0.02");
+  await field(page, "Cost budget").fill("0.001");
   await field(page, "Attempts").fill("1");
   await confirm(page, "Create");
 
@@ -92,7 +96,7 @@ test("the form makes a task, and keeps what was typed when the cluster refuses i
     prompt,
     verify: "true",
     deliver: { branch: "agent/asks", pullRequest: {} },
-    budget: { cost: "0.02" },
+    budget: { cost: "0.001" },
     maxAttempts: 1,
   });
 });
@@ -100,7 +104,7 @@ test("the form makes a task, and keeps what was typed when the cluster refuses i
 test("the board says how each task stands and why, and a filter keeps its counts true", async ({ page }) => {
   await openBoard(page);
   await slowly(card(page, "Succeeded", "fixes")).toContainText(/Verified.*2 files \+2 −1.*0\.00\d+/);
-  await slowly(card(page, "Failed", "spends")).toContainText(/is spent.*Budget spent/);
+  await slowly(card(page, "Failed", "broken")).toContainText(/syntax error/i);
   await slowly(card(page, "Waiting", "asks")).toContainText("Needs approval");
   await expect(card(page, "Waiting", "orphan")).toContainText('Waiting for the WorkspaceTemplate "missing"');
   await expect(card(page, "Waiting", "orphan").getByLabel("Cost")).toHaveCount(0);
@@ -141,9 +145,15 @@ test("all of a finished task is read with no pod, and nothing wakes", async ({ p
   await expect(region(page, "Summary").getByRole("heading", { name: "Fixed" })).toBeVisible();
   await expect(region(page, "Summary").getByRole("listitem")).toHaveText(["add now adds", HOSTILE]);
   await expect(region(page, "Prompt")).toContainText(`Make add() add. ${HOSTILE}`);
-  await expect(region(page, "Attempts").locator(".task-attempt")).toContainText([/Attempt 2.*Verify passed/, /Attempt 1.*Verify exited with 3/]);
+  await expect(region(page, "Attempts").locator(".task-attempt")).toContainText([
+    /Attempt 2.*Verify passed/,
+    /Attempt 1.*Verify exited with 3/,
+  ]);
   await expect(region(page, "Spending")).toContainText(`${before.status?.usage?.cost} of 0.01`);
-  await expect(page.getByRole("link", { name: "Pull request #1" })).toHaveAttribute("href", /^https:.*\/app\/pulls\/1$/);
+  await expect(page.getByRole("link", { name: "Pull request #1" })).toHaveAttribute(
+    "href",
+    /^https:.*\/app\/pulls\/1$/,
+  );
   await audit(page, "task-overview");
 
   await tab(page, "Verify log").click();
@@ -179,7 +189,11 @@ test("spending is drawn to scale against each budget, from the broker's count", 
   await audit(page, "spending");
 
   await button(page, "Nearest its budget").click();
-  await expect(rows.first()).toContainText(/^spends.*of 0\.0004Spent/);
+  await expect(rows.first()).toContainText(/^asks.*of 0\.001/);
+
+  await fleet.patch("accessbroker/team", { budget: { tokens: 100 } });
+  await expect(region(page, "Broker team").locator(".badge")).toHaveText("Spent");
+  await fleet.patch("accessbroker/team", { budget: { tokens: null } });
 
   const { status } = await fleet.get("agenttask/fixes");
   await button(page, "Tokens").click();
@@ -210,10 +224,11 @@ test("the view role reads a task, and is offered no change", async ({ page, fold
 });
 
 test("a retry says what it discards, and does not show the old verdict", async ({ page }) => {
-  await fleet.setMaxTasks(0);
-  await openTask(page, "spends");
+  // The queue stays paused until the comments below have been sent.
+  await fleet.patch("workspacetemplate/fleet", { maxTasks: 0 });
+  await openTask(page, "asks");
   await button(page, "Retry").click();
-  await expect(page.getByRole("dialog")).toContainText("It is spent, so raise it.");
+  await expect(page.getByRole("dialog")).toContainText("The budget covers earlier runs too.");
 
   await field(page, "Prompt").fill("say Starting over.");
   await field(page, "Cost budget").fill("0.005");
@@ -223,21 +238,21 @@ test("a retry says what it discards, and does not show the old verdict", async (
   await confirm(page, "Retry");
 
   await expect(badge(page)).toHaveText("Queued");
-  await expect(region(page, "Status")).not.toContainText("is spent");
-  const { metadata, spec } = await fleet.get("agenttask/spends");
+  await expect(region(page, "Status")).not.toContainText("cancelled");
+  const { metadata, spec } = await fleet.get("agenttask/asks");
   expect(spec).toMatchObject({ prompt: "say Starting over.", budget: { cost: "0.005" } });
   expect(metadata.annotations).toHaveProperty(["ptyard.dev/fresh"], metadata.annotations?.["ptyard.dev/restartedAt"]);
 });
 
 test("deleting a task says what goes, and takes its workspace along", async ({ page }) => {
-  await openTask(page, "spends");
+  await openTask(page, "asks");
   await button(page, "Delete task").click();
   await expect(page.getByRole("dialog")).toContainText(/its workspace with the volume.*its changes are lost/);
   await audit(page, "task-delete");
   await confirm(page, "Delete");
 
   await expect(page.getByText("3 tasks")).toBeVisible();
-  await ns.kubectl("wait", "--for=delete", "workspace/spends", "--timeout=80s");
+  await ns.kubectl("wait", "--for=delete", "workspace/asks", "--timeout=80s");
 });
 
 test("comments become a run that is verified and delivered, and later ones join those that wait", async ({ page }) => {
@@ -250,11 +265,22 @@ test("comments become a run that is verified and delivered, and later ones join 
   await expect(region(page, "Prompt")).toContainText(/Make add\(\) add\..*Next prompt.*first\.txt.*second\.txt/s);
   await expect(region(page, "Summary")).toContainText("This is from an earlier attempt.");
 
-  await fleet.setMaxTasks(null);
+  await fleet.patch("workspacetemplate/fleet", { maxTasks: null });
   await slowly(badge(page)).toHaveText("Verified");
   await expect(region(page, "Attempts")).toContainText(/Run 2, attempt 1\s*Verify passed/);
   expect(await fleet.fileOn("agent/fixes", "first.txt")).toBe("one");
   expect(await fleet.fileOn("agent/fixes", "second.txt")).toBe("two");
+});
+
+test("undoing a task's turn says that the branch stays as it is", async ({ page }) => {
+  await openTask(page, "fixes/changes?turn=3");
+  await button(page, "Undo turn").click();
+  await expect(page.getByRole("dialog")).toContainText("Nothing is pushed. The branch");
+  await confirm(page, "Undo");
+  await slowly(region(page, "Changes")).toContainText("This turn was undone by turn 4");
+
+  await page.getByLabel("Changes to show").selectOption({ index: 0 });
+  await expect(region(page, "Changes")).toContainText("so it lacks the undo of turn 3");
 });
 
 test("a pull request's address is a link only if it is for the web", async ({ page }) => {

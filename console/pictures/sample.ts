@@ -1,7 +1,5 @@
 // The small project in the pictures, and the directives with which the scripted model works on it.
 
-import { writes } from "../e2e/tasks-fleet";
-
 const RETRY = `"""Retries calls to the payment provider."""
 
 import time
@@ -23,7 +21,10 @@ def with_retries(call, sleep=time.sleep):
     return call()
 `;
 
-const CAPPED_RETRY = RETRY.replace("import time", "import random\nimport time\n\nfrom checkout.settings import RETRY_LIMIT_SECONDS").replace(
+const CAPPED_RETRY = RETRY.replace(
+  "import time",
+  "import random\nimport time\n\nfrom checkout.settings import RETRY_LIMIT_SECONDS",
+).replace(
   "    return BASE_SECONDS * 2**attempt",
   `    """A random wait, so that clients do not all come back at once."""
     ceiling = min(BASE_SECONDS * 2**attempt, RETRY_LIMIT_SECONDS)
@@ -62,15 +63,26 @@ export const FILES = {
   "tests/test_retry.py": TESTS,
 };
 
+function edit(path: string, oldString: string, newString: string): string {
+  return `tool edit ${JSON.stringify({ filePath: `/workspace/${path}`, oldString, newString })}`;
+}
+
+function rewrite(path: keyof typeof FILES, content: string): string {
+  return `read ${path}\n${edit(path, FILES[path], content)}`;
+}
+
 export const VERIFY = "python3 -m unittest discover -s tests";
 
 export const CAP_RETRIES = [
   "Cap the retry delay, and add jitter.",
-  writes("checkout/retry.py", CAPPED_RETRY),
-  writes("checkout/settings.py", `${SETTINGS}RETRY_LIMIT_SECONDS = int(os.environ.get("RETRY_LIMIT_SECONDS", "30"))\n`),
-  writes("deploy/values.yaml", `${VALUES}  RETRY_LIMIT_SECONDS: "30"\n`),
-  writes("tests/test_retry.py", MORE_TESTS),
-  writes("README.md", `${README}\nA retry waits for a random time of at most \`RETRY_LIMIT_SECONDS\` (30).\n`),
+  rewrite("checkout/retry.py", CAPPED_RETRY),
+  rewrite(
+    "checkout/settings.py",
+    `${SETTINGS}RETRY_LIMIT_SECONDS = int(os.environ.get("RETRY_LIMIT_SECONDS", "30"))\n`,
+  ),
+  rewrite("deploy/values.yaml", `${VALUES}  RETRY_LIMIT_SECONDS: "30"\n`),
+  rewrite("tests/test_retry.py", MORE_TESTS),
+  rewrite("README.md", `${README}\nA retry waits for a random time of at most \`RETRY_LIMIT_SECONDS\` (30).\n`),
   "say A retry now waits for a random time of at most 30 seconds.",
 ].join("\n");
 
@@ -81,9 +93,5 @@ export const PROPOSE_CAP = [
   "say `test_is_capped` fails because `delay` doubles without end: the tenth attempt would wait **512 seconds**.",
   "read checkout/settings.py",
   "say No setting limits it, so I'll cap the delay where it is computed. `with_retries` needs no change.",
-  `tool edit ${JSON.stringify({
-    filePath: "/workspace/checkout/retry.py",
-    oldString: "return BASE_SECONDS * 2**attempt",
-    newString: "return min(BASE_SECONDS * 2**attempt, 30)",
-  })}`,
+  edit("checkout/retry.py", "BASE_SECONDS * 2**attempt", "min(BASE_SECONDS * 2**attempt, 30)"),
 ].join("\n");

@@ -24,7 +24,11 @@ const CONVERSATIONS = {
 const patiently = expect.configure({ timeout: WAIT_MS });
 
 async function startWork(ns: Namespace) {
-  const fleet = await Fleet.create(ns, { files: FILES, prices: { input: "300", output: "1500" }, budget: { cost: "50" } });
+  const fleet = await Fleet.create(ns, {
+    files: FILES,
+    prices: { input: "300", output: "1500" },
+    budget: { cost: "50" },
+  });
 
   const deliver = { branch: "agent/cap-retries", title: "Cap the retry delay, and add jitter", pullRequest: {} };
   await fleet.add("cap-retries", { prompt: CAP_RETRIES, verify: VERIFY, deliver, budget: { cost: "2" } });
@@ -92,7 +96,12 @@ try {
 
   await withBrowser(async (blank) => {
     const browser = blank.context().browser()!;
-    const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, deviceScaleFactor: 2, colorScheme: "dark", reducedMotion: "reduce" });
+    const page = await browser.newPage({
+      viewport: { width: 1280, height: 800 },
+      deviceScaleFactor: 2,
+      colorScheme: "dark",
+      reducedMotion: "reduce",
+    });
     page.setDefaultTimeout(WAIT_MS);
     await page.goto(ui.link);
 

@@ -5,8 +5,19 @@ import { formatSpend, workspaceSpend, type Spend } from "../src/spending/spend";
 import { ranked, type Spender } from "../src/spending/spenders";
 import { standingOf } from "../src/spending/standing";
 
-const metadata = { namespace: "n", name: "a", uid: "a", resourceVersion: "1", creationTimestamp: "2026-01-01T00:00:00Z" };
-const usage = (totalTokens: number, cost?: string) => ({ inputTokens: totalTokens, outputTokens: 0, totalTokens, cost });
+const metadata = {
+  namespace: "n",
+  name: "a",
+  uid: "a",
+  resourceVersion: "1",
+  creationTimestamp: "2026-01-01T00:00:00Z",
+};
+const usage = (totalTokens: number, cost?: string) => ({
+  inputTokens: totalTokens,
+  outputTokens: 0,
+  totalTokens,
+  cost,
+});
 const spend = (fields: Partial<Spend>): Spend => ({ tokens: 100, budget: {}, ...fields });
 
 test("a cost that is unknown, partial or tiny never reads as zero", () => {
@@ -40,7 +51,11 @@ test("a broker's cost is a lower bound only where it would serve a model with no
 });
 
 test("with no broker the conversations are added up, and one with no price makes that a lower bound", () => {
-  const session = (cost?: string): AgentSession => ({ metadata, spec: { workspace: "a" }, status: { usage: usage(100, cost) } });
+  const session = (cost?: string): AgentSession => ({
+    metadata,
+    spec: { workspace: "a" },
+    status: { usage: usage(100, cost) },
+  });
   const total = (...sessions: AgentSession[]) => workspaceSpend({ metadata, spec: {} }, sessions, []);
 
   assert.equal(total(), undefined);

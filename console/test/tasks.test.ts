@@ -16,7 +16,13 @@ const TIME = "2026-01-01T00:00:00Z";
 const RETRIED = { "ptyard.dev/restartedAt": "2" };
 
 const metadata = (name: string) => ({ namespace: "n", name, uid: name, resourceVersion: "1", creationTimestamp: TIME });
-const holds = (type: string, reason = "", message = "") => ({ type, status: "True", reason, message, lastTransitionTime: TIME });
+const holds = (type: string, reason = "", message = "") => ({
+  type,
+  status: "True",
+  reason,
+  message,
+  lastTransitionTime: TIME,
+});
 
 function task(status: AgentTaskStatus, spec: Partial<AgentTaskSpec> = {}, annotations = {}, name = "t"): AgentTask {
   return { metadata: { ...metadata(name), annotations }, spec: { prompt: "Fix it.", ...spec }, status };
@@ -114,7 +120,10 @@ test("comments never replace a prompt that has not been sent, nor go where they 
 
 test("a workspace that only has the task's name is not taken for its own", () => {
   const stranger = workspace({});
-  const own = { ...stranger, metadata: { ...stranger.metadata, ownerReferences: [{ apiVersion: "v", kind: "AgentTask", name: "t", uid: "t" }] } };
+  const own = {
+    ...stranger,
+    metadata: { ...stranger.metadata, ownerReferences: [{ apiVersion: "v", kind: "AgentTask", name: "t", uid: "t" }] },
+  };
   const among = (object: Workspace) => applyFrames(EMPTY, [{ type: "reset", kind: "Workspace", objects: [object] }]);
 
   assert.equal(familyOf(task({}), among(stranger)).workspace, undefined);
@@ -126,7 +135,10 @@ test("an attempt whose end was never recorded does not work for ever", () => {
 
   assert.equal(attemptState(attempt, true).label, "Working");
   assert.equal(attemptState(attempt, false).label, "No end on record");
-  assert.equal(attemptState({ ...attempt, state: "VerifyFailed", verifyExitCode: 0 }, false).label, "Verify kept changing files");
+  assert.equal(
+    attemptState({ ...attempt, state: "VerifyFailed", verifyExitCode: 0 }, false).label,
+    "Verify kept changing files",
+  );
 });
 
 test("the verify log is divided by attempt, and a long one keeps its end and says so", () => {
@@ -143,8 +155,16 @@ test("the verify log is divided by attempt, and a long one keeps its end and say
 });
 
 test("fields that the form has hidden do not reach the spec", () => {
-  const fields: Record<string, string> = { name: "a", prompt: "p", branch: "b", base: "main", priority: "0", repository: "app" };
-  const spec = (delivery?: string): unknown => JSON.parse(JSON.stringify(specFrom((name) => (name === "delivery" ? delivery : fields[name]))));
+  const fields: Record<string, string> = {
+    name: "a",
+    prompt: "p",
+    branch: "b",
+    base: "main",
+    priority: "0",
+    repository: "app",
+  };
+  const spec = (delivery?: string): unknown =>
+    JSON.parse(JSON.stringify(specFrom((name) => (name === "delivery" ? delivery : fields[name]))));
 
   assert.deepEqual(spec(), { prompt: "p", priority: 0, workingDir: "app" });
   assert.deepEqual(spec("branch"), { prompt: "p", priority: 0, workingDir: "app", deliver: { branch: "b" } });

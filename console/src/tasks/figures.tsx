@@ -1,7 +1,7 @@
 // The figures that the board and a task's page both show.
 
 import type { Changes } from "@ptyard/sdk/web";
-import { Coins } from "lucide-preact";
+import { Wallet } from "lucide-preact";
 import type { JSX } from "preact";
 import { amountOf, doubtsOf, formatSpend, type Spend } from "../spending/spend";
 import { count } from "../text";
@@ -23,7 +23,7 @@ export function Cost({ spend }: { spend: Spend }): JSX.Element {
 
   return (
     <span class="task-figure" title={doubtsOf(spend).join(" ") || undefined}>
-      <Coins role="img" aria-hidden="false" aria-label={isUnpriced ? "Cost unknown" : "Cost"} />
+      <Wallet role="img" aria-hidden="false" aria-label={isUnpriced ? "Cost unknown" : "Cost"} />
       {isUnpriced ? `${formatSpend(spend, "tokens")} tokens` : formatSpend(spend, "cost")}
     </span>
   );

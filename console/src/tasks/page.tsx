@@ -2,7 +2,6 @@ import "../styles/task.css";
 
 import { Bot, FileDiff, ListChecks, Lock, ScrollText, ShieldCheck, type LucideIcon } from "lucide-preact";
 import type { JSX } from "preact";
-import { ConversationView } from "../agent/conversation-view";
 import { useCell } from "../state/cell";
 import { findObject } from "../state/inventory";
 import { inventory } from "../state/live";
@@ -14,12 +13,13 @@ import { TaskActions } from "./actions";
 import { sendComments } from "./changes";
 import { familyOf, type Family } from "./family";
 import { planFollowUp } from "./follow-up";
-import { Overview } from "./overview";
 import { taskRight } from "./rights";
 import { hasVerdict, taskState } from "./state";
 import { Verdict } from "./verdict";
 import { VerifyLog } from "./verify-log";
 
+const Overview = lazy(async () => (await import("./overview")).Overview);
+const ConversationView = lazy(async () => (await import("../agent/conversation-view")).ConversationView);
 const Review = lazy(async () => (await import("../review/review")).Review);
 
 const LABELS: Record<TaskTab, [string, LucideIcon]> = {
@@ -82,7 +82,7 @@ export function TaskPage({ route }: { route: TaskRoute }): JSX.Element | null {
         ) : (
           <div class="panes">
             {route.tab === "changes" && <Changes family={family} route={route} />}
-            {route.tab === "conversation" && <Conversation family={family} />}
+            {route.tab === "conversation" && <Conversation family={family} route={route} />}
             {route.tab === "verify" && <VerifyLog family={family} />}
           </div>
         )}
@@ -135,7 +135,7 @@ function Changes({ family, route }: { family: Family; route: TaskRoute }) {
 }
 
 /** It has no composer, because nothing verifies or delivers what a plain prompt changes. */
-function Conversation({ family }: { family: Family }) {
+function Conversation({ family, route }: { family: Family; route: TaskRoute }) {
   const { session } = family;
   if (!session) {
     return (
@@ -148,7 +148,12 @@ function Conversation({ family }: { family: Family }) {
   const { namespace, name } = session.metadata;
   return (
     <section class="pane" aria-label="Conversation">
-      <ConversationView key={session.metadata.uid} session={session} readOnly />
+      <ConversationView
+        key={session.metadata.uid}
+        session={session}
+        readOnly
+        changesHref={(turn) => href({ ...route, tab: "changes", turn, file: undefined })}
+      />
       <p class="hint task-footnote">
         Only a retry, or comments on the changes, get more work verified and delivered.{" "}
         <a class="task-link" href={href(workspaceRoute(namespace, name, { tab: "agent", agent: name }))}>
