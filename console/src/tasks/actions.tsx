@@ -50,7 +50,7 @@ export function TaskActions({ family }: { family: Family }): JSX.Element {
 
 function confirmCancel(task: AgentTask) {
   openDialog({
-    title: `Cancel ${task.metadata.name}?`,
+    title: `Stop the task ${task.metadata.name}?`,
     action: "Stop the task",
     danger: true,
     right: taskRight("patch", task),

@@ -9,6 +9,8 @@ export const limits = {
   /** The end of the verify log that is shown, and its attempts. The download has the rest. */
   shownLogChars: 512 * KIB,
   logSections: 64,
+  /** How long the form waits for its new task to be listed, before it opens that page all the same. */
+  listedWaitMs: 2000,
   /** How often a change is decided again, if the task changes between the read and the write. */
   writeConflicts: 5,
   /** While a task runs, its records are read again this often. */

@@ -9,7 +9,7 @@ import type { Family } from "./family";
 import { hasUnsentPrompt } from "./follow-up";
 import { limits } from "./limits";
 import { RecordsNotices } from "./records-notices";
-import { firstPrompt, hasVerdict } from "./state";
+import { firstPrompt, hasVerdict, isFirstPromptCut } from "./state";
 import { useRecords } from "./use-records";
 
 const readSummary = (task: Task, signal: AbortSignal) => task.summary({ signal });
@@ -79,6 +79,7 @@ function Prompts({ task }: { task: AgentTask }) {
       </div>
       <div class="task-text">
         <PromptText text={first ?? prompt} />
+        {isFirstPromptCut(task) && <p class="attention task-caveat">Only the start of this prompt has been kept.</p>}
         {first && (
           <>
             <h3>{latest}</h3>

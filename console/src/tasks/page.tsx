@@ -155,7 +155,7 @@ function Conversation({ family, route }: { family: Family; route: TaskRoute }) {
         changesHref={(turn) => href({ ...route, tab: "changes", turn, file: undefined })}
       />
       <p class="hint task-footnote">
-        Only a retry, or comments on the changes, get more work verified and delivered.{" "}
+        For more work that is verified and delivered, comment on the changes or retry.{" "}
         <a class="task-link" href={href(workspaceRoute(namespace, name, { tab: "agent", agent: name }))}>
           Open it in the workspace
         </a>

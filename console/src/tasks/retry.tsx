@@ -9,6 +9,7 @@ import type { Family } from "./family";
 import { hasLostWorkspace, hasSpentBudget, wholePrompt } from "./follow-up";
 import { budgetFrom } from "./new-spec";
 import { taskRight } from "./rights";
+import { isFirstPromptCut } from "./state";
 
 export function confirmRetry(family: Family): void {
   const { task } = family;
@@ -52,6 +53,10 @@ function RetryForm({ task, workspace, spend }: Family) {
             : "The agent goes on in the same conversation, with the same files. Keep this, or say what to do next."
         }
       />
+
+      {isNewConversation && isFirstPromptCut(task) && (
+        <Notice tone="attention">Only the start of the first prompt has been kept, so add what it lacks.</Notice>
+      )}
 
       {budget && (
         <>

@@ -8,6 +8,8 @@ const FRESH = "ptyard.dev/fresh";
 const FIRST_PROMPT = "ptyard.dev/firstPrompt";
 
 const DEFAULT_ATTEMPTS = 3;
+/** A retry keeps 64 KiB of the first prompt, less a part of a character. */
+const CUT_PROMPT_BYTES = 64 * 1024 - 3;
 
 export const LANES = ["queued", "running", "waiting", "succeeded", "failed"] as const;
 export type Lane = (typeof LANES)[number];
@@ -76,6 +78,10 @@ export function isUnderWay(task: AgentTask): boolean {
 export function firstPrompt(task: AgentTask): string | undefined {
   const first = task.metadata.annotations?.[FIRST_PROMPT];
   return first === task.spec.prompt ? undefined : first;
+}
+
+export function isFirstPromptCut(task: AgentTask): boolean {
+  return new TextEncoder().encode(firstPrompt(task)).length >= CUT_PROMPT_BYTES;
 }
 
 /** A line that says what the task is about. */
