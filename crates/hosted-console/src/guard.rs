@@ -11,8 +11,8 @@ use ptyard_console::HttpError;
 use ptyard_protocol::ApiError;
 
 use crate::cookies;
+use crate::paths::SIGN_IN_PATH;
 use crate::sessions::Sessions;
-use crate::sign_in::SIGN_IN_PATH;
 
 const FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
 /// Tells the page that a 401 is the console's and not the cluster's, and where to sign in.
@@ -38,7 +38,7 @@ pub async fn require_session(State(sessions): State<Arc<Sessions>>, mut request:
 }
 
 /// A browser sends at least one of the two headers with any request that another page has caused.
-fn is_from_own_page(headers: &HeaderMap, own_origin: &str) -> bool {
+pub fn is_from_own_page(headers: &HeaderMap, own_origin: &str) -> bool {
     let has_own_origin = headers.get(ORIGIN).is_none_or(|origin| origin == own_origin);
     let has_own_site = headers.get(FETCH_SITE).is_none_or(|site| site == "same-origin");
     has_own_origin && has_own_site

@@ -14,7 +14,7 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Debug)]
 pub struct Identity {
     pub user: String,
-    groups: BTreeSet<String>,
+    pub groups: BTreeSet<String>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -13,6 +13,7 @@
 mod cookies;
 mod guard;
 mod identity;
+mod paths;
 mod provider;
 mod provider_http;
 mod renewal;

@@ -1,10 +1,10 @@
 //! The OpenID provider: the authorization code flow with PKCE, and refreshing.
 //!
-//! Its metadata and keys are read for each step. Steps are rare, and a key that has just been rotated is never missed.
+//! Its keys are read anew for each token, so that one which has just been rotated is never missed.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io};
 
 use openidconnect::core::{
@@ -16,6 +16,7 @@ use openidconnect::{
     EndpointNotSet, EndpointSet, IssuerUrl, Nonce, NonceVerifier, OAuth2TokenResponse, PkceCodeChallenge,
     PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError, Scope, StandardErrorResponse, TokenResponse,
 };
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -26,11 +27,15 @@ type Client =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
 type TokenError = RequestTokenError<HttpError, StandardErrorResponse<CoreErrorResponseType>>;
 
+/// Anyone can start a sign-in, so that step makes do with metadata of this age.
+const METADATA_MAX_AGE: Duration = Duration::from_secs(60);
+
 pub struct Provider {
     settings: ProviderSettings,
     issuer: IssuerUrl,
     redirect_url: RedirectUrl,
     http: ProviderHttp,
+    last_metadata: Mutex<Option<(Instant, CoreProviderMetadata)>>,
 }
 
 /// What ties the provider's answer to the browser that asked.
@@ -67,10 +72,11 @@ pub enum ProviderError {
 }
 
 impl ProviderError {
-    /// Whether the provider has said that a code or a refresh token is no longer good.
-    pub fn is_invalid_grant(&self) -> bool {
+    /// Whether the provider has refused a grant, and is not merely in trouble. Providers differ in the code that they
+    /// use for a revoked one. `invalid_client` passes once a rotated secret has arrived.
+    pub fn is_refusal(&self) -> bool {
         let Self::Token(RequestTokenError::ServerResponse(response)) = self else { return false };
-        *response.error() == CoreErrorResponseType::InvalidGrant
+        !matches!(response.error().as_ref(), "server_error" | "temporarily_unavailable" | "invalid_client")
     }
 }
 
@@ -82,12 +88,18 @@ impl Provider {
         };
 
         let http = ProviderHttp::new(settings.ca_file.as_deref())?;
-        Ok(Self { settings, issuer, redirect_url: RedirectUrl::from_url(redirect_url), http })
+        Ok(Self {
+            settings,
+            issuer,
+            redirect_url: RedirectUrl::from_url(redirect_url),
+            http,
+            last_metadata: Mutex::default(),
+        })
     }
 
     /// Where to send the browser. With `ask_again`, the provider asks who it is even if it remembers someone.
     pub async fn authorize(&self, ask_again: bool) -> Result<(Url, Challenge), ProviderError> {
-        let client = self.client().await?;
+        let client = self.client(self.recent_metadata().await?)?;
         let (pkce_challenge, verifier) = PkceCodeChallenge::new_random_sha256();
 
         let mut request = client
@@ -103,7 +115,7 @@ impl Provider {
     }
 
     pub async fn exchange(&self, code: String, challenge: Challenge) -> Result<Tokens, ProviderError> {
-        let client = self.client().await?;
+        let client = self.client(self.discover().await?)?;
         let request = client.exchange_code(AuthorizationCode::new(code))?.set_pkce_verifier(challenge.verifier);
 
         let response = request.request_async(&self.http).await?;
@@ -111,15 +123,28 @@ impl Provider {
     }
 
     pub async fn refresh(&self, token: RefreshToken) -> Result<Tokens, ProviderError> {
-        let client = self.client().await?;
+        let client = self.client(self.discover().await?)?;
         let response = client.exchange_refresh_token(&token)?.request_async(&self.http).await?;
 
         // No browser takes part in a refresh, so there is no nonce to compare.
         verify(&client, &response, |_: Option<&Nonce>| Ok(()))
     }
 
-    async fn client(&self) -> Result<Client, ProviderError> {
+    async fn discover(&self) -> Result<CoreProviderMetadata, ProviderError> {
         let metadata = CoreProviderMetadata::discover_async(self.issuer.clone(), &self.http).await?;
+        *self.last_metadata.lock() = Some((Instant::now(), metadata.clone()));
+        Ok(metadata)
+    }
+
+    async fn recent_metadata(&self) -> Result<CoreProviderMetadata, ProviderError> {
+        let last = self.last_metadata.lock().clone();
+        match last {
+            Some((read_at, metadata)) if read_at.elapsed() < METADATA_MAX_AGE => Ok(metadata),
+            _ => self.discover().await,
+        }
+    }
+
+    fn client(&self, metadata: CoreProviderMetadata) -> Result<Client, ProviderError> {
         let id = ClientId::new(self.settings.client_id.clone());
 
         let client = CoreClient::from_provider_metadata(metadata, id, self.client_secret()?);

@@ -63,7 +63,7 @@ where
     loop {
         match refresh(token.clone()).await {
             Ok(tokens) => return Some(tokens),
-            Err(error) if error.is_invalid_grant() => return None,
+            Err(error) if error.is_refusal() => return None,
             Err(error) => tracing::warn!(error = describe(&error), "cannot refresh a token"),
         }
 
@@ -123,6 +123,13 @@ mod tests {
         let events = timeline(tokens("id1", Some("r1")), answers).await;
 
         assert_eq!(events, ["200 sent r1", "200 got id2", "400 sent r2", "400 got id3", "600 sent r2", "600 Revoked"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn any_code_for_a_refusal_ends_the_session() {
+        for code in [CoreErrorResponseType::InvalidRequest, CoreErrorResponseType::Extension("access_denied".into())] {
+            assert_eq!(timeline(tokens("id1", Some("r1")), vec![refusal(code)]).await, ["200 sent r1", "200 Revoked"]);
+        }
     }
 
     #[tokio::test(start_paused = true)]

@@ -17,9 +17,10 @@ use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
 use crate::guard::{require_own_page, require_session};
+use crate::paths::{CALLBACK_PATH, SIGN_IN_PATH, SIGN_OUT_PATH};
 use crate::provider::Provider;
 use crate::settings::{Settings, StartError, read_certificates};
-use crate::sign_in::{self, CALLBACK_PATH, SIGN_IN_PATH, SIGN_OUT_PATH};
+use crate::sign_in;
 use crate::state::AppState;
 
 const MAX_CONNECTIONS: usize = 4096;
@@ -31,7 +32,7 @@ pub async fn serve(listener: TcpListener, settings: Settings) -> Result<(), Star
         Assets::in_folder(settings.assets.clone()).ok_or_else(|| StartError::Assets(settings.assets.clone()))?;
     let tls = settings.tls_folder.clone().map(tls_acceptor).transpose()?;
     let cluster = cluster_config(&settings)?;
-    let router = router(app_state(settings, cluster)?, assets);
+    let router = router(Arc::new(app_state(settings, cluster)?), assets);
 
     match tls {
         Some(tls) => accept_connections(listener, router, MAX_CONNECTIONS, |stream| tls.accept(stream)).await,
@@ -75,8 +76,7 @@ fn tls_acceptor(folder: PathBuf) -> Result<TlsAcceptor, pki::Error> {
 }
 
 /// A layer covers only what was added before it, and the last one runs first.
-fn router(app: AppState, assets: Assets) -> Router {
-    let app = Arc::new(app);
+fn router(app: Arc<AppState>, assets: Assets) -> Router {
     let origin: Arc<str> = app.url.origin().into();
 
     let routes = api_routes()

@@ -13,22 +13,22 @@ use ptyard_client::{BearerToken, Client};
 use ptyard_cluster::describe;
 use ptyard_console::{Caller, Scope, User};
 use serde::{Deserialize, Serialize};
+use tokio::sync::SemaphorePermit;
+use tokio::time::timeout;
 
 use crate::cookies;
+use crate::guard::is_from_own_page;
 use crate::identity::{Identity, IdentityError};
 use crate::provider::{Challenge, ProviderError, Tokens};
 use crate::sessions::TooManySessions;
 use crate::state::AppState;
 use crate::supervisor::Supervisor;
 
-pub const SIGN_IN_PATH: &str = "/auth/sign-in";
-pub const CALLBACK_PATH: &str = "/auth/callback";
-pub const SIGN_OUT_PATH: &str = "/auth/sign-out";
-
 const SIGN_IN_MINUTES: i64 = 10;
 const SIGNED_OUT_DAYS: i64 = 30;
 /// A longer place in the page might not fit in a cookie, and is forgotten.
 const LONGEST_PLACE: usize = 1024;
+const SLOT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(20);
 
 /// The cookie of a sign-in that is under way.
 #[derive(Serialize, Deserialize)]
@@ -75,6 +75,12 @@ type Answer = (HeaderMap, Redirect);
 
 pub async fn start(State(app): State<Arc<AppState>>, Query(query): Query<StartQuery>, request: HeaderMap) -> Answer {
     let mut headers = HeaderMap::new();
+
+    // The provider may answer without asking, and the new session would end the one that has the person's terminals.
+    if !is_from_own_page(&request, &app.url.origin()) {
+        return (headers, Redirect::to(app.url.page("").as_str()));
+    }
+
     let outcome = send_to_provider(&app, &query.next, &request, &mut headers).await;
     (headers, outcome.unwrap_or_else(|error| show_error(&app, &error)))
 }
@@ -104,7 +110,7 @@ async fn send_to_provider(
     request: &HeaderMap,
     headers: &mut HeaderMap,
 ) -> Result<Redirect, SignInError> {
-    let _slot = app.sign_in_slots.try_acquire().map_err(|_| SignInError::Busy)?;
+    let _slot = wait_for_slot(app).await?;
     let has_signed_out = cookies::get(request, cookies::SIGNED_OUT).is_some();
     let (url, challenge) = app.provider.authorize(has_signed_out).await?;
 
@@ -133,7 +139,7 @@ async fn finish(
         return Err(SignInError::Refused(reason.unwrap_or_else(|| "it sent no code".into())));
     };
 
-    let _slot = app.sign_in_slots.try_acquire().map_err(|_| SignInError::Busy)?;
+    let _slot = wait_for_slot(app).await?;
     let tokens = app.provider.exchange(code, pending.challenge).await?;
     let id = start_session(app, tokens).await?;
 
@@ -141,6 +147,13 @@ async fn finish(
     cookies::set(headers, cookies::SESSION, &id, None);
     cookies::remove(headers, cookies::SIGNED_OUT);
     Ok(Redirect::to(app.url.page(&pending.place).as_str()))
+}
+
+async fn wait_for_slot(app: &AppState) -> Result<SemaphorePermit<'_>, SignInError> {
+    match timeout(SLOT_TIMEOUT, app.sign_in_slots.acquire()).await {
+        Ok(Ok(slot)) => Ok(slot),
+        _ => Err(SignInError::Busy),
+    }
 }
 
 fn read_pending(request: &HeaderMap, name: &str) -> Option<Pending> {

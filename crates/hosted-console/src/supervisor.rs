@@ -1,6 +1,7 @@
 //! One task for each session, which ends it when its person's access does.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ptyard_client::{BearerToken, Client};
 use ptyard_cluster::describe;
@@ -12,6 +13,8 @@ use crate::identity::{Identity, IdentityError};
 use crate::provider::Tokens;
 use crate::renewal::{Lapse, renew};
 use crate::state::AppState;
+
+const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Supervisor {
     pub app: Arc<AppState>,
@@ -54,10 +57,21 @@ async fn loss_of_rights(client: &Client, mut known: Identity, renewed: &Notify) 
     loop {
         renewed.notified().await;
 
+        match identify(client).await {
+            Some(current) if current.covers(&known) => known = current,
+            _ => return,
+        }
+    }
+}
+
+/// Asks until the cluster answers. Nothing if it does not accept the token.
+async fn identify(client: &Client) -> Option<Identity> {
+    loop {
         match Identity::of(client).await {
-            Ok(current) if current.covers(&known) => known = current,
-            Ok(_) | Err(IdentityError::NotTrusted) => return,
+            Ok(identity) => return Some(identity),
+            Err(IdentityError::NotTrusted) => return None,
             Err(error) => tracing::warn!(error = describe(&error), "cannot check a refreshed token"),
         }
+        sleep(RETRY_PAUSE).await;
     }
 }

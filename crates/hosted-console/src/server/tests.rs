@@ -1,4 +1,4 @@
-//! The guards. Signing in needs a provider, and is in the console's browser tests.
+//! The guards, and the end of a session. Signing in needs a provider, and is in the console's browser tests.
 
 use std::time::Duration;
 
@@ -6,12 +6,17 @@ use axum::body::Body;
 use axum::response::Response;
 use http::request::Builder;
 use http::{HeaderValue, Method, Request, header};
+use ptyard_client::BearerToken;
 use ptyard_console::Caller;
+use tokio::time::Instant;
 use tower::ServiceExt;
 
 use super::*;
+use crate::identity::Identity;
+use crate::provider::Tokens;
 use crate::sessions::tests::{caller, unused_client};
 use crate::settings::ProviderSettings;
+use crate::supervisor::Supervisor;
 
 const ORIGIN: &str = "https://console.ptyard.example";
 const SHELLS: &str = "/apis/ptyard.dev/v1alpha1/namespaces/n/shells";
@@ -20,6 +25,8 @@ const SHELLS: &str = "/apis/ptyard.dev/v1alpha1/namespaces/n/shells";
 struct Fixture {
     router: Router,
     caller: Arc<Caller>,
+    app: Arc<AppState>,
+    session_id: String,
     cookie: String,
 }
 
@@ -44,12 +51,13 @@ impl Fixture {
             session_lifetime: Duration::from_secs(60),
         };
         let cluster = kube::Config::new(settings.api_server.clone());
-        let app = app_state(settings, cluster).unwrap();
+        let app = Arc::new(app_state(settings, cluster).unwrap());
 
         let caller = caller(&unused_client(), "user");
-        let cookie = format!("__Host-ptyard-session={}", app.sessions.start(caller.clone()).unwrap());
+        let session_id = app.sessions.start(caller.clone()).unwrap();
+        let cookie = format!("__Host-ptyard-session={session_id}");
         let assets = Assets::Bundle([("index.html".into(), "page".into())].into());
-        Self { router: router(app, assets), caller, cookie }
+        Self { router: router(app.clone(), assets), caller, app, session_id, cookie }
     }
 
     fn signed_in(&self, path: &str) -> Builder {
@@ -133,4 +141,34 @@ async fn a_callback_that_this_browser_did_not_ask_for_changes_nothing() {
     assert!(location.starts_with(&format!("{ORIGIN}/#sign-in-error=this%20sign%2Din%20took")), "{location}");
     assert!(!response.headers().contains_key(header::SET_COOKIE));
     assert!(!fixture.caller.ended.is_cancelled());
+}
+
+#[tokio::test]
+async fn another_page_cannot_start_a_sign_in() {
+    let fixture = Fixture::new();
+
+    let response = fixture.send(fixture.signed_in(SIGN_IN_PATH).header("sec-fetch-site", "same-site")).await;
+
+    assert_eq!(response.headers()[header::LOCATION], format!("{ORIGIN}/"));
+    assert!(!response.headers().contains_key(header::SET_COOKIE));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_ends_with_its_lifetime_though_its_token_lasts_longer() {
+    let Fixture { app, caller, session_id, .. } = Fixture::new();
+    let tokens = Tokens {
+        id_token: "token".into(),
+        lifetime: Duration::from_secs(3600),
+        refresh_token: None,
+        subject: "user".into(),
+        display_name: None,
+    };
+    let identity = Identity { user: "user".into(), groups: [].into() };
+    let bearer = BearerToken::new("token").unwrap();
+    let start = Instant::now();
+
+    Supervisor { app: app.clone(), session_id, caller: caller.clone(), bearer }.run(tokens, identity).await;
+
+    assert_eq!(start.elapsed(), app.session_lifetime);
+    assert!(caller.ended.is_cancelled());
 }
