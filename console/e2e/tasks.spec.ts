@@ -239,6 +239,7 @@ test("a retry says what it discards, and does not show the old verdict", async (
 
   await expect(badge(page)).toHaveText("Queued");
   await expect(region(page, "Status")).not.toContainText("cancelled");
+  await expect(region(page, "Spending")).toContainText("of 0.005");
   const { metadata, spec } = await fleet.get("agenttask/asks");
   expect(spec).toMatchObject({ prompt: "say Starting over.", budget: { cost: "0.005" } });
   expect(metadata.annotations).toHaveProperty(["ptyard.dev/fresh"], metadata.annotations?.["ptyard.dev/restartedAt"]);

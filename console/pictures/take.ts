@@ -1,5 +1,6 @@
 // Retakes docs/images/console*.png in the test cluster, with the real opencode and the scripted model. It needs what
-// the browser tests need, and the tests' Gitea. From the repository's root, after `npm run build` in console/:
+// the browser tests need, and the tests' Gitea. The fonts are Inter and JetBrains Mono, if they are installed.
+// From the repository's root, after `npm run build` in console/:
 //
 //   CONSOLE_ASSETS=$PWD/console/dist hack/cluster exec console/node_modules/.bin/tsx console/pictures/take.ts
 
@@ -17,7 +18,7 @@ const CONVERSATIONS = {
   "fix-retry": PROPOSE_CAP,
   "run-tests": `bash ${VERIFY}`,
   "release-notes": "stream",
-  "update-deps": "fail 400 the prompt is too long",
+  "update-deps": "fail 400 no such model",
   "explain-retries": "read checkout/retry.py\nsay Each failed call doubles the wait.",
 };
 
@@ -55,12 +56,14 @@ async function takeTask(page: Page, url: string) {
     .fill("This can be close to zero, which retries at once. Wait for at least half of the ceiling.");
   await page.getByRole("button", { name: "Done" }).click();
 
+  await page.getByText("retry.py", { exact: true }).click();
   await page.getByRole("heading", { level: 1 }).click();
   await page.locator(".syntax-keyword").first().waitFor();
   await shoot(page, "console-task.png");
 }
 
 async function takeWorkspace(page: Page, url: string) {
+  await page.setViewportSize({ width: 1440, height: 776 });
   await page.goto(url);
   const screen = page.locator(".xterm-rows");
   await patiently(screen).toContainText("/workspace$");
@@ -69,7 +72,7 @@ async function takeWorkspace(page: Page, url: string) {
   await page.keyboard.type(`ls; git grep -n BASE_SECONDS\n`);
   await patiently(screen).toContainText("2**attempt");
   await page.keyboard.type(`${VERIFY}\n`);
-  await patiently(screen).toContainText("FAILED");
+  await patiently(screen).toContainText(/FAILED.*workspace\$/);
 
   await page.getByRole("button", { name: "Approve" }).click({ trial: true });
   await shoot(page, "console.png");

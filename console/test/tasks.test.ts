@@ -94,6 +94,7 @@ test("the queue is in the operator's order, failures come before cancels, and a 
 test("comments never replace a prompt that has not been sent, nor go where they could not run", () => {
   const asleep = workspace({ phase: "Sleeping" });
   const expired = workspace({ phase: "Expired" });
+  const spent = workspace({ conditions: [holds("WithinBudget", "BudgetSpent")] });
   const first = { "ptyard.dev/firstPrompt": "Build it." };
 
   const cases: [AgentTask, Workspace | undefined, RegExp, string?][] = [
@@ -107,7 +108,8 @@ test("comments never replace a prompt that has not been sent, nor go where they 
     [task({ ...WORKING, attempts: 0 }), asleep, /^blocked: A run is starting/],
     [task(WORKING, { cancel: true }), asleep, /^blocked: The task is being cancelled/],
     [task(PASSED, {}, { ...RETRIED, "ptyard.dev/fresh": "2" }), asleep, /^blocked: A fresh retry/],
-    [task(PASSED), workspace({ conditions: [holds("WithinBudget", "BudgetSpent")] }), /^blocked: .*budget is spent/],
+    [task(PASSED), spent, /^blocked: .*budget is spent/],
+    [task(PASSED, { budget: { cost: "9" } }, RETRIED), spent, /^Joins/, "Fix it."],
   ];
 
   for (const [given, owned, expected, preamble] of cases) {

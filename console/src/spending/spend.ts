@@ -98,10 +98,15 @@ export function workspaceSpend(
   };
 }
 
-/** A task's status keeps its count after its workspace has gone. */
+/** A task's status keeps its count after its workspace has gone, and its spec has a new budget before its workspace does. */
 export function taskSpend(task: AgentTask, ofWorkspace: Spend | undefined): Spend | undefined {
+  const { budget } = task.spec;
   const usage = task.status?.usage;
-  return ofWorkspace ?? (usage && spendOf(usage, task.spec.budget));
+  if (!ofWorkspace) return usage && spendOf(usage, budget);
+
+  const cost = decimal(budget?.cost) ?? ofWorkspace.budget.cost;
+  const tokens = budget?.tokens ?? ofWorkspace.budget.tokens;
+  return { ...ofWorkspace, budget: { cost, tokens } };
 }
 
 /** Nothing where the figure is not known. No tokens cost nothing at any price, unless some went uncounted. */

@@ -20,8 +20,13 @@ export function hasLostWorkspace(task: AgentTask, workspace: Workspace | undefin
   return !workspace || workspace.status?.phase === "Expired";
 }
 
-export function hasSpentBudget(workspace: Workspace | undefined): boolean {
-  return workspace !== undefined && condition(workspace, "WithinBudget")?.reason === "BudgetSpent";
+/** A changed budget reaches the workspace only when the next run starts, so until then its condition is out of date. */
+export function hasSpentBudget(task: AgentTask, workspace: Workspace | undefined): boolean {
+  if (!workspace || condition(workspace, "WithinBudget")?.reason !== "BudgetSpent") return false;
+
+  const wanted = task.spec.budget;
+  const applied = workspace.spec.budget;
+  return wanted?.cost === applied?.cost && wanted?.tokens === applied?.tokens;
 }
 
 /** Whether `spec.prompt` is for a run that has not sent it. After a verdict, that run was cancelled or never got that far. */
@@ -56,7 +61,8 @@ export function planFollowUp(task: AgentTask, workspace: Workspace | undefined):
     };
   }
 
-  if (hasSpentBudget(workspace)) return { blocked: "The task's budget is spent. Retry it with a higher one first." };
+  if (hasSpentBudget(task, workspace))
+    return { blocked: "The task's budget is spent. Retry it with a higher one first." };
 
   if (hasUnsentPrompt(task)) {
     return { hint: `Joins the prompt that has not run yet. The result is ${outcome}.`, preamble: task.spec.prompt };

@@ -36,6 +36,7 @@ function RetryForm({ task, workspace, spend }: Family) {
   const isLost = hasLostWorkspace(task, workspace);
   const isNewConversation = fresh || isLost;
   const budget = workspace?.status?.budget ?? task.spec.budget;
+  const isSpent = hasSpentBudget(task, workspace);
   const branch = task.status?.branch;
 
   return (
@@ -60,11 +61,11 @@ function RetryForm({ task, workspace, spend }: Family) {
 
       {budget && (
         <>
-          <BudgetFields inherited={budget} />
+          <BudgetFields inherited={{ ...budget, ...task.spec.budget }} />
           {spend && !isNewConversation && (
-            <p class={hasSpentBudget(workspace) ? "bad task-budget-note" : "task-budget-note"}>
+            <p class={isSpent ? "bad task-budget-note" : "task-budget-note"}>
               The budget covers earlier runs too. Cost so far: {formatSpend(spend, "cost")}. Tokens:{" "}
-              {formatSpend(spend, "tokens")}.{hasSpentBudget(workspace) && " It is spent, so raise it."}
+              {formatSpend(spend, "tokens")}.{isSpent && " It is spent, so raise it."}
             </p>
           )}
         </>
