@@ -3,7 +3,6 @@
 export const limits = {
   /** Rows of a list, or cards of a fleet column, that are drawn at once. */
   rows: 200,
-  jsonBytes: 32 * 1024 * 1024,
   /** An error's message on a card. */
   labelChars: 256,
   /** A working agent that has sent nothing for this long counts as stalled. */

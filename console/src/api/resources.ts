@@ -17,21 +17,13 @@ export type Resource = sdk.Resource<unknown, { conditions?: Condition[] }>;
 /** One session of a Shell. */
 export type Session = NonNullable<sdk.ShellStatus["previous"]>[number];
 
-const plural = (kind: string) => `${kind.toLowerCase()}s`;
+export function condition(object: Resource, type: string): Condition | undefined {
+  return object.status?.conditions?.find((it) => it.type === type);
+}
 
-export const collectionUrl = (kind: sdk.Kind, namespace: string) =>
-  `/apis/ptyard.dev/v1alpha1/namespaces/${encodeURIComponent(namespace)}/${plural(kind)}`;
-
-export const resourceUrl = (kind: sdk.Kind, { metadata }: Resource) =>
-  `${collectionUrl(kind, metadata.namespace)}/${metadata.name}`;
-
-/** Where an object's routes of the session API start. */
-export const sessionUrl = (kind: sdk.Kind, { metadata }: Resource) =>
-  `/apis/connect.ptyard.dev/v1alpha1/namespaces/${metadata.namespace}/${plural(kind)}/${metadata.name}`;
-
-export const condition = (object: Resource, type: string) => object.status?.conditions?.find((it) => it.type === type);
-
-export const summary = (object: Resource) => condition(object, "Ready")?.message ?? "The operator has not seen it yet.";
+export function summary(object: Resource): string {
+  return condition(object, "Ready")?.message ?? "The operator has not seen it yet.";
+}
 
 /** `demo.build` is `build` within the workspace `demo`. */
 export function shortName({ metadata, spec }: Shell | AgentSession): string {

@@ -10,7 +10,7 @@ import { go, href, type WorkspaceRoute } from "../state/route";
 import { useLoad } from "../state/use-load";
 import { sessionState, shellState } from "../status";
 import "../styles/recordings.css";
-import { newTerminal } from "../terminal/pane";
+import { newTerminal } from "../terminal/dialogs";
 import { rightToCreate } from "../terminal/rights";
 import { Button } from "../ui/button";
 import { IconButton } from "../ui/controls";

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Shell } from "../api/resources";
 import { Cell, useCell } from "../state/cell";
-import { connection } from "../state/live";
+import { connection, isCutOff } from "../state/connection";
 import type { State } from "../status";
 import { count, harmless } from "../text";
 import { Dot } from "../ui/controls";
@@ -10,7 +10,7 @@ import { Notice } from "../ui/states";
 import { describeEnd } from "./ending";
 import { openSession } from "./kept-sessions";
 import { SessionRecord } from "./session-record";
-import { isCutOff, isFinal, type TerminalSession, type TerminalState } from "./terminal-session";
+import { isFinal, type TerminalSession, type TerminalState } from "./terminal-session";
 
 const LINKS = {
   connecting: { label: "Connecting…", tone: "active" },

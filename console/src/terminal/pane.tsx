@@ -12,8 +12,6 @@ import { rightsToType, rightTo, rightToCreate } from "./rights";
 import { ShellView } from "./shell-view";
 import "../styles/terminal.css";
 
-export { newTerminal };
-
 interface Props {
   route: WorkspaceRoute;
   shells: Shell[];

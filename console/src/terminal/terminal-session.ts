@@ -3,7 +3,7 @@
 
 import type { AttachEnd, Attachment, Shell, Size } from "@ptyard/sdk/web";
 import { Cell } from "../state/cell";
-import { connection } from "../state/live";
+import { connection, isCutOff } from "../state/connection";
 import { cut, harmless, messageOf } from "../text";
 import { reportFailure } from "../ui/toasts";
 import { limits } from "./limits";
@@ -28,9 +28,6 @@ const READ_ONLY = "This terminal is read-only, so what you typed was not sent.";
 const ENDED = "What you typed was not sent.";
 
 const label = (text: string) => harmless(cut(String(text), limits.labelChars));
-
-/** A socket can look open for minutes after a cut, which the heartbeat of `/live` notices in seconds. */
-export const isCutOff = (state: string): boolean => state === "down" || state === "unreachable";
 
 export class TerminalSession {
   readonly state = new Cell<TerminalState>({ link: { state: "connecting" } });
@@ -61,6 +58,7 @@ export class TerminalSession {
     terminal.onKey(() => this.warnIfReadOnly());
     terminal.textarea?.addEventListener("paste", () => this.warnIfReadOnly());
 
+    // A socket can look open for minutes after a cut, which the heartbeat of `/live` notices in seconds.
     let wasCutOff = isCutOff(connection.value);
     this.unsubscribe = connection.subscribe((state) => {
       if (wasCutOff && !isCutOff(state)) this.attachment?.reconnect();

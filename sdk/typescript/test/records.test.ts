@@ -65,6 +65,10 @@ test("an update with a resourceVersion does not overwrite someone else's", async
   assert.equal((await workspace.update({ idleTimeout: null })).spec.idleTimeout, undefined);
 });
 
+test("a namespace with no broker lists none", async () => {
+  assert.deepEqual(await client.brokers.list(), []);
+});
+
 test("with no pod, every record says that the archive answered", async () => {
   const shell = workspace.shell("film", { command: ["echo", "scene"], record: true });
   await shell.create();
@@ -72,6 +76,8 @@ test("with no pod, every record says that the archive answered", async () => {
   const conversation = workspace.conversation("kept");
   await (await conversation.prompt("say Kept.")).wait();
   assert.equal((await workspace.setupLog()).archived, undefined);
+  assert.equal((await workspace.startAgent({ ifNeeded: true })).phase, "Running");
+  assert.equal((await workspace.stopAgent()).phase, "Stopped");
   await workspace.suspend();
 
   const texts = await Promise.all([shell.log(), shell.screen(), shell.cast(), workspace.setupLog()]);
