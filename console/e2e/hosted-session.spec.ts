@@ -5,6 +5,7 @@ import { button, terminal, typeLine } from "./fixtures";
 import {
   accountPanel,
   addShell,
+  answerProvider,
   authenticate,
   endedDialog,
   expect,
@@ -117,4 +118,52 @@ test("signing out closes every terminal of the session, and only of it", async (
   await signInLink(page).click();
   await expect(button(page, "Continue")).toBeVisible();
   expect(site.provider.lastPrompt).toContain("login");
+});
+
+test("a lost group ends the session, and an open form outlasts the new sign-in", async ({ page, context, site }) => {
+  const groups = ["red-users", "blue-managers"];
+  const account = site.provider.addAccount("demoted", { groups, tokenSeconds: SHORT_SECONDS });
+  await signIn(page, account, await addShell(site, "demoted"));
+  await expectPrompt(page);
+  const socket = await openSocket(page, sessionPath(site.red.name, "shells/demo.demoted/attach"));
+  const name = page.getByRole("dialog", { name: "New terminal" }).getByRole("textbox", { name: "Name" });
+  await button(page, "New terminal").click();
+  await name.fill("half-typed");
+  expect(await isOpen(socket)).toBe(true);
+
+  account.groups = ["red-users"];
+  await expect(endedDialog(page)).toContainText("opens in a new one");
+  await expect.poll(() => isOpen(socket)).toBe(false);
+
+  const [newTab] = await Promise.all([context.waitForEvent("page"), signInLink(page).click()]);
+  await answerProvider(newTab, account);
+  await expect(accountPanel(newTab)).toContainText(account.email);
+  await newTab.close();
+
+  await expect(endedDialog(page)).toBeHidden();
+  await expect(name).toHaveValue("half-typed");
+});
+
+test("a draft waits for its author, and the next person at the browser does not see it", async ({ page, site }) => {
+  const author = site.provider.addAccount("author", { groups: ["red-users"] });
+  const next = site.provider.addAccount("next", { groups: ["red-users"] });
+  const route = `workspaces/${site.red.name}/demo/agent?agent=demo`;
+  const prompt = page.getByRole("textbox", { name: "Prompt" });
+  const confirmation = page.getByRole("dialog", { name: "Sign out?" });
+
+  await signIn(page, author, route);
+  await prompt.fill("Only for its author");
+  await button(page, "Sign out").click();
+  await expect(confirmation).toContainText("drafts that you have not sent");
+  await audit(page, "hosted-sign-out");
+  await confirmation.getByRole("button", { name: "Sign out" }).click();
+  await expect(signInHeading(page)).toBeVisible();
+
+  await signIn(page, next, route);
+  await expect(prompt).toHaveValue("");
+  await button(page, "Sign out").click();
+  await expect(signInHeading(page)).toBeVisible();
+
+  await signIn(page, author, route);
+  await expect(prompt).toHaveValue("Only for its author");
 });

@@ -92,7 +92,9 @@ test("the picker leads to the namespaces that a person may see, and remembers th
 
 test("a sign-in that is refused or fails says why, and the next one works", async ({ page, site }) => {
   const account = site.provider.addAccount("unlucky", { groups: ["red-viewers"] });
-  await page.goto(CONSOLE);
+  const place = `${CONSOLE}/#/spending`;
+  await page.goto(place);
+  await expect(signInHeading(page)).toBeVisible();
   await audit(page, "hosted-sign-in");
 
   await signInLink(page).click();
@@ -115,6 +117,7 @@ test("a sign-in that is refused or fails says why, and the next one works", asyn
   await authenticate(page, account);
   await expect(accountPanel(page)).toContainText(account.email);
   await expect(page.getByRole("alert")).toHaveCount(0);
+  await expect(page).toHaveURL(place);
 });
 
 test("a client that the API server does not trust gets no session, and is told so", async ({ page, site }) => {

@@ -51,11 +51,15 @@ export const signInLink = (page: Page): Locator => page.getByRole("link", { name
 export const accountPanel = (page: Page): Locator => page.getByRole("region", { name: "Account" });
 export const endedDialog = (page: Page): Locator => page.getByRole("dialog", { name: "Your session has ended" });
 
+export async function answerProvider(page: Page, account: Account): Promise<void> {
+  await page.getByLabel("Email").fill(account.email);
+  await button(page, "Continue").click();
+}
+
 /** Follows the page's link to the provider, and answers its form. */
 export async function authenticate(page: Page, account: Account): Promise<void> {
   await signInLink(page).click();
-  await page.getByLabel("Email").fill(account.email);
-  await button(page, "Continue").click();
+  await answerProvider(page, account);
 }
 
 /** Opens a route, such as `tasks`, and signs in there. */

@@ -14,6 +14,8 @@ interface Settings {
   issuer: string;
   /** The console's own. Its authority is the provider's too. */
   certificate: Certificate;
+  /** Whether the pod serves that certificate. If not, it speaks HTTP. */
+  tls: boolean;
   namespaces: string[];
 }
 
@@ -41,7 +43,7 @@ export async function installConsole(home: Namespace, settings: Settings): Promi
   const address = await home.kubectl("get", "service/ptyard-console", "-o=jsonpath={.spec.clusterIP}");
 
   // kube-proxy routes to a pod a moment after it is ready.
-  await expect(() => dial(address)).toPass({ timeout: 30_000, intervals: [200] });
+  await expect(() => dial(address, settings.tls ? 443 : 80)).toPass({ timeout: 30_000, intervals: [200] });
   return address;
 }
 
@@ -49,7 +51,7 @@ function create(home: Namespace, manifests: string): Promise<string> {
   return run("kubectl", ["-n", home.name, "create", "-f", "-"], manifests);
 }
 
-async function render(home: Namespace, { client, issuer, namespaces }: Settings): Promise<string> {
+async function render(home: Namespace, { client, issuer, tls, namespaces }: Settings): Promise<string> {
   const imagePath = "-o=jsonpath={.spec.template.spec.containers[0].image}";
   const image = await run("kubectl", ["-n", "ptyard-system", "get", "deployment/ptyard", imagePath]);
   const colon = image.lastIndexOf(":");
@@ -59,7 +61,7 @@ async function render(home: Namespace, { client, issuer, namespaces }: Settings)
     console: {
       enabled: true,
       host: new URL(client.origin).host,
-      certificateSecret: "certificate",
+      certificateSecret: tls ? "certificate" : "",
       namespaces,
       oidc: {
         issuer,
@@ -87,8 +89,8 @@ async function mountAssets(home: Namespace, path: string): Promise<void> {
   await home.kubectl("patch", "deployment/ptyard-console", "-p", JSON.stringify({ spec: { template: { spec } } }));
 }
 
-async function dial(address: string): Promise<void> {
-  const socket = connect(443, address);
+async function dial(address: string, port: number): Promise<void> {
+  const socket = connect(port, address);
   try {
     await once(socket, "connect", { signal: AbortSignal.timeout(1000) });
   } finally {

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:https";
-import type { AddressInfo } from "node:net";
+import { connect, type AddressInfo } from "node:net";
+import { pipeline } from "node:stream";
+import { createServer as createTlsServer } from "node:tls";
 import type { Certificate } from "./certificates";
 
 export interface Listener {
@@ -16,4 +18,19 @@ export async function listen(address: string, certificate: Certificate): Promise
 
   const { port } = server.address() as AddressInfo;
   return { server, port, stop: () => server.close().closeAllConnections() };
+}
+
+/** Ends TLS on a free port, as an ingress controller does, and passes each connection on to port 80 of `target`. */
+export async function endTls(
+  address: string,
+  certificate: Certificate,
+  target: string,
+): Promise<Omit<Listener, "server">> {
+  const server = createTlsServer({ cert: certificate.cert, key: certificate.key }, (socket) => {
+    pipeline(socket, connect(80, target), socket, () => socket.destroy());
+  });
+  await once(server.listen(0, address), "listening");
+
+  const { port } = server.address() as AddressInfo;
+  return { port, stop: () => server.close() };
 }

@@ -6,14 +6,14 @@ import { issueCertificate } from "./certificates";
 import { installConsole } from "./install";
 import { run } from "./programs";
 import { TestProvider, type Client } from "./provider";
-import { listen } from "./server";
+import { endTls, listen } from "./server";
 import { distrust, GROUP_PREFIX, trust } from "./trust";
 
 // One registered domain has them all, so a browser sends a SameSite cookie from each to the others.
 const DOMAIN = "ptyard.test";
 
 export const CONSOLE = `https://console.${DOMAIN}`;
-/** A console whose client the provider knows, and the API server does not. */
+/** A console whose client the provider knows, and the API server does not. It is behind a proxy that ends TLS. */
 export const UNTRUSTED_CONSOLE = `https://untrusted.${DOMAIN}`;
 /** An empty page that is not the console's. */
 export const NEIGHBOUR = `https://neighbour.${DOMAIN}`;
@@ -48,15 +48,18 @@ export async function withSite(use: (site: Site) => Promise<void>): Promise<void
 
     const shared = { issuer: provider.issuer, certificate, namespaces: [red.name, blue.name] };
     const [trustedAddress, untrustedAddress] = await Promise.all([
-      installConsole(red, { ...shared, client: trusted }),
-      installConsole(blue, { ...shared, client: untrusted }),
+      installConsole(red, { ...shared, client: trusted, tls: true }),
+      installConsole(blue, { ...shared, client: untrusted, tls: false }),
       trust(provider, certificate.ca, trusted.id),
       furnish(red, blue),
     ]);
 
+    const proxy = await endTls(node, certificate, untrustedAddress);
+    cleanups.push(() => proxy.stop());
+
     const hostRules = [
       `MAP ${new URL(CONSOLE).host} ${trustedAddress}`,
-      `MAP ${new URL(UNTRUSTED_CONSOLE).host} ${untrustedAddress}`,
+      `MAP ${new URL(UNTRUSTED_CONSOLE).host} ${node}:${proxy.port}`,
       `MAP ${new URL(NEIGHBOUR).host} ${node}:${neighbour.port}`,
     ];
     await use({ provider, red, blue, hostRules: hostRules.join(",") });
