@@ -45,6 +45,19 @@ test("a file that cannot be edited says why", async ({ page, ns, visit }) => {
   }
 });
 
+test("a save that fails says why, and keeps the edit", async ({ page, ns, visit }) => {
+  await ns.run("mkdir locked; echo old >locked/a; chmod 555 locked");
+  await visit("demo/files?path=locked/a");
+  await append(page, " new");
+  await page.keyboard.press("Control+s");
+  await expect(page.getByRole("alert")).toHaveText(/Could not save: .*Permission denied/);
+
+  await ns.run("chmod 755 locked");
+  await page.keyboard.press("Control+s");
+  await expectSaved(page);
+  expect(await ns.run("cat locked/a")).toBe("old new\n");
+});
+
 test("a change under unsaved edits can be compared, overwritten or taken", async ({ page, ns, visit }) => {
   await ns.run("echo first >shared.txt");
   await visit("demo/files?path=shared.txt");
@@ -77,6 +90,8 @@ test("a change under unsaved edits can be compared, overwritten or taken", async
   await expect(editor(page)).toHaveText("raced");
 
   await append(page, " back");
+  await expect(page.getByText("Unsaved edits")).toBeVisible();
+  await expect(page.getByRole("alert")).toBeHidden();
   await ns.run("rm shared.txt");
   await expect(page.getByRole("alert")).toContainText("was deleted or moved");
   await page.reload();

@@ -44,20 +44,20 @@ test("files and folders with odd names are made, renamed and deleted", async ({ 
   const folder = " 100% é#日本?";
   await ns.run("mkdir tidy; echo kept >tidy/taken; echo x >tidy/$'two\\nlines'; ln -s taken tidy/link");
   await visit("demo/files?path=tidy");
-  await expect(listed(page)).toHaveText(["link", "taken", "two␊lines"]);
+  await expect(listed(page)).toHaveText(["link", "taken", "two↵lines"]);
 
   await giveName(page, "New file", "taken", "Create");
-  await expect(page.getByRole("dialog")).toContainText("already has taken");
+  await expect(page.getByRole("dialog")).toContainText("already has “taken”");
   await confirm(page, "Cancel");
-  await giveName(page, "Rename two␊lines", "taken", "Rename");
-  await expect(page.getByRole("dialog")).toContainText("already has taken");
+  await giveName(page, "Rename two↵lines", "taken", "Rename");
+  await expect(page.getByRole("dialog")).toContainText("already has “taken”");
   await audit(page, "files-rename");
   await page.getByLabel("Name", { exact: true }).fill("one line");
   await confirm(page, "Rename");
   await expect(listed(page)).toHaveText(["link", "one line", "taken"]);
 
   await button(page, "Delete link").click();
-  await expect(page.getByRole("dialog")).toContainText("only this link, and not taken");
+  await expect(page.getByRole("dialog")).toContainText("only this link, and not “taken”");
   await confirm(page, "Delete");
   await expect(listed(page)).toHaveText(["one line", "taken"]);
 

@@ -24,7 +24,7 @@ function setUp(etag?: string) {
     folder,
     queue,
     add: (chosen: File[]) => queue.add({ namespace: "n", workspace: "w", folder: "", files }, chosen),
-    async states() {
+    states: async () => {
       await settle();
       return queue.all.value.map(({ progress }) => progress.state);
     },

@@ -91,5 +91,5 @@ test("a link's target is found inside /workspace only", () => {
 test("odd names are allowed and visible, and impossible ones are refused", () => {
   for (const name of [" a ", "100%#?", "日本", "..."]) assert.equal(nameProblem(name), undefined, name);
   for (const name of ["", " ", "a/b", "..", "é".repeat(128)]) assert.ok(nameProblem(name), name);
-  assert.equal(shown("a\r\nb\u202e"), "a␍␊b\ufffd");
+  assert.equal(shown("a\r\nb\u202e"), "a\ufffd↵b\ufffd");
 });

@@ -73,7 +73,7 @@ async function survey({ workspace, path }: Place): Promise<Loss> {
   const signal = inTime();
   const entry = await workspace.files.stat(sdkPath(path), { signal });
   if (entry.type === "symlink") {
-    return { what: `only this link, and not ${shown(entry.target ?? "")}, which it points at`, names: [] };
+    return { what: `only this link, and not “${shown(entry.target ?? "")}”, which it points at`, names: [] };
   }
   if (entry.type !== "directory") return { what: "this file", size: entry.size, names: [] };
 

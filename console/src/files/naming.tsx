@@ -85,7 +85,7 @@ async function freePath(folder: Place, form: FormData): Promise<string> {
   if (problem) throw new Error(problem);
 
   const path = join(folder.path, name);
-  if (await statIfAny(folder.workspace.files, path)) throw new Error(`This folder already has ${shown(name)}.`);
+  if (await statIfAny(folder.workspace.files, path)) throw new Error(`This folder already has “${shown(name)}”.`);
   return path;
 }
 

@@ -42,7 +42,7 @@ export function linkTarget(path: string, target: string): string | undefined {
 
 /** A name on one line, with a mark for each character that would not show. */
 export function shown(name: string): string {
-  return harmless(name.replaceAll("\r", "␍").replaceAll("\n", "␊").replaceAll("\t", "␉"));
+  return harmless(name.replaceAll("\n", "↵").replaceAll("\t", "⇥"));
 }
 
 /** Why no file can have this name, if none can. */

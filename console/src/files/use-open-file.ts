@@ -52,13 +52,16 @@ export function useOpenFile(place: Place, hasPod: boolean): OpenFile {
   });
 
   function type(text: string) {
-    const base = readEdit(place)?.base ?? exact ?? edit?.base;
+    const earlier = readEdit(place);
+    const base = earlier?.base ?? exact ?? edit?.base;
     if (base === undefined) return;
 
     // Without a pod the editor is shown only for an edit, and during a save the base is about to change.
     const isUndone = hasPod && !isBusy.current && !conflict && text === toEditor(base);
     writeEdit(place, isUndone ? undefined : { base, text });
-    if (saving.state === "saved") setSaving({ state: "idle" });
+
+    // The outcome of the last save says nothing about a new edit.
+    if (!earlier && !isBusy.current) setSaving({ state: "idle" });
   }
 
   async function save(overwrite?: string) {
