@@ -4,9 +4,12 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { render } from "preact";
 import "../src/styles/theme.css";
 import "../src/styles/controls.css";
+import type { AgentSession } from "../src/api/resources";
 import { DiffBrowser } from "../src/review/diff-browser";
 import { readPatch } from "../src/review/patch";
 import { useComments } from "../src/review/use-comments";
+
+const SESSION = { metadata: { uid: "bench" } } as AgentSession;
 
 const FILES = 20;
 /** Each is five lines of the diff: three unchanged, one removed and one added. */
@@ -46,7 +49,7 @@ performance.mark("received");
 const { files } = readPatch(bytes);
 
 function Page() {
-  const store = useComments("bench", "bench");
+  const store = useComments(SESSION);
   return (
     <div class="review">
       <DiffBrowser files={files} comments={[]} store={store} onOpen={() => {}} onComment={() => {}} />

@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { card, prompt, promptField, test, waitForAgent } from "./agent-fixtures";
+import { card, outgoing, prompt, promptField, test, waitForAgent } from "./agent-fixtures";
 import { audit } from "./audit";
 import { opencodeSpec } from "./cluster";
 import { button, expect } from "./fixtures";
@@ -30,10 +30,9 @@ test("a draft outlasts a change of tab, a reload and a failed send, and runs onc
 
   await page.unroute("**/exec/prompt*");
   await page.reload();
-  await expect(promptField(page)).toHaveValue("say Once.");
-  await expect(page.getByText("This prompt is not known to have arrived.")).toBeVisible();
-  await button(page, "Send").click();
-  await expect(promptField(page)).toHaveValue("");
+  await expect(outgoing(page)).toContainText("say Once.This prompt is not known to have arrived.");
+  await button(page, "Send again").click();
+  await expect(outgoing(page)).toBeHidden();
 
   await page.unroute(/\/log(\?|$)/);
   await ns.ptyard("prompt", chat.target, "say Next.");
@@ -77,7 +76,11 @@ test.describe("in a workspace that allows edits", () => {
     await expect(page.getByText("Part of this history is missing")).toHaveCount(1);
   });
 
-  test("a draft outlasts sleep, and sending it wakes the workspace", async ({ page, ns, visit }) => {
+  test("a draft outlasts sleep, and sending it wakes the workspace while the next is typed", async ({
+    page,
+    ns,
+    visit,
+  }) => {
     await visit("trusting/agent");
     await prompt(page, "say Before.");
     await expect(page.locator(".message").last()).toHaveText("Before.");
@@ -92,8 +95,10 @@ test.describe("in a workspace that allows edits", () => {
     await expect(page.locator(".message").last()).toHaveText("Before.");
     await audit(page, "agent-asleep");
 
-    await button(page, "Send").click();
-    await expect(page.locator(".prompt > p").last()).toHaveText("say Awake.");
+    await promptField(page).press("Enter");
+    await page.keyboard.type("say Ahead.\n");
+    await expect(page.locator(".prompt > p")).toContainText([/^say Awake\.$/, /^say Ahead\.$/]);
+    await expect(outgoing(page)).toHaveCount(0);
     await expect(promptField(page)).toHaveValue("");
   });
 });

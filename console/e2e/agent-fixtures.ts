@@ -31,6 +31,7 @@ export const waitForAgent = (ns: Namespace): Promise<string> =>
   ns.kubectl("wait", "agentsession/demo", "--for=condition=Complete", "--timeout=80s");
 
 export const promptField = (page: Page): Locator => page.getByRole("textbox", { name: "Prompt", exact: true });
+export const outgoing = (page: Page): Locator => page.getByRole("article", { name: "Outgoing prompt" });
 export const request = (page: Page): Locator => page.getByRole("article", { name: "Request for permission" });
 export const card = (page: Page, name: string): Locator => page.getByRole("article", { name });
 
@@ -39,4 +40,5 @@ export async function prompt(page: Page, ...directives: string[]): Promise<void>
   await promptField(page).fill(directives.join("\n"));
   await button(page, "Send").click();
   await expect(promptField(page)).toHaveValue("");
+  await expect(outgoing(page)).toHaveCount(0);
 }

@@ -177,4 +177,5 @@ test("a conversation is started by name, and its deletion says what goes", async
   await button(page, "Delete").click();
   await ns.kubectl("wait", "agentsession/demo.doomed", "--for=delete");
   await expect(page.getByRole("link", { name: "doomed" })).toBeHidden();
+  await expect.poll(() => page.evaluate(() => JSON.stringify(localStorage))).not.toContain("Not sent");
 });

@@ -1,3 +1,4 @@
+import type { Route } from "@playwright/test";
 import { audit } from "./audit";
 import { Namespace, startUi } from "./cluster";
 import { button, expect, test } from "./fixtures";
@@ -63,6 +64,16 @@ test("a dialog keeps its text through Escape, a failure and an update, and retur
   await button(page, "Create").click();
   await expect(dialog.getByRole("alert")).toContainText("already");
   await expect(button(page, "Create")).toBeFocused();
+
+  await test.step("and comes back if it was closed while its action was under way", async () => {
+    const held = new Promise<Route>((resolve) => void page.route(/\/workspaces(\?|$)/, resolve, { times: 1 }));
+    await button(page, "Create").click();
+    await dialog.getByRole("button", { name: "Close" }).click();
+    await expect(dialog).toBeHidden();
+    await (await held).continue();
+    await expect(dialog.getByRole("alert")).toContainText("already");
+    await expect(dialog).toBeFocused();
+  });
 
   await ns.add("Workspace", "behind-the-dialog", RESTING);
   await expect(page.locator(".sidebar")).toContainText("behind-the-dialog");

@@ -138,10 +138,15 @@ test("comments outlast a reload, a new diff and a failed send, and become the ne
   await page.getByLabel("Overall note").fill("say Noted.");
   await audit(page, "review-send");
 
-  await page.route("**/exec/prompt*", (route) => route.abort());
+  // The comments arrive, but the page gets neither the answer nor the list of turns that would tell it so.
+  await page.route("**/log/checkpoints*", (route) => route.abort());
+  await page.route("**/exec/prompt*", async (route) => {
+    await route.fetch();
+    await route.abort();
+  });
   await button(page, "Send to the agent").click();
-  await expect(panel(page).getByRole("alert")).toContainText("your comments are kept");
-  await page.unrouteAll();
+  await expect(panel(page).getByRole("alert")).toContainText("Your comments may have arrived, and are kept.");
+  await page.unroute("**/exec/prompt*");
   await button(page, "Send to the agent").click();
   await expect(page.getByText("Noted.", { exact: true })).toBeVisible();
 
@@ -149,9 +154,24 @@ test("comments outlast a reload, a new diff and a failed send, and become the ne
   expect(history).toContain("/workspace/notes.txt, lines 2-3\\n\\n```diff\\n+one\\n+two\\n```\\n\\nJoin these.");
   expect(history).toContain("line 5, as of an earlier version\\n\\n```diff\\n+five\\n```\\n\\nWhy five?");
   expect(history).not.toContain("Never mind");
+  await expect(page.locator(".prompt", { hasText: "Join these." })).toHaveCount(1);
 
+  await page.unrouteAll();
   await visit(changesOf("notes"));
   await expect(panel(page)).toContainText("Choose a line's number");
+
+  await test.step("but not their conversation", async () => {
+    await lineButton(page, 1).click();
+    await editor(page).fill("For this one only.");
+    await button(page, "Delete conversation").click();
+    await expect(page.getByRole("dialog")).toContainText("1 review comment that you have not sent.");
+    await button(page, "Cancel").click();
+
+    await ns.kubectl("delete", `agentsession/${WORKSPACE}.notes`);
+    await turn(ns, "notes", "echo anew >notes.txt");
+    await expect(diff(page)).toContainText("anew");
+    await expect(panel(page)).toContainText("Choose a line's number");
+  });
 });
 
 test("a sleeping workspace is read as it is, and an undo wakes it or names its conflict", async ({

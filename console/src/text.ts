@@ -29,6 +29,13 @@ export function duration(ms: number): string {
 export const clock = (seconds: number): string =>
   `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
+/** The server's messages begin in lower case. Names of fields and programs must stay so. */
+export const capitalized = (message: string): string =>
+  message.replace(/^(?!ptyard\b|git\b)[a-z](?=[a-z]*(?:[ ,]|$))/, (letter) => letter.toUpperCase());
+
+/** A message of the server's, which has no full stop, as a sentence. */
+export const sentence = (message: string): string => capitalized(/[.?!]$/.test(message) ? message : `${message}.`);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The address, if it is one that is safe to open in a new tab. */

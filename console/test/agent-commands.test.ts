@@ -4,7 +4,7 @@ import type { CommandEntry } from "@ptyard/sdk/web";
 import { CommandLog, type Command } from "../src/agent/command-log";
 import { limits } from "../src/agent/limits";
 import { outcomeOf } from "../src/agent/outcome";
-import { toRows } from "../src/agent/rows";
+import { activityOf, toRows } from "../src/agent/rows";
 import { answer, ask, end, fold, prompt, run, start, tools, update } from "./agent-entries";
 
 function logOf(...events: object[]): CommandLog {
@@ -81,4 +81,15 @@ test("a command succeeds only with an exit code of 0", () => {
   assert.equal(outcome([end("a", "lost")]), "unknown: Unfinished");
   assert.equal(outcome([], undefined, false), "unknown: Unfinished");
   assert.equal(outcome([ask("c"), end("a", "cancelled")]), "unknown: Never ran");
+});
+
+test("the log of commands is polled only while one may run, and read once after each call", () => {
+  const activity = (...events: object[]) => activityOf(fold(...start("a"), ...events).items, true, false);
+
+  assert.equal(activity().mayRun, false);
+  assert.equal(activity(ask("c")).mayRun, false);
+  assert.equal(activity(ask("c"), answer("c", true)).mayRun, true);
+  assert.equal(activity(call("ls", "c"), completed("c")).mayRun, false);
+  assert.notEqual(activity(call("ls", "c"), completed("c")).version, activity().version);
+  assert.equal(activityOf([], true, true).mayRun, true);
 });

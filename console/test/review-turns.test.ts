@@ -7,7 +7,12 @@ import { mergeNotices, turnLabel, undoneTurns } from "../src/review/turns";
 import { taskCaveat, undoObstacle } from "../src/review/undo-text";
 import type { LoadedDiff } from "../src/review/use-changes";
 
-const ENDED: TurnChanges = { number: 1, id: "", diffId: "d", changes: { files: 1, insertions: 1, deletions: 0 } };
+const ENDED: TurnChanges = {
+  number: 1,
+  id: "task-1-1",
+  diffId: "d",
+  changes: { files: 1, insertions: 1, deletions: 0 },
+};
 const RUNNING: TurnChanges = { number: 2, id: "", running: true };
 
 const workspaceIn = (phase: string) => ({ status: { phase } }) as Workspace;
@@ -33,7 +38,10 @@ test("a notice shows once, in its full form, and the archive's is kept", () => {
 test("a task's diff says what it lacks, and never borrows the conversation's notices", () => {
   const source = { patch: new Uint8Array(), notices: ["the archive's copy may be behind"] };
   const diff: LoadedDiff = { root: "repository", source, files: [], notices: [], added: 0, removed: 0 };
-  const list = { turns: [ENDED, { ...ENDED, number: 2, undoes: 1 }], notices: ["files also changed between turns"] };
+  const list = {
+    turns: [ENDED, { ...ENDED, number: 2, id: "", undoes: 1 }],
+    notices: ["files also changed between turns"],
+  };
 
   assert.deepEqual(diffNotices(diff, list, undefined), [
     "This is the task's diff from the end of its last attempt, so it lacks the undo of turn 1.",
@@ -44,6 +52,21 @@ test("a task's diff says what it lacks, and never borrows the conversation's not
     "Files also changed between turns.",
     "The archive's copy may be behind.",
   ]);
+});
+
+test("a task's diff lacks every change after its last attempt", () => {
+  const source = { patch: new Uint8Array(), notices: [] };
+  const diff: LoadedDiff = { root: "repository", source, files: [], notices: [], added: 0, removed: 0 };
+  const notices = (...later: TurnChanges[]) => diffNotices(diff, { turns: [ENDED, ...later] }, undefined).join(" ");
+  const undo = { ...ENDED, number: 2, id: "u", undoes: 1 };
+  const plain = { ...ENDED, number: 3, id: "p" };
+  const idle = { ...plain, changes: { files: 0, insertions: 0, deletions: 0 } };
+
+  assert.match(notices(undo, plain), /lacks the undo of turn 1 and turn 3\.$/);
+  assert.match(notices(undo, idle), /lacks the undo of turn 1\.$/);
+  assert.match(notices(undo, { ...RUNNING, id: "task-2-1" }), /lacks the undo of turn 1\. A turn is running/);
+  assert.equal(notices(undo, { ...plain, id: "task-2-1" }), "");
+  assert.equal(notices(idle), "");
 });
 
 test("a missing checkpoint never reads as no changes", () => {

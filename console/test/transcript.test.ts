@@ -69,8 +69,14 @@ test("a request joins its call, offers the narrowest options, and keeps what was
   const [request] = tool?.asks ?? [];
   assert.deepEqual(
     [others, request?.call.command, request?.allow, request?.reject],
-    [[], "ls", "allow_once", "reject_once"],
+    [[], "ls", { id: "allow_once", isLasting: false }, { id: "reject_once", isLasting: false }],
   );
+});
+
+test("an option that covers later requests is marked, where the agent offers no other", () => {
+  const options = ["allow_always", "reject_always"].map((kind) => ({ kind, optionId: kind }));
+  const [tool] = tools({ type: "permissionRequested", permission: { id: "c", toolCall: run("ls"), options } });
+  assert.deepEqual([tool?.asks[0]?.allow?.isLasting, tool?.asks[0]?.reject?.isLasting], [true, true]);
 });
 
 test("a command's other arguments show, and do not repeat it", () => {

@@ -92,10 +92,19 @@ export function subject(call: Call): string {
   return call.edits[0]?.path || call.path || call.title;
 }
 
-/** The id of the narrowest option that allows, or that rejects. */
-export function option(options: unknown, verb: "allow" | "reject"): string | undefined {
+/** An answer that the agent offers. */
+export interface Option {
+  id: string;
+  /** Whether the agent applies it to later requests too. */
+  isLasting: boolean;
+}
+
+/** The narrowest option that allows, or that rejects. */
+export function option(options: unknown, verb: "allow" | "reject"): Option | undefined {
   const find = (kind: string) => list(options).find((it) => it.kind === kind);
-  return raw((find(`${verb}_once`) ?? find(`${verb}_always`))?.optionId) || undefined;
+  const once = find(`${verb}_once`);
+  const id = raw((once ?? find(`${verb}_always`))?.optionId);
+  return id ? { id, isLasting: !once } : undefined;
 }
 
 export interface Plan {

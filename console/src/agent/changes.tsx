@@ -4,7 +4,6 @@ import type { AgentSession } from "../api/resources";
 import { go, type WorkspaceRoute } from "../state/route";
 import { lazy } from "../ui/lazy";
 import { execRight } from "./controls";
-import { draftKey, sendOnce } from "./outbox";
 import { promptObstacle, useWorkspaceOf } from "./source";
 
 const Review = lazy(async () => (await import("../review/review")).Review);
@@ -24,8 +23,8 @@ export function Changes({ route, session }: { route: WorkspaceRoute; session: Ag
   const turn = Number(route.turn) || undefined;
   const obstacle = promptObstacle(useWorkspaceOf(session));
 
-  async function send(prompt: string) {
-    await sendOnce(conversationOf(session), draftKey(session, "comments"), prompt);
+  async function send(prompt: string, id: string) {
+    await conversationOf(session).prompt(prompt, { id });
     go(viewRoute(route, session));
   }
 

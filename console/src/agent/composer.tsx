@@ -1,20 +1,21 @@
-import { ApiError, type Conversation } from "@ptyard/sdk/web";
 import { ArrowUp } from "lucide-preact";
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { useDraft } from "../state/drafts";
+import { useRef } from "preact/hooks";
+import type { AgentSession } from "../api/resources";
+import { readDraft, useDraft } from "../state/drafts";
 import type { Verdict } from "../state/rights";
-import { messageOf } from "../text";
 import { Button } from "../ui/button";
-import { Notice, Spinner } from "../ui/states";
+import { draftKey } from "./drafts";
 import type { Item } from "./items";
-import { confirmSend, sendOnce, unconfirmedSend } from "./outbox";
+import { limits } from "./limits";
+import type { Outgoing } from "./outbox";
+import { OutgoingPrompt } from "./outgoing";
+import { useOutbox } from "./use-outbox";
 
-const RUNS_ONCE = "If you send it again unchanged, it runs only once.";
+const OUTBOX_FULL = `${limits.outgoingPrompts} prompts have not arrived yet, which is the most at a time.`;
 
 interface Props {
-  conversation: Conversation;
-  draftKey: string;
+  session: AgentSession;
   verdict: Verdict;
   items: Item[];
   placeholder: string;
@@ -23,51 +24,56 @@ interface Props {
   onSend: () => void;
 }
 
-export function Composer({ conversation, draftKey, verdict, items, placeholder, obstacle, onSend }: Props): VNode {
-  const [text, setText] = useDraft(draftKey);
-  const [sending, setSending] = useState<string>();
-  const [failure, setFailure] = useState<string>();
+export function Composer({ session, verdict, items, placeholder, obstacle, onSend }: Props): VNode {
+  const key = draftKey(session, "prompt");
+  const [text, setText] = useDraft(key);
+  const field = useRef<HTMLTextAreaElement>(null);
+  const outbox = useOutbox(session, items);
+  const { prompts } = outbox;
+  const blocked = obstacle ?? (prompts.length >= limits.outgoingPrompts ? OUTBOX_FULL : undefined);
 
-  // The history can confirm a send whose answer was lost.
-  const sent = unconfirmedSend(draftKey);
-  const unconfirmed = sent?.id;
-  const hasArrived = items.some((item) => item.type === "prompt" && item.turn === unconfirmed);
-  useEffect(() => {
-    if (hasArrived && unconfirmed) confirmSend(draftKey, unconfirmed);
-  }, [draftKey, hasArrived, unconfirmed]);
+  // The field is emptied at once, since a wake can take long and the person may type on.
+  function send() {
+    const typed = readDraft(key);
+    if (typed.trim() === "" || blocked || verdict.allowed === false) return;
 
-  const isBusy = sending !== undefined && unconfirmed !== undefined;
-  // It was sent before a reload or a change of tab, so its answer never came here.
-  const isInDoubt = sent?.text === text && !isBusy && !failure && !hasArrived;
-  const isEmpty = text.trim() === "";
-
-  async function send() {
-    if (isBusy || isEmpty || obstacle || verdict.allowed === false) return;
-    setSending(text);
-    setFailure(undefined);
+    void outbox.add(typed);
+    setText("");
     onSend();
-
-    try {
-      await sendOnce(conversation, draftKey, text);
-    } catch (error) {
-      setFailure(describeFailure(error));
-    }
-    setSending((current) => (current === text ? undefined : current));
   }
 
   function sendOnEnter(event: KeyboardEvent) {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    void send();
+    send();
+  }
+
+  function edit(prompt: Outgoing) {
+    setText(text ? `${prompt.text}\n\n${text}` : prompt.text);
+    outbox.remove(prompt.id);
+    field.current?.focus();
   }
 
   return (
     <>
-      {failure && unconfirmed && <Notice>{failure}</Notice>}
-      {isInDoubt && <p class="hint">This prompt is not known to have arrived. {RUNS_ONCE}</p>}
-      {obstacle && <p class="hint">{obstacle}</p>}
+      {prompts.length > 0 && (
+        <div class="outbox">
+          {prompts.map((prompt) => (
+            <OutgoingPrompt
+              key={prompt.id}
+              prompt={prompt}
+              outbox={outbox}
+              verdict={verdict}
+              obstacle={obstacle}
+              onEdit={() => edit(prompt)}
+            />
+          ))}
+        </div>
+      )}
+      {blocked && <p class="hint">{blocked}</p>}
       <div class="composer">
         <textarea
+          ref={field}
           aria-label="Prompt"
           rows={1}
           placeholder={placeholder}
@@ -80,19 +86,13 @@ export function Composer({ conversation, draftKey, verdict, items, placeholder, 
           aria-label="Send"
           title="Send (Enter)"
           verdict={verdict}
-          blocked={obstacle}
-          busy={isBusy || isEmpty}
-          onClick={() => void send()}
+          blocked={blocked}
+          busy={text.trim() === ""}
+          onClick={send}
         >
-          {isBusy ? <Spinner /> : <ArrowUp />}
+          <ArrowUp />
         </Button>
       </div>
     </>
   );
-}
-
-function describeFailure(error: unknown): string {
-  const cause = messageOf(error).replace(/[.?]$/, "");
-  if (error instanceof ApiError && error.code < 500) return `The prompt was refused: ${cause}.`;
-  return `The prompt may not have arrived: ${cause}. ${RUNS_ONCE}`;
 }

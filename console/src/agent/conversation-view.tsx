@@ -15,9 +15,8 @@ import { execRight } from "./controls";
 import { FocusKeeper } from "./focus-keeper";
 import { HistoryList } from "./history-list";
 import type { Item } from "./items";
-import { draftKey } from "./outbox";
 import { Progress } from "./progress";
-import { toRows } from "./rows";
+import { activityOf, toRows } from "./rows";
 import { promptObstacle, sourceOf, useWorkspaceOf } from "./source";
 import { FullHistory } from "./tool-body";
 import { useApprovals } from "./use-approvals";
@@ -62,7 +61,8 @@ function View({ session, readOnly, changesHref }: Props): VNode {
   const mayRunUnseen = last?.type === "gap" && (phase === "Working" || phase === "AwaitingPermission");
   const isWorking = isLive && (snapshot?.running !== undefined || mayRunUnseen);
 
-  const log = useCommands(conversation, { ...source, isLive: isLive && snapshot !== undefined }, isWorking);
+  const activity = useMemo(() => activityOf(items, isWorking, mayRunUnseen), [items, isWorking, mayRunUnseen]);
+  const log = useCommands(conversation, { ...source, isLive: isLive && snapshot !== undefined }, activity);
   const rows = useMemo(() => toRows(items, log.commands), [items, log.commands]);
   const { offer, lostRace, dismissLostRace } = useApprovals(conversation, items);
   const scroller = useFollowEnd(rows);
@@ -125,8 +125,7 @@ function View({ session, readOnly, changesHref }: Props): VNode {
         )}
         {!readOnly && allowed !== false && (
           <Composer
-            conversation={conversation}
-            draftKey={draftKey(session, "prompt")}
+            session={session}
             verdict={controls.verdict}
             items={items}
             placeholder={placeholder(isWorking, workspace?.status?.phase === "Sleeping")}

@@ -1,12 +1,11 @@
 import { clientFor, conversationOf } from "../api/client";
 import { freeName, shortName, type AgentSession } from "../api/resources";
-import { readDraft } from "../state/drafts";
 import { inventory } from "../state/live";
 import { findObject } from "../state/inventory";
 import { go, type WorkspaceRoute } from "../state/route";
 import { count } from "../text";
 import { NameField, openDialog } from "../ui/dialog";
-import { discardDraft, draftKey } from "./outbox";
+import { discardDrafts, unsentWork } from "./drafts";
 
 const choose = (route: WorkspaceRoute, agent?: string) =>
   go({ ...route, agent, view: undefined, turn: undefined, file: undefined });
@@ -27,7 +26,6 @@ export function newConversation(route: WorkspaceRoute, sessions: AgentSession[])
 export function confirmDelete(route: WorkspaceRoute, session: AgentSession): void {
   const { phase, turns } = session.status ?? {};
   const isWorking = phase === "Working" || phase === "AwaitingPermission";
-  const draft = draftKey(session, "prompt");
   const task = findObject(inventory.value.AgentTask, route.namespace, session.metadata.name);
 
   openDialog({
@@ -39,7 +37,9 @@ export function confirmDelete(route: WorkspaceRoute, session: AgentSession): voi
           <li>Its history{turns ? ` of ${count(turns, "turn")}` : ""}, with the output of its commands.</li>
           <li>Its checkpoints, so its changes can no longer be reviewed or undone.</li>
           {isWorking && <li>The running turn with its commands, and any queued prompts.</li>}
-          {readDraft(draft) && <li>The prompt that you have typed and not sent.</li>}
+          {unsentWork(session).map((loss) => (
+            <li>{loss}</li>
+          ))}
         </ul>
         {task && <p>It belongs to the task {task.metadata.name}, which loses this history too.</p>}
         <p>
@@ -52,8 +52,7 @@ export function confirmDelete(route: WorkspaceRoute, session: AgentSession): voi
     danger: true,
     async submit() {
       await conversationOf(session).delete();
-      discardDraft(draft);
-      discardDraft(draftKey(session, "comments"));
+      discardDrafts(session);
       choose(route);
     },
   });

@@ -1,14 +1,14 @@
 // What a transcript is made of.
 
-import type { Call, Plan } from "./acp";
+import type { Call, Option, Plan } from "./acp";
 
 /** A request for permission. */
 export interface Ask {
   id: string;
   /** The call as it stood when the agent asked, which later updates cannot change under the reader's eyes. */
   call: Call;
-  allow?: string;
-  reject?: string;
+  allow?: Option;
+  reject?: Option;
 }
 
 export interface Answer {

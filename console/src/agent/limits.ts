@@ -23,6 +23,11 @@ export const limits = {
   commands: 200,
   /** The end of one command's live output. */
   commandOutputChars: 64 * KIB,
+  /** Between reads of the log, while a command may run. */
+  commandsPollMs: 500,
+
+  /** Prompts that were sent and are not known to have arrived. */
+  outgoingPrompts: 20,
 
   /** How long a new request for permission is on the page before it can be answered. */
   armingMs: 500,

@@ -17,7 +17,6 @@ import { waitingFirst } from "./waiting";
 interface Props {
   route: WorkspaceRoute;
   agents: AgentSession[];
-  archived?: boolean;
 }
 
 /** The one in the route, else one that waits. It then stays, so that the page never changes under the reader. */

@@ -4,6 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Verdict } from "../state/rights";
 import { Button } from "../ui/button";
 import { Notice } from "../ui/states";
+import type { Option } from "./acp";
 import { describeAnswer } from "./approval-gate";
 import { FocusKeeper } from "./focus-keeper";
 import type { Ask } from "./items";
@@ -39,9 +40,9 @@ function Question({ ask, offer, verdict }: { ask: Ask; offer: Offer; verdict: Ve
   const busy = !isArmed || offer.isAnswered || gate.state === "waiting";
   const held = gate.state === "held" ? "This is a new request. Confirm that you have read it first." : undefined;
 
-  const decide = (optionId: string | undefined) => (event: MouseEvent) => {
+  const decide = (option: Option | undefined) => (event: MouseEvent) => {
     // The second half of a double click was meant for the request before.
-    if (optionId && event.detail <= 1) offer.answer(optionId);
+    if (option && event.detail <= 1) offer.answer(option.id);
   };
 
   return (
@@ -60,11 +61,14 @@ function Question({ ask, offer, verdict }: { ask: Ask; offer: Offer; verdict: Ve
         </FocusKeeper>
       )}
       {offer.failure && <Notice>Your answer may not have arrived: {offer.failure}</Notice>}
+      {(ask.allow?.isLasting || ask.reject?.isLasting) && (
+        <Notice tone="attention">With “Always”, the agent stops asking about requests like this one.</Notice>
+      )}
       <footer class="question" onKeyDown={ignoreRepeat}>
         <ShieldQuestion />
         <span class="grow">Allow this?</span>
         <Button verdict={verdict} busy={busy} blocked={ask.reject ? held : NO_OPTION} onClick={decide(ask.reject)}>
-          <X /> Deny
+          <X /> {ask.reject?.isLasting ? "Always deny" : "Deny"}
         </Button>
         <Button
           class="primary"
@@ -73,7 +77,7 @@ function Question({ ask, offer, verdict }: { ask: Ask; offer: Offer; verdict: Ve
           blocked={ask.allow ? held : NO_OPTION}
           onClick={decide(ask.allow)}
         >
-          <Check /> Approve
+          <Check /> {ask.allow?.isLasting ? "Always approve" : "Approve"}
         </Button>
       </footer>
     </FocusKeeper>

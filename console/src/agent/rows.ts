@@ -1,6 +1,6 @@
 // Joins the history with the log of commands. Neither has the other's ids, so they are matched by text and time.
 
-import { NEW_CALL } from "./acp";
+import { isOver, NEW_CALL } from "./acp";
 import type { Command } from "./command-log";
 import { toolsOf, type Item, type ToolItem } from "./items";
 
@@ -53,3 +53,22 @@ export function toRows(items: Item[], commands: Command[]): Row[] {
 }
 
 const isWork = (item: Item) => item.type !== "prompt" || item.state === "started";
+
+/** What the history says of when the log of commands is worth reading. */
+export interface Activity {
+  /** Whether a command may start or run. */
+  mayRun: boolean;
+  /** It changes when a command may have come and gone. */
+  version: string;
+}
+
+/** Any open call counts, since a subagent's commands run under a call of another kind. */
+export function activityOf(items: Item[], isWorking: boolean, hasGap: boolean): Activity {
+  const tools = toolsOf(items.slice(items.findLastIndex((item) => item.type === "end") + 1));
+  const open = tools.filter((tool) => !isOver(tool.call));
+
+  return {
+    mayRun: isWorking && (hasGap || open.some((tool) => tool.asks.length === 0)),
+    version: `${items.findLast((item) => item.type === "end")?.key} ${tools.length - open.length}`,
+  };
+}

@@ -1,9 +1,12 @@
-import type { CommandEntry, Conversation } from "@ptyard/sdk/web";
+import type { Conversation } from "@ptyard/sdk/web";
 import { useMemo, useState } from "preact/hooks";
+import { withDeadline } from "../state/deadline";
 import { messageOf } from "../text";
 import { CommandLog, type Command } from "./command-log";
+import { limits } from "./limits";
+import type { Activity } from "./rows";
 import type { Source } from "./source";
-import { oncePerFrame, useStream, type Stream } from "./use-stream";
+import { useStream, type Stream } from "./use-stream";
 
 export interface Commands {
   commands: Command[];
@@ -12,43 +15,47 @@ export interface Commands {
 
 const NONE: Commands = { commands: [] };
 
-/** The agent's commands, from the pod's memory. It holds a connection only during a turn, or while a command runs. */
-export function useCommands(conversation: Conversation, { isLive, epoch }: Source, isWorking: boolean): Commands {
+/**
+ * The agent's commands, from the pod's memory. It polls, and only while one may run: with a second stream beside the
+ * history's, three windows would take all of a browser's six connections, and no answer could be sent.
+ */
+export function useCommands(conversation: Conversation, { isLive, epoch }: Source, activity: Activity): Commands {
   const pod = useMemo(() => ({ epoch, log: new CommandLog() }), [epoch]);
   const [seen, setSeen] = useState<Commands & { from: typeof pod }>();
-  const current = seen?.from === pod ? seen : NONE;
-  const follow = isWorking || current.commands.some((command) => !command.end);
+  const { mayRun, version } = activity;
 
-  const stream = useMemo((): Stream => {
+  const stream = useMemo((): Stream & { version: string } => {
     const { log } = pod;
     const publish = (error?: string) => setSeen({ from: pod, commands: log.snapshot(), error });
-    const onError = (cause: unknown) => publish(messageOf(cause));
 
-    async function add(entry: CommandEntry, signal: AbortSignal) {
-      if (entry.type === "dropped") {
-        const { running } = await conversation.commandsPage({ after: entry.seq, signal });
-        log.recover(running, entry.atMs);
-      }
-      log.add(entry);
+    function readPage(signal: AbortSignal) {
+      return withDeadline((deadline) =>
+        conversation.commandsPage({ after: log.seq, signal: AbortSignal.any([signal, deadline]) }),
+      );
     }
 
     async function read(signal: AbortSignal) {
-      const show = oncePerFrame(signal, publish);
+      let shownSeq: number | undefined;
 
-      for await (const entry of conversation.commands({ after: log.seq, signal })) await add(entry, signal);
-      show();
-      if (!follow) return;
+      while (!signal.aborted) {
+        const { entries, running, more } = await readPage(signal);
+        for (const entry of entries) {
+          if (entry.type === "dropped") log.recover(running, entry.atMs);
+          log.add(entry);
+        }
+        if (more && entries.length > 0) continue;
 
-      const following = { after: log.seq, follow, retries: Infinity, onOpen: show, onRetry: onError, signal };
-      for await (const entry of conversation.commands(following)) {
-        await add(entry, signal);
-        show();
+        if (log.seq !== shownSeq) publish();
+        shownSeq = log.seq;
+
+        if (!mayRun && log.snapshot().every((command) => command.end)) return;
+        await new Promise((resolve) => setTimeout(resolve, limits.commandsPollMs));
       }
     }
 
-    return { read, onError };
-  }, [conversation, pod, follow]);
+    return { version, read, onError: (cause) => publish(messageOf(cause)) };
+  }, [conversation, pod, mayRun, version]);
 
   useStream(isLive ? stream : undefined);
-  return current;
+  return seen?.from === pod ? seen : NONE;
 }

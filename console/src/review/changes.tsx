@@ -2,7 +2,7 @@
 
 import { Download } from "lucide-preact";
 import type { VNode } from "preact";
-import { count, messageOf } from "../text";
+import { count, messageOf, sentence } from "../text";
 import { IconButton } from "../ui/controls";
 import { save } from "../ui/save";
 import { Loading, Notice } from "../ui/states";
@@ -14,7 +14,7 @@ import { absenceOf, diffNotices } from "./notices";
 import { type Names, undoRights } from "./rights";
 import { type Delivery, SendPanel } from "./send-panel";
 import { TurnPicker } from "./turn-picker";
-import { sentence, undoneTurns } from "./turns";
+import { undoneTurns } from "./turns";
 import { LoadFailure, NoDiff } from "./unavailable";
 import { UndoButton } from "./undo-button";
 import { type LoadedDiff, type Subject, useCheckpoints, useTurnDiff, useWholeDiff } from "./use-changes";
@@ -44,7 +44,7 @@ function Totals({ diff }: { diff: LoadedDiff }) {
 }
 
 export function Changes({ names, subject, delivery, turn, file, onSelect }: ChangesProps): VNode {
-  const store = useComments(names.namespace, names.conversation);
+  const store = useComments(subject.session);
   const checkpoints = useCheckpoints(subject);
   const list = checkpoints.value;
   const turns = list?.turns ?? [];
@@ -140,7 +140,7 @@ export function Changes({ names, subject, delivery, turn, file, onSelect }: Chan
 
       {drawBody()}
       {(diff || comments.length > 0 || store.note) && (
-        <SendPanel comments={comments} store={store} delivery={delivery} />
+        <SendPanel comments={comments} store={store} delivery={delivery} turns={turns} />
       )}
     </div>
   );

@@ -1,16 +1,29 @@
 // Everything that a reader must know before they trust a diff.
 
-import type { CheckpointList } from "@ptyard/sdk/web";
+import type { CheckpointList, TurnChanges } from "@ptyard/sdk/web";
+import { sentence } from "../text";
 import { visible } from "./segments";
-import { mergeNotices, sentence } from "./turns";
+import { mergeNotices } from "./turns";
 import type { LoadedDiff } from "./use-changes";
+
+/** The sidecar names an attempt's turn after its run and its number. */
+const isAttempt = ({ id }: TurnChanges) => /^task-\d+-\d+$/.test(id);
+
+const describeTurn = ({ number, undoes }: TurnChanges) => (undoes ? `the undo of turn ${undoes}` : `turn ${number}`);
 
 /** A task's own diff is made at the end of each attempt, and knows nothing of what came after. */
 function taskNotices({ turns }: CheckpointList): string[] {
-  const last = turns.at(-1);
-  if (last?.running) return ["a turn is running, and is not included"];
-  if (!last?.undoes) return [];
-  return [`this is the task's diff from the end of its last attempt, so it lacks the undo of turn ${last.undoes}`];
+  const ended = turns.filter(({ running }) => !running);
+  const later = ended.slice(ended.findLastIndex(isAttempt) + 1);
+  const missing = later.filter(({ changes }) => changes?.files !== 0).map(describeTurn);
+
+  const notices: string[] = [];
+  if (missing.length > 0) {
+    const lacks = new Intl.ListFormat("en").format(missing);
+    notices.push(`this is the task's diff from the end of its last attempt, so it lacks ${lacks}`);
+  }
+  if (ended.length < turns.length) notices.push("a turn is running, and is not included");
+  return notices;
 }
 
 export function diffNotices(diff: LoadedDiff, list: CheckpointList | undefined, turn: number | undefined): string[] {

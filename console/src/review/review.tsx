@@ -14,8 +14,8 @@ import { Forbidden, NoDiff } from "./unavailable";
 
 export interface ReviewProps extends Names, Selection {
   onSelect: (selection: Selection) => void;
-  /** Delivers a prompt to the agent. The comments are kept if it rejects. */
-  onSendComments: (prompt: string) => Promise<unknown>;
+  /** Delivers a prompt to the agent, once: it comes again with the same text and id if the call rejects. */
+  onSendComments: (prompt: string, id: string) => Promise<unknown>;
   /** What delivering needs. By default that is to patch the task, or else to prompt the conversation. */
   sendRight?: Right | Right[];
   /** What sending will do. */

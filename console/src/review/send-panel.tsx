@@ -1,21 +1,23 @@
 // The bar under a diff. It opens into the list of all comments, from which they are sent.
 
+import type { TurnChanges } from "@ptyard/sdk/web";
 import { ChevronDown, ChevronUp, Send } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { isRefusal } from "../api/errors";
 import type { Verdict } from "../state/rights";
 import { count, messageOf } from "../text";
 import { Button } from "../ui/button";
 import { Notice } from "../ui/states";
+import { describeFailure, planBatches } from "./batch";
 import type { PlacedComment } from "./comment";
 import { CommentCard } from "./comment-card";
 import { limits } from "./limits";
-import { inOrder, toSend, writePrompt } from "./prompt";
-import { sentence } from "./turns";
+import { inOrder, toSend } from "./prompt";
 import type { CommentStore } from "./use-comments";
 
 export interface Delivery {
-  send: (prompt: string) => Promise<unknown>;
+  send: (prompt: string, id: string) => Promise<unknown>;
   verdict: Verdict;
   hint?: string;
   /** Why nothing can be sent now. */
@@ -27,9 +29,12 @@ interface SendPanelProps {
   comments: PlacedComment[];
   store: CommentStore;
   delivery: Delivery;
+  turns: TurnChanges[];
 }
 
-type Outcome = { state: "sending" } | { state: "sent"; text: string } | { state: "failed"; text: string };
+type Outcome = { state: "sending" } | { state: "sent"; text: string } | { state: "failed"; cause: string; id: string };
+
+const describeSent = (comments: number) => `Sent ${comments > 0 ? count(comments, "comment") : "the note"}.`;
 
 function describe(comments: PlacedComment[], store: CommentStore, verdict: Verdict): string {
   if (verdict.allowed === false) return `You cannot send comments. ${verdict.reason ?? ""}`;
@@ -38,7 +43,7 @@ function describe(comments: PlacedComment[], store: CommentStore, verdict: Verdi
   return store.note.trim() ? "A note is not sent yet" : "Choose a line's number to comment on it.";
 }
 
-export function SendPanel({ comments, store, delivery }: SendPanelProps): VNode {
+export function SendPanel({ comments, store, delivery, turns }: SendPanelProps): VNode {
   const [isOpen, setOpen] = useState(false);
   const [outcome, setOutcome] = useState<Outcome>();
   const toggle = useRef<HTMLButtonElement>(null);
@@ -60,18 +65,33 @@ export function SendPanel({ comments, store, delivery }: SendPanelProps): VNode 
     setOpen(isShown);
   }
 
+  // A turn of its id confirms a send whose answer was lost.
+  const { batch } = store;
+  useEffect(() => {
+    if (!batch || !turns.some(({ id }) => id === batch.id)) return;
+    store.clearSent(batch);
+    setOutcome({ state: "sent", text: describeSent(batch.comments.length) });
+  }, [batch, turns, store]);
+
+  const cause = outcome?.state === "failed" && outcome.id === batch?.id ? outcome.cause : undefined;
+  const failure = batch && outcome?.state !== "sending" && describeFailure(batch, unsent, store.note, cause);
+
   async function send() {
-    const { note } = store;
     setOutcome({ state: "sending" });
-    try {
-      await delivery.send(writePrompt(unsent, note));
-    } catch (error) {
-      setOutcome({ state: "failed", text: messageOf(error) });
-      return;
+
+    for (const next of planBatches(batch, unsent, store.note)) {
+      store.setBatch({ ...next, isInDoubt: true });
+      try {
+        await delivery.send(next.prompt, next.id);
+      } catch (error) {
+        if (isRefusal(error)) store.setBatch(next);
+        setOutcome({ state: "failed", cause: messageOf(error), id: next.id });
+        return;
+      }
+      store.clearSent(next);
     }
 
-    store.clearSent(unsent, note);
-    setOutcome({ state: "sent", text: `Sent ${unsent.length > 0 ? count(unsent.length, "comment") : "the note"}.` });
+    setOutcome({ state: "sent", text: describeSent(unsent.length) });
     setOpen(false);
     toggle.current?.focus();
   }
@@ -131,9 +151,7 @@ export function SendPanel({ comments, store, delivery }: SendPanelProps): VNode 
           </footer>
         </>
       )}
-      {outcome?.state === "failed" && (
-        <Notice>Sending failed, and your comments are kept. {sentence(outcome.text)}</Notice>
-      )}
+      {failure && <Notice>{failure}</Notice>}
     </section>
   );
 }

@@ -31,11 +31,6 @@ export function turnLabel(turn: TurnChanges, isUndone: boolean): string {
   return parts.join(" · ");
 }
 
-/** The server's notices and refusals begin in lower case, and have no full stop. */
-export function sentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;
-}
-
 /** A header repeats the list's notice, but cut short and in ASCII, so the list's is preferred. */
 export function mergeNotices(listed: string[], fromHeaders: string[]): string[] {
   const letters = (text: string) => text.replace(/[^a-z0-9]/gi, "");

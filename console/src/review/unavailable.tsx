@@ -4,10 +4,9 @@ import { SleepingError, SuspendedError } from "@ptyard/sdk/web";
 import { FileDiff, Lock, Moon } from "lucide-preact";
 import type { VNode } from "preact";
 import { hasCode } from "../api/errors";
-import { messageOf } from "../text";
+import { messageOf, sentence } from "../text";
 import { Empty, Failure } from "../ui/states";
 import type { Absence } from "./notices";
-import { sentence } from "./turns";
 
 export function Forbidden(): VNode {
   return (

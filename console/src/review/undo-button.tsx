@@ -2,14 +2,13 @@ import type { TurnChanges } from "@ptyard/sdk/web";
 import { Undo2 } from "lucide-preact";
 import type { VNode } from "preact";
 import type { Right } from "../state/rights";
-import { count } from "../text";
+import { count, sentence } from "../text";
 import { Button } from "../ui/button";
 import { openDialog } from "../ui/dialog";
 import { Notice } from "../ui/states";
 import { limits } from "./limits";
 import type { FileDiff } from "./patch";
 import { visible } from "./segments";
-import { sentence } from "./turns";
 import { taskCaveat, undoEffect, undoObstacle } from "./undo-text";
 import type { Subject } from "./use-changes";
 

@@ -1,7 +1,10 @@
 // A conversation's unsent comments. Every key that is typed goes to the drafts, so there is no unsaved state to lose.
 
 import { useMemo, useState } from "preact/hooks";
+import { draftKey } from "../agent/drafts";
+import type { AgentSession } from "../api/resources";
 import { readDraft, useDraft, writeDraft } from "../state/drafts";
+import { type Batch, isIn, parseBatch } from "./batch";
 import { type Comment, hasText, parseComments } from "./comment";
 import { limits } from "./limits";
 
@@ -24,14 +27,21 @@ export interface CommentStore {
 
   note: string;
   setNote: (note: string) => void;
-  /** Removes what was sent. Whatever was typed while it was on its way stays. */
-  clearSent: (sent: Comment[], note: string) => void;
+
+  /** The last send, unless it is known to have arrived. */
+  batch?: Batch;
+  setBatch: (batch: Batch) => void;
+  /** Removes what has arrived. Whatever was typed while it was on its way stays. */
+  clearSent: (batch: Batch) => void;
 }
 
-export function useComments(namespace: string, conversation: string): CommentStore {
-  const commentsKey = `review/${namespace}/${conversation}/comments`;
-  const noteKey = `review/${namespace}/${conversation}/note`;
+export function useComments(session: AgentSession): CommentStore {
+  const commentsKey = draftKey(session, "comments");
+  const noteKey = draftKey(session, "note");
+  const batchKey = draftKey(session, "batch");
 
+  const [storedBatch] = useDraft(batchKey);
+  const batch = useMemo(() => parseBatch(storedBatch), [storedBatch]);
   const [stored] = useDraft(commentsKey);
   const [note, setNote] = useDraft(noteKey);
   const [editing, setEditing] = useState<Editing>();
@@ -52,6 +62,7 @@ export function useComments(namespace: string, conversation: string): CommentSto
     isFull: comments.filter(hasText).length >= limits.comments,
     note,
     setNote,
+    batch,
 
     add(fields) {
       const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
@@ -72,10 +83,14 @@ export function useComments(namespace: string, conversation: string): CommentSto
       update((comments) => comments.filter((comment) => comment.id !== id));
     },
 
-    clearSent(sent, sentNote) {
-      const wasSent = ({ id, text }: Comment) => sent.some((comment) => comment.id === id && comment.text === text);
-      update((comments) => comments.filter((comment) => !wasSent(comment)));
-      if (readDraft(noteKey) === sentNote) writeDraft(noteKey, "");
+    setBatch(batch) {
+      writeDraft(batchKey, JSON.stringify(batch));
+    },
+
+    clearSent(sent) {
+      update((comments) => comments.filter((comment) => !isIn(sent.comments, comment)));
+      if (readDraft(noteKey) === sent.note) writeDraft(noteKey, "");
+      if (parseBatch(readDraft(batchKey))?.id === sent.id) writeDraft(batchKey, "");
     },
   };
 }

@@ -6,7 +6,7 @@ export function withDeadline<T>(call: (signal: AbortSignal) => Promise<T>): Prom
 
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {
-      reject(new Error("The server did not answer in time."));
+      reject(new DOMException("The server did not answer in time.", "TimeoutError"));
       stop.abort();
     }, limits.requestTimeoutMs);
 

@@ -30,6 +30,8 @@ export interface DialogOptions {
 
 interface OpenDialog extends DialogOptions {
   id: number;
+  /** It was closed before its action had ended, and keeps its text in case that fails. */
+  isHidden: boolean;
 }
 
 /** A dialog that opens while another is open goes on top, and leaves the other's text alone. */
@@ -37,8 +39,17 @@ const stack = new Cell<OpenDialog[]>([]);
 let lastId = 0;
 
 export function openDialog(options: DialogOptions): void {
-  if (stack.value.some((it) => it.title === options.title)) return;
-  stack.set([...stack.value, { ...options, id: ++lastId }]);
+  const same = stack.value.find((it) => it.title === options.title);
+  if (same) setHidden(same.id, false);
+  else stack.set([...stack.value, { ...options, id: ++lastId, isHidden: false }]);
+}
+
+function setHidden(id: number, isHidden: boolean) {
+  stack.set(stack.value.map((it) => (it.id === id ? { ...it, isHidden } : it)));
+}
+
+function remove(id: number) {
+  stack.set(stack.value.filter((it) => it.id !== id));
 }
 
 export function Dialogs(): JSX.Element {
@@ -51,21 +62,27 @@ export function Dialogs(): JSX.Element {
   );
 }
 
-function Dialog({ id, title, body, action, danger, wide, disposable, right, submit }: OpenDialog) {
+function Dialog({ id, isHidden, title, body, action, danger, wide, disposable, right, submit }: OpenDialog) {
   const element = useRef<HTMLDialogElement>(null);
+  const wasHidden = useRef(false);
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
   const [typed, setTyped] = useState(false);
   const [escaped, setEscaped] = useState(false);
   const isCut = isCutOff(useCell(connection));
 
-  useLayoutEffect(() => element.current?.showModal(), []);
+  useLayoutEffect(() => {
+    if (isHidden) return;
+    element.current?.showModal();
+    // When it comes back, the person may be typing something else, which must not go into a field or submit it.
+    if (wasHidden.current) element.current?.focus();
+  }, [isHidden]);
   useLeaveGuard(typed);
 
   // Notices stand at the end of the form, which in a long one is out of sight.
   useLayoutEffect(() => {
     if (error || escaped) element.current?.querySelector("form > footer")?.scrollIntoView({ block: "nearest" });
-  }, [error, escaped]);
+  }, [error, escaped, isHidden]);
 
   async function send(form: FormData) {
     const dialog = element.current;
@@ -76,12 +93,18 @@ function Dialog({ id, title, body, action, danger, wide, disposable, right, subm
 
     try {
       await submit(field, form);
-      dialog?.close();
     } catch (error) {
-      if (dialog?.open) setError(messageOf(error));
-      else reportFailure(`${title}: ${messageOf(error)}`);
       setBusy(false);
+      setError(messageOf(error));
+      if (stack.value.some((it) => it.id === id && it.isHidden)) setHidden(id, false);
+      else if (!dialog?.open) reportFailure(`${title}: ${messageOf(error)}`);
+      return;
     }
+
+    const wasOpen = dialog?.open;
+    dialog?.close();
+    remove(id);
+    if (wasOpen) keepFocusInPage();
   }
 
   function onSubmit(event: SubmitEvent) {
@@ -96,13 +119,16 @@ function Dialog({ id, title, body, action, danger, wide, disposable, right, subm
   }
 
   function refuseEscape(event: Event) {
-    if (!typed) return;
+    if (!typed || busy) return;
     event.preventDefault();
     setEscaped(true);
   }
 
   function onClose() {
-    stack.set(stack.value.filter((it) => it.id !== id));
+    wasHidden.current = true;
+    if (busy && typed) setHidden(id, true);
+    else remove(id);
+
     // The browser has given the focus back to the opener, if that is still there.
     keepFocusInPage();
   }
@@ -113,6 +139,7 @@ function Dialog({ id, title, body, action, danger, wide, disposable, right, subm
       ref={element}
       class={wide ? "wide" : undefined}
       aria-label={title}
+      tabIndex={-1}
       onKeyDown={(event) => event.key === "Escape" && refuseEscape(event)}
       onCancel={refuseEscape}
       onClose={onClose}

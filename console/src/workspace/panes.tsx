@@ -77,7 +77,7 @@ export function Panes({ route, workspace }: { route: WorkspaceRoute; workspace: 
         )}
         {showsSessions && (tab === "agent" || tab === "split") && (
           <Boundary key="agent">
-            <AgentPane route={route} agents={agents} archived={archived} />
+            <AgentPane route={route} agents={agents} />
           </Boundary>
         )}
         <Boundary key={`${tab} tab`}>
