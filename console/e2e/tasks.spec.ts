@@ -59,6 +59,12 @@ const confirm = (page: Page, name: string) =>
 /** Pods and agents take longer than the page does. */
 const slowly = expect.configure({ timeout: 240_000 });
 
+async function writeNote(page: Page, text: string) {
+  await tab(page, "Changes").click();
+  await button(page, "Finish review").click();
+  await page.getByLabel("Overall note").fill(text);
+}
+
 async function sendComment(page: Page, line: string, text: string) {
   await page.locator(".diff-line", { hasText: line }).getByRole("button").click();
   await page.getByRole("textbox", { name: "Comment", exact: true }).fill(text);
@@ -79,7 +85,7 @@ test("the form makes a task, and keeps what was typed when the cluster refuses i
   await field(page, "Verify").fill("true");
   await field(page, "Result").selectOption("pullRequest");
   await field(page, "Branch").fill("agent/a..b");
-  await page.getByText("Limits and more").click();
+  await page.getByText("Limits", { exact: true }).click();
   await field(page, "Cost budget").fill("0.001");
   await field(page, "Attempts").fill("1");
   await confirm(page, "Create");
@@ -125,8 +131,11 @@ test("a waiting task is approved, shows its command live, and is cancelled", asy
   await expect(badge(page)).toHaveText("Working");
   await audit(page, "task-conversation");
 
+  await ns.ptyard("task", "retry", "asks", "--no-wait", "--prompt=A colleague's comments.");
+  await expect(region(page, "Status")).toContainText("A retry follows this run");
+
   await button(page, "Cancel task").click();
-  await expect(page.getByRole("dialog")).toContainText("delivers nothing");
+  await expect(page.getByRole("dialog")).toContainText(/delivers nothing.*The retry that waits is dropped/);
   await audit(page, "task-cancel");
   await confirm(page, "Stop the task");
   await slowly(badge(page)).toHaveText("Cancelled");
@@ -223,17 +232,42 @@ test("the view role reads a task, and is offered no change", async ({ page, fold
   }
 });
 
-test("a retry says what it discards, and does not show the old verdict", async ({ page }) => {
-  // The queue stays paused until the comments below have been sent.
+test("comments keep those that a cancel has dropped, and run once although an answer is lost", async ({ page }) => {
+  // The queue stays paused until the last comments below have been sent.
   await fleet.patch("workspacetemplate/fleet", { maxTasks: 0 });
   await openTask(page, "asks");
+  await expect(region(page, "Prompt")).toContainText(/may not have run\s*A colleague's comments/);
+
+  await page.route(/\/agenttasks\/asks\?/, async (route) => {
+    if (route.request().method() !== "PATCH") return route.continue();
+
+    const answer = await route.fetch();
+    return answer.ok() ? route.abort() : route.fulfill({ response: answer });
+  });
+  await writeNote(page, "My comments.");
+  await button(page, "Send to the agent").click();
+  await expect(region(page, "Comments").getByRole("alert")).toBeVisible();
+  await page.unrouteAll();
+
+  await button(page, "Send to the agent").click();
+  await expect(region(page, "Comments")).toContainText("Sent the note");
+  expect((await fleet.get("agenttask/asks")).spec.prompt).toBe("A colleague's comments.\n\nMy comments.");
+});
+
+test("a retry says what it discards, and does not show the old verdict", async ({ page }) => {
+  await ns.ptyard("task", "cancel", "asks");
+  await openTask(page, "asks");
+  await writeNote(page, "Not sent.");
+  await tab(page, "Overview").click();
   await button(page, "Retry").click();
   await expect(page.getByRole("dialog")).toContainText("The budget covers earlier runs too.");
 
   await field(page, "Prompt").fill("say Starting over.");
   await field(page, "Cost budget").fill("0.005");
   await field(page, "Start fresh, in a new workspace").check();
-  await expect(page.getByRole("dialog")).toContainText(/deletes the workspace with its files.*the changes are lost/);
+  await expect(page.getByRole("dialog")).toContainText(
+    /deletes the workspace with its files.*the changes are lost.*You also lose/,
+  );
   await audit(page, "task-retry");
   await confirm(page, "Retry");
 
@@ -243,12 +277,19 @@ test("a retry says what it discards, and does not show the old verdict", async (
   const { metadata, spec } = await fleet.get("agenttask/asks");
   expect(spec).toMatchObject({ prompt: "say Starting over.", budget: { cost: "0.005" } });
   expect(metadata.annotations).toHaveProperty(["ptyard.dev/fresh"], metadata.annotations?.["ptyard.dev/restartedAt"]);
+
+  await ns.ptyard("task", "cancel", "asks");
+  await button(page, "Retry").click();
+  await expect(page.getByRole("dialog")).toContainText("This deletes the workspace");
 });
 
 test("deleting a task says what goes, and takes its workspace along", async ({ page }) => {
   await openTask(page, "asks");
+  await writeNote(page, "Not sent.");
   await button(page, "Delete task").click();
-  await expect(page.getByRole("dialog")).toContainText(/its workspace with the volume.*its changes are lost/);
+  await expect(page.getByRole("dialog")).toContainText(
+    /its workspace with the volume.*its changes are lost.*You also lose/,
+  );
   await audit(page, "task-delete");
   await confirm(page, "Delete");
 
@@ -282,6 +323,22 @@ test("undoing a task's turn says that the branch stays as it is", async ({ page 
 
   await page.getByLabel("Changes to show").selectOption({ index: 0 });
   await expect(region(page, "Changes")).toContainText("so it lacks the undo of turn 3");
+});
+
+test("a task that is made like another works in the repository that the form shows", async ({ page }) => {
+  const sources = ["app", "lib"].map((path) => ({ git: `https://git.example.com/${path}.git`, path }));
+  await ns.add("WorkspaceTemplate", "two", { maxTasks: 0, workspace: { sources } });
+  await fleet.add("model", { template: "two", workingDir: "lib/src", prompt: "Tidy up." });
+
+  await openTask(page, "model");
+  await button(page, "New task like this").click();
+  await expect(field(page, "Repository")).toHaveValue("lib");
+  await field(page, "Name").fill("copy");
+  await field(page, "Repository").selectOption("app");
+  await confirm(page, "Create");
+
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("copy");
+  expect((await fleet.get("agenttask/copy")).spec).toEqual({ template: "two", workingDir: "app", prompt: "Tidy up." });
 });
 
 test("a pull request's address is a link only if it is for the web", async ({ page }) => {

@@ -5,11 +5,11 @@ import type { AgentTask, Workspace } from "../src/api/resources";
 import { applyFrames, EMPTY } from "../src/state/inventory";
 import { attemptState } from "../src/tasks/attempt-state";
 import { familyOf } from "../src/tasks/family";
-import { planFollowUp, wholePrompt } from "../src/tasks/follow-up";
+import { hasArrived, joinComments, planFollowUp, wholePrompt } from "../src/tasks/follow-up";
 import { arrange } from "../src/tasks/lanes";
 import { limits } from "../src/tasks/limits";
 import { logSections } from "../src/tasks/log-sections";
-import { specFrom } from "../src/tasks/new-spec";
+import { sourcePathFor, specFrom } from "../src/tasks/new-spec";
 import { cancelObstacle, taskState } from "../src/tasks/state";
 
 const TIME = "2026-01-01T00:00:00Z";
@@ -104,6 +104,8 @@ test("comments never replace a prompt that has not been sent, nor go where they 
     [task({ ...PASSED, phase: "Queued", attempts: 0 }), asleep, /^Joins/, "Fix it."],
     [task({ ...PASSED, phase: "Cancelled", attempts: 0 }, { cancel: true }), asleep, /^Joins/, "Fix it."],
     [task({ ...PASSED, branch: "b" }, {}, first), expired, /records are deleted/, "Build it.\n\nFix it."],
+    [task({ ...PASSED, phase: "Cancelled" }, { cancel: true }, first), asleep, /was cancelled too/, "Fix it."],
+    [task({ ...PASSED, phase: "Cancelled" }, { cancel: true }), asleep, /^Starts a new run\./],
     [task(PASSED), undefined, /^blocked: The workspace is gone/],
     [task({ ...WORKING, attempts: 0 }), asleep, /^blocked: A run is starting/],
     [task(WORKING, { cancel: true }), asleep, /^blocked: The task is being cancelled/],
@@ -118,6 +120,32 @@ test("comments never replace a prompt that has not been sent, nor go where they 
     assert.equal(plan.blocked === undefined ? plan.preamble : undefined, preamble);
   }
   assert.equal(wholePrompt(task(PASSED, { prompt: "Build it. Twice." }, first)), "Build it. Twice.");
+});
+
+test("comments whose answer was lost run once, and the same words can still be meant again", () => {
+  const prompt = "First.\n\nTry again.";
+
+  assert.equal(hasArrived(task(PASSED, { prompt }, RETRIED), "Try again.", false), true);
+  assert.equal(hasArrived(task(WORKING, { prompt }), "Try again.", false), true);
+  assert.equal(hasArrived(task(PASSED, { prompt }), "Try again.", true), true);
+  assert.equal(hasArrived(task(PASSED, { prompt }), "Try again.", false), false);
+  assert.equal(hasArrived(task(WORKING, { prompt }), "again.", true), false);
+  assert.equal(hasArrived(task({ phase: "Cancelled" }, { prompt, cancel: true }), "Try again.", true), false);
+  assert.equal(joinComments(prompt, "Try again."), prompt);
+});
+
+test("a failed clone does not send people to the CLI", () => {
+  const message = "workspace t: git clone failed; see `ptyard logs t --setup`";
+  const blocked = task({ phase: "Running", conditions: [holds("Ready", "", message), holds("Stalled")] });
+
+  assert.equal(taskState(blocked).cause, "Workspace t: git clone failed");
+});
+
+test("the working directory picks the innermost source that holds it", () => {
+  assert.equal(sourcePathFor("", ["app"]), "app");
+  assert.equal(sourcePathFor("", ["app", "lib"]), undefined);
+  assert.equal(sourcePathFor("lib/src", ["", "lib"]), "lib");
+  assert.equal(sourcePathFor("library", ["", "lib"]), "");
 });
 
 test("a workspace that only has the task's name is not taken for its own", () => {
@@ -163,7 +191,7 @@ test("fields that the form has hidden do not reach the spec", () => {
     branch: "b",
     base: "main",
     priority: "0",
-    repository: "app",
+    workingDir: "app",
   };
   const spec = (delivery?: string): unknown =>
     JSON.parse(JSON.stringify(specFrom((name) => (name === "delivery" ? delivery : fields[name]))));

@@ -1,5 +1,6 @@
 import { Ban, CopyPlus, RotateCw, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
+import { discardDrafts } from "../agent/drafts";
 import { taskOf } from "../api/client";
 import type { AgentTask } from "../api/resources";
 import { go } from "../state/route";
@@ -13,6 +14,7 @@ import { wholePrompt } from "./follow-up";
 import { confirmRetry } from "./retry";
 import { createRight, taskRight } from "./rights";
 import { cancelObstacle, hasPendingRetry, hasVerdict, isUnderWay } from "./state";
+import { UnsentWork } from "./unsent-work";
 
 export function TaskActions({ family }: { family: Family }): JSX.Element {
   const { task } = family;
@@ -42,7 +44,7 @@ export function TaskActions({ family }: { family: Family }): JSX.Element {
         label="Delete task"
         right={taskRight("delete", task)}
         blocked={deleting}
-        onClick={() => confirmDelete(task)}
+        onClick={() => confirmDelete(family)}
       />
     </div>
   );
@@ -70,7 +72,7 @@ function confirmCancel(task: AgentTask) {
   });
 }
 
-function confirmDelete(task: AgentTask) {
+function confirmDelete({ task, session }: Family) {
   const { workspace, branch, pullRequest, delivery } = task.status ?? {};
 
   openDialog({
@@ -94,10 +96,12 @@ function confirmDelete(task: AgentTask) {
         )}
         {workspace && !branch && <p>Nothing has been pushed, so its changes are lost.</p>}
         {branch && task.status?.phase !== "Succeeded" && <p>Changes since the last push are lost.</p>}
+        <UnsentWork session={session} />
       </>
     ),
     async submit() {
       await taskOf(task).delete();
+      discardDrafts(session);
       go({ page: "tasks" });
     },
   });

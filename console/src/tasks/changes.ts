@@ -6,7 +6,7 @@ import { hasCode } from "../api/errors";
 import type { AgentTask } from "../api/resources";
 import { inventory } from "../state/live";
 import { familyOf } from "./family";
-import { planFollowUp } from "./follow-up";
+import { hasArrived, joinComments, planFollowUp } from "./follow-up";
 import { limits } from "./limits";
 import { cancelObstacle, hasVerdict } from "./state";
 
@@ -47,12 +47,25 @@ export function cancelTask(task: AgentTask): Promise<void> {
   });
 }
 
-export function sendComments(task: AgentTask, comments: string): Promise<void> {
-  return changeLatest(task, (handle, latest) => {
+/** The last comments that were written to a task, while no answer has confirmed it. */
+let unconfirmed: { uid: string; comments: string } | undefined;
+
+/** Sending the same comments again after a lost answer runs them once. */
+export async function sendComments(task: AgentTask, comments: string): Promise<void> {
+  const { uid } = task.metadata;
+  const isInDoubt = unconfirmed?.uid === uid && unconfirmed.comments === comments;
+
+  await changeLatest(task, async (handle, latest) => {
+    if (hasArrived(latest, comments, isInDoubt)) return;
+
     const plan = planFollowUp(latest, familyOf(latest, inventory.value).workspace);
     if (plan.blocked !== undefined) throw new Error(plan.blocked);
 
-    const prompt = plan.preamble ? `${plan.preamble}\n\n${comments}` : comments;
-    return handle.retry({ prompt, resourceVersion: latest.metadata.resourceVersion });
+    unconfirmed = { uid, comments };
+    await handle.retry({
+      prompt: joinComments(plan.preamble, comments),
+      resourceVersion: latest.metadata.resourceVersion,
+    });
   });
+  unconfirmed = undefined;
 }

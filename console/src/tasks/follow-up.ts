@@ -34,6 +34,14 @@ export function hasUnsentPrompt(task: AgentTask): boolean {
   return hasPendingRetry(task) || !task.status?.attempts;
 }
 
+/**
+ * A cancel drops a retry that waits, and status keeps no trace of that. So after a cancel, a retry's prompt has either
+ * never run or been cut short.
+ */
+export function hasCancelledPrompt(task: AgentTask): boolean {
+  return hasVerdict(task) && task.status?.phase === "Cancelled" && firstPrompt(task) !== undefined;
+}
+
 /** All that the agent has been asked, for a conversation that starts from nothing. */
 export function wholePrompt(task: AgentTask): string {
   const first = firstPrompt(task);
@@ -45,7 +53,7 @@ export function planFollowUp(task: AgentTask, workspace: Workspace | undefined):
   const checks = task.spec.verify ? "verified" : "not verified, since the task has no check";
   const outcome = task.spec.deliver ? `${checks}, and pushed to ${task.spec.deliver.branch}` : checks;
 
-  if (isStartingOver(task)) return { blocked: "A fresh retry is discarding these changes." };
+  if (isStartingOver(task)) return { blocked: "A fresh retry was asked for, so the next run discards these changes." };
   if (task.spec.cancel && !hasVerdict(task)) return { blocked: "The task is being cancelled. Send once it has ended." };
   if (isUnderWay(task) && !task.status?.attempts) {
     return { blocked: "A run is starting. Send once the agent is at work." };
@@ -67,6 +75,28 @@ export function planFollowUp(task: AgentTask, workspace: Workspace | undefined):
   if (hasUnsentPrompt(task)) {
     return { hint: `Joins the prompt that has not run yet. The result is ${outcome}.`, preamble: task.spec.prompt };
   }
+  if (hasCancelledPrompt(task)) {
+    return {
+      hint: `Starts a new run, with the prompt that was cancelled too. The result is ${outcome}.`,
+      preamble: task.spec.prompt,
+    };
+  }
   if (isUnderWay(task)) return { hint: `Runs once the present run has ended. The result is ${outcome}.` };
   return { hint: `Starts a new run. The result is ${outcome}.` };
 }
+
+/**
+ * Whether these comments are the task's prompt already, as when the answer to an earlier send was lost. Once their run
+ * has ended, the same words may be meant again, so they count only if that send is known to be in doubt.
+ */
+export function hasArrived(task: AgentTask, comments: string, isInDoubt: boolean): boolean {
+  if (task.spec.cancel || !endsWithComments(task.spec.prompt, comments)) return false;
+  return isInDoubt || !hasVerdict(task);
+}
+
+export function joinComments(preamble: string | undefined, comments: string): string {
+  if (!preamble) return comments;
+  return endsWithComments(preamble, comments) ? preamble : `${preamble}\n\n${comments}`;
+}
+
+const endsWithComments = (prompt: string, comments: string) => `\n\n${prompt}`.endsWith(`\n\n${comments}`);

@@ -31,7 +31,7 @@ function deliveryFrom(field: Fields): AgentTaskSpec["deliver"] {
 export function specFrom(field: Fields): AgentTaskSpec {
   return {
     template: field("template"),
-    workingDir: field("workingDir") ?? field("repository"),
+    workingDir: field("workingDir"),
     prompt: field("prompt") ?? "",
     verify: field("verify"),
     deliver: deliveryFrom(field),
@@ -40,4 +40,12 @@ export function specFrom(field: Fields): AgentTaskSpec {
     timeout: field("timeout"),
     priority: integer(field("priority")),
   };
+}
+
+/** The innermost of a template's sources that holds the working directory, as the operator finds it. */
+export function sourcePathFor(workingDir: string, paths: string[]): string | undefined {
+  if (workingDir === "" && paths.length === 1) return paths[0];
+
+  const holding = paths.filter((path) => path === "" || `${workingDir}/`.startsWith(`${path}/`));
+  return holding.toSorted((a, b) => b.length - a.length)[0];
 }

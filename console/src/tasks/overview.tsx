@@ -6,7 +6,7 @@ import { cut, harmless } from "../text";
 import { attemptName, Attempts } from "./attempts";
 import { Facts, Usage } from "./facts";
 import type { Family } from "./family";
-import { hasUnsentPrompt } from "./follow-up";
+import { hasCancelledPrompt, hasUnsentPrompt } from "./follow-up";
 import { limits } from "./limits";
 import { RecordsNotices } from "./records-notices";
 import { firstPrompt, hasVerdict, isFirstPromptCut } from "./state";
@@ -70,6 +70,7 @@ function Prompts({ task }: { task: AgentTask }) {
   const { prompt, verify } = task.spec;
 
   let latest = "Latest prompt";
+  if (hasCancelledPrompt(task)) latest = "Latest prompt, which was cancelled and may not have run";
   if (hasUnsentPrompt(task)) latest = hasVerdict(task) ? "Latest prompt, which never ran" : "Next prompt";
 
   return (

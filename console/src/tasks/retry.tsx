@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { discardDrafts } from "../agent/drafts";
 import { formatSpend } from "../spending/spend";
 import { openDialog } from "../ui/dialog";
 import { Check, TextArea } from "../ui/fields";
@@ -9,10 +10,11 @@ import type { Family } from "./family";
 import { hasLostWorkspace, hasSpentBudget, wholePrompt } from "./follow-up";
 import { budgetFrom } from "./new-spec";
 import { taskRight } from "./rights";
-import { isFirstPromptCut } from "./state";
+import { isFirstPromptCut, isStartingOver } from "./state";
+import { UnsentWork } from "./unsent-work";
 
 export function confirmRetry(family: Family): void {
-  const { task } = family;
+  const { task, workspace, session } = family;
 
   openDialog({
     title: `Retry ${task.metadata.name}`,
@@ -20,17 +22,21 @@ export function confirmRetry(family: Family): void {
     wide: true,
     right: taskRight("patch", task),
     body: <RetryForm {...family} />,
-    submit(field) {
-      const fresh = field("fresh") !== undefined;
+    async submit(field) {
+      const fresh = field("fresh") !== undefined || isStartingOver(task);
       const prompt = field("prompt") ?? "";
       const isNew = fresh || prompt !== task.spec.prompt.trim();
-      return retryTask(task, { prompt: isNew ? prompt : undefined, fresh, budget: budgetFrom(field) });
+
+      await retryTask(task, { prompt: isNew ? prompt : undefined, fresh, budget: budgetFrom(field) });
+      if (fresh || hasLostWorkspace(task, workspace)) discardDrafts(session);
     },
   });
 }
 
-function RetryForm({ task, workspace, spend }: Family) {
-  const [fresh, setFresh] = useState(false);
+function RetryForm({ task, workspace, session, spend }: Family) {
+  // A fresh retry that was cancelled has already marked the workspace, and any later run deletes it.
+  const mustBeFresh = isStartingOver(task);
+  const [fresh, setFresh] = useState(mustBeFresh);
   const [typed, setTyped] = useState<string>();
 
   const isLost = hasLostWorkspace(task, workspace);
@@ -73,7 +79,8 @@ function RetryForm({ task, workspace, spend }: Family) {
 
       <Check
         name="fresh"
-        label="Start fresh, in a new workspace"
+        label={mustBeFresh ? "Start fresh, as the cancelled retry has settled" : "Start fresh, in a new workspace"}
+        disabled={mustBeFresh}
         checked={fresh}
         onChange={(event) => setFresh(event.currentTarget.checked)}
       />
@@ -88,6 +95,7 @@ function RetryForm({ task, workspace, spend }: Family) {
           {!branch && "Nothing has been pushed, so the changes are lost."}
         </Notice>
       )}
+      {isNewConversation && <UnsentWork session={session} />}
     </>
   );
 }

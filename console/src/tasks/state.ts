@@ -2,6 +2,7 @@
 
 import { condition, type AgentTask } from "../api/resources";
 import type { State } from "../status";
+import { withoutCliHint } from "../workspace/setup-failure";
 
 const RESTARTED_AT = "ptyard.dev/restartedAt";
 const FRESH = "ptyard.dev/fresh";
@@ -107,7 +108,7 @@ export function needsSomeone(task: AgentTask): boolean {
 
 function liveState(task: AgentTask): TaskState {
   const { phase = "Queued", reason = "Queued" } = task.status ?? {};
-  const cause = sentence(condition(task, "Ready")?.message ?? "the operator has not seen it yet");
+  const cause = sentence(withoutCliHint(condition(task, "Ready")?.message ?? "the operator has not seen it yet"));
 
   if (hasVerdict(task)) return verdict(phase, reason, cause);
   if (hasFinalPhase(task)) {

@@ -11,6 +11,7 @@ import { Field, NameField, Select, TextArea } from "../ui/fields";
 import { Notice } from "../ui/states";
 import { BudgetFields } from "./budget-fields";
 import { limits } from "./limits";
+import { RepositoryFields } from "./repository-fields";
 import { createRight } from "./rights";
 
 export interface TaskFormProps {
@@ -73,7 +74,10 @@ export function TaskForm({ namespace: first, asksNamespace, initial }: TaskFormP
         )}
       </div>
       {denial && <Notice>{denial}</Notice>}
-      {!isUnknown && <Repository key={template} sources={fields?.sources ?? []} />}
+      <RepositoryFields
+        sources={isUnknown ? undefined : (fields?.sources ?? [])}
+        initial={initial && (initial.workingDir ?? "")}
+      />
 
       <TextArea
         label="Prompt"
@@ -97,20 +101,6 @@ export function TaskForm({ namespace: first, asksNamespace, initial }: TaskFormP
       <Delivery name={name} initial={initial} fields={fields} isUnknown={isUnknown} />
       <Limits initial={initial} fields={fields} hasBroker={isUnknown || Boolean(fields?.broker)} />
     </>
-  );
-}
-
-/** A task has no repository of its own. It works in one of its template's sources. */
-function Repository({ sources }: { sources: NonNullable<NonNullable<TemplateFields>["sources"]> }) {
-  return (
-    <Select label="Repository" name="repository" disabled={sources.length === 0}>
-      {sources.length === 0 && <option value="">None: repositories come from a template's sources</option>}
-      {sources.map(({ git, path = "" }) => (
-        <option key={path} value={path}>
-          {path ? `${git} in ${path}` : git}
-        </option>
-      ))}
-    </Select>
   );
 }
 
@@ -179,7 +169,7 @@ function Limits({
 
   return (
     <details ref={details} class="task-form-more" open={initial !== undefined}>
-      <summary>Limits and more</summary>
+      <summary>Limits</summary>
       <div class="task-form-group">
         <fieldset disabled={!hasBroker}>
           <BudgetFields initial={initial?.budget} inherited={fields?.budget} />
@@ -204,12 +194,6 @@ function Limits({
             defaultValue={initial?.priority?.toString()}
           />
         </div>
-        <Field
-          label="Working directory"
-          name="workingDir"
-          placeholder="The repository's, relative to /workspace"
-          defaultValue={initial?.workingDir}
-        />
       </div>
     </details>
   );

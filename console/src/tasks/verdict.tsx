@@ -1,14 +1,21 @@
 import { ExternalLink, GitBranch, GitPullRequest } from "lucide-preact";
 import type { JSX } from "preact";
-import { href, type TaskRoute } from "../state/route";
+import { href, workspaceRoute, type Route, type TaskRoute } from "../state/route";
 import { harmless, webAddress } from "../text";
 import { Ago } from "../ui/controls";
+import { setupFailure } from "../workspace/setup-failure";
 import type { Family } from "./family";
 import { ChangeCount, Cost } from "./figures";
 import { hasPendingRetry, isUnderWay, stateSince, taskState, taskTitle } from "./state";
 
 /** What the task is for and how it stands, above every tab. */
-export function Verdict({ family: { task, spend }, route }: { family: Family; route: TaskRoute }): JSX.Element {
+export function Verdict({
+  family: { task, workspace, spend },
+  route,
+}: {
+  family: Family;
+  route: TaskRoute;
+}): JSX.Element {
   const state = taskState(task);
   const { changes, branch, pullRequest, phase, reason } = task.status ?? {};
 
@@ -24,6 +31,11 @@ export function Verdict({ family: { task, spend }, route }: { family: Family; ro
           )}
           {state.lane === "failed" && reason === "VerifyFailed" && route.tab !== "verify" && (
             <Pointer route={{ ...route, tab: "verify" }}>See what it printed</Pointer>
+          )}
+          {workspace && setupFailure(workspace) && (
+            <Pointer route={workspaceRoute(route.namespace, route.name, { tab: "details", log: "setup" })}>
+              See the setup log
+            </Pointer>
           )}
         </p>
       </div>
@@ -44,7 +56,7 @@ export function Verdict({ family: { task, spend }, route }: { family: Family; ro
   );
 }
 
-const Pointer = ({ route, children }: { route: TaskRoute; children: string }) => (
+const Pointer = ({ route, children }: { route: Route; children: string }) => (
   <>
     {". "}
     <a class="task-link" href={href(route)}>
