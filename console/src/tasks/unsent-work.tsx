@@ -5,5 +5,16 @@ import type { AgentSession } from "../api/resources";
 /** What the person has typed for a conversation that is about to be deleted. */
 export function UnsentWork({ session }: { session?: AgentSession }): JSX.Element | null {
   const work = unsentWork(session);
-  return work.length > 0 ? <p>You also lose: {work.join(" ")}</p> : null;
+  if (work.length === 0) return null;
+
+  return (
+    <div class="task-losses">
+      <p>You also lose:</p>
+      <ul>
+        {work.map((loss) => (
+          <li key={loss}>{loss}</li>
+        ))}
+      </ul>
+    </div>
+  );
 }
