@@ -4,6 +4,7 @@ import type { AgentTaskSpec, Task } from "@ptyard/sdk/web";
 import { taskOf } from "../api/client";
 import { hasCode } from "../api/errors";
 import type { AgentTask } from "../api/resources";
+import { readDraft, writeDraft } from "../state/drafts";
 import { inventory } from "../state/live";
 import { familyOf } from "./family";
 import { hasArrived, joinComments, planFollowUp } from "./follow-up";
@@ -47,13 +48,10 @@ export function cancelTask(task: AgentTask): Promise<void> {
   });
 }
 
-/** The last comments that were written to a task, while no answer has confirmed it. */
-let unconfirmed: { uid: string; comments: string } | undefined;
-
-/** Sending the same comments again after a lost answer runs them once. */
-export async function sendComments(task: AgentTask, comments: string): Promise<void> {
-  const { uid } = task.metadata;
-  const isInDoubt = unconfirmed?.uid === uid && unconfirmed.comments === comments;
+/** Sending again with the same `id` after a lost answer runs the comments once, even after a reload. */
+export async function sendComments(task: AgentTask, comments: string, id: string): Promise<void> {
+  const unconfirmed = `task/${task.metadata.uid}/unconfirmed`;
+  const isInDoubt = readDraft(unconfirmed) === id;
 
   await changeLatest(task, async (handle, latest) => {
     if (hasArrived(latest, comments, isInDoubt)) return;
@@ -61,11 +59,11 @@ export async function sendComments(task: AgentTask, comments: string): Promise<v
     const plan = planFollowUp(latest, familyOf(latest, inventory.value).workspace);
     if (plan.blocked !== undefined) throw new Error(plan.blocked);
 
-    unconfirmed = { uid, comments };
+    writeDraft(unconfirmed, id);
     await handle.retry({
       prompt: joinComments(plan.preamble, comments),
       resourceVersion: latest.metadata.resourceVersion,
     });
   });
-  unconfirmed = undefined;
+  writeDraft(unconfirmed, "");
 }

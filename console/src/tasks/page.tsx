@@ -122,7 +122,7 @@ function Changes({ family, route }: { family: Family; route: TaskRoute }) {
           turn={route.turn}
           file={route.file}
           onSelect={({ turn, file }) => go({ ...route, turn, file }, { replace: turn === route.turn })}
-          onSendComments={(comments) => sendComments(task, comments)}
+          onSendComments={(comments, id) => sendComments(task, comments, id)}
           sendRight={taskRight("patch", task)}
           sendHint={plan.blocked === undefined ? plan.hint : undefined}
           sendBlocked={plan.blocked}
