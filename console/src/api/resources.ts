@@ -21,8 +21,10 @@ export function condition(object: Resource, type: string): Condition | undefined
   return object.status?.conditions?.find((it) => it.type === type);
 }
 
+/** The operator sends its readers to the command line for the setup log, which has its own link here. */
 export function summary(object: Resource): string {
-  return condition(object, "Ready")?.message ?? "The operator has not seen it yet.";
+  const message = condition(object, "Ready")?.message ?? "The operator has not seen it yet.";
+  return message.replace(/; see `ptyard logs \S+ --setup`/, "");
 }
 
 /** `demo.build` is `build` within the workspace `demo`. */

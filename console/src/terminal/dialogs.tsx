@@ -59,12 +59,11 @@ export function confirmDelete(route: WorkspaceRoute, shell: Shell): void {
         <ul class="terminal-losses">
           <li>Every process that the terminal started, also in the background</li>
           <li>The output and the last screens of its sessions, also in the archive</li>
-          {shell.spec.record && (
-            <li>
-              <strong>All of its recordings</strong>, also in the archive. To keep one, download it from the Recordings
-              tab first.
-            </li>
-          )}
+          {/* `record` applies to the next session, so a Shell without it may have recordings too. */}
+          <li>
+            {shell.spec.record ? <strong>All of its recordings</strong> : "Any recordings that it has"}, also in the
+            archive. To keep one, download it from the Recordings tab first.
+          </li>
         </ul>
         <p>The workspace's files stay.{isDefault && " Its default terminal comes back, empty."}</p>
       </>
