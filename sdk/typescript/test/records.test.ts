@@ -1,14 +1,18 @@
 // The calls that show a workspace to a person: its records, with and without a pod, its ports, and changes to its spec.
+// The agent is tests/agent/agent.py, which follows the directives in its prompt.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { AlreadyExistsError, ApiError, ConfigError, ConflictError, type MaybeArchived } from "@ptyard/sdk";
-import { client, opencode, sharedWorkspace, toArray } from "./support/cluster.js";
+import { client, repository, sharedWorkspace, toArray } from "./support/cluster.js";
 
-const workspace = await sharedWorkspace({ ...opencode({ default: "Ask" }), setup: "echo set-up" });
+const command = ["python3", "-c", readFileSync(join(repository, "tests/agent/agent.py"), "utf8")];
+const workspace = await sharedWorkspace({ agent: { command, permissions: { default: "Ask" } }, setup: "echo set-up" });
 
 test("a request is answered with one of its options, and its command is followed", async () => {
   const conversation = workspace.conversation();
-  const turn = await conversation.prompt("bash echo printed-$((6 * 7))");
+  const turn = await conversation.prompt("ask edit\nterminal echo printed-$((6 * 7))");
   for await (const event of turn) {
     if (event.type !== "permissionRequested") continue;
 
