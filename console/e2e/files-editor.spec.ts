@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Route } from "@playwright/test";
 import { audit } from "./audit";
 import { startUi } from "./cluster";
 import { append, confirm, editor, expectFollowing, expectSaved } from "./files-helpers";
@@ -45,7 +46,7 @@ test("a file that cannot be edited says why", async ({ page, ns, visit }) => {
   }
 });
 
-test("a save that fails says why, and keeps the edit", async ({ page, ns, visit }) => {
+test("a save that fails says why, and one under way cannot be discarded", async ({ page, ns, visit }) => {
   await ns.run("mkdir locked; echo old >locked/a; chmod 555 locked");
   await visit("demo/files?path=locked/a");
   await append(page, " new");
@@ -53,8 +54,16 @@ test("a save that fails says why, and keeps the edit", async ({ page, ns, visit 
   await expect(page.getByRole("alert")).toHaveText(/Could not save: .*Permission denied/);
 
   await ns.run("chmod 755 locked");
-  await page.keyboard.press("Control+s");
-  await expectSaved(page);
+  const write = new Promise<Route>((held) => {
+    void page.route(/locked\/a/, (route) => (route.request().method() === "PUT" ? held(route) : route.continue()));
+  });
+  await button(page, "Save").click();
+  await page.getByRole("link", { name: "locked", exact: true }).click();
+  await expect(page.getByLabel("Unsaved edits")).toBeVisible();
+  await page.goBack();
+  await expect(button(page, "Discard edits")).toHaveAccessibleDescription("The file is being saved.");
+  await (await write).continue();
+  await expect(button(page, "Discard edits")).toBeHidden();
   expect(await ns.run("cat locked/a")).toBe("old new\n");
 });
 

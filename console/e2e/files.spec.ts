@@ -73,6 +73,7 @@ test("files and folders with odd names are made, renamed and deleted", async ({ 
   await button(page, `Delete ${folder}&`).click();
   await expect(page.getByRole("dialog")).toContainText("all that it holds: 1 file (0 B)");
   await expect(page.getByRole("dialog")).toContainText("Your unsaved edits");
+  await expect(page.getByRole("dialog")).toContainText("demo:/workspace/tidy/");
   await ns.run(`cd tidy/' 100% '*'?&' && ls a+b%20.txt && mkdir late && echo abc >late/work; cd /workspace`);
   await confirm(page, "Delete");
   await expect(page.getByRole("dialog")).toContainText("nothing was deleted");
@@ -83,6 +84,20 @@ test("files and folders with odd names are made, renamed and deleted", async ({ 
   await expect(listed(page)).toHaveText(["one line", "taken"]);
   await expect(page.getByLabel("Unsaved edits")).toBeHidden();
   expect(await ns.run("cat tidy/*")).toBe("x\nkept\n");
+});
+
+test("leaving a folder withdraws a question about deleting that has not opened yet", async ({ page, ns, visit }) => {
+  await ns.run("mkdir -p vast/tree");
+  await visit("demo/files?path=vast");
+  await page.route(/recursive=true/, () => {});
+  const counting = page.waitForRequest(/recursive=true/);
+  await button(page, "Delete tree").click();
+  await counting;
+
+  const withdrawn = page.waitForEvent("requestfailed", (request) => request.url().includes("recursive=true"));
+  await page.getByRole("link", { name: "Details" }).click();
+  await withdrawn;
+  await expect(page.getByText(/Could not delete|Delete tree/)).toBeHidden();
 });
 
 test("a listing follows changes, says when it does not, and catches up", async ({ page, ns, visit }) => {

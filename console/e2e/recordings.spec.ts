@@ -26,7 +26,15 @@ test("a live recording downloads as it is now, and its player catches up", async
   await ns.run("touch cut");
   await expect(terminal(page)).toContainText("closing");
   await expect(button(page, "Catch up")).toBeHidden();
+
+  await ns.kubectl("patch", "shell/demo.take", "--type=merge", "-p", '{"spec": {"record": false}}');
+  await page.reload();
+  await expect(terminal(page)).toContainText("closing");
   await ns.kubectl("delete", "shell/demo.take", "--wait=false");
+
+  await visit("demo/recordings?shell=demo");
+  await expect(page.getByText("This session has no recording")).toBeVisible();
+  await expect(button(page, "Download recording")).toBeHidden();
 });
 
 test("the view role cannot open a recorded terminal, and is told why", async ({ page, visitAs }) => {

@@ -2,7 +2,7 @@
 
 import { Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { Cell, useCell } from "../state/cell";
 import { bytes, count } from "../text";
 import { IconButton } from "../ui/controls";
@@ -29,10 +29,22 @@ export function DeleteButton({ place, label, blocked, onDone }: ActionProps & { 
   const [busy, setBusy] = useState(false);
   const name = shown(baseName(place.path));
 
+  // Counting a large folder takes a while, and the question must not open over something else.
+  const unmounted = useMemo(() => new AbortController(), []);
+  useEffect(() => () => unmounted.abort(), [unmounted]);
+
   async function ask() {
     setBusy(true);
-    const loss = new Cell(await survey(place).finally(() => setBusy(false)));
+    try {
+      openQuestion(new Cell(await survey(place, unmounted.signal)));
+    } catch (error) {
+      if (!unmounted.signal.aborted) throw error;
+    } finally {
+      setBusy(false);
+    }
+  }
 
+  function openQuestion(loss: Cell<Loss>) {
     openDialog({
       title: `Delete ${name}?`,
       body: <Warning place={place} loss={loss} />,
@@ -69,8 +81,8 @@ async function deleteIfAsShown(place: Place, loss: Cell<Loss>) {
   for (const path of editedPaths(place)) writeEdit({ ...place, path }, undefined);
 }
 
-async function survey({ workspace, path }: Place): Promise<Loss> {
-  const signal = inTime();
+async function survey({ workspace, path }: Place, stop?: AbortSignal): Promise<Loss> {
+  const signal = inTime(stop);
   const entry = await workspace.files.stat(sdkPath(path), { signal });
   if (entry.type === "symlink") {
     return { what: `only this link, and not “${shown(entry.target ?? "")}”, which it points at`, names: [] };
@@ -110,7 +122,9 @@ function Warning({ place, loss }: { place: Place; loss: Cell<Loss> }) {
 
   return (
     <>
-      <p class="mono verbatim">{shown(sdkPath(place.path))}</p>
+      <p class="mono verbatim">
+        {place.route.name}:{shown(sdkPath(place.path))}
+      </p>
       <p>
         This deletes {what}
         {size !== undefined && ` (${bytes(size)})`}. It cannot be undone.

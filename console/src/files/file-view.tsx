@@ -39,6 +39,7 @@ export function FileView({ place, standIn }: Props): VNode {
   const hintId = useId();
 
   const guard = { verdict: mayWrite, blocked: whyNoSave(place), busy: saving.state === "busy" };
+  const whileSaving = guard.busy ? "The file is being saved." : undefined;
   useSaveKey(() => mayWrite.allowed && void open.save());
 
   const format = useMemo(() => (base === undefined ? "" : describeFormat(base)), [base]);
@@ -54,8 +55,15 @@ export function FileView({ place, standIn }: Props): VNode {
   return (
     <>
       <PathBar place={place}>
-        {!standIn && contents && contents.kind !== "missing" && <FileActions place={place} busy={guard.busy} />}
-        {edit && <IconButton icon={Undo2} label="Discard edits" onClick={() => askToDiscard(place, "Discard")} />}
+        {!standIn && contents && contents.kind !== "missing" && <FileActions place={place} blocked={whileSaving} />}
+        {edit && (
+          <IconButton
+            icon={Undo2}
+            label="Discard edits"
+            blocked={whileSaving}
+            onClick={() => askToDiscard(place, "Discard")}
+          />
+        )}
         {hasEditor && !unfit && (
           <Button
             {...guard}
@@ -122,8 +130,7 @@ export function FileView({ place, standIn }: Props): VNode {
   );
 }
 
-function FileActions({ place, busy }: { place: Place; busy: boolean }) {
-  const blocked = busy ? "It is being saved." : undefined;
+function FileActions({ place, blocked }: { place: Place; blocked?: string }) {
   const show = (path: string) => go(routeTo(place, path), { replace: true });
 
   return (

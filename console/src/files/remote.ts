@@ -21,7 +21,11 @@ async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
   }
 }
 
-export async function statIfAny(files: Files, path: string, signal?: AbortSignal): Promise<FileEntry | undefined> {
+export async function statIfAny(
+  files: Pick<Files, "stat">,
+  path: string,
+  signal?: AbortSignal,
+): Promise<FileEntry | undefined> {
   return unlessMissing(files.stat(sdkPath(path), { signal: inTime(signal) }));
 }
 

@@ -1,10 +1,11 @@
 // Uploads, apart from any view of them. Each succeeds or fails by itself.
 
-import { type Files, NotFoundError, PreconditionFailedError } from "@ptyard/sdk/web";
+import { type Files, PreconditionFailedError } from "@ptyard/sdk/web";
 import { Cell } from "../state/cell";
-import { bytes, messageOf } from "../text";
+import { messageOf } from "../text";
 import { limits } from "./limits";
 import { join, sdkPath } from "./paths";
+import { checkSize, statIfAny } from "./remote";
 
 export interface Destination {
   namespace: string;
@@ -121,24 +122,19 @@ function causeOf(error: unknown): string {
 
 async function send(upload: Upload, signal: AbortSignal, onProgress: (sentBytes: number) => void): Promise<Progress> {
   const { file, destination, replaces } = upload;
-  if (file.size > limits.transferBytes) {
-    throw new Error(`It is larger than ${bytes(limits.transferBytes)}. Copy it with ptyard cp.`);
-  }
+  checkSize(file.name, file.size);
 
   // Asking first spares the upload, and a refusal in the middle of one can reach a browser as a broken connection.
   const { files, folder } = destination;
-  const path = sdkPath(join(folder, file.name));
-  const existing = await files.stat(path, { signal }).catch((error) => {
-    if (error instanceof NotFoundError) return undefined;
-    throw error;
-  });
+  const path = join(folder, file.name);
+  const existing = await statIfAny(files, path, signal);
   if (existing?.type === "directory") throw new Error("A folder has this name.");
   if (existing?.type === "symlink") throw new Error("A link has this name. Delete or rename it first.");
   if (existing && existing.etag !== replaces) return { state: "taken", version: existing.etag };
 
   onProgress(0);
   try {
-    await files.write(path, file, { ifMatch: existing?.etag, ifAbsent: !existing, onProgress, signal });
+    await files.write(sdkPath(path), file, { ifMatch: existing?.etag, ifAbsent: !existing, onProgress, signal });
   } catch (error) {
     if (!(error instanceof PreconditionFailedError)) throw error;
     throw new Error("Something else wrote a file of this name meanwhile, and that one was kept.", { cause: error });

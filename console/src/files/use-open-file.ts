@@ -1,8 +1,9 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Cell, useCell } from "../state/cell";
 import { messageOf } from "../text";
 import { reportFailure } from "../ui/toasts";
 import { type Conflict, conflictOf, type Contents, type Edit, holds } from "./contents";
-import { readEdit, useEdit, writeEdit } from "./edits";
+import { editKey, readEdit, useEdit, writeEdit } from "./edits";
 import { shown } from "./paths";
 import type { Place } from "./place";
 import { readContents } from "./remote";
@@ -27,13 +28,19 @@ export interface OpenFile {
 
 export type Saving = { state: "idle" | "busy" | "saved" | "refused" } | { state: "failed"; cause: string };
 
+/** The edits that are being saved, by their keys. A save goes on when its file is left. */
+const savesUnderWay = new Cell<string[]>([]);
+
 export function useOpenFile(place: Place, hasPod: boolean): OpenFile {
   const { workspace, path } = place;
   const file = useFollowed({ workspace, path, hasPod, load: readContents, watch: watchFile });
   const contents = file.value;
   const edit = useEdit(place);
-  const [saving, setSaving] = useState<Saving>({ state: "idle" });
-  const isBusy = useRef(false);
+
+  const key = editKey(place);
+  const isBusy = () => savesUnderWay.value.includes(key);
+  const [lastSave, setLastSave] = useState<Saving>({ state: "idle" });
+  const saving: Saving = useCell(savesUnderWay).includes(key) ? { state: "busy" } : lastSave;
 
   const isOpen = useRef(true);
   useEffect(() => () => void (isOpen.current = false), []);
@@ -48,7 +55,7 @@ export function useOpenFile(place: Place, hasPod: boolean): OpenFile {
   useLayoutEffect(() => {
     if (compared.current === contents) return;
     compared.current = contents;
-    if (contents && edit && !isBusy.current && holds(contents, edit)) writeEdit(place, undefined);
+    if (contents && edit && !isBusy() && holds(contents, edit)) writeEdit(place, undefined);
   });
 
   function type(text: string) {
@@ -57,31 +64,31 @@ export function useOpenFile(place: Place, hasPod: boolean): OpenFile {
     if (base === undefined) return;
 
     // Without a pod the editor is shown only for an edit, and during a save the base is about to change.
-    const isUndone = hasPod && !isBusy.current && !conflict && text === toEditor(base);
+    const isUndone = hasPod && !isBusy() && !conflict && text === toEditor(base);
     writeEdit(place, isUndone ? undefined : { base, text });
 
     // The outcome of the last save says nothing about a new edit.
-    if (!earlier && !isBusy.current) setSaving({ state: "idle" });
+    if (!earlier && !isBusy()) setLastSave({ state: "idle" });
   }
 
   async function save(overwrite?: string) {
     const sent = readEdit(place);
-    if (!sent || isBusy.current) return;
+    if (!sent || isBusy()) return;
 
-    isBusy.current = true;
-    setSaving({ state: "busy" });
+    savesUnderWay.set([...savesUnderWay.value, key]);
+    setLastSave({ state: "idle" });
     try {
       const { isSaved, contents } = await saveEdit(workspace.files, path, sent, overwrite);
       compared.current = contents;
       file.set(contents);
       if (isSaved && contents.kind === "text") keepLaterTyping(place, sent, contents.exact);
-      setSaving({ state: isSaved ? "saved" : "refused" });
+      setLastSave({ state: isSaved ? "saved" : "refused" });
       if (!isSaved) reportIfClosed("it changed in the workspace");
     } catch (error) {
-      setSaving({ state: "failed", cause: messageOf(error) });
+      setLastSave({ state: "failed", cause: messageOf(error) });
       reportIfClosed(messageOf(error));
     } finally {
-      isBusy.current = false;
+      savesUnderWay.set(savesUnderWay.value.filter((it) => it !== key));
     }
   }
 

@@ -1,6 +1,6 @@
 import { NotFoundError, type Shell as ShellHandle } from "@ptyard/sdk/web";
 import { CirclePlay, Download, Lock, RefreshCw } from "lucide-preact";
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { shellOf } from "../api/client";
 import { shortName, type Session, type Shell } from "../api/resources";
@@ -30,15 +30,17 @@ interface Recorded {
 }
 
 export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells: Shell[] }): VNode {
-  const recorded = shells.filter((it) => it.spec.record);
-  const shell = recorded.find((it) => it.metadata.name === route.shell) ?? recorded[0];
+  // `record` is about a Shell's next session, so any Shell may have recordings.
+  const recordedFirst = shells.toSorted((a, b) => Number(Boolean(b.spec.record)) - Number(Boolean(a.spec.record)));
+  const shell = shells.find((it) => it.metadata.name === route.shell) ?? recordedFirst[0];
   const sessions: Partial<Session>[] = [shell?.status ?? {}, ...(shell?.status?.previous ?? [])].filter(
     (it) => it.sessionId,
   );
   const session = sessions.find((it) => it.sessionId === route.session) ?? sessions[0];
   const sessionId = session?.sessionId;
+  const [unrecorded, setUnrecorded] = useState<string>();
 
-  const tabs = recorded.map((it) => ({
+  const tabs = recordedFirst.map((it) => ({
     name: shortName(it),
     href: href({ ...route, shell: it.metadata.name, session: undefined }),
     state: shellState(it),
@@ -48,10 +50,20 @@ export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells
     right: rightToCreate(route.namespace),
     onClick: () => newTerminal(route, shells, true),
   };
+  const none = (
+    <Empty icon={CirclePlay} title={sessionId ? "This session has no recording" : "No recordings"}>
+      <p>
+        A session is recorded if its Shell has <code>record: true</code> when it starts.
+      </p>
+      <Button class="primary" {...add}>
+        Open a recorded terminal
+      </Button>
+    </Empty>
+  );
 
   return (
     <section class="pane" aria-label="Recording">
-      <TabStrip label="Recorded terminals" tabs={tabs} add={{ ...add, label: "New recorded terminal" }}>
+      <TabStrip label="Terminals to replay" tabs={tabs} add={{ ...add, label: "New recorded terminal" }}>
         {shell && sessionId && (
           <>
             <select
@@ -67,34 +79,44 @@ export function RecordingPane({ route, shells }: { route: WorkspaceRoute; shells
                 </option>
               ))}
             </select>
-            <DownloadButton shell={shell} sessionId={sessionId} />
+            {unrecorded !== sessionId && <DownloadButton shell={shell} sessionId={sessionId} />}
           </>
         )}
       </TabStrip>
-      {!shell && (
-        <Empty icon={CirclePlay} title="No recordings">
-          <p>
-            A terminal is recorded when its Shell has <code>record: true</code>.
-          </p>
-          <Button class="primary" {...add}>
-            Open a recorded terminal
-          </Button>
-        </Empty>
-      )}
-      {shell && !sessionId && <Empty icon={CirclePlay} title="This terminal has not started yet" />}
-      {shell && sessionId && (
-        <Recording key={sessionId} shell={shell} sessionId={sessionId} isLive={session.phase === "Running"} />
+      {shell && sessionId ? (
+        <Recording
+          key={sessionId}
+          shell={shell}
+          sessionId={sessionId}
+          isLive={session.phase === "Running"}
+          onAbsent={setUnrecorded}
+        >
+          {none}
+        </Recording>
+      ) : (
+        none
       )}
     </section>
   );
 }
 
-function Recording({ shell, sessionId, isLive }: Recorded & { isLive: boolean }) {
+interface RecordingProps extends Recorded {
+  isLive: boolean;
+  /** Is told the session's id if it has no recording, and nothing if it has one. */
+  onAbsent: (sessionId?: string) => void;
+  /** What is shown if it has none. */
+  children: ComponentChildren;
+}
+
+function Recording({ shell, sessionId, isLive, onAbsent, children }: RecordingProps) {
   const handle = useHandle(shellOf, shell);
   const mayRead = useRight(rightToRead(shell));
   const { value, error, reload } = useLoad(
     useCallback((signal) => load(handle, sessionId, signal), [handle, sessionId]),
   );
+
+  const isAbsent = Boolean(value && !value.cast);
+  useEffect(() => onAbsent(isAbsent ? sessionId : undefined), [isAbsent, sessionId, onAbsent]);
 
   // The end of a session completes its recording.
   const wasLive = useRef(isLive);
@@ -112,6 +134,7 @@ function Recording({ shell, sessionId, isLive }: Recorded & { isLive: boolean })
   }
   if (error) return <Failure title="Cannot load this recording" message={error} retry={reload} />;
   if (!value) return <Loading />;
+  if (!value.cast) return <>{children}</>;
 
   return (
     <>
@@ -126,7 +149,7 @@ function Recording({ shell, sessionId, isLive }: Recorded & { isLive: boolean })
           </Button>
         </div>
       )}
-      {value.cast ? <Player cast={value.cast} /> : <Empty icon={CirclePlay} title="This session has no recording" />}
+      <Player cast={value.cast} />
     </>
   );
 }
