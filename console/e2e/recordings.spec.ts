@@ -18,6 +18,7 @@ test("a live recording downloads as it is now, and its player catches up", async
 
   await say("later");
   const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download recording").click()]);
+  expect(download.suggestedFilename()).toMatch(/^demo\.take-.+\.cast$/);
   expect(await readFile(await download.path(), "utf8")).toContain("later");
   await expect(terminal(page)).not.toContainText("later");
   await button(page, "Catch up").click();
@@ -29,6 +30,12 @@ test("a live recording downloads as it is now, and its player catches up", async
 
   await ns.kubectl("patch", "shell/demo.take", "--type=merge", "-p", '{"spec": {"record": false}}');
   await page.reload();
+  await expect(terminal(page)).toContainText("closing");
+
+  await page.getByLabel("Position").fill("0");
+  await expect(terminal(page)).not.toContainText("closing");
+  await page.getByLabel("Speed").selectOption("4");
+  await button(page, "Play").click();
   await expect(terminal(page)).toContainText("closing");
   await ns.kubectl("delete", "shell/demo.take", "--wait=false");
 
