@@ -55,6 +55,8 @@ test("what the API would refuse is said beside its field", () => {
     ["ttl", "2 days", /like 90s/],
     ["resources.limits.memory", "1 GB", /like 512Mi/],
     ["agent.config", "[]", /JSON object/],
+    ["agent.config", '{"model": null}', /null cannot be saved/],
+    ["agent.config", '{"mcp": {"servers": [{"url": null}]}}', /null cannot be saved/],
     ["env", [{ name: "", value: "1" }], /needs a name/],
     ["env", [{ name: "A" }, { name: "A" }], /twice/],
     ["sources", [{ git: "", ref: "main" }], /needs an address/],
@@ -146,5 +148,59 @@ test("a save warns of what it destroys, and of nothing else", () => {
     const effects = effectsOf(subjectWith(spec, status), { ...spec, ...change });
     assert.match(effects.lost.join(" "), lost, JSON.stringify(change));
     assert.equal(effects.replacing.length > 0, "image" in change && status !== asleep);
+  }
+});
+
+test("a size that switches the form of storage warns, although the pod stays", () => {
+  const sized = (template: string) => ({ template, storage: { size: "5Gi" } });
+  const lent = { volumeClaim: "mine", existingClaimUid: "2" };
+  const noClaim = { volumeClaim: undefined };
+  const cases: [WorkspaceSpec, WorkspaceStatus, WorkspaceSpec, RegExp][] = [
+    [
+      sized("volatile"),
+      {},
+      { template: "volatile" },
+      /^The next pod does not use the volume ws-demo.*lost with each pod/,
+    ],
+    [sized("lent"), {}, { template: "lent" }, /^The next pod does not use the volume ws-demo/],
+    [{ template: "lent" }, lent, sized("lent"), /^The next pod does not use the volume mine/],
+    [{ template: "volatile" }, noClaim, sized("volatile"), /^Only the next pod gets a volume/],
+    [
+      sized("volatile"),
+      noClaim,
+      { ...sized("volatile"), ttl: "1h" },
+      /^After 1h without use, all its files are deleted/,
+    ],
+    [sized("missing"), {}, { template: "missing" }, /^The next pod may not use the volume ws-demo.*template missing/],
+    [{ template: "missing" }, {}, { template: "missing", setup: "make" }, /^$/],
+    [{ template: "volatile" }, { ...noClaim, phase: "Suspended", pod: undefined }, sized("volatile"), /^$/],
+    [sized("brief"), {}, { template: "brief" }, /^$/],
+  ];
+  for (const [spec, status, next, expected] of cases) {
+    const { lost, replacing } = effectsOf(subjectWith(spec, status), next);
+    assert.match(lost.join(" "), expected, JSON.stringify([spec, next]));
+    assert.doesNotMatch(lost.join(" "), /program ends/);
+    assert.deepEqual(replacing, []);
+  }
+});
+
+test("a time that has run out since the last use warns that it acts at once", () => {
+  const lastUsedAt = "2026-01-01T10:00:00Z";
+  const now = Date.parse("2026-01-01T11:30:00Z");
+  const asleep = { phase: "Sleeping", pod: undefined } as const;
+  const cases: [WorkspaceSpec, WorkspaceStatus, WorkspaceSpec, RegExp][] = [
+    [{}, {}, { idleTimeout: "1h29m" }, /^Its last use was over 1h29m ago, so it falls asleep at once.*program ends/],
+    [{}, {}, { idleTimeout: "1h31m", ttl: "1.6h" }, /^$/],
+    [{}, {}, { idleTimeout: "1m", ttl: "5000ms" }, /so it expires at once.*program ends/],
+    [{ template: "drowsy", idleTimeout: "8h" }, {}, { idleTimeout: undefined }, /over 10m ago, so it falls asleep/],
+    [{ idleTimeout: "1m" }, {}, { setup: "make" }, /^$/],
+    [{}, { volumeClaim: undefined }, { idleTimeout: "1m" }, /^$/],
+    [{}, asleep, { idleTimeout: "1m" }, /^$/],
+    [{}, asleep, { ttl: "1h" }, /^Its last use was over 1h ago, so it expires at once\.$/],
+    [{}, { phase: "Expired", pod: undefined }, { ttl: "1h" }, /^$/],
+  ];
+  for (const [spec, status, change, expected] of cases) {
+    const { lost } = effectsOf(subjectWith(spec, { lastUsedAt, ...status }), { ...spec, ...change }, now);
+    assert.match(lost.join(" "), expected, JSON.stringify([spec, change]));
   }
 });

@@ -19,6 +19,8 @@ export function workspaceWith(spec: WorkspaceSpec, status: WorkspaceStatus = {})
 const templates = new Map<string, WorkspaceSpec>([
   ["throwaway", { storage: { whenDeleted: "Delete" } }],
   ["volatile", { storage: { ephemeral: true } }],
+  ["lent", { storage: { existingClaim: "mine" } }],
+  ["drowsy", { idleTimeout: "10m" }],
   ["brief", { ttl: "1h" }],
 ]);
 

@@ -1,8 +1,12 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import type { WorkspaceSpec, WorkspaceStatus } from "@ptyard/sdk/web";
+import { errorFromResponse } from "../../sdk/typescript/src/errors";
 import type { AgentSession, Shell } from "../src/api/resources";
 import { ofDeleting, ofLosingPod, ofSuspending } from "../src/workspace/consequences";
+import { draftsOf } from "../src/workspace/drafts";
+import { isPreviewsOff } from "../src/workspace/preview-failure";
 import { retainedVolumes } from "../src/workspace/retained";
 import { diagnose, failedRepository } from "../src/workspace/setup-failure";
 import { tally } from "../src/workspace/tally";
@@ -47,15 +51,72 @@ test("a claim that could be read settles what the spec leaves open", () => {
   assert.match(ofDeleting(unsettled).kept[0] ?? "", /ws-demo stays/);
 });
 
+test("a claim that became the existingClaim goes with the workspace for as long as that owns it", () => {
+  const spec = { storage: { existingClaim: "ws-demo" } };
+  const deleting = (status: WorkspaceStatus, ownsClaim?: boolean) =>
+    ofDeleting(subjectWith(spec, status, { ownsClaim }));
+
+  assert.match(deleting({}, true).lost[0] ?? "", /^The volume ws-demo.*still marked/);
+  assert.deepEqual(deleting({ existingClaimUid: "2" }, true).kept, []);
+  assert.match(deleting({ observedGeneration: 0 }).lost[0] ?? "", /^Possibly the volume ws-demo/);
+  assert.deepEqual(deleting({}, false).kept, ["Its files stay on the claim ws-demo, which ptyard never deletes."]);
+});
+
+test("deleting takes the drafts of the workspace and of its conversations, and no others", () => {
+  const subject = subjectWith({}, {}, { agents: [{ metadata: { name: "demo.fix" } }] as AgentSession[] });
+  const own = [
+    "file/team/demo/src/b.ts",
+    "file/team/demo/a.txt",
+    "settings/team/demo/1",
+    "agent/team/demo.fix/prompt",
+    "agent/team/demo.fix/prompt/sent",
+    "review/team/demo.fix/note",
+  ];
+  const others = [
+    "file/team/demo2/a.txt",
+    "file/other/demo/a.txt",
+    "settings/team/demo/12",
+    "agent/team/demo.fix2/prompt",
+  ];
+
+  assert.deepEqual(draftsOf(subject, others), { keys: [], lost: [] });
+  assert.deepEqual(draftsOf(subject, [...others, ...own]), {
+    keys: own,
+    lost: [
+      "Your unsaved edits of a.txt and src/b.ts.",
+      "Your unsaved changes to its settings.",
+      "The prompts that you have typed and not sent.",
+      "The review comments that you have not sent.",
+    ],
+  });
+
+  const many = [..."abcdefg"].map((name) => `file/team/demo/${name}`);
+  assert.deepEqual(draftsOf(subject, many), {
+    keys: many,
+    lost: ["Your unsaved edits of a, b, c, d, e, and 2 other files."],
+  });
+});
+
+test("the gateway's answer where previews are off is told from other failures", () => {
+  const gateway = readFileSync(new URL("../../crates/gateway/src/preview/link.rs", import.meta.url), "utf8");
+  const refusal = /state\.previews else \{.*?ApiError::new\((\d+), "(\w+)"/s.exec(gateway);
+  const [, code, reason] = refusal ?? assert.fail("the gateway's refusal has moved");
+  const answer = (reason?: string) => errorFromResponse(Number(code), JSON.stringify({ kind: "Status", reason }));
+
+  assert.equal(isPreviewsOff(answer(reason)), true);
+  assert.equal(isPreviewsOff(answer("NotFound")), false);
+  assert.equal(isPreviewsOff(new Error("the browser blocked the new tab")), false);
+});
+
 test("deleting names the terminals, recordings, conversations, archive and task that there are", () => {
-  const shells = [{ spec: { record: true } }, { spec: {} }] as Shell[];
+  const shells = [{ spec: { record: false } }, { spec: {} }] as Shell[];
   const agents = [{ status: { phase: "Working" } }] as AgentSession[];
   const task = { name: "fix", isRunning: true };
   const { lost, kept } = ofDeleting(subjectWith({}, ARCHIVED, { shells, agents, task, ownsClaim: false }));
 
   const expected = [
     /1 agent turn/,
-    /^2 terminals.*recordings of 1 terminal/,
+    /^2 terminals.*any recordings/,
     /^1 conversation/,
     /archive/,
     /task fix/,

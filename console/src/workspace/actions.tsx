@@ -6,6 +6,7 @@ import { useState } from "preact/hooks";
 import { workspaceOf } from "../api/client";
 import type { Workspace } from "../api/resources";
 import { useCell } from "../state/cell";
+import { draftKeys, writeDraft } from "../state/drafts";
 import { findObject } from "../state/inventory";
 import { inventory } from "../state/live";
 import type { Right } from "../state/rights";
@@ -15,8 +16,10 @@ import { IconButton } from "../ui/controls";
 import { openDialog } from "../ui/dialog";
 import { ConsequenceList } from "./consequence-list";
 import { ofDeleting, ofLosingPod, ofSuspending, type Consequences, type Subject } from "./consequences";
+import { draftsOf } from "./drafts";
 import { toChange } from "./rights";
 import { freshSubject, subjectOf } from "./subject";
+import { useIsMounted } from "./use-mounted";
 
 interface ActionProps {
   workspace: Workspace;
@@ -27,11 +30,20 @@ interface ActionProps {
   perform: () => Promise<unknown>;
 }
 
+function ofDeletingWithDrafts(subject: Subject): Consequences {
+  const { lost, kept } = ofDeleting(subject);
+  return { lost: [...lost, ...draftsOf(subject, draftKeys()).lost], kept };
+}
+
 export function Actions({ workspace }: { workspace: Workspace }): JSX.Element {
   const phase = workspace.status?.phase;
 
   async function remove() {
+    // Its conversations go with it, so their drafts are found first.
+    const { keys } = draftsOf(subjectOf(workspace, undefined, inventory.value), draftKeys());
     await workspaceOf(workspace).delete();
+
+    for (const key of keys) writeDraft(key, "");
     go({ page: "workspaces" });
   }
 
@@ -62,7 +74,7 @@ export function Actions({ workspace }: { workspace: Workspace }): JSX.Element {
         verb="Delete"
         icon={Trash2}
         right={toChange(workspace, "delete")}
-        foresee={ofDeleting}
+        foresee={ofDeletingWithDrafts}
         perform={remove}
       />
     </div>
@@ -71,15 +83,17 @@ export function Actions({ workspace }: { workspace: Workspace }): JSX.Element {
 
 function Action({ workspace, verb, icon, right, foresee, perform }: ActionProps) {
   const [busy, setBusy] = useState(false);
+  const isMounted = useIsMounted();
 
   // The template and the claim are read first, so that nobody can confirm before the dialog has all of its text.
   async function ask() {
     setBusy(true);
     const subject = await freshSubject(workspace);
+    if (!isMounted()) return;
     setBusy(false);
 
     openDialog({
-      title: `${verb} ${workspace.metadata.name}?`,
+      title: `${verb} ${workspace.metadata.name} in ${workspace.metadata.namespace}?`,
       body: <Forecast subject={subject} foresee={foresee} />,
       action: verb,
       danger: true,

@@ -4,7 +4,7 @@ import type { WorkspaceSpec } from "@ptyard/sdk/web";
 import { condition, type AgentSession, type Shell, type Workspace } from "../api/resources";
 import { isResting } from "../status";
 import { count } from "../text";
-import { storageOf, type Templates } from "./spec";
+import { storageOf, volumeOf, type Templates } from "./spec";
 
 export interface Consequences {
   lost: string[];
@@ -70,11 +70,11 @@ export function ofLosingPod(subject: Subject, next: WorkspaceSpec = subject.work
 /** Whether a pod of this spec would get other storage than the claim that is in use. */
 export function leavesClaim({ workspace, templates }: Subject, next: WorkspaceSpec): boolean {
   const { volumeClaim, existingClaimUid } = workspace.status ?? {};
-  const storage = storageOf(next, templates);
-  if (!volumeClaim || !storage) return false;
+  const volume = volumeOf(next, templates);
+  if (!volumeClaim || !volume) return false;
 
-  if (storage.existingClaim !== undefined) return storage.existingClaim !== volumeClaim;
-  return storage.ephemeral === true || Boolean(existingClaimUid);
+  if (volume.existingClaim !== undefined) return volume.existingClaim !== volumeClaim;
+  return volume.ephemeral || Boolean(existingClaimUid);
 }
 
 export function ofSuspending(subject: Subject): Consequences {
@@ -91,11 +91,8 @@ export function ofDeleting(subject: Subject): Consequences {
   const { lost, kept } = filesOnDeletion(subject);
   if (hasPod(workspace)) lost.push(runningWork(subject));
 
-  if (shells.length > 0) {
-    const recorded = shells.filter((shell) => shell.spec.record).length;
-    const records = recorded > 0 ? `output, and the recordings of ${count(recorded, "terminal")}` : "output";
-    lost.push(`${count(shells.length, "terminal")}, with all ${records}.`);
-  }
+  // A Shell's `record` tells only of its next session.
+  if (shells.length > 0) lost.push(`${count(shells.length, "terminal")}, with all output and any recordings.`);
   if (agents.length > 0) lost.push(`${count(agents.length, "conversation")}, with all history and diffs.`);
   if (hasArchive(workspace)) lost.push("Everything that the archive holds of it.");
 
@@ -117,10 +114,8 @@ function filesOnDeletion({ workspace, templates, ownsClaim }: Subject): Conseque
   if (isClaimTerminating(workspace)) return goes(`All its files, because the volume ${claim} is being deleted.`);
 
   const storage = storageOf(spec, templates);
-  if (status.existingClaimUid || storage?.existingClaim === claim) {
-    return stays(`Its files stay on the claim ${claim}, which ptyard did not make and never deletes.`);
-  }
-  if (storage?.whenDeleted === "Delete") {
+  const isExisting = Boolean(status.existingClaimUid) || storage?.existingClaim === claim;
+  if (!isExisting && storage?.whenDeleted === "Delete") {
     const who = spec.storage?.whenDeleted ? "the workspace's settings say" : `the template ${spec.template} says`;
     return goes(`The volume ${claim}, with all its files, because ${who} to delete it.`);
   }
@@ -129,7 +124,7 @@ function filesOnDeletion({ workspace, templates, ownsClaim }: Subject): Conseque
   if (ownsClaim) {
     return goes(`The volume ${claim}, with all its files, because it is still marked to go with the workspace.`);
   }
-  if (ownsClaim === undefined && !storage) {
+  if (ownsClaim === undefined && !isExisting && !storage) {
     const why = `the template ${spec.template} decides that, and could not be read`;
     return goes(`Possibly the volume ${claim}, with all its files: ${why}.`);
   }
@@ -138,5 +133,6 @@ function filesOnDeletion({ workspace, templates, ownsClaim }: Subject): Conseque
   if (ownsClaim === undefined && !isApplied) {
     return goes(`Possibly the volume ${claim}, with all its files, if it was to be deleted until a recent change.`);
   }
+  if (isExisting) return stays(`Its files stay on the claim ${claim}, which ptyard never deletes.`);
   return stays(`The volume ${claim} stays, with its files. A new workspace named ${metadata.name} uses it again.`);
 }

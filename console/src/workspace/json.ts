@@ -17,6 +17,10 @@ export function isEqual(a: unknown, b: unknown): boolean {
   return a === b;
 }
 
+export function hasNull(value: unknown): boolean {
+  return value === null || (typeof value === "object" && Object.values(value).some(hasNull));
+}
+
 export function valueAt(root: unknown, path: string): unknown {
   let value = root;
   for (const key of path.split(".")) {

@@ -3,6 +3,8 @@
 export const limits = {
   /** A workspace's terminals, or its conversations, that its row in the list names. */
   chips: 4,
+  /** Files with unsaved edits that the delete dialog names. The rest are counted. */
+  namedEdits: 5,
   /** Listening ports that are drawn. */
   ports: 200,
   /** Variables and repositories that the settings let a person add. The API takes no more repositories. */

@@ -71,7 +71,7 @@ export function WorkspacePage({ route }: { route: WorkspaceRoute }): JSX.Element
           <Badge state={state} />
         </div>
         <Tabs route={route} workspace={workspace} />
-        <Actions workspace={workspace} />
+        <Actions key={workspace.metadata.uid} workspace={workspace} />
       </header>
       {isResting(workspace) && !hasOwnRestingView(route.tab, workspace) && (
         <RestingBanner workspace={workspace} readsArchive={route.tab !== "settings" && route.tab !== "ports"} />

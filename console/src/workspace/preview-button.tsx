@@ -1,4 +1,3 @@
-import { ApiError } from "@ptyard/sdk/web";
 import { ExternalLink } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -7,6 +6,7 @@ import type { Workspace } from "../api/resources";
 import { messageOf, webAddress } from "../text";
 import { Button } from "../ui/button";
 import { reportFailure } from "../ui/toasts";
+import { isPreviewsOff } from "./preview-failure";
 import { toCall } from "./rights";
 
 interface Props {
@@ -36,7 +36,7 @@ export function PreviewButton({ workspace, port, hasPreviews, onNotConfigured }:
       const { url } = await workspaceOf(workspace).previewLink(port);
       openTab(url);
     } catch (error) {
-      if (error instanceof ApiError && error.reason === "NotConfigured") {
+      if (isPreviewsOff(error)) {
         onNotConfigured();
       } else {
         reportFailure(`Could not open the preview of port ${port}: ${messageOf(error)}`);

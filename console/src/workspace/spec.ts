@@ -54,6 +54,18 @@ export function storageOf(spec: WorkspaceSpec, templates: Templates): Storage | 
   return isSettled ? own : undefined;
 }
 
+/** The form of storage that a new pod gets. With neither member, it is a claim that ptyard makes. */
+export interface Volume {
+  existingClaim?: string;
+  ephemeral: boolean;
+}
+
+/** Absent if that depends on a template that could not be read. */
+export function volumeOf(spec: WorkspaceSpec, templates: Templates): Volume | undefined {
+  const storage = asksForOwnClaim(spec.storage ?? {}) ? spec.storage : storageOf(spec, templates);
+  return storage && { existingClaim: storage.existingClaim, ephemeral: storage.ephemeral === true };
+}
+
 /** The Workspace's own values that only a new pod can apply, under the names that a warning gives them. */
 function podMembers(spec: WorkspaceSpec): Record<string, unknown> {
   const repositories = [...(spec.sources ?? []), spec.dotfiles];

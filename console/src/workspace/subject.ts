@@ -42,8 +42,9 @@ async function loadOwnsClaim({ metadata, status }: Workspace, signal: AbortSigna
   if (!status?.volumeClaim) return undefined;
 
   const { claims } = await listClaims(metadata.namespace, `${WORKSPACE_LABEL}=${metadata.name}`, signal);
+  // A claim without the label is not among them, and the operator never gives such a claim an owner.
   const claim = claims.find((it) => it.metadata.name === status.volumeClaim);
-  return claim && (claim.metadata.ownerReferences ?? []).some(({ uid }) => uid === metadata.uid);
+  return (claim?.metadata.ownerReferences ?? []).some(({ uid }) => uid === metadata.uid);
 }
 
 /** With the templates and the claim as they are now. What cannot be read, the consequences give as unknown. */

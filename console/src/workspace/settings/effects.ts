@@ -3,7 +3,9 @@
 import type { WorkspaceSpec } from "@ptyard/sdk/web";
 import { condition, type Workspace } from "../../api/resources";
 import { hasPod, leavesClaim, ofLosingPod, type Consequences, type Subject } from "../consequences";
-import { inheritedBy, podChanges, storageOf, type Templates } from "../spec";
+import { isEqual } from "../json";
+import { inheritedBy, podChanges, storageOf, volumeOf } from "../spec";
+import { overdueWarning } from "./idle";
 
 /** Anything in `lost` takes a confirmation. */
 export interface Effects extends Consequences {
@@ -11,26 +13,65 @@ export interface Effects extends Consequences {
   replacing: string[];
 }
 
-export function effectsOf(subject: Subject, next: WorkspaceSpec): Effects {
+export function effectsOf(subject: Subject, next: WorkspaceSpec, now: number = Date.now()): Effects {
   const { workspace } = subject;
-  const changes = podChanges(workspace.spec, next);
-  const effects: Effects = { replacing: hasPod(workspace) ? changes : [], lost: [], kept: [] };
+  const replacing = hasPod(workspace) ? podChanges(workspace.spec, next) : [];
+  const { lost, kept } = replacing.length > 0 ? ofReplacing(subject, next) : withoutReplacing(subject, next, now);
 
-  const isLeavingClaim = changes.length > 0 && leavesClaim(subject, next);
-  if (effects.replacing.length > 0 || isLeavingClaim) Object.assign(effects, ofLosingPod(subject, next));
+  const warnings = [unknownVolumeWarning(subject, next), expiryWarning(subject, next)];
+  return { replacing, lost: [...lost, ...warnings.filter((it) => it !== undefined)], kept };
+}
 
-  if (effects.replacing.length > 0 && condition(workspace, "UpToDate")?.reason === "Outdated") {
-    effects.kept.push("The new pod also gets what has changed in the template or in ptyard since this one started.");
+function ofReplacing(subject: Subject, next: WorkspaceSpec): Consequences {
+  const { lost, kept } = ofLosingPod(subject, next);
+  if (condition(subject.workspace, "UpToDate")?.reason === "Outdated") {
+    kept.push("The new pod also gets what has changed in the template or in ptyard since this one started.");
   }
+  return { lost, kept };
+}
 
-  if (effects.replacing.length === 0 && hasPod(workspace) && hasInvalidSpec(workspace)) {
-    Object.assign(effects, ofLosingPod(subject, next));
-    effects.lost.unshift("Saving may replace the pod, for an earlier change that the invalid settings have held back.");
+/** The edit itself asks for no new pod. It may still cost this one, or change the volume of the next. */
+function withoutReplacing(subject: Subject, next: WorkspaceSpec, now: number): Consequences {
+  const causes: string[] = [];
+  if (hasPod(subject.workspace) && hasInvalidSpec(subject.workspace)) {
+    causes.push("Saving may replace the pod, for an earlier change that the invalid settings have held back.");
   }
+  const overdue = overdueWarning(subject, next, now);
+  if (overdue) causes.push(overdue);
+  if (causes.length === 0) return ofChangingVolume(subject, next);
 
-  const expiry = expiryWarning(subject, next);
-  if (expiry) effects.lost.push(expiry);
-  return effects;
+  const { lost, kept } = ofLosingPod(subject, next);
+  return { lost: [...causes, ...lost], kept };
+}
+
+/** Giving or clearing a size can switch to or from the template's form of storage. The operator keeps the pod for that. */
+function ofChangingVolume(subject: Subject, next: WorkspaceSpec): Consequences {
+  const { workspace, templates } = subject;
+  const claim = workspace.status?.volumeClaim;
+  const volume = volumeOf(next, templates);
+  const lost: string[] = [];
+  const kept: string[] = [];
+  if (!volume || isEqual(volume, volumeOf(workspace.spec, templates))) return { lost, kept };
+
+  if (leavesClaim(subject, next)) {
+    lost.push(`The next pod does not use the volume ${claim}, so it lacks the files that are there.`);
+    if (volume.ephemeral) lost.push("From then on it has no volume, and its files are lost with each pod.");
+
+    kept.push(`The files in /workspace and the home folder stay on the volume ${claim}.`);
+    if (hasPod(workspace)) kept.push("The running pod keeps that volume for as long as it runs.");
+  } else if (hasPod(workspace) && !claim && !volume.ephemeral) {
+    lost.push("Only the next pod gets a volume. The running pod still has none, so all its files are lost with it.");
+  }
+  return { lost, kept };
+}
+
+function unknownVolumeWarning({ workspace, templates }: Subject, next: WorkspaceSpec): string | undefined {
+  const claim = workspace.status?.volumeClaim;
+  if (!claim || volumeOf(next, templates)) return undefined;
+
+  const isLeftToTemplate = next.template !== workspace.spec.template || volumeOf(workspace.spec, templates);
+  if (!isLeftToTemplate) return undefined;
+  return `The next pod may not use the volume ${claim}: the template ${next.template} decides that, and could not be read.`;
 }
 
 /** The operator leaves a pod running while it cannot make the next. The status does not say whether it wants to. */
@@ -39,15 +80,19 @@ function hasInvalidSpec(workspace: Workspace): boolean {
   return reason === "InvalidBudget" || reason === "InvalidSources" || reason === "InvalidPodTemplate";
 }
 
-function expiryOf(spec: WorkspaceSpec, templates: Templates) {
+function expiryOf({ workspace, templates }: Subject, spec: WorkspaceSpec) {
   const inherited = inheritedBy(spec, templates);
   const storage = storageOf(spec, templates);
   const losses = [];
 
-  if (!storage) {
-    losses.push("its files may be deleted");
-  } else if (storage.ephemeral || storage.whenDeleted === "Delete") {
+  // A pod that stays keeps its lack of a volume, whatever the spec asks for the next.
+  const staysEphemeral =
+    hasPod(workspace) && !workspace.status?.volumeClaim && podChanges(workspace.spec, spec).length === 0;
+
+  if (staysEphemeral || storage?.ephemeral || storage?.whenDeleted === "Delete") {
     losses.push("all its files are deleted");
+  } else if (!storage) {
+    losses.push("its files may be deleted");
   }
   if ((spec.ttlAction ?? inherited?.ttlAction) === "Delete") {
     losses.push("the workspace is deleted with its conversations and recordings");
@@ -56,9 +101,10 @@ function expiryOf(spec: WorkspaceSpec, templates: Templates) {
 }
 
 /** The time to live counts from the last use, so new rules for expiry can destroy something as soon as they are saved. */
-function expiryWarning({ workspace, templates }: Subject, next: WorkspaceSpec): string | undefined {
-  const before = expiryOf(workspace.spec, templates);
-  const { ttl, losses } = expiryOf(next, templates);
+function expiryWarning(subject: Subject, next: WorkspaceSpec): string | undefined {
+  const { workspace } = subject;
+  const before = expiryOf(subject, workspace.spec);
+  const { ttl, losses } = expiryOf(subject, next);
   if (!losses) return undefined;
 
   if (workspace.status?.phase === "Expired") {

@@ -1,6 +1,6 @@
 // The fields of a Workspace's spec that the settings show, and how each reads as text.
 
-import { isObject } from "../json";
+import { hasNull, isObject } from "../json";
 
 export type Control = "text" | "select" | "script" | "json" | "variables" | "sources";
 
@@ -41,6 +41,8 @@ const wholeNumber = (text: string) => Number(matching(/^\d{1,15}$/, "2000000")(t
 function jsonObject(text: string): unknown {
   const value: unknown = JSON.parse(text);
   if (!isObject(value)) throw new Error("Write a JSON object, in braces.");
+  // In a merge patch, a null removes its key.
+  if (hasNull(value)) throw new Error("A null cannot be saved. Leave it out, or give a value.");
   return value;
 }
 
@@ -89,7 +91,7 @@ export const SECTIONS: Section[] = [
   },
   {
     title: "Storage",
-    hint: "A volume that ptyard makes, a claim of your own, or none. A change between these replaces the pod.",
+    hint: "A volume that ptyard makes, a claim of your own, or none. A change between these takes a new pod.",
     fields: [
       text("storage.size", "Volume size", { fallback: "10Gi", hint: "It can only grow.", parse: size }),
       select("storage.whenDeleted", "On deletion or expiry", VOLUME_FATES, { fallback: VOLUME_FATES.Retain }),

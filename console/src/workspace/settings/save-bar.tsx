@@ -12,6 +12,7 @@ import { ConsequenceList } from "../consequence-list";
 import { hasPod, type Subject } from "../consequences";
 import { toChange } from "../rights";
 import { freshSubject } from "../subject";
+import { useIsMounted } from "../use-mounted";
 import type { Edit, Review } from "./edit";
 import { effectsOf, type Effects } from "./effects";
 import { FIELDS, type Field } from "./fields";
@@ -51,6 +52,8 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
   const { next, changed } = review;
   const [busy, setBusy] = useState(false);
   const [hasSaved, setHasSaved] = useState(false);
+  const isMounted = useIsMounted();
+  const title = `${workspace.metadata.name} in ${workspace.metadata.namespace}`;
   const effects = effectsOf(subject, next);
   const blocked = obstacle(review);
 
@@ -70,8 +73,10 @@ export function SaveBar({ subject, edit, review, onSaved, onDiscard }: Props): J
     }
 
     if (accepted.lost.length === 0) return send();
+    if (!isMounted()) throw new Error("you left before confirming. Your edit is kept.");
+
     openDialog({
-      title: isReplacing ? `Replace the pod of ${workspace.metadata.name}?` : "Save these settings?",
+      title: isReplacing ? `Replace the pod of ${title}?` : `Save the settings of ${title}?`,
       body: (
         <>
           {isReplacing && <p>{replacement(accepted)}</p>}
