@@ -59,9 +59,6 @@ test("the Create form clones a private repository, and keeps what was typed when
 });
 
 test("a failed clone names its cause, leads to the log, and is not counted as running", async ({ page }) => {
-  await fillIn(page, { Name: "missing", "Git repository": `https://${server}/absent.git`, Secret: "right" });
-  await button(page, "Create").click();
-  await expect(page.getByRole("heading", { name: "missing", level: 1 })).toBeVisible();
   await fillIn(page, { Name: "refused", "Git repository": repository(), Secret: "wrong" });
   await button(page, "Create").click();
 
@@ -74,38 +71,38 @@ test("a failed clone names its cause, leads to the log, and is not counted as ru
   await expect(page.locator("main")).not.toContainText("ptyard logs");
   await audit(page, "workspace-clone-failed");
 
-  await visit(page, "missing/terminals");
-  await expect(failure(page)).toContainText("no such repository (not found). Correct its address.");
-
   await visit(page);
-  await expect(page.locator(".page-header")).toContainText("3 workspaces · 1 running · 2 failed");
-  await expect(page.getByRole("link", { name: "Show the log" })).toHaveCount(2);
+  await expect(page.locator(".page-header")).toContainText("2 workspaces · 1 running · 1 failed");
+  await expect(page.getByRole("link", { name: "Show the log" })).toHaveCount(1);
   await expect(page.locator("main")).not.toContainText("ptyard logs");
   await audit(page, "workspace-list");
 });
 
-test("both failures are mended in the settings", async ({ page }) => {
-  const pod = await uidOf(ns, "pod/ws-missing");
-  await visit(page, "missing/terminals");
+test("a wrong Secret is mended with a new pod, and a wrong address without one", async ({ page }) => {
+  const firstPod = await uidOf(ns, "pod/ws-refused");
+  const address = page.getByLabel("Address of repository 1");
+  await visit(page, "refused/terminals");
   await failure(page).getByRole("link", { name: "Open the settings" }).click();
-  await expect(page.getByLabel("Address of repository 1")).toBeInViewport();
-  await page.getByLabel("Address of repository 1").fill(repository());
-  await audit(page, "workspace-settings-sources");
-  await button(page, "Save").click();
-  await expect(badge(page)).toHaveText("Running");
-  await expect(failure(page)).toHaveCount(0);
-  expect(await version("missing")).toBe("2\n");
-  expect(await uidOf(ns, "pod/ws-missing")).toBe(pod);
+  await expect(address).toBeInViewport();
 
-  const refusedPod = await uidOf(ns, "pod/ws-refused");
-  await visit(page, "refused/settings");
+  await address.fill(`https://${server}/absent.git`);
   await page.getByLabel("Secret of repository 1").fill("right");
+  await audit(page, "workspace-settings-sources");
   await button(page, "Save").click();
   await expect(page.getByRole("dialog")).toContainText("it changes the repositories' Secrets");
   await button(page, "Save and replace the pod").click();
-  await expect(badge(page)).toHaveText("Running", { timeout: 60_000 });
+  await expect(failure(page)).toContainText("no such repository (not found). Correct its address.", {
+    timeout: 60_000,
+  });
+  const secondPod = await uidOf(ns, "pod/ws-refused");
+  expect(secondPod).not.toBe(firstPod);
+
+  await address.fill(repository());
+  await button(page, "Save").click();
+  await expect(badge(page)).toHaveText("Running");
+  await expect(failure(page)).toHaveCount(0);
   expect(await version("refused")).toBe("2\n");
-  expect(await uidOf(ns, "pod/ws-refused")).not.toBe(refusedPod);
+  expect(await uidOf(ns, "pod/ws-refused")).toBe(secondPod);
 });
 
 test("the log of a failing setup stays current, and at its end", async ({ page }) => {

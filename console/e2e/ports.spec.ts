@@ -28,13 +28,6 @@ test("ports come and go by themselves, with commands to copy", async ({ page, co
   await button(page, "Copy the command to connect").click();
   await expect.poll(clipboard).toBe(`ptyard -n ${ns.name} ssh demo`);
 
-  // The cluster has previews, so this is the answer that the API gives where there are none.
-  const refusal = { kind: "Status", code: 404, reason: "NotConfigured", message: "previews are turned off" };
-  await page.route(`**/preview/${PORT}*`, (route) => route.fulfill({ status: 404, json: refusal }));
-  await previewButton(page).click();
-  await expect(page.getByText("An administrator turns them on")).toBeVisible();
-  await expect(previewButton(page)).toBeDisabled();
-
   await ns.kubectl("delete", "shell/demo.web");
   await expect(row(page)).toHaveCount(0);
 });

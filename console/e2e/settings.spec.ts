@@ -1,5 +1,6 @@
 import type { Page } from "@playwright/test";
 import { audit } from "./audit";
+import { opencodeSpec } from "./cluster";
 import { button, expect, terminal, test, typeLine } from "./fixtures";
 import { badge, goes, patchSpec, tab, uidOf } from "./workspace-helpers";
 
@@ -15,9 +16,17 @@ function recordPatches(page: Page): unknown[] {
   return patches;
 }
 
-test("a save keeps the pod or replaces it, as the page has said", async ({ page, ns, visit }) => {
-  const workspace = { storage: { ephemeral: true }, resources: { limits: { memory: "1Gi" } } };
-  await ns.add("WorkspaceTemplate", "small", { workspace: { ...workspace, env: [{ name: "TEAM", value: "web" }] } });
+test("a save keeps the pod or replaces it as the page has said, and a suspension leaves the archive's copy", async ({
+  page,
+  ns,
+  visit,
+}) => {
+  test.slow();
+  const { env, agent } = await opencodeSpec();
+  const workspace = { agent, storage: { ephemeral: true }, resources: { limits: { memory: "2Gi" } } };
+  await ns.add("WorkspaceTemplate", "small", {
+    workspace: { ...workspace, env: [...env, { name: "TEAM", value: "web" }] },
+  });
   await ns.add("Workspace", "tuned", { template: "small" });
   const patches = recordPatches(page);
 
@@ -29,7 +38,7 @@ test("a save keeps the pod or replaces it, as the page has said", async ({ page,
     const pod = await uidOf(ns, "pod/ws-tuned");
 
     await tab(page, "Settings").click();
-    await expect(field(page, "Memory limit")).toHaveAttribute("placeholder", "Template: 1Gi");
+    await expect(field(page, "Memory limit")).toHaveAttribute("placeholder", "Template: 2Gi");
     await expect(page.getByRole("group", { name: "Environment variables" })).toHaveAccessibleDescription(/TEAM=web/);
 
     await field(page, "Sleep after").fill("2h");
@@ -63,8 +72,24 @@ test("a save keeps the pod or replaces it, as the page has said", async ({ page,
       { setup: "touch set-up", idleTimeout: "2h", agent: { permissions: { execute: "Deny" } } },
       { env: [{ name: "COLOUR", value: "green" }] },
     ]);
+
+    await test.step("suspended, it shows its last screen, output and history", async () => {
+      await ns.add("AgentSession", "tuned", { workspace: "tuned", prompt: "say Good night." });
+      await ns.kubectl("wait", "agentsession/tuned", "--for=condition=Complete", "--timeout=80s");
+      await ns.ptyard("run", "tuned", "echo answer-$((6 * 7))");
+
+      await visit("tuned/split");
+      await button(page, "Suspend workspace").click();
+      await button(page, "Suspend").click();
+      await expect(page.getByRole("heading", { name: "tuned is suspended" })).toBeVisible();
+      await expect(page.getByRole("region", { name: "Last screen" })).toContainText("answer-42");
+      await expect(page.getByRole("region", { name: "Output" })).toContainText("answer-42");
+      await expect(page.locator(".message")).toHaveText("Good night.");
+      await expect(button(page, "Send")).toHaveAccessibleDescription(/suspended/);
+      await expect(page.getByText("It may be behind")).toHaveCount(0);
+    });
   } finally {
-    await ns.kubectl("delete", "workspace/tuned", "workspacetemplate/small");
+    await ns.kubectl("delete", "workspace/tuned", "workspacetemplate/small", "--cascade=foreground");
   }
 });
 

@@ -69,6 +69,9 @@ test("the delete dialog warns of a volume that the operator has not let go of", 
 
   try {
     await ns.phase("workspace/stuck", "Failed");
+    await visit("stuck/terminals");
+    await expect(page.getByRole("heading", { name: "This workspace cannot start" })).toBeVisible();
+
     // With a budget and no broker the spec is invalid, and none of it is applied.
     await patchSpec(ns, "stuck", { storage: { whenDeleted: "Retain" }, budget: { tokens: 1 } });
     await visit("stuck/details");

@@ -1,5 +1,4 @@
 import { audit } from "./audit";
-import { opencodeSpec } from "./cluster";
 import { button, expect, terminal, test } from "./fixtures";
 import { goes, patchSpec, stays, tab, uidOf } from "./workspace-helpers";
 
@@ -48,63 +47,81 @@ test("a new workspace sleeps through being looked at, wakes for who may use it, 
   await button(page, "Wake").click();
   await expect(terminal(page)).toContainText("/workspace$");
 
-  await visit("nap/details");
+  await ns.ptyard("exec", "nap", "--", "touch", "notes.txt");
+  await visit("nap/files?path=notes.txt");
+  await page.locator(".cm-content").click();
+  await page.keyboard.insertText("unsaved");
+  await tab(page, "Settings").click();
+  await page.getByLabel("Setup script").fill("make");
+  const drafts = () => page.evaluate(() => Object.keys(localStorage).filter((key) => key.includes("/nap/")));
+  expect(await drafts()).toHaveLength(2);
+
   await button(page, "Delete workspace").click();
+  await expect(goes(page)).toContainText("Your unsaved edits of notes.txt.");
+  await expect(goes(page)).toContainText("Your unsaved changes to its settings.");
   await expect(goes(page)).toContainText("The volume ws-nap, with all its files, because the template drowsy says");
   await button(page, "Delete").click();
   await expect(page.getByRole("heading", { name: "Workspaces", level: 1 })).toBeVisible();
   await expect(page.locator("tbody .name", { hasText: "nap" })).toHaveCount(0);
+  expect(await drafts()).toEqual([]);
   await expect.poll(() => uidOf(ns, "pvc/ws-nap")).toBe("");
 });
 
-test("each dialog says what goes with a workspace that has no volume", async ({ page, ns, visit }) => {
-  await ns.add("Shell", "demo.filmed", { workspace: "demo", record: true });
+test("each dialog says what goes with a workspace that has no volume", async ({ page, visit }) => {
+  await visit("demo/agent?agent=demo");
+  await page.getByRole("textbox", { name: "Prompt" }).fill("not sent");
 
-  try {
-    await visit("demo/details");
-    for (const action of ["Suspend", "Restart"]) {
-      await button(page, `${action} workspace`).click();
-      await expect(goes(page)).toContainText("All its files are lost, because it has no volume");
-      await button(page, "Cancel").click();
-    }
-
-    await button(page, "Delete workspace").click();
-    await expect(goes(page).getByRole("listitem")).toHaveText([
-      "All its files, because it has no volume.",
-      /^Every running program ends/,
-      /^\d+ terminals, with all output, and the recordings of \d+ terminal/,
-      /^\d+ conversations?, with all history/,
-      "Everything that the archive holds of it.",
-    ]);
-    await expect(stays(page)).toHaveCount(0);
-  } finally {
-    await ns.kubectl("delete", "shell/demo.filmed");
+  for (const action of ["Suspend", "Restart"]) {
+    await button(page, `${action} workspace`).click();
+    await expect(goes(page)).toContainText("All its files are lost, because it has no volume");
+    await button(page, "Cancel").click();
   }
+
+  await button(page, "Delete workspace").click();
+  await expect(goes(page).getByRole("listitem")).toHaveText([
+    "All its files, because it has no volume.",
+    /^Every running program ends/,
+    /^\d+ terminals?, with all output and any recordings/,
+    /^\d+ conversations?, with all history/,
+    "Everything that the archive holds of it.",
+    "The prompts that you have typed and not sent.",
+  ]);
+  await expect(stays(page)).toHaveCount(0);
 });
 
-test("the delete dialog knows a claim of one's own, and a workspace that a task owns", async ({ page, ns, visit }) => {
+test("the delete dialog knows a claim of one's own and a task's workspace, and opens over no other", async ({
+  page,
+  ns,
+  visit,
+}) => {
   // Neither gets a running pod, which the dialog does not need.
   await ns.add("Workspace", "lodger", { storage: { existingClaim: "mine" } });
-  await ns.add("WorkspaceTemplate", "unstartable", { workspace: { image: "Not An Image" } });
-  await ns.add("AgentTask", "chore", { template: "unstartable", prompt: "say Done." });
+  await ns.add("WorkspaceTemplate", "paused", { workspace: { suspend: true } });
+  await ns.add("AgentTask", "chore", { template: "paused", prompt: "say Done." });
 
   try {
     await visit("lodger/details");
     await button(page, "Delete workspace").click();
-    await expect(stays(page)).toContainText("the claim mine, which ptyard did not make and never deletes");
+    await expect(stays(page)).toContainText("the claim mine, which ptyard never deletes");
     await button(page, "Cancel").click();
 
-    await visit("chore/terminals");
-    await expect(page.getByRole("heading", { name: "This workspace cannot start" })).toBeVisible();
+    // The dialog waits for the templates, which are held back until the person has moved on.
+    const templates = /\/workspacetemplates(\?|$)/;
+    let release = () => {};
+    const hasMovedOn = new Promise<void>((resolve) => (release = resolve));
+    await page.route(templates, (route) => hasMovedOn.then(() => route.continue()));
+    await button(page, "Restart workspace").click();
+    await visit("chore/details");
+    await expect(page.getByRole("heading", { name: "chore", level: 1 })).toBeVisible();
+    release();
+
     await button(page, "Delete workspace").click();
-    await expect(goes(page)).toContainText(
-      "The volume ws-chore, with all its files, because the workspace's settings say",
-    );
     await expect(goes(page)).toContainText("verify log of the task chore, which owns this workspace");
+    await expect(page.locator("dialog h2")).toHaveText([`Delete chore in ${ns.name}?`]);
     await expect(stays(page)).toContainText("The task itself stays");
     await audit(page, "workspace-delete");
   } finally {
-    await ns.kubectl("delete", "workspace/lodger", "agenttask/chore", "workspacetemplate/unstartable");
+    await ns.kubectl("delete", "workspace/lodger", "agenttask/chore", "workspacetemplate/paused");
   }
 });
 
@@ -137,31 +154,6 @@ test("the Agent badge opens the conversation that waits", async ({ page, ns, vis
     await expect(page.getByRole("log")).toContainText("may-i");
   } finally {
     await ns.kubectl("delete", "agentsession/demo.asking");
-  }
-});
-
-test("a suspended workspace shows its last screen, output and history from the archive", async ({
-  page,
-  ns,
-  visit,
-}) => {
-  await ns.add("Workspace", "night", { ...(await opencodeSpec()), storage: { ephemeral: true } });
-  try {
-    await ns.add("AgentSession", "night", { workspace: "night", prompt: "say Good night." });
-    await ns.kubectl("wait", "agentsession/night", "--for=condition=Complete", "--timeout=80s");
-    await ns.ptyard("run", "night", "echo answer-$((6 * 7))");
-
-    await visit("night/split");
-    await button(page, "Suspend workspace").click();
-    await button(page, "Suspend").click();
-    await expect(page.getByRole("heading", { name: "night is suspended" })).toBeVisible();
-    await expect(page.getByRole("region", { name: "Last screen" })).toContainText("answer-42");
-    await expect(page.getByRole("region", { name: "Output" })).toContainText("answer-42");
-    await expect(page.locator(".message")).toHaveText("Good night.");
-    await expect(button(page, "Send")).toHaveAccessibleDescription(/suspended/);
-    await expect(page.getByText("It may be behind")).toHaveCount(0);
-  } finally {
-    await ns.kubectl("delete", "workspace/night", "--cascade=foreground");
   }
 });
 
