@@ -32,7 +32,7 @@ test("a new workspace sleeps through being looked at, wakes for who may use it, 
   }
   await page.reload();
   await expect(asleep).toBeVisible();
-  const isRead = (url: string) => /\/log(\/(screen|setup|agent))?$/.test(new URL(url).pathname);
+  const isRead = (url: string) => /\/log(\/(screen|cast|setup|agent))?$/.test(new URL(url).pathname);
   expect(calls.filter((url) => url.includes("/apis/connect.") && !isRead(url))).toEqual([]);
   expect(await ns.kubectl("get", "workspace/nap", "-o=jsonpath={.metadata.annotations}")).not.toContain("wakeAt");
   await audit(page, "workspace-asleep");
@@ -68,8 +68,7 @@ test("a new workspace sleeps through being looked at, wakes for who may use it, 
 });
 
 test("each dialog says what goes with a workspace that has no volume", async ({ page, visit }) => {
-  await visit("demo/agent?agent=demo");
-  await page.getByRole("textbox", { name: "Prompt" }).fill("not sent");
+  await visit("demo/details");
 
   for (const action of ["Suspend", "Restart"]) {
     await button(page, `${action} workspace`).click();
@@ -84,7 +83,6 @@ test("each dialog says what goes with a workspace that has no volume", async ({ 
     /^\d+ terminals?, with all output and any recordings/,
     /^\d+ conversations?, with all history/,
     "Everything that the archive holds of it.",
-    "The prompts that you have typed and not sent.",
   ]);
   await expect(stays(page)).toHaveCount(0);
 });

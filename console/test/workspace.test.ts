@@ -62,36 +62,19 @@ test("a claim that became the existingClaim goes with the workspace for as long 
   assert.deepEqual(deleting({}, false).kept, ["Its files stay on the claim ws-demo, which ptyard never deletes."]);
 });
 
-test("deleting takes the drafts of the workspace and of its conversations, and no others", () => {
-  const subject = subjectWith({}, {}, { agents: [{ metadata: { name: "demo.fix" } }] as AgentSession[] });
-  const own = [
-    "file/team/demo/src/b.ts",
-    "file/team/demo/a.txt",
-    "settings/team/demo/1",
-    "agent/team/demo.fix/prompt",
-    "agent/team/demo.fix/prompt/sent",
-    "review/team/demo.fix/note",
-  ];
-  const others = [
-    "file/team/demo2/a.txt",
-    "file/other/demo/a.txt",
-    "settings/team/demo/12",
-    "agent/team/demo.fix2/prompt",
-  ];
+test("deleting takes the workspace's unsaved files and settings, and no other drafts", () => {
+  const workspace = workspaceWith({});
+  const own = ["file/team/demo/src/b.ts", "file/team/demo/a.txt", "settings/team/demo/1"];
+  const others = ["file/team/demo2/a.txt", "file/other/demo/a.txt", "settings/team/demo/12"];
 
-  assert.deepEqual(draftsOf(subject, others), { keys: [], lost: [] });
-  assert.deepEqual(draftsOf(subject, [...others, ...own]), {
+  assert.deepEqual(draftsOf(workspace, others), { keys: [], lost: [] });
+  assert.deepEqual(draftsOf(workspace, [...others, ...own]), {
     keys: own,
-    lost: [
-      "Your unsaved edits of a.txt and src/b.ts.",
-      "Your unsaved changes to its settings.",
-      "The prompts that you have typed and not sent.",
-      "The review comments that you have not sent.",
-    ],
+    lost: ["Your unsaved edits of a.txt and src/b.ts.", "Your unsaved changes to its settings."],
   });
 
   const many = [..."abcdefg"].map((name) => `file/team/demo/${name}`);
-  assert.deepEqual(draftsOf(subject, many), {
+  assert.deepEqual(draftsOf(workspace, many), {
     keys: many,
     lost: ["Your unsaved edits of a, b, c, d, e, and 2 other files."],
   });

@@ -32,18 +32,16 @@ interface ActionProps {
 
 function ofDeletingWithDrafts(subject: Subject): Consequences {
   const { lost, kept } = ofDeleting(subject);
-  return { lost: [...lost, ...draftsOf(subject, draftKeys()).lost], kept };
+  return { lost: [...lost, ...draftsOf(subject.workspace, draftKeys()).lost], kept };
 }
 
 export function Actions({ workspace }: { workspace: Workspace }): JSX.Element {
   const phase = workspace.status?.phase;
 
   async function remove() {
-    // Its conversations go with it, so their drafts are found first.
-    const { keys } = draftsOf(subjectOf(workspace, undefined, inventory.value), draftKeys());
     await workspaceOf(workspace).delete();
 
-    for (const key of keys) writeDraft(key, "");
+    for (const key of draftsOf(workspace, draftKeys()).keys) writeDraft(key, "");
     go({ page: "workspaces" });
   }
 

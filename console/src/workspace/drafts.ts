@@ -1,7 +1,7 @@
-// What a person has typed in a workspace's panes and not sent. Once the workspace is deleted, no page leads to it.
+// Unsaved edits of a workspace's files and settings. Once the workspace is deleted, no page leads to them.
 
+import type { Workspace } from "../api/resources";
 import { count } from "../text";
-import type { Subject } from "./consequences";
 import { limits } from "./limits";
 import { draftKey } from "./settings/draft-key";
 
@@ -11,26 +11,20 @@ export interface Drafts {
   lost: string[];
 }
 
-/** Those of `allKeys` that belong to the workspace or to its conversations. */
-export function draftsOf({ workspace, agents }: Subject, allKeys: string[]): Drafts {
+/** Those of `allKeys` that belong to the workspace. */
+export function draftsOf(workspace: Workspace, allKeys: string[]): Drafts {
   const { namespace, name } = workspace.metadata;
-  const under = (prefix: string) => allKeys.filter((key) => key.startsWith(prefix));
-  const ofConversations = (pane: string) => agents.flatMap((it) => under(`${pane}/${namespace}/${it.metadata.name}/`));
 
   const filePrefix = `file/${namespace}/${name}/`;
-  const files = under(filePrefix);
+  const files = allKeys.filter((key) => key.startsWith(filePrefix));
   const settings = allKeys.filter((key) => key === draftKey(workspace));
-  const prompts = ofConversations("agent");
-  const comments = ofConversations("review");
 
   const lost: string[] = [];
-  if (files.length > 0)
-    lost.push(`Your unsaved edits of ${listPaths(files.map((key) => key.slice(filePrefix.length)))}.`);
+  const paths = files.map((key) => key.slice(filePrefix.length));
+  if (paths.length > 0) lost.push(`Your unsaved edits of ${listPaths(paths)}.`);
   if (settings.length > 0) lost.push("Your unsaved changes to its settings.");
-  if (prompts.some((key) => key.endsWith("/prompt"))) lost.push("The prompts that you have typed and not sent.");
-  if (comments.length > 0) lost.push("The review comments that you have not sent.");
 
-  return { keys: [...files, ...settings, ...prompts, ...comments], lost };
+  return { keys: [...files, ...settings], lost };
 }
 
 function listPaths(paths: string[]): string {

@@ -72,7 +72,7 @@ function lastFailedTry(log: string): string {
 }
 
 export function diagnose(workspace: Workspace, log: string): Diagnosis {
-  const message = withoutCliHint(summary(workspace)).replace(/^(sources\[\d+\]|dotfiles): /, "");
+  const message = summary(workspace).replace(/^(sources\[\d+\]|dotfiles): /, "");
   const asReported = `${message.charAt(0).toUpperCase()}${message.slice(1)}.`;
 
   // An error of git's in the log is an earlier try's, unless git is what failed this time.
