@@ -6,10 +6,17 @@ const folders = (process.env.PATH ?? "").split(delimiter);
 const executablePath = folders.map((folder) => join(folder, "chromium")).find((path) => existsSync(path));
 if (!executablePath) throw new Error("these tests need `chromium` on PATH");
 
+const OF_AGENTS = /\/(agent|connection|fleet|review|tasks)[a-z-]*\.spec\.ts$/;
+
 export default defineConfig({
   outputDir: "../test-results",
-  // The tests share one workspace, since starting a pod and opencode takes longer than any of them.
-  workers: 1,
+  // A project's tests run in order and share one workspace, since starting a pod and opencode takes longer than most of
+  // them. The two projects run side by side, each in namespaces of its own, because both spend much of their time waiting.
+  workers: 2,
+  projects: [
+    { name: "agents", workers: 1, testMatch: OF_AGENTS },
+    { name: "workspaces", workers: 1, testIgnore: OF_AGENTS },
+  ],
   forbidOnly: true,
   reporter: "list",
   timeout: 90_000,
