@@ -1,4 +1,4 @@
-// The bounds that several pages share. Each folder's own are in its limits.ts, and docs/reference/limits.md lists all.
+// The bounds that several pages share. Each folder's own are in its limits.ts, and docs/reference/console.md lists all.
 
 export const limits = {
   /** Rows of a list, or cards of a fleet column, that are drawn at once. */

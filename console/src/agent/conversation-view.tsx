@@ -10,6 +10,7 @@ import { agentState, archiveDoubt } from "../status";
 import "../styles/agent.css";
 import { IconButton } from "../ui/controls";
 import { Empty, Loading, Notice } from "../ui/states";
+import { useFollowEnd } from "../ui/use-follow-end";
 import { Composer } from "./composer";
 import { execRight } from "./controls";
 import { FocusKeeper } from "./focus-keeper";
@@ -21,7 +22,6 @@ import { promptObstacle, sourceOf, useWorkspaceOf } from "./source";
 import { FullHistory } from "./tool-body";
 import { useApprovals } from "./use-approvals";
 import { useCommands } from "./use-commands";
-import { useFollowEnd } from "./use-follow-end";
 import { useHistory } from "./use-history";
 
 interface Props {

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { TextDiff } from "../review/text-diff";
 import { count } from "../text";
 import { Notice } from "../ui/states";
+import { useFollowEnd } from "../ui/use-follow-end";
 import { subject, type Call } from "./acp";
 import type { Command } from "./command-log";
 import type { Edit } from "./edits";
 import { limits } from "./limits";
-import { isNearEnd } from "./use-follow-end";
 
 interface Props {
   call: Call;
@@ -81,22 +81,11 @@ function EditView({ edit, named }: { edit: Edit; named: boolean }): VNode {
 }
 
 function Output({ text, isGrowing }: { text: string; isGrowing: boolean }): VNode {
-  const block = useRef<HTMLPreElement>(null);
-  const isFollowing = useRef(true);
   const first = useRef(text);
-
-  useLayoutEffect(() => {
-    const hasGrown = text !== first.current;
-    if ((isGrowing || hasGrown) && isFollowing.current) block.current?.scrollTo({ top: block.current.scrollHeight });
-  }, [text, isGrowing]);
+  const { ref, onScroll } = useFollowEnd<HTMLPreElement>(text, isGrowing || text !== first.current);
 
   return (
-    <pre
-      class="output"
-      tabIndex={0}
-      ref={block}
-      onScroll={(event) => (isFollowing.current = isNearEnd(event.currentTarget))}
-    >
+    <pre class="output" tabIndex={0} ref={ref} onScroll={onScroll}>
       {text}
     </pre>
   );

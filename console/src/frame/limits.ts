@@ -1,4 +1,4 @@
-// The bounds of the frame around the pages. docs/reference/limits.md lists them too.
+// The bounds of the frame around the pages. docs/reference/console.md lists them too.
 
 export const limits = {
   sidebarWorkspaces: 50,

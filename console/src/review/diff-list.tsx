@@ -3,6 +3,7 @@
 import { ChevronDown } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { indexAfterKey } from "../ui/list-keys";
 import { anchorAt, linesAt, type Place } from "./anchor";
 import type { PlacedComment } from "./comment";
 import { CommentCard } from "./comment-card";
@@ -10,7 +11,7 @@ import { DiffLine, FileHeader, FileTitle, Note } from "./diff-row";
 import type { LineRow, Row } from "./rows";
 import { extendPlace, placeOf } from "./selection";
 import type { CommentStore } from "./use-comments";
-import { indexAfterKey, useRovingList } from "./use-roving-list";
+import { useRovingList } from "./use-roving-list";
 
 /** As in the style sheet. A row that has wrapped or has comments is measured. */
 const HEIGHTS = { file: 36, note: 24, line: 20 };

@@ -2,6 +2,7 @@ import { ChevronDown, ChevronRight, MessageSquare } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { count } from "../text";
+import { indexAfterKey } from "../ui/list-keys";
 import type { PlacedComment } from "./comment";
 import { DiffStat } from "./diff-stat";
 import { FileIcon } from "./file-icon";
@@ -9,7 +10,7 @@ import type { FileDiff } from "./patch";
 import { visible } from "./segments";
 import { toggled } from "./toggled";
 import { toTreeRows, type TreeRow } from "./tree";
-import { indexAfterKey, useRovingList } from "./use-roving-list";
+import { useRovingList } from "./use-roving-list";
 
 const ROW_HEIGHT = 28;
 const INDENT = 12;

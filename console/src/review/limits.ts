@@ -28,4 +28,6 @@ export const limits = {
   undoFiles: 100,
   /** How often a running workspace is asked for its turns, since someone else's undo changes no resource. */
   refreshMs: 10_000,
+  /** For loading one diff, which can be large. */
+  diffTimeoutMs: 60_000,
 } as const;

@@ -5,11 +5,11 @@ import { useCallback } from "preact/hooks";
 import { clientFor } from "../api/client";
 import { hasCode } from "../api/errors";
 import { type AgentSession, type AgentTask, condition, type Workspace } from "../api/resources";
+import { type Load, type Polled, usePolled } from "../state/use-polled";
 import { messageOf } from "../text";
 import type { Root } from "./comment";
 import { limits } from "./limits";
 import { type Patch, readPatch } from "./patch";
-import { type Refreshed, useRefreshed } from "./use-refreshed";
 
 /** What is under review. */
 export interface Subject {
@@ -31,11 +31,11 @@ function sourceVersion(workspace: Workspace): unknown[] {
   return [workspace.status?.phase, condition(workspace, "Archived")?.status];
 }
 
-export function useCheckpoints({ workspace, session, conversation }: Subject): Refreshed<CheckpointList> {
+export function useCheckpoints({ workspace, session, conversation }: Subject): Polled<CheckpointList> {
   const load = useCallback((signal: AbortSignal) => conversation.checkpoints({ signal }), [conversation]);
   const version = JSON.stringify([sourceVersion(workspace), session.status?.phase, session.status?.turns]);
 
-  return useRefreshed(load, version, workspace.status?.phase === "Running" ? limits.refreshMs : undefined);
+  return usePolled(load, workspace.status?.phase === "Running" ? limits.refreshMs : undefined, { version });
 }
 
 function parse(source: Diff, root: Root): LoadedDiff {
@@ -48,7 +48,11 @@ function conversationVersion({ workspace }: Subject, described?: Pick<Checkpoint
   return JSON.stringify([sourceVersion(workspace), described.diffId, described.notices]);
 }
 
-export function useTurnDiff(subject: Subject, list?: CheckpointList, turn?: number): Refreshed<LoadedDiff> {
+function useDiff<T>(load: Load<T>, version: string | undefined): Polled<T> {
+  return usePolled(version === undefined ? undefined : load, undefined, { version, timeoutMs: limits.diffTimeoutMs });
+}
+
+export function useTurnDiff(subject: Subject, list?: CheckpointList, turn?: number): Polled<LoadedDiff> {
   const { conversation } = subject;
   const load = useCallback(
     async (signal: AbortSignal) => parse(await conversation.diff({ turn, signal }), "workspace"),
@@ -56,7 +60,7 @@ export function useTurnDiff(subject: Subject, list?: CheckpointList, turn?: numb
   );
 
   const described = list?.turns.find(({ number }) => number === turn);
-  return useRefreshed(load, conversationVersion(subject, described));
+  return useDiff(load, conversationVersion(subject, described));
 }
 
 /** A task's own diff, or else the whole conversation's. Its value is null until a task's first turn has ended. */
@@ -64,7 +68,7 @@ export function useWholeDiff(
   subject: Subject,
   list: CheckpointList | undefined,
   isWanted: boolean,
-): Refreshed<LoadedDiff | null> {
+): Polled<LoadedDiff | null> {
   const { workspace, conversation, task } = subject;
   const { namespace } = workspace.metadata;
   const taskName = task?.metadata.name;
@@ -94,5 +98,5 @@ export function useWholeDiff(
     const { phase, run, attempts, changes } = task.status ?? {};
     version = JSON.stringify([version, sourceVersion(workspace), phase, run, attempts, changes]);
   }
-  return useRefreshed(load, isWanted ? version : undefined);
+  return useDiff(load, isWanted ? version : undefined);
 }

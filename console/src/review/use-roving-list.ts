@@ -5,8 +5,6 @@ import type { RefObject } from "preact";
 import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useVirtualList, type VirtualList } from "../ui/use-virtual-list";
 
-const PAGE_ROWS = 20;
-
 export interface RovingList {
   scroller: RefObject<HTMLDivElement | null>;
   list: VirtualList;
@@ -54,19 +52,4 @@ export function useRovingList<T extends { key: string }>(
 
   const move = (index: number, takesFocus: boolean) => setPosition({ key: rows[index]?.key ?? "", index, takesFocus });
   return { scroller, list, cursor, setCursor: (index) => move(index, false), focus: (index) => move(index, true) };
-}
-
-/** The index to which a key moves the cursor, if it is such a key. */
-export function indexAfterKey(key: string, index: number, count: number): number | undefined {
-  const targets: Record<string, number> = {
-    ArrowDown: index + 1,
-    ArrowUp: index - 1,
-    PageDown: index + PAGE_ROWS,
-    PageUp: index - PAGE_ROWS,
-    Home: 0,
-    End: count - 1,
-  };
-
-  const target = targets[key];
-  return target === undefined ? undefined : Math.max(0, Math.min(target, count - 1));
 }

@@ -1,4 +1,4 @@
-// The bounds of the page's shared state. docs/reference/limits.md lists them too.
+// The bounds of the page's shared state. docs/reference/console.md lists them too.
 
 export const limits = {
   /** Frames from `/live` are gathered for this long, so that a burst draws the page once. */
@@ -9,6 +9,8 @@ export const limits = {
   heartbeatDeadlineMs: 12_000,
   /** For `/config`, `/namespaces`, an access review and a sign-out. */
   requestTimeoutMs: 8000,
+  /** For what a page reads again and again. */
+  pollTimeoutMs: 15_000,
 
   /** How long the answer to an access review is believed. */
   rightsTtlMs: 30_000,

@@ -24,6 +24,16 @@ export function attributesOf(right: Right): Right {
   return { verb, group, resource, subresource, namespace, name };
 }
 
+/** Rights to a workspace's routes. Those of `proxy` serve its files and ports. */
+export function workspaceRights(
+  namespace: string,
+  name: string,
+  subresource: "proxy" | "preview" | "exec",
+  verbs: string[],
+): Right[] {
+  return verbs.map((verb) => ({ verb, resource: "workspaces", subresource, namespace, name }));
+}
+
 const NOUNS: Record<string, string> = {
   workspaces: "workspace",
   shells: "terminal",

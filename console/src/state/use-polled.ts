@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
-
-/** A request that hangs would otherwise leave an old value on the page with no word of it. */
-const TIMEOUT_MS = 15_000;
+import { hasCode } from "../api/errors";
+import { withDeadline } from "./deadline";
+import { limits } from "./limits";
 
 export type Load<T> = (signal: AbortSignal) => Promise<T>;
 
@@ -13,11 +13,24 @@ export interface Polled<T> {
   reload: () => void;
 }
 
+export interface PollOptions {
+  /** When it changes, the value is loaded again. The old one stays meanwhile, so that a reader keeps their place. */
+  version?: string;
+  /** Where there is no interval, the wait after a failure that may pass. */
+  retryMs?: number;
+  /** A request that hangs would otherwise leave an old value on the page with no word of it. */
+  timeoutMs?: number;
+}
+
 /**
- * Runs `load` now, and again `intervalMs` after each answer while the page is visible. Wrap it in `useCallback`.
- * With no `load` it does nothing, and with no interval it loads once.
+ * Runs `load` now, and again `intervalMs` after each answer while the page is visible. Another `load` starts from
+ * nothing, so wrap it in `useCallback`. With no `load` it does nothing, and with no interval it loads once.
  */
-export function usePolled<T>(load: Load<T> | undefined, intervalMs: number | undefined): Polled<T> {
+export function usePolled<T>(
+  load: Load<T> | undefined,
+  intervalMs: number | undefined,
+  { version, retryMs, timeoutMs = limits.pollTimeoutMs }: PollOptions = {},
+): Polled<T> {
   const [result, setResult] = useState<{ from: Load<T>; value?: T; error?: unknown }>();
   const [round, setRound] = useState(0);
 
@@ -28,19 +41,20 @@ export function usePolled<T>(load: Load<T> | undefined, intervalMs: number | und
 
     async function poll(load: Load<T>) {
       try {
-        const value = await load(AbortSignal.any([stop.signal, AbortSignal.timeout(TIMEOUT_MS)]));
+        const value = await withDeadline((deadline) => load(AbortSignal.any([stop.signal, deadline])), timeoutMs);
         if (stop.signal.aborted) return;
         setResult({ from: load, value });
+        schedule(load, intervalMs);
       } catch (error) {
         if (stop.signal.aborted) return;
         setResult((last) => ({ from: load, value: last?.from === load ? last.value : undefined, error }));
+        schedule(load, intervalMs ?? (hasCode(error, 403, 410) ? undefined : retryMs));
       }
-      schedule(load);
     }
 
-    function schedule(load: Load<T>) {
-      if (intervalMs === undefined) return;
-      timer = setTimeout(() => (document.hidden ? schedule(load) : void poll(load)), intervalMs);
+    function schedule(load: Load<T>, delayMs: number | undefined) {
+      if (delayMs === undefined) return;
+      timer = setTimeout(() => (document.hidden ? schedule(load, delayMs) : void poll(load)), delayMs);
     }
 
     void poll(load);
@@ -48,7 +62,7 @@ export function usePolled<T>(load: Load<T> | undefined, intervalMs: number | und
       stop.abort();
       clearTimeout(timer);
     };
-  }, [load, intervalMs, round]);
+  }, [load, intervalMs, version, retryMs, timeoutMs, round]);
 
   const current = result?.from === load ? result : undefined;
   return { value: current?.value, error: current?.error, reload: () => setRound((round) => round + 1) };

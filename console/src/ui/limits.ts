@@ -1,4 +1,4 @@
-// The bounds of the shared controls. docs/reference/limits.md lists them too.
+// The bounds of the shared controls. docs/reference/console.md lists them too.
 
 export const limits = {
   /** Older messages are replaced by their number. */

@@ -4,11 +4,11 @@ import { useCallback, useLayoutEffect, useRef } from "preact/hooks";
 /** A reader who is this near the end, in pixels, is taken along as it grows. */
 const NEAR_END = 48;
 
-export const isNearEnd = (element: Element): boolean =>
+const isNearEnd = (element: Element): boolean =>
   element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END;
 
-export interface FollowEnd {
-  ref: RefObject<HTMLDivElement | null>;
+export interface FollowEnd<E> {
+  ref: RefObject<E | null>;
   onScroll: () => void;
   /** Goes to the end, unless the reader has scrolled up. */
   follow: () => void;
@@ -16,24 +16,23 @@ export interface FollowEnd {
   resume: () => void;
 }
 
-/** Keeps a scrolling element at its end as `content` changes, until the reader scrolls up. */
-export function useFollowEnd(content: unknown): FollowEnd {
-  const ref = useRef<HTMLDivElement>(null);
+/** Keeps a scrolling element at its end as `content` changes, while `isOn` and until the reader scrolls up. */
+export function useFollowEnd<E extends HTMLElement = HTMLDivElement>(content: unknown, isOn = true): FollowEnd<E> {
+  const ref = useRef<E>(null);
   const isFollowing = useRef(true);
   const lastTop = useRef(0);
 
   const follow = useCallback(() => {
-    if (isFollowing.current) ref.current?.scrollTo({ top: ref.current.scrollHeight });
-  }, []);
+    if (isOn && isFollowing.current) ref.current?.scrollTo({ top: ref.current.scrollHeight });
+  }, [isOn]);
 
-  useLayoutEffect(follow, [follow, content]);
-
-  // What lies below it takes more or less room, such as a prompt of several lines.
+  // Its size changes with what lies beside it, such as a prompt of several lines. It may first appear with its content.
   useLayoutEffect(() => {
+    follow();
     const observer = new ResizeObserver(follow);
     if (ref.current) observer.observe(ref.current);
     return () => observer.disconnect();
-  }, [follow]);
+  }, [follow, content]);
 
   function onScroll() {
     const element = ref.current;
