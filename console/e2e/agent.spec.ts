@@ -168,6 +168,10 @@ test("a conversation is started by name, and its deletion says what goes", async
   await expect(page.locator(".strip .badge")).toHaveText("Working");
   await promptField(page).fill("Not sent");
 
+  await button(page, "Delete workspace").click();
+  await expect(page.getByRole("dialog")).toContainText("comments that you have not sent to doomed.");
+  await page.getByRole("dialog").getByRole("button", { name: "Cancel" }).click();
+
   await button(page, "Delete conversation").click();
   const dialog = page.getByRole("dialog");
   await expect(dialog.getByRole("listitem")).toContainText([/^Its history/, "undone", "running turn", "not sent"]);

@@ -1,6 +1,7 @@
 // The routes of the page's server that are not ptyard's API.
 
 import { Connection, type Metadata, UnauthorizedError } from "@ptyard/sdk/web";
+import type { Right } from "../state/right";
 import { connectionOptions } from "./client";
 import { lockedOut, signedOut } from "./token";
 
@@ -20,15 +21,6 @@ export interface Namespaces {
   namespaces: string[];
   /** False where the person may not list namespaces, so that these are only suggestions. */
   complete: boolean;
-}
-
-export interface Access {
-  verb: string;
-  group?: string;
-  resource: string;
-  subresource?: string;
-  namespace: string;
-  name?: string;
 }
 
 export interface Verdict {
@@ -75,7 +67,7 @@ export async function signOut(): Promise<void> {
 }
 
 /** Asks the cluster whether the person may do this. With no `group` it is Kubernetes' core group. */
-export async function reviewAccess(access: Access, signal?: AbortSignal): Promise<Verdict> {
+export async function reviewAccess(access: Right, signal?: AbortSignal): Promise<Verdict> {
   const json = {
     apiVersion: "authorization.k8s.io/v1",
     kind: "SelfSubjectAccessReview",

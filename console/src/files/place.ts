@@ -1,6 +1,6 @@
 import type { Workspace as WorkspaceHandle } from "@ptyard/sdk/web";
 import type { Workspace } from "../api/resources";
-import type { Right } from "../state/rights";
+import { type Right, workspaceRights } from "../state/right";
 import type { WorkspaceRoute } from "../state/route";
 
 /** A path in a workspace, with what it takes to call it and to link to it. */
@@ -20,8 +20,7 @@ const VERBS = {
 };
 
 export function rightsTo(action: keyof typeof VERBS, { route }: Place): Right[] {
-  const { namespace, name } = route;
-  return VERBS[action].map((verb) => ({ verb, resource: "workspaces", subresource: "proxy", namespace, name }));
+  return workspaceRights(route.namespace, route.name, "proxy", VERBS[action]);
 }
 
 /** The first page of another path in the same workspace. */

@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Inventory } from "../state/inventory";
 import { useNow } from "../state/now";
+import { indexAfterKey } from "../ui/list-keys";
 import { useVirtualList } from "../ui/use-virtual-list";
 import { TaskCard } from "./card";
 import { familyOf } from "./family";
@@ -16,25 +17,6 @@ interface Props {
   entries: Entry[];
   all: Inventory;
   showNamespace: boolean;
-}
-
-function indexAfterKey(key: string, index: number, page: number): number | undefined {
-  switch (key) {
-    case "ArrowDown":
-      return index + 1;
-    case "ArrowUp":
-      return index - 1;
-    case "PageDown":
-      return index + page;
-    case "PageUp":
-      return index - page;
-    case "Home":
-      return 0;
-    case "End":
-      return Infinity;
-    default:
-      return undefined;
-  }
 }
 
 export function CardList({ entries, all, showNamespace }: Props): JSX.Element {
@@ -66,11 +48,10 @@ export function CardList({ entries, all, showNamespace }: Props): JSX.Element {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
 
     const page = Math.max(1, Math.floor((scroller.current?.clientHeight ?? 0) / ROW_HEIGHT));
-    const wanted = indexAfterKey(event.key, current, page);
-    if (wanted === undefined) return;
+    const index = indexAfterKey(event.key, current, entries.length, page);
+    if (index === undefined) return;
 
     event.preventDefault();
-    const index = Math.max(0, Math.min(wanted, last));
     moveCursor(index);
     list.scrollToIndex(index);
   }

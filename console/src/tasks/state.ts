@@ -2,6 +2,7 @@
 
 import { condition, type AgentTask } from "../api/resources";
 import type { State } from "../status";
+import { capitalized } from "../text";
 import { withoutCliHint } from "../workspace/setup-failure";
 
 const RESTARTED_AT = "ptyard.dev/restartedAt";
@@ -108,7 +109,7 @@ export function needsSomeone(task: AgentTask): boolean {
 
 function liveState(task: AgentTask): TaskState {
   const { phase = "Queued", reason = "Queued" } = task.status ?? {};
-  const cause = sentence(withoutCliHint(condition(task, "Ready")?.message ?? "the operator has not seen it yet"));
+  const cause = capitalized(withoutCliHint(condition(task, "Ready")?.message ?? "the operator has not seen it yet"));
 
   if (hasVerdict(task)) return verdict(phase, reason, cause);
   if (hasFinalPhase(task)) {
@@ -140,11 +141,6 @@ function verdict(phase: string, reason: string, cause: string): TaskState {
 
   // Nothing has shown that these are right, so they are not green.
   return { lane: "succeeded", tone: "quiet", label: reason === "NoChanges" ? "No changes" : "Unverified", cause };
-}
-
-/** The operator's messages begin in lower case. Names of fields and programs must stay so. */
-function sentence(message: string): string {
-  return message.replace(/^(?!ptyard\b|git\b)[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
 }
 
 /** When it reached its present state, as far as its status tells. */

@@ -1,17 +1,15 @@
 import type { Task } from "@ptyard/sdk/web";
 import { Download, ShieldCheck } from "lucide-preact";
 import type { JSX } from "preact";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { IconButton } from "../ui/controls";
 import { save } from "../ui/save";
 import { Empty, Loading } from "../ui/states";
+import { useFollowEnd } from "../ui/use-follow-end";
 import type { Family } from "./family";
 import { logSections } from "./log-sections";
 import { RecordsNotices } from "./records-notices";
 import { useRecords } from "./use-records";
-
-/** A reader who is this near the end, in pixels, is taken along as it grows. */
-const NEAR_END = 48;
 
 const readLog = (task: Task, signal: AbortSignal) => task.readVerifyLog({ signal });
 
@@ -20,17 +18,7 @@ export function VerifyLog({ family }: { family: Family }): JSX.Element {
   const records = useRecords(family, readLog);
   const text = records.value?.text ?? "";
   const { sections, isCut } = useMemo(() => logSections(text), [text]);
-
-  const scroller = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
-  useLayoutEffect(() => {
-    if (following.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-  }, [text]);
-
-  function onScroll() {
-    const { scrollHeight, scrollTop, clientHeight } = scroller.current!;
-    following.current = scrollHeight - scrollTop - clientHeight < NEAR_END;
-  }
+  const { ref, onScroll } = useFollowEnd(text);
 
   return (
     <section class="pane" aria-label="Verify log">
@@ -56,7 +44,7 @@ export function VerifyLog({ family }: { family: Family }): JSX.Element {
         </Empty>
       )}
       {text && (
-        <div class="scroll task-log" ref={scroller} tabIndex={0} role="region" aria-label="Output" onScroll={onScroll}>
+        <div class="scroll task-log" ref={ref} tabIndex={0} role="region" aria-label="Output" onScroll={onScroll}>
           {isCut && <p class="hint">The start is not shown. The download has all of it.</p>}
           {sections.map(({ heading, output }, index) => (
             <div key={index}>

@@ -5,11 +5,10 @@ import { usePolled, type Load } from "../state/use-polled";
 import { harmless, messageOf } from "../text";
 import { IconButton } from "./controls";
 import { Notice } from "./states";
+import { useFollowEnd } from "./use-follow-end";
 
 const POLL_MS = 2000;
 const MAX_CHARS = 512 * 1024;
-/** Within this distance of the end, the reader is taken to be following it. */
-const END_SLACK_PX = 8;
 
 interface Props {
   title: string;
@@ -30,12 +29,7 @@ export function Log({ title, load, follow, focused }: Props): JSX.Element {
   const { value, error, reload } = usePolled(load, follow ? POLL_MS : undefined);
   const text = useMemo(() => harmless(endOf(value ?? "")), [value]);
   const panel = useRef<HTMLElement>(null);
-  const body = useRef<HTMLPreElement>(null);
-  const isAtEnd = useRef(true);
-
-  useLayoutEffect(() => {
-    if (follow && isAtEnd.current) body.current?.scrollTo({ top: body.current.scrollHeight });
-  }, [follow, text]);
+  const body = useFollowEnd<HTMLPreElement>(text, follow === true);
 
   const isLoaded = value !== undefined;
   useLayoutEffect(() => {
@@ -43,11 +37,6 @@ export function Log({ title, load, follow, focused }: Props): JSX.Element {
     panel.current?.focus({ preventScroll: true });
     panel.current?.scrollIntoView({ block: "nearest" });
   }, [focused, isLoaded]);
-
-  function noteScroll(event: Event) {
-    const { scrollHeight, scrollTop, clientHeight } = event.currentTarget as HTMLElement;
-    isAtEnd.current = scrollHeight - scrollTop - clientHeight < END_SLACK_PX;
-  }
 
   return (
     <section ref={panel} class="panel log-panel" aria-label={title} tabIndex={-1}>
@@ -61,7 +50,7 @@ export function Log({ title, load, follow, focused }: Props): JSX.Element {
         </Notice>
       )}
       {text && (
-        <pre ref={body} tabIndex={0} onScroll={noteScroll}>
+        <pre ref={body.ref} tabIndex={0} onScroll={body.onScroll}>
           {text}
         </pre>
       )}

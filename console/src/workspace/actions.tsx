@@ -3,11 +3,12 @@
 import { Pause, RotateCw, Trash2, type LucideIcon } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { discardDrafts, unsentWork } from "../agent/drafts";
 import { workspaceOf } from "../api/client";
-import type { Workspace } from "../api/resources";
+import { shortName, type Workspace } from "../api/resources";
 import { useCell } from "../state/cell";
 import { draftKeys, writeDraft } from "../state/drafts";
-import { findObject } from "../state/inventory";
+import { findObject, membersOf } from "../state/inventory";
 import { inventory } from "../state/live";
 import type { Right } from "../state/rights";
 import { go } from "../state/route";
@@ -32,16 +33,22 @@ interface ActionProps {
 
 function ofDeletingWithDrafts(subject: Subject): Consequences {
   const { lost, kept } = ofDeleting(subject);
-  return { lost: [...lost, ...draftsOf(subject.workspace, draftKeys()).lost], kept };
+  lost.push(...draftsOf(subject.workspace, draftKeys()).lost);
+
+  const unsent = subject.agents.filter((session) => unsentWork(session).length > 0).map(shortName);
+  if (unsent.length > 0) lost.push(`The prompts and comments that you have not sent to ${unsent.join(", ")}.`);
+  return { lost, kept };
 }
 
 export function Actions({ workspace }: { workspace: Workspace }): JSX.Element {
   const phase = workspace.status?.phase;
 
   async function remove() {
+    const sessions = membersOf(workspace, inventory.value.AgentSession);
     await workspaceOf(workspace).delete();
 
     for (const key of draftsOf(workspace, draftKeys()).keys) writeDraft(key, "");
+    for (const session of sessions) discardDrafts(session);
     go({ page: "workspaces" });
   }
 

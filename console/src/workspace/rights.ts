@@ -1,7 +1,7 @@
 // The rights that a workspace's controls need.
 
 import type { Workspace } from "../api/resources";
-import type { Right } from "../state/rights";
+import { type Right, workspaceRights } from "../state/right";
 
 export function toCreate(namespace: string): Right {
   return { verb: "create", resource: "workspaces", namespace };
@@ -12,8 +12,7 @@ export function toChange({ metadata: { namespace, name } }: Workspace, verb: "pa
 }
 
 export function toCall({ metadata }: Workspace, subresource: "proxy" | "preview" | "exec"): Right[] {
-  const { namespace, name } = metadata;
-  return ["create", "get"].map((verb) => ({ verb, resource: "workspaces", subresource, namespace, name }));
+  return workspaceRights(metadata.namespace, metadata.name, subresource, ["create", "get"]);
 }
 
 export function toUseSsh(workspace: Workspace): Right[] {
