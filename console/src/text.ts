@@ -43,3 +43,8 @@ export function webAddress(text: string): string | undefined {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   return url?.protocol === "https:" || url?.protocol === "http:" ? url.href : undefined;
 }
+
+/** The operator's messages send people to the CLI for the setup log, which the page shows itself. */
+export function withoutCliHint(message: string): string {
+  return message.replace(/; see `ptyard logs \S+ --setup`/, "");
+}

@@ -1,6 +1,7 @@
 // The console's names for ptyard's resources, whose types the SDK generates from the CRDs.
 
 import type * as sdk from "@ptyard/sdk/web";
+import { withoutCliHint } from "../text";
 
 export type { Kind, WorkspaceSpec } from "@ptyard/sdk/web";
 
@@ -24,7 +25,7 @@ export function condition(object: Resource, type: string): Condition | undefined
 /** The operator sends its readers to the command line for the setup log, which has its own link here. */
 export function summary(object: Resource): string {
   const message = condition(object, "Ready")?.message ?? "The operator has not seen it yet.";
-  return message.replace(/; see `ptyard logs \S+ --setup`/, "");
+  return withoutCliHint(message);
 }
 
 /** `demo.build` is `build` within the workspace `demo`. */

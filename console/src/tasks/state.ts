@@ -2,8 +2,7 @@
 
 import { condition, type AgentTask } from "../api/resources";
 import type { State } from "../status";
-import { capitalized } from "../text";
-import { withoutCliHint } from "../workspace/setup-failure";
+import { capitalized, withoutCliHint } from "../text";
 
 const RESTARTED_AT = "ptyard.dev/restartedAt";
 const FRESH = "ptyard.dev/fresh";

@@ -5,11 +5,11 @@ import type { Workspace } from "../api/resources";
 import { useHandle } from "../api/use-handle";
 import { href, taskRoute, type WorkspaceRoute } from "../state/route";
 import { isArchived } from "../status";
-import { harmless } from "../text";
+import { harmless, withoutCliHint } from "../text";
 import { Ago } from "../ui/controls";
 import { Log } from "../ui/log";
 import { Command } from "./command";
-import { withoutCliHint, withoutCredentials } from "./setup-failure";
+import { withoutCredentials } from "./setup-failure";
 import { owningTask } from "./subject";
 
 export function Details({ route, workspace }: { route: WorkspaceRoute; workspace: Workspace }): JSX.Element {

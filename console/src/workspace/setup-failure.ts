@@ -22,11 +22,6 @@ export function setupFailure(workspace: Workspace): SetupReason | undefined {
   return SETUP_REASONS.find((it) => it === reason);
 }
 
-/** The operator's messages send people to the CLI for the setup log, which the page shows itself. */
-export function withoutCliHint(message: string): string {
-  return message.replace(/; see `ptyard logs \S+ --setup`/, "");
-}
-
 /** A URL can hold a password. */
 export function withoutCredentials(url: string): string {
   return url.replace(/\/\/[^/]*@/, "//");
