@@ -65,7 +65,7 @@ pub(crate) enum Waiters {
     AllFail,
     /// Those for whom it was being checked, or was opening a session, fail. The others get the next process.
     PreparingFail,
-    /// The next process has other settings, so it may do what this one did not.
+    /// The next process has other settings, or this one was ended over another conversation, so the next may well do it.
     AllRetry,
 }
 
@@ -315,7 +315,7 @@ impl Process {
         out.push(Effect::Report);
 
         let waiters = match dismissal {
-            Some(Dismissal::NewSettings | Dismissal::OwnRules) => Waiters::AllRetry,
+            Some(Dismissal::NewSettings | Dismissal::OwnRules | Dismissal::IgnoredCancel) => Waiters::AllRetry,
             _ if was_ready => Waiters::PreparingFail,
             Some(Dismissal::Stopped) => Waiters::AllFail,
             _ if is_outdated => Waiters::AllRetry,

@@ -209,6 +209,23 @@ fn an_agent_that_ignores_a_cancel_first_finishes_its_other_conversations() {
 }
 
 #[test]
+fn a_turn_whose_session_is_opening_outlasts_another_conversations_ignored_cancel() {
+    let mut sim = Sim::in_turn();
+    sim.cancel("a", None);
+    sim.delayed = vec![Step::OpenSession];
+    sim.prompt("b", "beside");
+    assert_eq!(sim.prompted(), ["one"]);
+
+    sim.delayed.clear();
+    sim.pass(CANCEL_GRACE);
+
+    assert_eq!(sim.launches.len(), 2);
+    assert_eq!(sim.prompted(), ["one", "beside"]);
+    sim.end_turn("b");
+    assert_eq!(sim.ending("b", "beside"), "end_turn");
+}
+
+#[test]
 fn a_turn_that_cannot_be_recorded_does_not_go_on() {
     let mut sim = Sim::new();
     sim.unwritable = |entry| matches!(entry, Event::TurnStarted { .. });
