@@ -18,6 +18,8 @@ export interface DialogOptions {
   title: string;
   body: ComponentChildren;
   action: string;
+  /** The label of the button that closes it, for where "Cancel" could be taken for the action. */
+  dismiss?: string;
   danger?: boolean;
   wide?: boolean;
   /** What is typed is only a search, so Escape may discard it. */
@@ -62,7 +64,8 @@ export function Dialogs(): JSX.Element {
   );
 }
 
-function Dialog({ id, isHidden, title, body, action, danger, wide, disposable, right, submit }: OpenDialog) {
+function Dialog(props: OpenDialog) {
+  const { id, isHidden, title, body, action, dismiss = "Cancel", danger, wide, disposable, right, submit } = props;
   const element = useRef<HTMLDialogElement>(null);
   const wasHidden = useRef(false);
   const [busy, setBusy] = useState(false);
@@ -151,10 +154,10 @@ function Dialog({ id, isHidden, title, body, action, danger, wide, disposable, r
         {busy && isCut && (
           <Notice tone="attention">The connection is cut, so it is not known yet whether this has happened.</Notice>
         )}
-        {escaped && <Notice tone="attention">To close this and discard what you typed, choose Cancel.</Notice>}
+        {escaped && <Notice tone="attention">To close this and discard what you typed, choose {dismiss}.</Notice>}
         <footer>
           <button type="button" onClick={() => element.current?.close()}>
-            {busy ? "Close" : "Cancel"}
+            {busy ? "Close" : dismiss}
           </button>
           <Button type="submit" class={danger ? "danger" : "primary"} right={right} busy={busy}>
             {busy && <Spinner />}
