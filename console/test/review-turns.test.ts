@@ -100,3 +100,23 @@ test("an undo's dialog names only what the task has delivered", () => {
   assert.match(taskCaveat(taskWith({ branch: "fix" })), /branch fix keeps/);
   assert.doesNotMatch(taskCaveat(taskWith({})), /branch/);
 });
+
+test("an undo's dialog promises that a task's diff stays only if it has one", () => {
+  assert.match(taskCaveat(taskWith({ changes: ENDED.changes })), /its diff stay as they are/);
+  assert.match(taskCaveat(taskWith({})), /“All changes” loses this turn's changes/);
+});
+
+test("a task outside a repository says so without git's exit code", () => {
+  const source = { patch: new Uint8Array(), notices: [] };
+  const diff: LoadedDiff = { root: "workspace", source, files: [], notices: [], added: 0, removed: 0 };
+  const notice = (git: string) => {
+    const fallbackCause = `this task has no diff: the task does not work in a git repository (${git})`;
+    return diffNotices({ ...diff, fallbackCause }, undefined, undefined).join(" ");
+  };
+
+  assert.equal(
+    notice("git exited with code 128: not a git repository (or any parent up to mount point /)"),
+    "These are the changes of the task's conversation, since the task does not work in a git repository.",
+  );
+  assert.match(notice("git exited with code 128: detected dubious ownership"), /dubious ownership/);
+});

@@ -26,6 +26,12 @@ function taskNotices({ turns }: CheckpointList): string[] {
   return notices;
 }
 
+/** Git's own words stay where they tell more than that there is no repository. */
+function fallbackNotice(cause: string): string {
+  const reason = cause.includes("not a git repository") ? "the task does not work in a git repository" : cause;
+  return `these are the changes of the task's conversation, since ${reason}`;
+}
+
 export function diffNotices(diff: LoadedDiff, list: CheckpointList | undefined, turn: number | undefined): string[] {
   let listed: string[];
   if (list && diff.root === "repository") listed = taskNotices(list);
@@ -33,8 +39,7 @@ export function diffNotices(diff: LoadedDiff, list: CheckpointList | undefined, 
   else listed = list?.turns.find(({ number }) => number === turn)?.notices ?? [];
 
   const notices = [...mergeNotices(listed, diff.source.notices), ...diff.notices];
-  if (diff.fallbackCause)
-    notices.unshift(`these are the changes of the task's conversation, since ${diff.fallbackCause}`);
+  if (diff.fallbackCause) notices.unshift(fallbackNotice(diff.fallbackCause));
   return notices.map((notice) => sentence(visible(notice)));
 }
 

@@ -40,6 +40,9 @@ export function undoEffect({ status, oldPath = "" }: FileDiff): string {
 
 /** An undo reaches neither the task's record nor anything that it has delivered. */
 export function taskCaveat({ status = {} }: AgentTask): string {
+  if (!status.branch && !status.changes) {
+    return "The task's verdict stays as it is until it runs again. The task has no diff of its own, so “All changes” loses this turn's changes too.";
+  }
   if (!status.branch) return "The task's verdict and its diff stay as they are until it runs again.";
 
   const delivered = status.pullRequest
