@@ -40,6 +40,22 @@ test("a volume outlasts a restart and a deletion as the dialogs say, is listed, 
     await expect(badge(page)).toHaveText("Running", { timeout: 60_000 });
     expect(await pane?.evaluate((it) => it.isConnected), "the terminal's pane was never remounted").toBe(true);
 
+    await test.step("the settings refuse to shrink it, and tell of the cluster's refusal", async () => {
+      const size = page.getByLabel("Volume size");
+      const refusal = page.getByText("The volume could not be resized. The claim keeps its size");
+      await patchSpec(ns, "keeper", { storage: { size: "100Mi" } });
+      await tab(page, "Settings").click();
+      await expect(refusal).toBeVisible();
+
+      await size.fill("512Mi");
+      await expect(size).toHaveAccessibleDescription(/has 1Gi and cannot shrink to 512Mi/);
+      await expect(button(page, "Save")).toBeDisabled();
+
+      await size.fill("1Gi");
+      await button(page, "Save").click();
+      await expect(refusal).toBeHidden();
+    });
+
     await button(page, "Delete workspace").click();
     await expect(stays(page)).toContainText("The volume ws-keeper stays");
     await expect(goes(page)).not.toContainText("files");

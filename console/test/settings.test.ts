@@ -6,6 +6,7 @@ import { mergePatch } from "../src/workspace/json";
 import { afterSaving, overriding, parseEdit, review, withTyped, type Edit } from "../src/workspace/settings/edit";
 import { effectsOf } from "../src/workspace/settings/effects";
 import { FIELDS } from "../src/workspace/settings/fields";
+import { refusingShrink } from "../src/workspace/settings/volume-size";
 import { podChanges } from "../src/workspace/spec";
 import { conditionOf, subjectWith } from "./workspace-samples";
 
@@ -54,6 +55,9 @@ test("what the API would refuse is said beside its field", () => {
   const cases: [string, string | object[], RegExp][] = [
     ["ttl", "2 days", /like 90s/],
     ["resources.limits.memory", "1 GB", /like 512Mi/],
+    ["resources.limits.memory", "512", /in bytes. Write 512Mi/],
+    ["resources.requests.memory", "512m", /fraction of a byte. Write 512Mi/],
+    ["storage.size", "20", /in bytes.*20Gi/],
     ["agent.config", "[]", /JSON object/],
     ["agent.config", '{"model": null}', /null cannot be saved/],
     ["agent.config", '{"mcp": {"servers": [{"url": null}]}}', /null cannot be saved/],
@@ -202,5 +206,28 @@ test("a time that has run out since the last use warns that it acts at once", ()
   for (const [spec, status, change, expected] of cases) {
     const { lost } = effectsOf(subjectWith(spec, { lastUsedAt, ...status }), { ...spec, ...change }, now);
     assert.match(lost.join(" "), expected, JSON.stringify([spec, change]));
+  }
+});
+
+test("a volume may not shrink below its claim's size, or else below the size that applies", () => {
+  const sized = (size: string) => ({ storage: { size } });
+  const refused = { conditions: [conditionOf("UpToDate", "ResizeRefused", "the claim keeps its size")] };
+  const cases: [WorkspaceSpec, WorkspaceStatus, string | undefined, Record<string, string>, RegExp][] = [
+    [{}, {}, undefined, { "storage.size": "1Gi" }, /has 10Gi and cannot shrink to 1Gi/],
+    [{}, {}, undefined, { "storage.size": "10G" }, /cannot shrink/],
+    [{}, {}, undefined, { "storage.size": "1e9" }, /cannot shrink/],
+    [{}, {}, undefined, { "storage.size": "10240Mi" }, /^$/],
+    [{}, {}, undefined, { "storage.size": "0.5Ti" }, /^$/],
+    [{}, {}, "50Gi", { "storage.size": "20Gi" }, /has 50Gi/],
+    [sized("20Gi"), {}, undefined, { "storage.size": "" }, /cannot shrink to 10Gi/],
+    [sized("20Gi"), {}, "20Gi", { "storage.size": "", "storage.ephemeral": "true" }, /^$/],
+    [sized("20Gi"), refused, undefined, { "storage.size": "10Gi" }, /^$/],
+    [sized("1Gi"), refused, "10Gi", { ttl: "1h" }, /^$/],
+    [{}, { volumeClaim: undefined }, undefined, { "storage.size": "1Gi" }, /^$/],
+    [{ template: "missing" }, {}, undefined, { "storage.size": "1Gi" }, /^$/],
+  ];
+  for (const [spec, status, claimSize, texts, expected] of cases) {
+    const { errors } = refusingShrink(review(spec, typing(spec, texts)), subjectWith(spec, status), claimSize);
+    assert.match(errors["storage.size"] ?? "", expected, JSON.stringify([spec, texts]));
   }
 });

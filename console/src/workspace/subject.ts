@@ -6,6 +6,7 @@ import type { Workspace } from "../api/resources";
 import { listClaims } from "../api/server";
 import { findObject, membersOf, type Inventory } from "../state/inventory";
 import { inventory } from "../state/live";
+import { useRight } from "../state/rights";
 import { usePolled, type Polled } from "../state/use-polled";
 import type { Subject } from "./consequences";
 import { limits } from "./limits";
@@ -38,12 +39,29 @@ export function subjectOf(workspace: Workspace, templates: Templates, all: Inven
   return { workspace, templates, shells, agents, task: { name, isRunning: RUNNING_PHASES.includes(phase ?? "") } };
 }
 
+/** It finds only a claim that ptyard made. */
+async function loadClaim(namespace: string, workspace: string, name: string, signal: AbortSignal) {
+  const { claims } = await listClaims(namespace, `${WORKSPACE_LABEL}=${workspace}`, signal);
+  return claims.find((it) => it.metadata.name === name);
+}
+
+/** Absent if ptyard made no claim for the workspace, or if that cannot be read. */
+export function useClaimSize({ metadata: { namespace, name }, status }: Workspace): string | undefined {
+  const claim = status?.volumeClaim ?? "";
+  const load = useCallback(
+    (signal: AbortSignal) => loadClaim(namespace, name, claim, signal),
+    [namespace, name, claim],
+  );
+  const { allowed } = useRight({ verb: "list", group: "", resource: "persistentvolumeclaims", namespace });
+
+  return usePolled(claim && allowed ? load : undefined, limits.claimsPollMs).value?.spec.resources?.requests?.storage;
+}
+
 async function loadOwnsClaim({ metadata, status }: Workspace, signal: AbortSignal): Promise<boolean | undefined> {
   if (!status?.volumeClaim) return undefined;
 
-  const { claims } = await listClaims(metadata.namespace, `${WORKSPACE_LABEL}=${metadata.name}`, signal);
-  // A claim without the label is not among them, and the operator never gives such a claim an owner.
-  const claim = claims.find((it) => it.metadata.name === status.volumeClaim);
+  // The operator never gives an owner to a claim that it did not make.
+  const claim = await loadClaim(metadata.namespace, metadata.name, status.volumeClaim, signal);
   return (claim?.metadata.ownerReferences ?? []).some(({ uid }) => uid === metadata.uid);
 }
 

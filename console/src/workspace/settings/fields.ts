@@ -1,6 +1,9 @@
 // The fields of a Workspace's spec that the settings show, and how each reads as text.
 
 import { hasNull, isObject } from "../json";
+import { parseSize, QUANTITY } from "./quantity";
+
+export const DEFAULT_VOLUME_SIZE = "10Gi";
 
 export type Control = "text" | "select" | "script" | "json" | "variables" | "sources";
 
@@ -32,9 +35,7 @@ function matching(pattern: RegExp, example: string) {
 }
 
 const duration = matching(/^(\d+(\.\d+)?(ms|s|m|h))+$/, "90s, 30m or 168h");
-const QUANTITY = /^(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
 const cores = matching(QUANTITY, "500m or 2");
-const size = matching(QUANTITY, "512Mi or 10Gi");
 const amount = matching(/^\d{1,9}(\.\d{1,9})?$/, "12.50");
 const wholeNumber = (text: string) => Number(matching(/^\d{1,15}$/, "2000000")(text));
 
@@ -74,8 +75,8 @@ export const SECTIONS: Section[] = [
       text("image", "Image", { fallback: "ptyard's own" }),
       text("resources.requests.cpu", "CPU request", { parse: cores }),
       text("resources.limits.cpu", "CPU limit", { parse: cores }),
-      text("resources.requests.memory", "Memory request", { parse: size }),
-      text("resources.limits.memory", "Memory limit", { parse: size }),
+      text("resources.requests.memory", "Memory request", { parse: parseSize }),
+      text("resources.limits.memory", "Memory limit", { parse: parseSize }),
       { path: "env", label: "Environment variables", control: "variables" },
     ],
   },
@@ -93,7 +94,11 @@ export const SECTIONS: Section[] = [
     title: "Storage",
     hint: "A volume that ptyard makes, a claim of your own, or none. A change between these takes a new pod.",
     fields: [
-      text("storage.size", "Volume size", { fallback: "10Gi", hint: "It can only grow.", parse: size }),
+      text("storage.size", "Volume size", {
+        fallback: DEFAULT_VOLUME_SIZE,
+        hint: "It can only grow.",
+        parse: parseSize,
+      }),
       select("storage.whenDeleted", "On deletion or expiry", VOLUME_FATES, { fallback: VOLUME_FATES.Retain }),
       text("storage.existingClaim", "Existing claim", {}),
       toggle("storage.ephemeral", "No volume", false, "The files are then lost with each pod."),

@@ -8,17 +8,19 @@ import { readDraft, useDraft } from "../../state/drafts";
 import { inventory } from "../../state/live";
 import { useRight } from "../../state/rights";
 import "../../styles/settings.css";
+import { sentence } from "../../text";
 import { Notice } from "../../ui/states";
 import { valueAt } from "../json";
 import { toChange } from "../rights";
 import { setupFailure } from "../setup-failure";
 import { applicable, inheritedBy } from "../spec";
-import { owningTask, subjectOf, useTemplates } from "../subject";
+import { owningTask, subjectOf, useClaimSize, useTemplates } from "../subject";
 import { draftKey } from "./draft-key";
 import { afterSaving, overriding, parseEdit, pending, review, storedText, without, withTyped, type Edit } from "./edit";
 import { SECTIONS, type Field } from "./fields";
 import { SaveBar } from "./save-bar";
 import { Conflict, Setting } from "./setting";
+import { refusingShrink, resizeRefusal } from "./volume-size";
 
 const serialize = (edit: Edit) => (Object.keys(edit).length > 0 ? JSON.stringify(edit) : "");
 
@@ -36,7 +38,6 @@ export function Settings({ workspace: live }: { workspace: Workspace }): JSX.Ele
   const [draft, setDraft] = useDraft(key);
   const edit = parseEdit(draft);
   const setEdit = (edit: Edit) => setDraft(serialize(edit));
-  const result = review(spec, edit);
 
   const remaining = serialize(pending(edit, spec));
   useEffect(() => {
@@ -44,6 +45,9 @@ export function Settings({ workspace: live }: { workspace: Workspace }): JSX.Ele
   }, [key, draft, remaining, setDraft]);
 
   const templates = useTemplates(workspace.metadata.namespace);
+  const subject = subjectOf(workspace, templates.value, useCell(inventory));
+  const result = refusingShrink(review(spec, edit), subject, useClaimSize(workspace));
+
   const template = result.next.template;
   const fromTemplate = inheritedBy(result.next, templates.value);
   const inherited = applicable(fromTemplate ?? {}, result.next);
@@ -51,7 +55,7 @@ export function Settings({ workspace: live }: { workspace: Workspace }): JSX.Ele
 
   const { reason } = useRight(toChange(workspace));
   const task = owningTask(workspace);
-  const subject = subjectOf(workspace, templates.value, useCell(inventory));
+  const refusal = resizeRefusal(workspace);
 
   // Someone who comes here with a failed setup has come to mend it.
   const body = useRef<HTMLDivElement>(null);
@@ -100,6 +104,7 @@ export function Settings({ workspace: live }: { workspace: Workspace }): JSX.Ele
       {task && (
         <Notice tone="quiet">The task {task} owns this workspace. A fresh retry starts without your changes.</Notice>
       )}
+      {refusal && <Notice tone="attention">The volume could not be resized. {sentence(refusal)}</Notice>}
       {isTemplateUnknown && (
         <Notice tone="attention">
           The template {template} {templates.value ? "does not exist" : "could not be read"}, so its values are not
