@@ -2,6 +2,7 @@ import type { Route } from "@playwright/test";
 import { audit } from "./audit";
 import { Namespace, startUi } from "./cluster";
 import { button, expect, test } from "./fixtures";
+import { tab } from "./workspace-helpers";
 
 const RESTING = { suspend: true, storage: { ephemeral: true } };
 
@@ -26,6 +27,21 @@ test("a keyboard skips the sidebar, and a phone reaches every page through the m
   await page.keyboard.press("Enter");
   await page.keyboard.press("Tab");
   await expect(page.getByLabel("Filter by name")).toBeFocused();
+
+  await test.step("another page takes the focus, and another tab does not", async () => {
+    const main = page.getByRole("main");
+    await page.getByRole("link", { name: /^Workspaces/ }).press("Enter");
+    await expect(main).toBeFocused();
+
+    await main.locator("a.name", { hasText: /^demo$/ }).press("Enter");
+    await expect(page.locator(".xterm-helper-textarea")).toBeFocused();
+    await tab(page, "Details").press("Enter");
+    await expect(tab(page, "Details")).toHaveAttribute("aria-current", "page");
+    await expect(tab(page, "Details")).toBeFocused();
+
+    await open("fleet");
+    await expect(main).toBeFocused();
+  });
 
   await page.setViewportSize({ width: 390, height: 844 });
   const menu = page.getByRole("navigation", { name: "Main" });

@@ -1,6 +1,6 @@
 import { Unplug } from "lucide-preact";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { lockedOut, signedOut } from "./api/token";
 import { UploadTray } from "./files/upload-tray";
 import { Cover, Gate } from "./frame/gate";
@@ -14,7 +14,7 @@ import { config, connection, inventory, type Config } from "./state/live";
 import type { Route } from "./state/route";
 import { choiceOf } from "./state/scope";
 import { Dialogs } from "./ui/dialog";
-import { focusMain } from "./ui/focus";
+import { focusMain, focusNewPage } from "./ui/focus";
 import { Boundary, Empty, Loading } from "./ui/states";
 import { reportFailure, Toasts } from "./ui/toasts";
 
@@ -58,6 +58,11 @@ function Console({ route, config }: { route: Route; config: Config }) {
   }, []);
 
   const pageKey = "name" in route ? `${route.page} ${route.namespace} ${route.name}` : route.page;
+  const lastPageKey = useRef(pageKey);
+  useLayoutEffect(() => {
+    if (pageKey !== lastPageKey.current) focusNewPage();
+    lastPageKey.current = pageKey;
+  }, [pageKey]);
 
   return (
     <div class="app">

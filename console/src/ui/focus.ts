@@ -3,6 +3,11 @@ export function focusMain(): void {
   document.querySelector("main")?.focus({ preventScroll: true });
 }
 
+/** After a move to another page. It leaves the focus with a part of that page that has taken it, and with a dialog. */
+export function focusNewPage(): void {
+  if (!document.activeElement?.closest("main, dialog[open]")) focusMain();
+}
+
 function rescueFocus() {
   if (document.activeElement === document.body) focusMain();
 }
