@@ -37,6 +37,9 @@ test("a failed upload is named and stops no other, and none overwrites unasked",
   await expect(row(page, "swapped")).toContainText("Uploaded");
   expect(await ns.run("cat inbox/n* inbox/s*")).toBe("new %#é;old;swapped;");
 
+  await page.setViewportSize({ width: 390, height: 844 });
+  await expect.poll(() => tray(page).boundingBox()).toMatchObject({ x: 0, width: 390 });
+
   await button(page, "Clear finished uploads").click();
   await expect(tray(page)).toBeHidden();
 });
