@@ -113,6 +113,8 @@ test("comments outlast a reload, a new diff and a failed send, and become the ne
   ns,
   visit,
 }) => {
+  // It waits for four turns of the agent, in two processes.
+  test.slow();
   await turn(ns, "notes", String.raw`printf 'one\ntwo\nthree\nfour\nfive\n' >notes.txt`);
   await visit(changesOf("notes"));
 
@@ -138,6 +140,19 @@ test("comments outlast a reload, a new diff and a failed send, and become the ne
   await page.getByLabel("Overall note").fill("say Noted.");
   await audit(page, "review-send");
 
+  await test.step("the note and the button stay in sight in a small window", async () => {
+    for (const size of [
+      { width: 390, height: 600 },
+      { width: 1366, height: 500 },
+      { width: 1280, height: 800 },
+    ]) {
+      await page.setViewportSize(size);
+      await page.locator(".review, .review-send-list").evaluateAll((all) => all.forEach((it) => it.scrollTo(0, 0)));
+      await expect(page.getByLabel("Overall note")).toBeInViewport({ ratio: 0.99 });
+      await expect(button(page, "Send to the agent")).toBeInViewport({ ratio: 0.99 });
+    }
+  });
+
   // The comments arrive, but the page gets neither the answer nor the list of turns that would tell it so.
   await page.route("**/log/checkpoints*", (route) => route.abort());
   await page.route("**/exec/prompt*", async (route) => {
@@ -146,6 +161,7 @@ test("comments outlast a reload, a new diff and a failed send, and become the ne
   });
   await button(page, "Send to the agent").click();
   await expect(panel(page).getByRole("alert")).toContainText("Your comments may have arrived, and are kept.");
+  await expect(panel(page).getByRole("alert")).toContainText("connection to the console's server failed.");
   await page.unroute("**/exec/prompt*");
   await button(page, "Send to the agent").click();
   await expect(page.getByText("Noted.", { exact: true })).toBeVisible();

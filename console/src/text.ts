@@ -1,5 +1,7 @@
 // How values read on the page.
 
+import { TransportError } from "@ptyard/sdk/web";
+
 // eslint-disable-next-line no-control-regex
 const DECEPTIVE = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
 
@@ -36,7 +38,13 @@ export const capitalized = (message: string): string =>
 /** A message of the server's, which has no full stop, as a sentence. */
 export const sentence = (message: string): string => capitalized(/[.?!]$/.test(message) ? message : `${message}.`);
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+export function messageOf(error: unknown): string {
+  // Each browser has its own words for a request that the network has failed, and none of them gives a cause.
+  const isNetworkFailure = error instanceof TransportError && error.cause instanceof TypeError;
+  if (isNetworkFailure) return "the connection to the console's server failed";
+
+  return error instanceof Error ? error.message : String(error);
+}
 
 /** The address, if it is one that is safe to open in a new tab. */
 export function webAddress(text: string): string | undefined {

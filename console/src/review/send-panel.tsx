@@ -97,7 +97,7 @@ export function SendPanel({ comments, store, delivery, turns }: SendPanelProps):
   }
 
   return (
-    <section class="review-send" aria-label="Comments">
+    <section class={isShown ? "review-send open" : "review-send"} aria-label="Comments">
       <header>
         <span class="grow" role="status">
           {outcome?.state === "sent" && isEmpty ? outcome.text : describe(unsent, store, delivery.verdict)}
@@ -131,11 +131,11 @@ export function SendPanel({ comments, store, delivery, turns }: SendPanelProps):
                 onLeave={() => toggle.current?.focus()}
               />
             ))}
-            <label class="field">
-              <span>Overall note (optional)</span>
-              <textarea value={store.note} onInput={(event) => store.setNote(event.currentTarget.value)} />
-            </label>
           </div>
+          <label class="field">
+            <span>Overall note (optional)</span>
+            <textarea value={store.note} onInput={(event) => store.setNote(event.currentTarget.value)} />
+          </label>
           <footer>
             <span class="grow hint">{delivery.blocked ?? delivery.hint ?? "They are the agent's next prompt."}</span>
             <Button
