@@ -79,22 +79,36 @@ test("the form makes a task, and keeps what was typed when the cluster refuses i
   await openBoard(page);
   await button(page, "New task").click();
 
-  await field(page, "Name").fill("asks");
-  await expect(field(page, "Repository")).toHaveText(fleet.repository);
   await field(page, "Prompt").fill(prompt);
+  await page.reload();
+  await button(page, "New task").click();
+  await expect(field(page, "Prompt")).toHaveValue(prompt);
+
+  await field(page, "Name").fill("fixes");
+  await expect(field(page, "Repository")).toHaveText(fleet.repository);
   await field(page, "Verify").fill("true");
   await field(page, "Result").selectOption("pullRequest");
   await field(page, "Branch").fill("agent/a..b");
   await page.getByText("Limits", { exact: true }).click();
   await field(page, "Cost budget").fill("0.001");
   await field(page, "Attempts").fill("1");
+  await field(page, "Timeout").fill("1d");
+  await field(page, "Working directory").fill("../etc");
   await confirm(page, "Create");
 
-  await expect(page.getByRole("dialog").getByRole("alert")).toContainText("must be a name that git takes for a branch");
+  const refusal = page.getByRole("dialog").getByRole("alert");
+  for (const label of ["Branch", "Timeout", "Working directory"])
+    await expect(refusal).toContainText(`${label} must be`);
   await expect(field(page, "Prompt")).toHaveValue(prompt);
   await audit(page, "task-create");
 
   await field(page, "Branch").clear();
+  await field(page, "Timeout").clear();
+  await field(page, "Working directory").clear();
+  await confirm(page, "Create");
+  await expect(refusal).toContainText("there is already a task named fixes");
+
+  await field(page, "Name").fill("asks");
   await confirm(page, "Create");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("asks");
   expect((await fleet.get("agenttask/asks")).spec).toEqual({
@@ -105,6 +119,10 @@ test("the form makes a task, and keeps what was typed when the cluster refuses i
     budget: { cost: "0.001" },
     maxAttempts: 1,
   });
+
+  await openBoard(page);
+  await button(page, "New task").click();
+  await expect(field(page, "Prompt")).toHaveValue("");
 });
 
 test("the board says how each task stands and why, and a filter keeps its counts true", async ({ page }) => {
@@ -136,6 +154,7 @@ test("a waiting task is approved, shows its command live, and is cancelled", asy
 
   await button(page, "Cancel task").click();
   await expect(page.getByRole("dialog")).toContainText(/delivers nothing.*The retry that waits is dropped/);
+  await expect(page.getByRole("dialog").getByRole("button")).toHaveText(["Keep running", "Stop the task"]);
   await audit(page, "task-cancel");
   await confirm(page, "Stop the task");
   await slowly(badge(page)).toHaveText("Cancelled");
@@ -262,6 +281,12 @@ test("a retry says what it discards, and does not show the old verdict", async (
   await button(page, "Retry").click();
   await expect(page.getByRole("dialog")).toContainText("The budget covers earlier runs too.");
 
+  await field(page, "Cost budget").fill("0.000001");
+  await confirm(page, "Retry");
+  await expect(page.getByRole("dialog").getByRole("alert")).toContainText(
+    /more than the 0\.\d+ that the task has already/,
+  );
+
   await field(page, "Prompt").fill("say Starting over.");
   await field(page, "Cost budget").fill("0.005");
   await field(page, "Start fresh, in a new workspace").check();
@@ -301,14 +326,20 @@ test("comments become a run that is verified and delivered, and later ones join 
   await openTask(page, "fixes/changes");
   await sendComment(page, "return a + b", "write first.txt one");
   await expect(badge(page)).toHaveText("Queued");
-  await sendComment(page, "It adds.", "write second.txt two");
+  await sendComment(page, "It adds.", "write second.txt two\nbash echo refused");
 
   await tab(page, "Overview").click();
   await expect(region(page, "Prompt")).toContainText(/Make add\(\) add\..*Next prompt.*first\.txt.*second\.txt/s);
   await expect(region(page, "Summary")).toContainText("This is from an earlier attempt.");
+  await expect(region(page, "Prompt").getByRole("heading", { name: "add.py, line 2" })).toBeVisible();
 
   await fleet.patch("workspacetemplate/fleet", { maxTasks: null });
+  await slowly(badge(page)).toHaveText("Needs approval");
+  await tab(page, "Conversation").click();
+  await button(page, "Deny").click();
+  await tab(page, "Overview").click();
   await slowly(badge(page)).toHaveText("Verified");
+  await slowly(region(page, "Summary")).toContainText("The agent was denied 1 request in its last run");
   await expect(region(page, "Attempts")).toContainText(/Run 2, attempt 1\s*Verify passed/);
   expect(await fleet.fileOn("agent/fixes", "first.txt")).toBe("one");
   expect(await fleet.fileOn("agent/fixes", "second.txt")).toBe("two");
@@ -323,6 +354,10 @@ test("undoing a task's turn says that the branch stays as it is", async ({ page 
 
   await page.getByLabel("Changes to show").selectOption({ index: 0 });
   await expect(region(page, "Changes")).toContainText("so it lacks the undo of turn 3");
+
+  await tab(page, "Overview").click();
+  await expect(region(page, "Summary")).toContainText(/Files have changed since the verdict.*the undo of turn 3/);
+  await audit(page, "task-caveats");
 });
 
 test("a task that is made like another works in the repository that the form shows", async ({ page }) => {
@@ -339,6 +374,11 @@ test("a task that is made like another works in the repository that the form sho
 
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("copy");
   expect((await fleet.get("agenttask/copy")).spec).toEqual({ template: "two", workingDir: "app", prompt: "Tidy up." });
+
+  await openBoard(page);
+  await card(page, "Queued", "copy").focus();
+  await ns.kubectl("delete", "agenttask", "model", "copy");
+  await expect(region(page, "Queued")).toBeFocused();
 });
 
 test("a pull request's address is a link only if it is for the web", async ({ page }) => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { AccessBroker, AgentSession, Workspace } from "../src/api/resources";
-import { formatSpend, workspaceSpend, type Spend } from "../src/spending/spend";
+import { formatShare, formatSpend, workspaceSpend, type Spend } from "../src/spending/spend";
 import { ranked, type Spender } from "../src/spending/spenders";
 import { standingOf } from "../src/spending/standing";
 
@@ -86,4 +86,9 @@ test("an unknown cost ranks above none", () => {
 
   assert.deepEqual(names("amount"), ["large", "tight", "unpriced", "idle"]);
   assert.deepEqual(names("share"), ["tight", "large", "unpriced", "idle"]);
+});
+
+test("a share is rounded, but never to nothing or to all", () => {
+  const shares = [0, 0.001, 0.4995 / 50, 0.999, 1, 1.5];
+  assert.deepEqual(shares.map(formatShare), ["0%", "<1%", "1%", "99%", "100%", "150%"]);
 });

@@ -1,15 +1,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { AgentTaskSpec, AgentTaskStatus, Attempt, WorkspaceStatus } from "@ptyard/sdk/web";
+import type { AgentTaskSpec, AgentTaskStatus, Attempt, HistoryEntry, WorkspaceStatus } from "@ptyard/sdk/web";
 import type { AgentTask, Workspace } from "../src/api/resources";
 import { applyFrames, EMPTY } from "../src/state/inventory";
 import { attemptState } from "../src/tasks/attempt-state";
+import { countDenials, isUnchecked, lastRunTurns, laterChanges } from "../src/tasks/caveats";
 import { familyOf } from "../src/tasks/family";
-import { hasArrived, joinComments, planFollowUp, wholePrompt } from "../src/tasks/follow-up";
+import { hasArrived, joinComments, planFollowUp, promptForCopy, wholePrompt } from "../src/tasks/follow-up";
 import { arrange } from "../src/tasks/lanes";
 import { limits } from "../src/tasks/limits";
 import { logSections } from "../src/tasks/log-sections";
 import { sourcePathFor, specFrom } from "../src/tasks/new-spec";
+import { budgetObstacle } from "../src/tasks/spent-budget";
 import { cancelObstacle, taskState } from "../src/tasks/state";
 
 const TIME = "2026-01-01T00:00:00Z";
@@ -198,4 +200,67 @@ test("fields that the form has hidden do not reach the spec", () => {
 
   assert.deepEqual(spec(), { prompt: "p", priority: 0, workingDir: "app" });
   assert.deepEqual(spec("branch"), { prompt: "p", priority: 0, workingDir: "app", deliver: { branch: "b" } });
+});
+
+test("only a success that nothing has checked is called unchecked", () => {
+  assert.equal(isUnchecked(task({ ...PASSED, reason: "Unverified" })), true);
+  assert.equal(isUnchecked(task({ ...PASSED, reason: "NoChanges" })), true);
+  assert.equal(isUnchecked(task({ ...PASSED, reason: "NoChanges" }, { verify: "true" })), false);
+  assert.equal(isUnchecked(task({ ...PASSED, reason: "Unverified" }, {}, RETRIED)), false);
+  assert.equal(isUnchecked(task(PASSED)), false);
+});
+
+test("denials are counted in the last run alone, and in a bounded part of the history", async () => {
+  const start = (turn: string) => ({ type: "turnStarted", turn });
+  const answer = (allowed: boolean, optionId: string | null) => ({ type: "permissionAnswered", allowed, optionId });
+  const denial = answer(false, "reject");
+  const history = [
+    start("a"),
+    denial,
+    start("b"),
+    denial,
+    answer(true, "once"),
+    answer(false, null),
+    start("x"),
+    denial,
+  ];
+  const entries = history.map((entry, index) => ({ ...entry, seq: index + 1 }) as HistoryEntry);
+  const turns = lastRunTurns([
+    { run: 1, turn: "a" },
+    { run: 2, turn: "b" },
+  ]);
+
+  const readPage = (after: number) =>
+    Promise.resolve({ entries: entries.slice(after, after + 3), more: after + 3 < entries.length });
+  assert.deepEqual(await countDenials(readPage, turns), { count: 1, isComplete: true });
+
+  const endless = () => Promise.resolve({ entries: entries.slice(0, 2), more: true });
+  assert.deepEqual(await countDenials(endless, turns), { count: 0, isComplete: false });
+});
+
+test("only what has changed files after the last attempt counts as a later change", () => {
+  const turn = (id: string, files: number) => ({ id, number: 1, changes: { files, insertions: 0, deletions: 0 } });
+  const turns = [turn("before", 1), turn("attempt", 1), turn("question", 0), turn("undo", 1)];
+  assert.deepEqual(laterChanges(turns, ["attempt"]), [turn("undo", 1)]);
+});
+
+test("a retry's budget must be above what is spent, which in a new workspace is nothing", () => {
+  const spend = { tokens: 880, cost: 0.14, budget: { cost: 0.14 } };
+  const refusal = "Cost budget must be more than the 0.14 that the task has already spent.";
+
+  assert.equal(budgetObstacle(spend, { cost: "0.01" }, false), refusal);
+  assert.equal(budgetObstacle(spend, undefined, false), refusal);
+  assert.match(budgetObstacle(spend, { cost: "1", tokens: 880 }, false) ?? "", /^Token budget .* 880 /);
+  assert.equal(budgetObstacle(spend, { cost: "0.15" }, false), undefined);
+  assert.equal(budgetObstacle(spend, { cost: "0.01" }, true), undefined);
+  assert.equal(budgetObstacle(spend, { cost: "0" }, true), "Cost budget must be more than 0.");
+});
+
+test("a copy of a task has its prompts, without comments on lines", () => {
+  const comments = "Please address these review comments on your changes.\n\n### a.py, line 2";
+  const retried = (prompt: string) => task(PASSED, { prompt }, { "ptyard.dev/firstPrompt": "Fix it." });
+
+  assert.equal(promptForCopy(retried(comments)), "Fix it.");
+  assert.equal(promptForCopy(retried(`Test it.\n\n${comments}`)), "Fix it.\n\nTest it.");
+  assert.equal(promptForCopy(task(PASSED, { prompt: comments })), comments);
 });

@@ -13,6 +13,8 @@ import { compact, count, cut, harmless } from "../text";
 import { Ago, Badge } from "../ui/controls";
 import type { Member } from "./lanes";
 
+const OWN_COUNT = "The agent's own count. A broker sees every call, so Tasks and Spending may show more.";
+
 type Props = Member & { showNamespace: boolean };
 
 /** Of the fleet's hundreds of cards, a change redraws only its own. */
@@ -48,9 +50,9 @@ function Card({ agent, state, showNamespace }: Props) {
         </p>
       )}
       <footer class="row hint">
-        <span class="grow clip">
+        <span class="grow clip" title={usage && OWN_COUNT}>
           {count(turns, "turn")}
-          {usage?.totalTokens ? ` · ${compact(usage.totalTokens)}${usage.partial ? "+" : ""} tokens` : ""}
+          {usage?.totalTokens ? ` · reports ${compact(usage.totalTokens)}${usage.partial ? "+" : ""} tokens` : ""}
         </span>
         <Ago time={request?.since ?? lastProgressAt ?? creationTimestamp} />
       </footer>

@@ -3,7 +3,16 @@ import { condition, type AccessBroker } from "../api/resources";
 import { harmless } from "../text";
 import { Badge } from "../ui/controls";
 import { BudgetBar } from "./budget-bar";
-import { brokerSpend, doubtsOf, formatAmount, formatSpend, shareOf, type Measure, type Spend } from "./spend";
+import {
+  brokerSpend,
+  doubtsOf,
+  formatAmount,
+  formatShare,
+  formatSpend,
+  shareOf,
+  type Measure,
+  type Spend,
+} from "./spend";
 import { standingOf } from "./standing";
 
 export function BrokerCard({ broker, showNamespace }: { broker: AccessBroker; showNamespace: boolean }): JSX.Element {
@@ -46,7 +55,7 @@ function Figure({ spend, measure }: { spend: Spend; measure: Measure }) {
         <strong>{formatSpend(spend, measure)}</strong>{" "}
         <span class="hint">
           {budget === undefined ? "no limit" : `of ${formatAmount(budget, measure)}`}
-          {share !== undefined && ` · ${share.toLocaleString("en", { style: "percent", roundingMode: "floor" })}`}
+          {share !== undefined && ` · ${formatShare(share)}`}
         </span>
       </p>
       {budget !== undefined && <BudgetBar spend={spend} measure={measure} />}

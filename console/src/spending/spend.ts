@@ -124,6 +124,13 @@ export function shareOf(spend: Spend, measure: Measure): number | undefined {
   return budget === 0 ? 1 : amount / budget;
 }
 
+/** Rounding never makes some use look like none, or a budget with room look spent. */
+export function formatShare(share: number): string {
+  const percent = Math.round(share * 100);
+  if (share > 0 && percent === 0) return "<1%";
+  return `${(share < 1 ? Math.min(percent, 99) : percent).toLocaleString("en")}%`;
+}
+
 /** Small amounts keep their digits, so that none is rounded to zero. */
 export function formatAmount(amount: number, measure: Measure, source?: Spend["source"]): string {
   if (measure === "tokens") return compact(amount);

@@ -10,7 +10,7 @@ import { openDialog } from "../ui/dialog";
 import { cancelTask } from "./changes";
 import { newTask } from "./create";
 import type { Family } from "./family";
-import { wholePrompt } from "./follow-up";
+import { promptForCopy } from "./follow-up";
 import { confirmRetry } from "./retry";
 import { createRight, taskRight } from "./rights";
 import { cancelObstacle, hasPendingRetry, hasVerdict, isUnderWay } from "./state";
@@ -37,7 +37,13 @@ export function TaskActions({ family }: { family: Family }): JSX.Element {
         icon={CopyPlus}
         label="New task like this"
         right={createRight(namespace)}
-        onClick={() => newTask({ namespace, initial: { ...task.spec, prompt: wholePrompt(task) } })}
+        onClick={() =>
+          newTask({
+            namespace,
+            draftKey: `task/${task.metadata.uid}/copy`,
+            initial: { ...task.spec, prompt: promptForCopy(task) },
+          })
+        }
       />
       <IconButton
         icon={Trash2}
@@ -54,6 +60,7 @@ function confirmCancel(task: AgentTask) {
   openDialog({
     title: `Stop the task ${task.metadata.name}?`,
     action: "Stop the task",
+    dismiss: "Keep running",
     danger: true,
     right: taskRight("patch", task),
     body: (

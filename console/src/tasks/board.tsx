@@ -45,7 +45,7 @@ export function TaskBoard(): JSX.Element {
         <Button
           class="primary"
           right={allNamespaces ? undefined : createRight(namespace)}
-          onClick={() => newTask({ namespace, asksNamespace: allNamespaces })}
+          onClick={() => newTask({ namespace, asksNamespace: allNamespaces, draftKey: `new-task/${namespace}` })}
         >
           <Plus /> New task
         </Button>

@@ -1,8 +1,9 @@
 import { Activity, CircleCheck, CircleX, Clock, Hand, type LucideIcon } from "lucide-preact";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Inventory } from "../state/inventory";
 import type { Tone } from "../status";
+import { keepFocusInPage } from "../ui/focus";
 import { CardList } from "./card-list";
 import { isCancelled, type Column } from "./lanes";
 import { LANES, type Lane } from "./state";
@@ -31,6 +32,21 @@ export function Columns({ columns, isFiltered, all, showNamespace }: Props): JSX
   const [chosen, setChosen] = useState<Lane>();
   const shown = chosen ?? URGENCY.find((lane) => columns[lane].entries.length > 0) ?? "queued";
 
+  // When its last card leaves, a column takes the focus. That is read before the page changes, which drops it.
+  const board = useRef<HTMLDivElement>(null);
+  const focusedLane = document.activeElement?.closest<HTMLElement>(".task-lane");
+  useLayoutEffect(() => {
+    if (document.activeElement === document.body) focusedLane?.focus({ preventScroll: true });
+  });
+
+  // The columns themselves go with the last task.
+  useLayoutEffect(() => {
+    const element = board.current;
+    return () => {
+      if (element?.contains(document.activeElement)) keepFocusInPage();
+    };
+  }, []);
+
   return (
     <>
       <div class="task-lane-picker" role="group" aria-label="Column">
@@ -41,13 +57,14 @@ export function Columns({ columns, isFiltered, all, showNamespace }: Props): JSX
           </button>
         ))}
       </div>
-      <div class="task-lanes" onKeyDown={moveSideways}>
+      <div class="task-lanes" ref={board} onKeyDown={moveSideways}>
         {LANES.map((lane) => {
           const { entries, total } = columns[lane];
           return (
             <section
               key={lane}
               class="task-lane"
+              tabIndex={-1}
               aria-label={HEADINGS[lane].title}
               data-shown={lane === shown}
               onFocusIn={() => setChosen(lane)}
@@ -90,7 +107,9 @@ function moveSideways(event: KeyboardEvent) {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key !== "ArrowLeft" && event.key !== "ArrowRight") return;
 
-  const stops = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>("a[tabindex='0']")];
+  const stops = [
+    ...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>("a[tabindex='0'], .task-lane:focus"),
+  ];
   const here = stops.indexOf(event.target as HTMLElement);
   stops[here + (event.key === "ArrowLeft" ? -1 : 1)]?.focus();
 }

@@ -1,10 +1,12 @@
 import { clientFor } from "../api/client";
+import { writeDraft } from "../state/drafts";
 import { findObject } from "../state/inventory";
 import { inventory } from "../state/live";
 import { go, taskRoute } from "../state/route";
 import { openDialog } from "../ui/dialog";
 import { limits } from "./limits";
 import { specFrom } from "./new-spec";
+import { explainRefusal } from "./refusal";
 import { TaskForm, type TaskFormProps } from "./task-form";
 
 export function newTask(options: TaskFormProps): void {
@@ -17,7 +19,14 @@ export function newTask(options: TaskFormProps): void {
       const namespace = field("namespace") ?? options.namespace;
       const name = field("name") ?? "";
 
-      await clientFor(namespace).tasks.create({ name, ...specFrom(field) });
+      try {
+        await clientFor(namespace).tasks.create({ name, ...specFrom(field) });
+      } catch (error) {
+        const explanation = explainRefusal(error, name);
+        throw explanation ? new Error(explanation, { cause: error }) : error;
+      }
+
+      writeDraft(options.draftKey, "");
       await untilListed(namespace, name);
       go(taskRoute(namespace, name));
     },

@@ -60,7 +60,11 @@ export function Facts({ family: { task, workspace } }: { family: Family }): JSX.
 }
 
 export function Usage({ spend }: { spend: Spend }): JSX.Element {
-  const source = { broker: "Counted at the broker, in the currency of its prices.", agent: "As the agent reports it." };
+  const source = {
+    broker:
+      "Counted at the broker, in the currency of its prices. It sees every call, so the agent's own count may be lower.",
+    agent: "As the agent reports it.",
+  };
 
   const figure = (measure: Measure) => (
     <>

@@ -49,6 +49,18 @@ export function wholePrompt(task: AgentTask): string {
   return !first || latest.startsWith(first) ? latest : `${first}\n\n${latest}`;
 }
 
+/** The paragraph with which a review's comments on lines begin. */
+const LINE_COMMENTS = "Please address these review comments on your changes.";
+
+export const hasLineComments = (prompt: string): boolean => prompt.includes(LINE_COMMENTS);
+
+/** For another task, in which the lines that a review has quoted do not exist. */
+export function promptForCopy(task: AgentTask): string {
+  const whole = wholePrompt(task);
+  const start = whole.indexOf(LINE_COMMENTS, (firstPrompt(task) ?? whole).length);
+  return start < 0 ? whole : whole.slice(0, start).trimEnd();
+}
+
 export function planFollowUp(task: AgentTask, workspace: Workspace | undefined): FollowUp {
   const checks = task.spec.verify ? "verified" : "not verified, since the task has no check";
   const outcome = task.spec.deliver ? `${checks}, and pushed to ${task.spec.deliver.branch}` : checks;

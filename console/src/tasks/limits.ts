@@ -9,6 +9,8 @@ export const limits = {
   /** The end of the verify log that is shown, and its attempts. The download has the rest. */
   shownLogChars: 512 * KIB,
   logSections: 64,
+  /** Pages of history, of about 1 MiB each, that the overview searches for denied requests. */
+  denialHistoryPages: 16,
   /** How long the form waits for its new task to be listed, before it opens that page all the same. */
   listedWaitMs: 2000,
   /** How often a change is decided again, if the task changes between the read and the write. */

@@ -6,11 +6,12 @@ import { cut, harmless } from "../text";
 import { attemptName, Attempts } from "./attempts";
 import { Facts, Usage } from "./facts";
 import type { Family } from "./family";
-import { hasCancelledPrompt, hasUnsentPrompt } from "./follow-up";
+import { hasCancelledPrompt, hasLineComments, hasUnsentPrompt } from "./follow-up";
 import { limits } from "./limits";
 import { RecordsNotices } from "./records-notices";
 import { firstPrompt, hasVerdict, isFirstPromptCut } from "./state";
 import { useRecords } from "./use-records";
+import { VerdictNotices } from "./verdict-notices";
 
 const readSummary = (task: Task, signal: AbortSignal) => task.summary({ signal });
 
@@ -32,11 +33,12 @@ export function Overview({ family }: { family: Family }): JSX.Element {
             {summarized && <span class="hint task-byline">The agent's words · {attemptName(summarized, task)}</span>}
           </div>
           <RecordsNotices records={records} />
+          <VerdictNotices family={family} attempts={attempts} />
           {summarized && <Summary task={task} attempt={summarized} />}
           {!summarized && !records.error && <p class="hint vacant">{absence}</p>}
         </section>
-        <Prompts task={task} />
         {attempts.length > 0 && <Attempts task={task} attempts={attempts} summarized={summarized} />}
+        <Prompts task={task} />
       </div>
 
       <div class="task-column">
@@ -98,6 +100,8 @@ function Prompts({ task }: { task: AgentTask }) {
   );
 }
 
-const PromptText = ({ text }: { text: string }) => (
-  <p class="verbatim">{harmless(cut(text, limits.shownPromptChars))}</p>
-);
+/** A review is written in Markdown. Any other prompt shows as it was typed. */
+function PromptText({ text }: { text: string }) {
+  const shown = cut(text, limits.shownPromptChars);
+  return hasLineComments(shown) ? <Markdown text={shown} /> : <p class="verbatim">{harmless(shown)}</p>;
+}

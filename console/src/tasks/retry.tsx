@@ -1,15 +1,17 @@
 import { useState } from "preact/hooks";
 import { discardDrafts } from "../agent/drafts";
 import { formatSpend } from "../spending/spend";
+import { inventory } from "../state/live";
 import { openDialog } from "../ui/dialog";
 import { Check, TextArea } from "../ui/fields";
 import { Notice } from "../ui/states";
 import { BudgetFields } from "./budget-fields";
 import { retryTask } from "./changes";
-import type { Family } from "./family";
+import { familyOf, type Family } from "./family";
 import { hasLostWorkspace, hasSpentBudget, wholePrompt } from "./follow-up";
 import { budgetFrom } from "./new-spec";
 import { taskRight } from "./rights";
+import { budgetObstacle } from "./spent-budget";
 import { isFirstPromptCut, isStartingOver } from "./state";
 import { UnsentWork } from "./unsent-work";
 
@@ -26,9 +28,14 @@ export function confirmRetry(family: Family): void {
       const fresh = field("fresh") !== undefined || isStartingOver(task);
       const prompt = field("prompt") ?? "";
       const isNew = fresh || prompt !== task.spec.prompt.trim();
+      const budget = budgetFrom(field);
+      const isNewWorkspace = fresh || hasLostWorkspace(task, workspace);
 
-      await retryTask(task, { prompt: isNew ? prompt : undefined, fresh, budget: budgetFrom(field) });
-      if (fresh || hasLostWorkspace(task, workspace)) discardDrafts(session);
+      const obstacle = budgetObstacle(familyOf(task, inventory.value).spend, budget, isNewWorkspace);
+      if (obstacle) throw new Error(obstacle);
+
+      await retryTask(task, { prompt: isNew ? prompt : undefined, fresh, budget });
+      if (isNewWorkspace) discardDrafts(session);
     },
   });
 }

@@ -11,19 +11,22 @@ import { Field, NameField, Select, TextArea } from "../ui/fields";
 import { Notice } from "../ui/states";
 import { BudgetFields } from "./budget-fields";
 import { limits } from "./limits";
+import { PromptField } from "./prompt-field";
 import { RepositoryFields } from "./repository-fields";
 import { createRight } from "./rights";
 
 export interface TaskFormProps {
   namespace: string;
   asksNamespace?: boolean;
+  /** Where the prompt is kept until the task is made. */
+  draftKey: string;
   /** The spec that the form starts from. */
   initial?: AgentTaskSpec;
 }
 
 type TemplateFields = WorkspaceTemplate["spec"]["workspace"];
 
-export function TaskForm({ namespace: first, asksNamespace, initial }: TaskFormProps): JSX.Element {
+export function TaskForm({ namespace: first, asksNamespace, draftKey, initial }: TaskFormProps): JSX.Element {
   const [namespace, setNamespace] = useState(first);
   const [name, setName] = useState("");
   const [picked, setPicked] = useState(initial && (initial.template ?? ""));
@@ -79,14 +82,7 @@ export function TaskForm({ namespace: first, asksNamespace, initial }: TaskFormP
         initial={initial && (initial.workingDir ?? "")}
       />
 
-      <TextArea
-        label="Prompt"
-        name="prompt"
-        required
-        rows={5}
-        defaultValue={initial?.prompt}
-        hint="Anyone who can list tasks can read it. Do not ask the agent to push."
-      />
+      <PromptField draftKey={draftKey} initial={initial?.prompt} />
       <TextArea
         label="Verify"
         name="verify"
@@ -190,6 +186,8 @@ function Limits({
             label="Priority"
             name="priority"
             type="number"
+            min={-(2 ** 31)}
+            max={2 ** 31 - 1}
             placeholder="0"
             defaultValue={initial?.priority?.toString()}
           />
