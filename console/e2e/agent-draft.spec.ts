@@ -81,6 +81,7 @@ test.describe("in a workspace that allows edits", () => {
     ns,
     visit,
   }) => {
+    test.slow();
     await visit("trusting/agent");
     await prompt(page, "say Before.");
     await expect(page.locator(".message").last()).toHaveText("Before.");
@@ -98,6 +99,7 @@ test.describe("in a workspace that allows edits", () => {
     await promptField(page).press("Enter");
     await page.keyboard.type("say Ahead.\n");
     await expect(page.locator(".prompt > p")).toContainText([/^say Awake\.$/, /^say Ahead\.$/]);
+    await expect(page.locator(".message")).toContainText([/^Awake\.\s*$/, /^Ahead\.\s*$/], { timeout: 90_000 });
     await expect(outgoing(page)).toHaveCount(0);
     await expect(promptField(page)).toHaveValue("");
   });

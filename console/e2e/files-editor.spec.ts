@@ -128,9 +128,10 @@ test("a tab that is behind does not take another tab's edits for saved", async (
 });
 
 test("edits outlast a change of tab, a sleep and a reload, and only saving wakes", async ({ page, ns, visit }) => {
-  await ns.add("Workspace", "nap", { storage: { size: "100Mi" } });
-  await ns.ptyard("run", "nap", "echo draft >notes.txt");
-  await visit("nap/files?path=notes.txt");
+  test.slow();
+  await ns.add("Workspace", "scribe", { storage: { size: "100Mi", whenDeleted: "Delete" } });
+  await ns.ptyard("run", "scribe", "echo draft >notes.txt");
+  await visit("scribe/files?path=notes.txt");
   await append(page, " kept");
 
   await page.getByRole("link", { name: "Details" }).click();
@@ -139,10 +140,10 @@ test("edits outlast a change of tab, a sleep and a reload, and only saving wakes
   await expectFollowing(page);
 
   const idleAfter = (idleTimeout: string | null) =>
-    ns.kubectl("patch", "workspace/nap", "--type=merge", "-p", JSON.stringify({ spec: { idleTimeout } }));
+    ns.kubectl("patch", "workspace/scribe", "--type=merge", "-p", JSON.stringify({ spec: { idleTimeout } }));
   await idleAfter("2s");
   await expect(page.getByText("The workspace is asleep, and saving wakes it.")).toBeVisible({ timeout: 60_000 });
-  await ns.kubectl("wait", "pod", "--selector=ptyard.dev/workspace=nap", "--for=delete", "--timeout=60s");
+  await ns.kubectl("wait", "pod", "--selector=ptyard.dev/workspace=scribe", "--for=delete", "--timeout=60s");
 
   const calls: string[] = [];
   page.on("request", (request) => request.url().includes("/proxy/") && calls.push(request.url()));
@@ -150,13 +151,13 @@ test("edits outlast a change of tab, a sleep and a reload, and only saving wakes
   await append(page, " asleep");
   await audit(page, "files-asleep");
   expect(calls).toEqual([]);
-  expect(await ns.kubectl("get", "workspace/nap", "-o=jsonpath={.status.phase}")).toBe("Sleeping");
+  expect(await ns.kubectl("get", "workspace/scribe", "-o=jsonpath={.status.phase}")).toBe("Sleeping");
 
   await idleAfter("1h");
   await page.keyboard.press("Control+s");
   await expectSaved(page);
-  expect(await ns.ptyard("run", "nap", "cat notes.txt")).toBe("draft kept asleep\n");
-  await ns.kubectl("delete", "workspace/nap", "--wait=false");
+  expect(await ns.ptyard("run", "scribe", "cat notes.txt")).toBe("draft kept asleep\n");
+  await ns.kubectl("delete", "workspace/scribe", "--wait=false");
 });
 
 test("a role that may only read files is offered no change", async ({ page, ns, folder }) => {

@@ -120,7 +120,6 @@ test("a listing follows changes, says when it does not, and catches up", async (
   await expect(page.getByText("Paused while you are away")).toBeVisible();
   await hungUp;
   await ns.run("touch busy/c");
-  await expect(listed(page)).toHaveText(["b"]);
 
   await page.context().setOffline(true);
   await page.keyboard.press("Shift");

@@ -1,6 +1,7 @@
 import type { Page } from "@playwright/test";
+import { limits } from "../src/limits";
 import { audit } from "./audit";
-import { expect, test } from "./fixtures";
+import { button, expect, test } from "./fixtures";
 
 const lane = (page: Page, name: string) => page.getByRole("region", { name });
 const card = (page: Page, laneName: string, name: string) => lane(page, laneName).getByRole("link", { name });
@@ -27,6 +28,7 @@ test("a failed turn stays in sight while its workspace sleeps", async ({ page, n
 });
 
 test("the fleet sorts agents by what they need, and a filter denies none of them", async ({ page, ns, open }) => {
+  test.slow();
   const prompts = { asking: "bash make release", revoked: "fail 401 this key is revoked", streaming: "stream" };
 
   try {
@@ -58,5 +60,37 @@ test("the fleet sorts agents by what they need, and a filter denies none of them
       ...Object.keys(prompts).map((name) => `demo.${name}`),
       "--ignore-not-found",
     );
+  }
+});
+
+test("a prompt after a long pause is Working, and a long silence is Silent", async ({ page, ns, ui }) => {
+  test.slow();
+  const pause = limits.silenceMs + 60_000;
+  await ns.add("AgentSession", "demo.rested", { workspace: "demo", prompt: "say Ready." });
+
+  try {
+    await ns.kubectl("wait", "agentsession/demo.rested", "--for=condition=Complete", "--timeout=80s");
+    await page.clock.install();
+    await page.goto(ui.link);
+    await expect(card(page, "Idle", "rested")).toBeVisible();
+
+    // This fires no timer, so the heartbeat's deadline holds. From now on, every time from the server looks old.
+    await page.clock.setSystemTime(Date.now() + pause);
+    await ns.ptyard("prompt", "demo/rested", "--no-wait", "stream");
+    await expect(card(page, "Working", "rested").locator(".badge")).toHaveText("Working");
+
+    await ns.ptyard("agent", "cancel", "demo/rested");
+    await expect(card(page, "Idle", "rested")).toBeVisible();
+    await ns.ptyard("prompt", "demo/rested", "--no-wait", "bash sleep 600");
+    await card(page, "Needs approval", "rested").click();
+    await button(page, "Approve").click();
+    await expect(page.getByText(/^Approved by \S/)).toBeVisible();
+    await page.goto(`${ui.origin}/#/fleet`);
+    await expect(card(page, "Working", "rested")).toBeVisible();
+
+    await page.clock.setSystemTime(Date.now() + 2 * pause);
+    await expect(card(page, "Stalled", "rested")).toContainText(/Silent.*The agent has sent nothing for/);
+  } finally {
+    await ns.kubectl("delete", "agentsession/demo.rested");
   }
 });

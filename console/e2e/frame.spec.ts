@@ -1,10 +1,40 @@
 import type { Route } from "@playwright/test";
 import { audit } from "./audit";
 import { Namespace, startUi } from "./cluster";
-import { button, expect, test } from "./fixtures";
+import { editor } from "./files-helpers";
+import { button, expect, terminal, test } from "./fixtures";
 import { tab } from "./workspace-helpers";
 
 const RESTING = { suspend: true, storage: { ephemeral: true } };
+
+/** Class names, which minifying keeps, that only the code of each heavy part holds. */
+const HEAVY_PARTS = { terminal: "xterm-helper-textarea", editor: "cm-scroller", diff: "diff-code" };
+
+test("the terminal, the editor and the diff viewer are not loaded until they are needed", async ({ page, ns, ui }) => {
+  const scripts: Promise<string>[] = [];
+  page.on("response", (response) => response.url().endsWith(".js") && scripts.push(response.text()));
+
+  async function loadedParts() {
+    const code = (await Promise.all(scripts)).join("\n");
+    return Object.entries(HEAVY_PARTS).flatMap(([part, mark]) => (code.includes(mark) ? [part] : []));
+  }
+
+  await page.goto(ui.link);
+  await expect(page.getByRole("heading", { name: "Fleet" })).toBeVisible();
+  await page.goto(`${ui.origin}/#/tasks`);
+  await expect(button(page, "New task")).toBeVisible();
+  expect(await loadedParts()).toEqual([]);
+
+  await page.goto(`${ui.origin}/#/workspaces/${ns.name}/demo/terminals`);
+  await expect(terminal(page)).toBeVisible();
+  expect(await loadedParts()).toEqual(["terminal"]);
+
+  await ns.run("echo words >/workspace/lazy.txt");
+  await page.goto(`${ui.origin}/#/workspaces/${ns.name}/demo/files?path=lazy.txt`);
+  await expect(editor(page)).toHaveText("words");
+  expect(await loadedParts()).toContain("editor");
+  await ns.run("rm /workspace/lazy.txt");
+});
 
 test("the theme follows the system until it is switched", async ({ page, open }) => {
   const root = page.locator("html");
@@ -100,6 +130,29 @@ test("a dialog keeps its text through Escape, a failure and an update, and retur
 
   await button(page, "Cancel").click();
   await expect(opener).toBeFocused();
+});
+
+test("a dialog that was closed while busy is not taken for another page's", async ({ page, open }) => {
+  const dialog = page.getByRole("dialog");
+  const name = dialog.getByLabel("Name", { exact: true });
+  const held = new Promise<Route>((resolve) => void page.route(/\/workspaces(\?|$)/, resolve, { times: 1 }));
+  await open("fleet");
+
+  await button(page, "Add a workspace").click();
+  await name.fill("demo");
+  await button(page, "Create").click();
+  await dialog.getByRole("button", { name: "Close" }).click();
+  await expect(dialog).toBeHidden();
+
+  await open("tasks");
+  await expect(button(page, "New task")).toBeVisible();
+  await button(page, "Add a workspace").click();
+  await expect(name).not.toHaveValue("demo");
+  await button(page, "Cancel").click();
+
+  await (await held).continue();
+  await expect(dialog.getByRole("alert")).toContainText("already");
+  await expect(name).toHaveValue("demo");
 });
 
 test("with -A a namespace can be picked, is remembered, and gives way to a link", async ({ page, ns, open }) => {

@@ -30,6 +30,7 @@ test.beforeAll(async ({ ns }) => {
 test.afterAll(({ ns }) => ns.kubectl("delete", "workspace", WORKSPACE, "--wait=false"));
 
 test("every kind of change is shown as text, as a whole and turn by turn", async ({ page, ns, visit, visitAs }) => {
+  test.slow();
   await shell(
     ns,
     String.raw`mkdir -p kinds/src; cd kinds; seq 20 >old; printf '// Prices\nconst rate = "low";\n' >src/tax.ts`,

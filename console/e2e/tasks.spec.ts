@@ -149,6 +149,10 @@ test("a waiting task is approved, shows its command live, and is cancelled", asy
   await expect(badge(page)).toHaveText("Working");
   await audit(page, "task-conversation");
 
+  await openBoard(page);
+  await expect(card(page, "Running", "asks")).toContainText("Working");
+  await page.goBack();
+
   await ns.ptyard("task", "retry", "asks", "--no-wait", "--prompt=A colleague's comments.");
   await expect(region(page, "Status")).toContainText("A retry follows this run");
 

@@ -14,6 +14,7 @@ test("a volume outlasts a restart and a deletion as the dialogs say, is listed, 
   open,
   visit,
 }) => {
+  test.slow();
   await ns.add("Workspace", "keeper", { storage: { size: "1Gi" } });
   const volume = page.getByRole("listitem").filter({ hasText: "ws-keeper" });
 

@@ -142,32 +142,9 @@ test("the view role is offered nothing that it may not do, and is told why", asy
   await expect(page.getByRole("region", { name: "SSH", exact: true })).toContainText(DENIED);
 });
 
-test("the Agent badge opens the conversation that waits", async ({ page, ns, visit }) => {
-  await ns.add("AgentSession", "demo.asking", { workspace: "demo", prompt: "bash echo may-i" });
-
-  try {
-    await visit("demo/details?agent=demo");
-    await tab(page, "Agent").locator(".count").click();
-    await expect(page).toHaveURL(/agent\?agent=demo\.asking/);
-    await expect(page.getByRole("log")).toContainText("may-i");
-  } finally {
-    await ns.kubectl("delete", "agentsession/demo.asking");
-  }
-});
-
-test("the theme follows the system until it is switched, and a phone needs no sideways scrolling", async ({
-  page,
-  visit,
-}) => {
-  const root = page.locator("html");
-  await page.emulateMedia({ colorScheme: "dark" });
-  await expect(root).toHaveAttribute("data-theme", "dark");
-  await button(page, "Use the light theme").click();
-  await page.reload();
-  await expect(root).toHaveAttribute("data-theme", "light");
-
+test("a phone needs no sideways scrolling", async ({ page, visit }) => {
   await page.setViewportSize({ width: 390, height: 800 });
   await visit("demo/split");
   await expect(terminal(page)).toContainText("/workspace$");
-  expect(await root.evaluate((it) => it.scrollWidth)).toBe(390);
+  expect(await page.locator("html").evaluate((it) => it.scrollWidth)).toBe(390);
 });

@@ -128,7 +128,8 @@ test("comments whose answer was lost run once, and the same words can still be m
   const prompt = "First.\n\nTry again.";
 
   assert.equal(hasArrived(task(PASSED, { prompt }, RETRIED), "Try again.", false), true);
-  assert.equal(hasArrived(task(WORKING, { prompt }), "Try again.", false), true);
+  assert.equal(hasArrived(task(WORKING, { prompt }), "Try again.", false), false);
+  assert.equal(hasArrived(task(WORKING, { prompt }), "Try again.", true), true);
   assert.equal(hasArrived(task(PASSED, { prompt }), "Try again.", true), true);
   assert.equal(hasArrived(task(PASSED, { prompt }), "Try again.", false), false);
   assert.equal(hasArrived(task(WORKING, { prompt }), "again.", true), false);

@@ -49,6 +49,7 @@ export function RenameButton(props: ActionProps & { onDone: (path: string) => vo
   function ask() {
     openDialog({
       title: `Rename ${shown(name)}`,
+      subject: place.path,
       // An input would drop a line break without a trace.
       body: <NameInput initial={name.replace(/[\r\n]/g, " ")} />,
       action: "Rename",

@@ -2,7 +2,7 @@
 
 import type { AgentTaskSpec, Task } from "@ptyard/sdk/web";
 import { taskOf } from "../api/client";
-import { hasCode } from "../api/errors";
+import { hasCode, isRefusal } from "../api/errors";
 import type { AgentTask } from "../api/resources";
 import { readDraft, writeDraft } from "../state/drafts";
 import { inventory } from "../state/live";
@@ -51,19 +51,25 @@ export function cancelTask(task: AgentTask): Promise<void> {
 /** Sending again with the same `id` after a lost answer runs the comments once, even after a reload. */
 export async function sendComments(task: AgentTask, comments: string, id: string): Promise<void> {
   const unconfirmed = `task/${task.metadata.uid}/unconfirmed`;
-  const isInDoubt = readDraft(unconfirmed) === id;
+  const doubted = readDraft(unconfirmed);
 
   await changeLatest(task, async (handle, latest) => {
-    if (hasArrived(latest, comments, isInDoubt)) return;
+    if (hasArrived(latest, comments, doubted === id)) return;
 
     const plan = planFollowUp(latest, familyOf(latest, inventory.value).workspace);
     if (plan.blocked !== undefined) throw new Error(plan.blocked);
 
     writeDraft(unconfirmed, id);
-    await handle.retry({
-      prompt: joinComments(plan.preamble, comments),
-      resourceVersion: latest.metadata.resourceVersion,
-    });
+    try {
+      await handle.retry({
+        prompt: joinComments(plan.preamble, comments),
+        resourceVersion: latest.metadata.resourceVersion,
+      });
+    } catch (error) {
+      // A refusal adds no doubt, and settles none about an earlier send.
+      if (isRefusal(error)) writeDraft(unconfirmed, doubted);
+      throw error;
+    }
   });
   writeDraft(unconfirmed, "");
 }

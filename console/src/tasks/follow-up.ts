@@ -98,12 +98,12 @@ export function planFollowUp(task: AgentTask, workspace: Workspace | undefined):
 }
 
 /**
- * Whether these comments are the task's prompt already, as when the answer to an earlier send was lost. Once their run
- * has ended, the same words may be meant again, so they count only if that send is known to be in doubt.
+ * Whether these comments are the task's prompt already, as when the answer to an earlier send was lost. Once the agent
+ * has had them, the same words may be meant again, so they count only if that send is known to be in doubt.
  */
 export function hasArrived(task: AgentTask, comments: string, isInDoubt: boolean): boolean {
   if (task.spec.cancel || !endsWithComments(task.spec.prompt, comments)) return false;
-  return isInDoubt || !hasVerdict(task);
+  return isInDoubt || (!hasVerdict(task) && hasUnsentPrompt(task));
 }
 
 export function joinComments(preamble: string | undefined, comments: string): string {

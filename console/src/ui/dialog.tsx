@@ -5,6 +5,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Cell, useCell } from "../state/cell";
 import { connection, isCutOff } from "../state/connection";
 import { useLeaveGuard } from "../state/leave-guard";
+import { config } from "../state/live";
 import type { Right } from "../state/rights";
 import { harmless, messageOf } from "../text";
 import { Button } from "./button";
@@ -16,6 +17,8 @@ export { Check, Field, NameField, Select, TextArea } from "./fields";
 
 export interface DialogOptions {
   title: string;
+  /** What it acts on, where one page opens dialogs of the same title for several things. */
+  subject?: string;
   body: ComponentChildren;
   action: string;
   /** The label of the button that closes it, for where "Cancel" could be taken for the action. */
@@ -32,6 +35,8 @@ export interface DialogOptions {
 
 interface OpenDialog extends DialogOptions {
   id: number;
+  /** Its title and subject, and where it was opened. Elsewhere the same title acts on something else. */
+  identity: string;
   /** It was closed before its action had ended, and keeps its text in case that fails. */
   isHidden: boolean;
 }
@@ -41,9 +46,10 @@ const stack = new Cell<OpenDialog[]>([]);
 let lastId = 0;
 
 export function openDialog(options: DialogOptions): void {
-  const same = stack.value.find((it) => it.title === options.title);
+  const identity = JSON.stringify([options.title, options.subject, location.hash, config.value]);
+  const same = stack.value.find((it) => it.identity === identity);
   if (same) setHidden(same.id, false);
-  else stack.set([...stack.value, { ...options, id: ++lastId, isHidden: false }]);
+  else stack.set([...stack.value, { ...options, id: ++lastId, identity, isHidden: false }]);
 }
 
 function setHidden(id: number, isHidden: boolean) {

@@ -16,6 +16,7 @@ type FormField = (name: string) => string | undefined;
 export function newWorkspace(config: Config, reusing?: string): void {
   openDialog({
     title: "New workspace",
+    subject: reusing && `${config.namespace}/${reusing}`,
     action: "Create",
     right: config.allNamespaces ? undefined : toCreate(config.namespace),
     body: <Fields config={config} reusing={reusing} />,
