@@ -6,7 +6,15 @@ import { applyFrames, EMPTY } from "../src/state/inventory";
 import { attemptState } from "../src/tasks/attempt-state";
 import { countDenials, isUnchecked, lastRunTurns, laterChanges } from "../src/tasks/caveats";
 import { familyOf } from "../src/tasks/family";
-import { hasArrived, joinComments, planFollowUp, promptForCopy, wholePrompt } from "../src/tasks/follow-up";
+import {
+  hasArrived,
+  isInDoubt,
+  joinComments,
+  markerOf,
+  planFollowUp,
+  promptForCopy,
+  wholePrompt,
+} from "../src/tasks/follow-up";
 import { arrange } from "../src/tasks/lanes";
 import { limits } from "../src/tasks/limits";
 import { logSections } from "../src/tasks/log-sections";
@@ -135,6 +143,17 @@ test("comments whose answer was lost run once, and the same words can still be m
   assert.equal(hasArrived(task(WORKING, { prompt }), "again.", true), false);
   assert.equal(hasArrived(task({ phase: "Cancelled" }, { prompt, cancel: true }), "Try again.", true), false);
   assert.equal(joinComments(prompt, "Try again."), prompt);
+});
+
+test("an unanswered send is in doubt only if the task has been retried since", () => {
+  const before = task(PASSED);
+  const retried = task(PASSED, {}, RETRIED);
+  const marker = markerOf(before, "send");
+
+  assert.equal(isInDoubt(retried, "send", marker), true);
+  assert.equal(isInDoubt(before, "send", marker), false);
+  assert.equal(isInDoubt(retried, "another", marker), false);
+  assert.equal(isInDoubt(retried, "send", ""), false);
 });
 
 test("a failed clone does not send people to the CLI", () => {

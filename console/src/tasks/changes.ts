@@ -7,7 +7,7 @@ import type { AgentTask } from "../api/resources";
 import { readDraft, writeDraft } from "../state/drafts";
 import { inventory } from "../state/live";
 import { familyOf } from "./family";
-import { hasArrived, joinComments, planFollowUp } from "./follow-up";
+import { hasArrived, isInDoubt, joinComments, markerOf, planFollowUp } from "./follow-up";
 import { limits } from "./limits";
 import { cancelObstacle, hasVerdict } from "./state";
 
@@ -54,12 +54,12 @@ export async function sendComments(task: AgentTask, comments: string, id: string
   const doubted = readDraft(unconfirmed);
 
   await changeLatest(task, async (handle, latest) => {
-    if (hasArrived(latest, comments, doubted === id)) return;
+    if (hasArrived(latest, comments, isInDoubt(latest, id, doubted))) return;
 
     const plan = planFollowUp(latest, familyOf(latest, inventory.value).workspace);
     if (plan.blocked !== undefined) throw new Error(plan.blocked);
 
-    writeDraft(unconfirmed, id);
+    writeDraft(unconfirmed, markerOf(latest, id));
     try {
       await handle.retry({
         prompt: joinComments(plan.preamble, comments),

@@ -2,7 +2,7 @@
 // That field holds one text, so comments must not replace a prompt that the agent has not been sent yet.
 
 import { condition, type AgentTask, type Workspace } from "../api/resources";
-import { firstPrompt, hasPendingRetry, hasVerdict, isStartingOver, isUnderWay } from "./state";
+import { firstPrompt, hasPendingRetry, hasVerdict, isStartingOver, isUnderWay, RESTARTED_AT } from "./state";
 
 export type FollowUp =
   | { blocked: string }
@@ -101,9 +101,19 @@ export function planFollowUp(task: AgentTask, workspace: Workspace | undefined):
  * Whether these comments are the task's prompt already, as when the answer to an earlier send was lost. Once the agent
  * has had them, the same words may be meant again, so they count only if that send is known to be in doubt.
  */
-export function hasArrived(task: AgentTask, comments: string, isInDoubt: boolean): boolean {
+export function hasArrived(task: AgentTask, comments: string, isSendInDoubt: boolean): boolean {
   if (task.spec.cancel || !endsWithComments(task.spec.prompt, comments)) return false;
-  return isInDoubt || (!hasVerdict(task) && hasUnsentPrompt(task));
+  return isSendInDoubt || (!hasVerdict(task) && hasUnsentPrompt(task));
+}
+
+/** What to remember of a send until it is answered: its id, and the last retry that the task had before it. */
+export function markerOf(task: AgentTask, id: string): string {
+  return `${id} ${task.metadata.annotations?.[RESTARTED_AT] ?? ""}`;
+}
+
+/** Whether an unanswered send of this id may have arrived. It has not if the task has had no retry since. */
+export function isInDoubt(task: AgentTask, id: string, marker: string): boolean {
+  return marker.startsWith(`${id} `) && marker !== markerOf(task, id);
 }
 
 export function joinComments(preamble: string | undefined, comments: string): string {

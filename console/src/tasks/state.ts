@@ -4,7 +4,7 @@ import { condition, type AgentTask } from "../api/resources";
 import type { State } from "../status";
 import { capitalized, withoutCliHint } from "../text";
 
-const RESTARTED_AT = "ptyard.dev/restartedAt";
+export const RESTARTED_AT = "ptyard.dev/restartedAt";
 const FRESH = "ptyard.dev/fresh";
 const FIRST_PROMPT = "ptyard.dev/firstPrompt";
 
