@@ -4,6 +4,7 @@ import { render } from "preact";
 import "../src/styles/theme.css";
 import "../src/styles/controls.css";
 import "../src/styles/layout.css";
+import "../src/styles/lanes.css";
 import type { AgentTask } from "../src/api/resources";
 import { applyFrames, EMPTY } from "../src/state/inventory";
 import { config, inventory } from "../src/state/live";

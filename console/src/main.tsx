@@ -3,6 +3,7 @@ import "@xterm/xterm/css/xterm.css";
 import "./styles/theme.css";
 import "./styles/controls.css";
 import "./styles/layout.css";
+import "./styles/lanes.css";
 import "./styles/fleet.css";
 import "./styles/workspace.css";
 

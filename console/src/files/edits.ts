@@ -3,12 +3,12 @@
 import { useMemo } from "preact/hooks";
 import { draftKeys, readDraft, useDraft, writeDraft } from "../state/drafts";
 import type { Edit } from "./contents";
+import { editPrefix } from "./edit-prefix";
 import { isWithin } from "./paths";
 import type { Place } from "./place";
 
-/** It has the workspace's name and not its uid, so that edits outlast a workspace that is made anew. */
 export function editKey({ route, path }: Place): string {
-  return `file/${route.namespace}/${route.name}/${path}`;
+  return editPrefix(route) + path;
 }
 
 export function readEdit(place: Place): Edit | undefined {
@@ -26,7 +26,7 @@ export function useEdit(place: Place): Edit | undefined {
 
 /** The files with unsaved edits at or below a place. */
 export function editedPaths(place: Place): string[] {
-  const prefix = editKey({ ...place, path: "" });
+  const prefix = editPrefix(place.route);
   const paths = draftKeys(prefix).map((key) => key.slice(prefix.length));
   return paths.filter((path) => place.path === "" || isWithin(path, place.path)).sort();
 }

@@ -1,6 +1,7 @@
 // Unsaved edits of a workspace's files and settings. Once the workspace is deleted, no page leads to them.
 
 import type { Workspace } from "../api/resources";
+import { editPrefix } from "../files/edit-prefix";
 import { count } from "../text";
 import { limits } from "./limits";
 import { draftKey } from "./settings/draft-key";
@@ -13,9 +14,7 @@ export interface Drafts {
 
 /** Those of `allKeys` that belong to the workspace. */
 export function draftsOf(workspace: Workspace, allKeys: string[]): Drafts {
-  const { namespace, name } = workspace.metadata;
-
-  const filePrefix = `file/${namespace}/${name}/`;
+  const filePrefix = editPrefix(workspace.metadata);
   const files = allKeys.filter((key) => key.startsWith(filePrefix));
   const settings = allKeys.filter((key) => key === draftKey(workspace));
 
